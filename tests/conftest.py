@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from verify.cli.main import run
+from verify.cli.program import run
 
 
 @pytest.fixture

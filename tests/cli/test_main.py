@@ -50,7 +50,7 @@ def test_our_own_trouble_never_looks_like_a_verdict(cli, monkeypatch, error, sta
     def broken(*_):
         raise error
 
-    monkeypatch.setattr(bisimulation, "pair_off", broken)
+    monkeypatch.setattr(bisimulation, "Pairing", broken)
     result = cli("bisim chor.ccs orch.ccs --json")
     assert (result.status, json.loads(result.out)["verdict"]) == (status, verdict)
 
@@ -136,3 +136,9 @@ def test_a_silent_label_must_occur_unless_it_is_tau():
 def test_output_that_goes_nowhere_never_looks_like_a_failed_check(redirection, status):
     done = subprocess.run(["sh", "-c", f'"$@" {redirection}', "sh", *VERIFY, "info", "chor.ccs"], capture_output=True)
     assert (done.returncode, b"Traceback" in done.stderr) == (status, False)
+
+
+def test_a_name_cannot_command_the_terminal(cli, tmp_path):
+    (tmp_path / "a.aut").write_text('des (0, 1, 1)\n(0, "\x1b[2Jx", 0)')
+    assert "\ufffd[2Jx" in cli(f"info {tmp_path}/a.aut").out
+    assert json.loads(cli(f"info {tmp_path}/a.aut --json").out)["actions"] == ["\x1b[2Jx"]

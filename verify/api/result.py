@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
-from verify.api.memory import memory_watch
+from verify.api.memory import SHORTAGE, is_shortage, memory_watch
 from verify.api.models import Model, noting_models
 from verify.api.options import File
 from verify.model.errors import LimitReached
@@ -108,8 +108,10 @@ def question(decide: Callable[Arguments, Verdict]) -> Callable[Arguments, Result
                 verdict = decide(*arguments, **options)
             except LimitReached as limit:
                 verdict = Verdict(Outcome.UNKNOWN, str(limit))
-            except MemoryError:
-                verdict = Verdict(Outcome.UNKNOWN, "the check ran out of memory.")
+            except Exception as error:
+                if not is_shortage(error):
+                    raise
+                verdict = Verdict(Outcome.UNKNOWN, SHORTAGE)
         # Threads may have loaded them in any order.
         order = {str(given): position for position, given in reversed([*enumerate(arguments)])}
         return Result(verdict, sorted(models, key=lambda model: order.get(str(model), len(arguments))), options)

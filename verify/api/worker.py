@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar
 
+from verify.model.errors import ending_of
+
 Value = TypeVar("Value")
 
 
@@ -79,8 +81,7 @@ class Worker:
             return "it never started"
         with suppress(BrokenPipeError), process:
             process.kill()
-        status = process.wait()
-        return f"exit status {status}" if status >= 0 else f"signal {-status}: {signal.strsignal(-status)}"
+        return ending_of(process.wait())
 
     def _streams(self) -> tuple[IO[bytes], IO[bytes]]:
         if self._process and self._process.poll() is not None:

@@ -4,8 +4,8 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 
-import click
-
+from verify.cli import progress
+from verify.cli.endings import say, tamed
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.steps import Step
 from verify.report.diagram import label
@@ -19,13 +19,14 @@ HELP = "Type a step's number or its action; or back, restart or quit."
 def ask(space: Stepwise) -> list[Step]:
     """The steps that the user chose, up to `quit` or the end of the input."""
     steps: list[Step] = []
+    progress.dismiss()
     _say(HELP)
     while True:
         state = steps[-1].target if steps else space.start
         offers = space.steps(state)
         _say(f"\n[{shortened(state.name)}]{' is final' * space.is_final(state)}{' offers nothing' * (not offers)}")
         _list(offers)
-        click.echo("> ", nl=False, err=True)
+        say("> ", err=True, end="")
         line = sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
         word = unicodedata.normalize("NFC", line.strip())
         if not line or word == "quit":
@@ -61,4 +62,4 @@ def _pick(word: str, offers: Sequence[Step]) -> Step:
 
 
 def _say(text: str) -> None:
-    click.echo(text, err=True)
+    say(tamed(text), err=True)

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +15,9 @@ from verify.model.source import Source
 UNDECODABLE = "\ufffd"
 """Stands for bytes that are not UTF-8. Harmless in a comment, but in a name it could merge two names."""
 NOT_UTF8 = "this text is not UTF-8; save the file as UTF-8"
+
+draft_watchers: list[Callable[[Path], None]] = []
+"""Each is told of a temporary file before it is made, so that it can be removed if this process is killed."""
 
 
 @contextmanager
@@ -55,6 +58,8 @@ def write_file(path: str, content: str | Iterable[bytes], *, inputs: Iterable[st
 
 def _replace(target: Path, pieces: Iterable[bytes]) -> None:
     draft = target.with_name(f".{target.name[:40]}.{os.getpid()}.part")
+    for watcher in draft_watchers:
+        watcher(draft)
     try:
         with draft.open("xb") as file:
             file.writelines(pieces)

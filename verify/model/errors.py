@@ -34,6 +34,13 @@ class InternalError(Exception):
     """A check of our own evidence failed. This is a bug, and must never look like a verdict."""
 
 
+def ending_of(code: int) -> str:
+    """How a process ended, given its exit status or minus its signal."""
+    from signal import strsignal
+
+    return f"exit status {code}" if code >= 0 else f"signal {-code}: {strsignal(-code)}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """An ending for a message about an unknown name: its closest match, or else some known names."""
     from difflib import get_close_matches

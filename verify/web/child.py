@@ -8,6 +8,7 @@ import traceback
 from pathlib import Path
 from typing import TextIO
 
+from verify.api.memory import is_shortage
 from verify.model.errors import InputError, LimitReached
 from verify.model.progress import listening
 from verify.web.folder import Folder
@@ -48,9 +49,9 @@ def _answer(tasks: Tasks, line: str, replies: TextIO) -> Json:
         return refusal(error)
     except LimitReached as limit:
         return stopped(str(limit))
-    except MemoryError:
-        return stopped("it ran out of memory; start the workbench with a higher --memory.")
     except Exception as error:
+        if is_shortage(error):
+            return stopped("it ran out of memory; start the workbench with a higher --memory.")
         traceback.print_exc()
         return {"verdict": "error", "problem": f"verify met a bug of its own. Please report it: {error!r}"}
 

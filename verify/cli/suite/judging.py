@@ -16,6 +16,7 @@ import click
 from click.core import ParameterSource
 
 from verify.api import batch
+from verify.api.memory import SHORTAGE, is_shortage
 from verify.api.result import Result
 from verify.cli import registry
 from verify.cli.options import OUTPUT
@@ -46,9 +47,12 @@ def judge(check: Check) -> Report:
             report = _run(check)
     except Refused as error:
         report = Report(check, Status.MALFORMED, str(error))
-    except Exception:
-        reason = "verify met a bug of its own, so there is no verdict. Please report it:"
-        report = Report(check, Status.UNFINISHED, reason, message=traceback.format_exc().rstrip())
+    except Exception as error:
+        if is_shortage(error):
+            report = Report(check, Status.UNFINISHED, f"There is no verdict: {SHORTAGE}")
+        else:
+            reason = "verify met a bug of its own, so there is no verdict. Please report it:"
+            report = Report(check, Status.UNFINISHED, reason, message=traceback.format_exc().rstrip())
     return replace(report, seconds=time.perf_counter() - start)
 
 
@@ -93,6 +97,8 @@ def _run(check: Check) -> Report:
     except InputError as error:
         data, places = render_error(error), [error.at] if error.at else []
     else:
+        if result.value.summary == SHORTAGE:
+            raise MemoryError  # That depends on the machine, so it neither meets nor misses an expectation.
         data = {"verdict": str(result.verdict), "message": result.message}
         if check.expectations:
             data = json.loads(json.dumps(result.to_json(), default=str))

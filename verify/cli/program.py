@@ -1,0 +1,94 @@
+"""The `verify` program, from its words to what it prints and its exit status."""
+
+import os
+import sys
+from contextlib import redirect_stdout, suppress
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from verify.api.memory import SHORTAGE, is_shortage
+from verify.cli.endings import EXIT_CODES, EXIT_INTERRUPTED, bug, end_with, say, say_json, tamed, unknown
+from verify.model.errors import InputError
+
+if TYPE_CHECKING:
+    from verify.api.result import Result
+
+COLOURS = {"holds": "green", "fails": "red", "unknown": "yellow"}
+
+
+class Commands(click.Group):
+    """Loads only the command that was asked for, and adds the options that choose its output."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        from verify.cli.registry import COMMANDS
+
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        from verify.cli import registry
+
+        command = registry.command(cmd_name)
+
+        def answer(json: bool, report: str | None, **arguments: Any) -> int:
+            from verify.cli.progress import shown_on_terminal
+
+            assert command.callback is not None
+            with shown_on_terminal(), redirect_stdout(sys.stderr):  # Z3 prints if it cannot load.
+                result: Result = command.callback(**arguments)
+                if report:
+                    result.write_report(report)
+            return _show(result, json)
+
+        output = [
+            click.Option(["--json"], is_flag=True, help="Print one JSON object."),
+            click.Option(["--report"], type=click.Path(), metavar="OUT.html", help="Also write a report."),
+        ]
+        return click.Command(cmd_name, callback=answer, params=[*command.params, *output], help=command.help)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="verify-services", prog_name="verify")
+def program() -> None:
+    """Tell whether services that must talk to each other fit, and if not, where.
+
+    A model is FILE, or FILE:Name to pick a process or party. The exit status is 0 if the check holds,
+    1 if it fails, 2 for bad input and 3 if a limit was met first.
+    """
+
+
+def run(words: list[str]) -> int:
+    """Do what the words ask, and return the exit status."""
+    try:
+        return int(program.main(words, "verify", standalone_mode=False))
+    except (click.Abort, KeyboardInterrupt):
+        return EXIT_INTERRUPTED
+    except click.UsageError as error:
+        if "--json" in words:
+            return _refuse(InputError(error.format_message()), words)
+        with suppress(OSError):
+            error.show()
+        return EXIT_CODES["error"]
+    except InputError as error:
+        return _refuse(error, words)
+    except Exception as error:
+        if is_shortage(error):
+            return end_with(unknown(SHORTAGE), words)
+        sys.excepthook(type(error), error, error.__traceback__)
+        return end_with(bug(repr(error)), words)
+
+
+def _refuse(error: InputError, words: list[str]) -> int:
+    from verify.report.data import render_error
+
+    return end_with(render_error(error), words)
+
+
+def _show(result: "Result", as_json: bool) -> int:
+    if as_json:
+        say_json(result.to_json())
+    else:
+        verdict, _, rest = tamed(result.message).partition(":")
+        is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        say(f"{click.style(verdict, fg=COLOURS[verdict], bold=True) if is_coloured else verdict}:{rest}")
+    return EXIT_CODES[result.verdict]
