@@ -1,35 +1,46 @@
-"""What the pyparsing grammars of guards and LTL share: tokens, and syntax errors in the user's words."""
+"""What the readers of guards, LTL and HML share."""
 
-import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Container
+from dataclasses import replace
+from typing import Any, TypeVar
 
-import pyparsing as pp
-
+from verify.formats.grammar import Builder
 from verify.model.errors import InputError
-from verify.model.source import Span
 
 MOST_DEPTH = 100
 """Operators may nest this deep, so that code which recurses over an expression has stack to spare."""
 
-
-def token(pattern: str, name: str) -> pp.ParserElement:
-    """Matches the pattern, and gives its text and its offset."""
-    return pp.Regex(pattern).set_name(name).set_parse_action(lambda _, offset, found: [(found[0], offset)])
+Node = TypeVar("Node")
 
 
-def read(grammar: pp.ParserElement, text: str, noun: str, place: Callable[[int, int], Span]) -> Any:
-    """The grammar's one result. `place` turns an offset and a length in the text into a place."""
-    try:
-        return grammar.parse_with_tabs().parse_string(text)[0]
-    except pp.ParseBaseException as error:
-        found = re.search(r"\w+|\S", text[error.loc :])
-        what = f"'{found[0]}'" if found else f"the end of the {noun}"
-        at = place(error.loc + found.start(), len(found[0])) if found else place(len(text.rstrip()), 0)
-        raise InputError(f"{error.msg.replace('Expected', 'expected')}, but found {what}", at) from None
-    except RecursionError:
-        raise too_deep(noun, place(0, len(text))) from None
+class ExpressionBuilder(Builder):
+    """Here each entry of `words` says all that could have come next, and the first whose terminal could is used."""
 
+    noun = "formula"
+    lexer = "basic"
 
-def too_deep(noun: str, at: Span | None) -> InputError:
-    return InputError(f"this {noun} is nested too deeply; split it into smaller ones", at)
+    def expected(self, terminals: set[str]) -> str:
+        return next(phrase for terminal, phrase in self.words.items() if terminal in terminals)
+
+    def flattened(self, node: Node, associative: Container[str], leftward: Container[str] = (), depth: int = 0) -> Node:
+        """The tree with each run of one `operator` as one node of many `operands`, so that length costs no depth.
+
+        Brackets make no difference to an `associative` operator. A `leftward` one takes in only its first operand.
+        """
+        whole: Any = node
+        if depth > MOST_DEPTH:
+            problem = f"this {self.noun} is nested too deeply; {MOST_DEPTH} levels of operators are the most"
+            raise InputError(problem, whole.at)
+        if not getattr(whole, "operands", ()):
+            return node
+        sign, operands = whole.operator, list[Any]()
+        pending = list(reversed(whole.operands))
+        while pending:
+            part = pending.pop()
+            joins = sign in associative or (sign in leftward and not operands and len(whole.operands) > 1)
+            if joins and getattr(part, "operator", None) == sign and len(part.operands) > 1:
+                pending += reversed(part.operands)
+            else:
+                operands.append(self.flattened(part, associative, leftward, depth + 1))
+        flat: Node = replace(whole, operands=tuple(operands))
+        return flat

@@ -1,10 +1,11 @@
 """Lark, set up once for all our notations, with syntax errors in the user's words."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lexer import PatternStr
@@ -27,6 +28,10 @@ class Builder:
     """The stem of a file in `grammars/`."""
     words: ClassVar[Mapping[str, str]]
     """What the user calls each terminal. One that is left out goes by its text, if that is fixed."""
+    noun: ClassVar[str] = "file"
+    """What the user calls the whole text."""
+    lexer: ClassVar[Literal["contextual", "basic"]] = "contextual"
+    """A notation whose tokens mean the same everywhere starts sooner with `basic`, which compiles one pattern."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -40,27 +45,32 @@ class Builder:
         building = _building.set(self)
         try:
             return parser.parse(self.source.text)
-        except UnexpectedCharacters as error:
-            at = Span(self.source, error.line, error.column, 1)
-            plain = error.char.isprintable() or error.char == "\0"
-            found, expected = f"'{error.char}'" if plain else f"U+{ord(error.char):04X}", error.allowed
-        except UnexpectedToken as error:
-            token, expected = error.token, error.accepts or error.expected
-            at, found = (
-                self.at(token),
-                f"'{token.splitlines()[0]}'" if token.strip() else "the end of the line",
-            )
-            if token.type == "$END":
-                at, found = Span(self.source, at.line, token.end_column or 1), "the end of the file"
+        except (UnexpectedCharacters, UnexpectedToken) as error:
+            raise self._syntax_error(error) from None
         finally:
             _building.reset(building)
+
+    def _syntax_error(self, error: UnexpectedCharacters | UnexpectedToken) -> InputError:
+        if isinstance(error, UnexpectedCharacters):
+            word = re.match(r"\w+", self.source.text[error.pos_in_stream :])
+            token = Token("", word[0] if word else error.char, 0, error.line, error.column)
+            found = f"'{token}'" if token.isprintable() or token == "\0" else f"U+{ord(error.char):04X}"
+        elif (token := error.token).type == "$END":
+            token, found = Token("", "", 0, token.line, token.end_column), f"the end of the {self.noun}"
+        else:
+            found = f"'{token.splitlines()[0]}'" if token.strip() else "the end of the line"
+        at = self.at(token)
         if UNDECODABLE in found or "\0" in found:
-            raise InputError(NOT_UTF8, at)
-        fixed = {t.name: f"'{t.pattern.value}'" for t in parser.terminals if isinstance(t.pattern, PatternStr)}
-        words = {**fixed, **self.words}
-        wanted = sorted({words[name] for name in expected or () if words.get(name)}, reverse=True)
-        choices = listing(wanted, len(wanted), last=" or ")
-        raise InputError(self.explain(f"expected {choices or 'nothing more'}, but found {found}", at), at)
+            return InputError(NOT_UTF8, at)
+        expected = self.expected(error.interactive_parser.accepts())  # type: ignore[no-untyped-call]
+        return InputError(self.explain(f"expected {expected}, but found {found}", at), at)
+
+    def expected(self, terminals: set[str]) -> str:
+        """The user's words for the terminals that could have come next."""
+        known = _parsers[type(self)].terminals
+        words = {t.name: f"'{t.pattern.value}'" for t in known if isinstance(t.pattern, PatternStr)} | dict(self.words)
+        wanted = sorted({words[name] for name in terminals if words.get(name)}, reverse=True)
+        return listing(wanted, len(wanted), last=" or ") or "nothing more"
 
     def explain(self, message: str, at: Span) -> str:
         """The message of a syntax error. A notation overrides this to name the mistakes that it knows."""
@@ -84,5 +94,5 @@ def _parser(builder: type[Builder]) -> Lark:
     """The tables are cached beside Python's own compiled files, where that is allowed: they are code too."""
     folder = Path(import_module("verify.grammars").__path__[0])
     grammar = (folder / f"{builder.grammar}.lark").read_text("utf-8")
-    cache = folder / "__pycache__" / f"{builder.grammar}.tables"
-    return Lark(grammar, parser="lalr", transformer=_Callbacks(builder), cache=str(cache))
+    tables = folder / "__pycache__" / f"{builder.grammar}.tables"
+    return Lark(grammar, parser="lalr", lexer=builder.lexer, transformer=_Callbacks(builder), cache=str(tables))

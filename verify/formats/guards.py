@@ -1,23 +1,20 @@
-"""Reads and writes guards. From loosest to tightest: `or`, `and`, `not`, comparisons, `+ -`, `* / %`, `-`."""
+"""Reads and writes guards."""
 
 import re
-from contextvars import ContextVar
-from dataclasses import replace
+from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache
 from itertools import pairwise
+from typing import Any, ClassVar
 
-import pyparsing as pp
+from lark import Token
 
-from verify.formats.expressions import read, token
+from verify.formats.expressions import ExpressionBuilder
 from verify.model.errors import InputError
 from verify.model.guards import ConditionName, Else, Expression, Field, Literal, Operation, Sort
-from verify.model.source import Span
+from verify.model.source import Source, Span
 
-_LETTER = r"[\w\u0300-\u036f\u0900-\u0eff]"
-_NAME = rf"(?:(?!\d){_LETTER}+|`(?:[^`\\]|\\.)+`)"
-_FIELD = rf"({_LETTER}+|{_NAME})\.({_NAME})"
+_WORD = r"[\w\u0300-\u036f\u0900-\u0eff]+"
 _KEYWORDS = ("and", "or", "not", "else", "true", "false")
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _SPELLINGS = {"||": "or", "&&": "and", "!": "not", "=": "==", "≠": "!=", "≤": "<=", "≥": ">="}
@@ -25,16 +22,11 @@ _LEVELS = {"or": 0, "and": 1, "not": 2, **dict.fromkeys(_COMPARISONS, 3), "+": 4
 _TIGHTEST = 6
 _MOST_DIGITS = 1000
 
-_guard: ContextVar[Span] = ContextVar("guard")
-
 
 def parse(at: Span) -> Expression:
     """The guard whose text is this stretch of a line."""
-    reading = _guard.set(at)
-    try:
-        guard: Expression = read(_grammar(), at.text[at.column - 1 :][: at.length], "guard", _place)
-    finally:
-        _guard.reset(reading)
+    reader = _Guard(at)
+    guard: Expression = reader.flattened(reader.parse(), ("and", "or"), ("+", "-", "*", "/", "%"))
     return guard
 
 
@@ -48,7 +40,7 @@ def write(expression: Expression, level: int = 0) -> str:
         case Literal(value, sort):
             return _number(Fraction(value), sort)
         case Field(message, name):
-            return f"{message if re.fullmatch(f'{_LETTER}+', message) else _quoted(message)}.{_quoted(name)}"
+            return f"{message if re.fullmatch(_WORD, message) else _quoted(message)}.{_quoted(name)}"
         case ConditionName(name):
             return _quoted(name)
         case Else():
@@ -65,7 +57,7 @@ def write(expression: Expression, level: int = 0) -> str:
 
 
 def _quoted(name: str) -> str:
-    plain = re.fullmatch(rf"(?!\d){_LETTER}+", name) and name not in _KEYWORDS
+    plain = re.fullmatch(_WORD, name) and not name[0].isdecimal() and name not in _KEYWORDS
     return name if plain else "`" + re.sub(r"([`\\])", r"\\\1", name).replace("\n", "\\n") + "`"
 
 
@@ -76,82 +68,53 @@ def _number(value: Fraction, sort: Sort) -> str:
     return f"{decimal:f}" if Fraction(decimal) == value else f"({value.numerator} / {value.denominator})"
 
 
-def _place(offset: int, length: int) -> Span:
-    guard = _guard.get()
-    return replace(guard, column=guard.column + offset, length=length)
-
-
-@cache
-def _grammar() -> pp.ParserElement:
-    def chain(operand: pp.ParserElement, pattern: str) -> pp.ParserElement:
-        return (operand + pp.ZeroOrMore(token(pattern, "an operator") - operand)).set_parse_action(_chained)
-
-    def prefixed(pattern: str, operand: pp.ParserElement) -> pp.ParserElement:
-        return (pp.ZeroOrMore(token(pattern, "an operator")) + operand).set_parse_action(_prefixed)
-
-    end = f"(?!{_LETTER})"
-    leaves = {
-        rf"\d+(?:\.\d+)?(?:[eE][-+]?\d{{1,3}})?{end}(?!\.)": _numeral,
-        _FIELD: _field,
-        r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""": lambda text, at: Literal(_unquoted(text), Sort.STRING, at),
-        f"(?:true|false){end}": lambda text, at: Literal(text == "true", Sort.BOOL, at),
-        f"else{end}": lambda _, at: Else(at),
-        f"(?!(?:and|or|not){end}){_NAME}": lambda text, at: ConditionName(_unquoted(text), at),
+class _Guard(ExpressionBuilder):
+    grammar = "guards"
+    noun = "guard"
+    words: ClassVar[Mapping[str, str]] = {
+        "NAME": "a value, a field such as Order.amount, or a condition",
+        "RPAR": "an operator or ')'",
+        "$END": "an operator or the end of the guard",
     }
-    guard = pp.Forward()
-    choices = [
-        pp.Regex(pattern).set_parse_action(lambda _, i, found, make=make: make(found[0], _place(i, len(found[0]))))
-        for pattern, make in leaves.items()
-    ]
-    bracketed = pp.Suppress("(") - guard - pp.Suppress(")").set_name("an operator or ')'")
-    atom = pp.MatchFirst([*choices, bracketed]).set_name("a value, a field such as Order.amount, or a condition")
-    total = chain(chain(prefixed("-", atom), "[*/%]"), "[-+]")
-    comparison = chain(total, "[=!<>]=|[=<>≠≤≥]")
-    guard <<= chain(chain(prefixed(f"not{end}|!", comparison), f"and{end}|&&"), rf"or{end}|\|\|")
-    return guard + pp.StringEnd().set_name("an operator or the end of the guard")
 
+    def __init__(self, whole: Span) -> None:
+        super().__init__(Source(whole.source.path, whole.text[whole.column - 1 :][: whole.length]))
+        self.whole = whole
 
-def _numeral(text: str, at: Span) -> Literal:
-    if len(text) > _MOST_DIGITS:
-        raise InputError(f"this number is too long; the most is {_MOST_DIGITS:,} digits", at)
-    return Literal(int(text), Sort.INT, at) if text.isdigit() else Literal(Fraction(text), Sort.REAL, at)
+    def at(self, token: Token) -> Span:
+        return Span(self.whole.source, self.whole.line, self.whole.column + (token.column or 1) - 1, len(token))
 
+    def infix(self, left: Expression, sign: Token, right: Expression) -> Expression:
+        return self.prefix(sign, left, right)
 
-def _field(text: str, at: Span) -> Field:
-    ((message, name),) = re.findall(_FIELD, text)
-    return Field(_unquoted(message), _unquoted(name), at)
+    def prefix(self, sign: Token, *operands: Expression) -> Expression:
+        return Operation(_SPELLINGS.get(sign, str(sign)), operands, self.at(sign))
+
+    def comparisons(self, *parts: Any) -> Expression:
+        """`a < b < c` is two comparisons."""
+        links = [self.prefix(sign, *pair) for sign, pair in zip(parts[1::2], pairwise(parts[::2]), strict=True)]
+        return links[0] if len(links) == 1 else Operation("and", tuple(links), links[0].at)
+
+    def number(self, digits: Token) -> Expression:
+        text, at = str(digits), self.at(digits)
+        if len(text) > _MOST_DIGITS:
+            raise InputError(f"this number is too long; the most is {_MOST_DIGITS:,} digits", at)
+        return Literal(int(text), Sort.INT, at) if text.isdigit() else Literal(Fraction(text), Sort.REAL, at)
+
+    def string(self, text: Token) -> Expression:
+        return Literal(_unquoted(text), Sort.STRING, self.at(text))
+
+    def field(self, text: Token) -> Expression:
+        message, name = re.findall(r"`(?:[^`\\]|\\.)+`|[^.]+", text)
+        return Field(_unquoted(message), _unquoted(name), self.at(text))
+
+    def name(self, word: Token) -> Expression:
+        if word in ("true", "false"):
+            return Literal(word == "true", Sort.BOOL, self.at(word))
+        return Else(self.at(word)) if word == "else" else ConditionName(_unquoted(word), self.at(word))
 
 
 def _unquoted(text: str) -> str:
     if text[0] not in "`\"'":
-        return text
+        return str(text)
     return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], text[1:-1])
-
-
-def _operation(sign: tuple[str, int], *operands: Expression) -> Operation:
-    text, offset = sign
-    return Operation(_SPELLINGS.get(text, text), operands, _place(offset, len(text)))
-
-
-def _prefixed(tokens: pp.ParseResults) -> Expression:
-    *signs, operand = tokens
-    expression: Expression = operand
-    for sign in reversed(signs):
-        expression = _operation(sign, expression)
-    return expression
-
-
-def _chained(tokens: pp.ParseResults) -> Expression:
-    """A run of one operator is one operation, so that length costs no depth. `a < b < c` is two comparisons."""
-    operands: list[Expression] = tokens[::2]
-    links = [_operation(sign, *pair) for sign, pair in zip(tokens[1::2], pairwise(operands), strict=True)]
-    if not links:
-        return operands[0]
-    if links[0].operator in _COMPARISONS:
-        return links[0] if len(links) == 1 else Operation("and", tuple(links), links[0].at)
-    head, gathered = links[0], operands[:1]
-    for link in links:
-        if link.operator != head.operator:
-            head, gathered = link, [replace(head, operands=tuple(gathered))]
-        gathered.append(link.operands[1])
-    return replace(head, operands=tuple(gathered))
