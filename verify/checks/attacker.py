@@ -9,12 +9,12 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 
+from verify.kernels.modal import holds_at
 from verify.kernels.strategy import Attack, Strategy
 from verify.model.hml import Formula, Op
 from verify.model.lts import LTS
 from verify.model.progress import tick
 from verify.semantics.quotient import Arrays, Bisimilarity, Union
-from verify.semantics.satisfaction import evaluate
 
 _TRUE, _FALSE = 0, 1
 """The first two nodes. They are what the left and the right attacker make of an attack with no answer."""
@@ -85,8 +85,8 @@ class Attacker:
         while remaining:
             parts.append((yield attack.pair(own, remaining.pop())))
             if self.relation.weak and len(formula.ops) < _NODES_FOR_AN_ANSWER * len(remaining):
-                holds = evaluate(self._quotient, replace(formula, root=parts[-1]), remaining).proved
-                remaining = list(compress(remaining, holds[: len(remaining)] != attack.attacker))
+                holds = holds_at(self._quotient, replace(formula, root=parts[-1]), remaining)
+                remaining = list(compress(remaining, holds != attack.attacker))
         return _joined(formula, parts, attack.attacker)
 
     @cached_property

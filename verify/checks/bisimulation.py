@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verify.kernels.pairing import pair_off
+from verify.kernels.pairing import Pairing
 from verify.kernels.refinement import Inductive, Saturated
 from verify.kernels.steps import Steps
 from verify.model.lts import LTS, SILENT
 from verify.model.verdict import Outcome, Verdict
-from verify.semantics.quotient import Arrays, Bisimilarity, Union, shared_labels
+from verify.semantics.quotient import Alphabet, Arrays, Bisimilarity, Union, shared_labels
 
 if TYPE_CHECKING:
     from verify.checks.distinction import Distinction
@@ -30,32 +30,33 @@ _ADJECTIVES = {
 
 def bisimilar(left: LTS, right: LTS, relation: Bisimilarity) -> bool:
     """The bare answer, with no witness."""
-    return _parting(left, right, relation) is None
+    alphabet = shared_labels([left, right])
+    return Pairing(left, right, *alphabet[1]).matched or _refined(left, right, relation, alphabet) is None
 
 
 def check(left: LTS, right: LTS, relation: Bisimilarity) -> Verdict:
-    parting = _parting(left, right, relation)
-    if parting is None:
-        if left.unexplored is not None or right.unexplored is not None:
-            return Verdict(Outcome.UNKNOWN, "the states that were explored show no difference.")
-        return Verdict(Outcome.HOLDS, f"{left.name} and {right.name} are {_ADJECTIVES[relation]}.")
-    union, history = parting
-    if history is None:
-        one_step = _steps_are_whole(union, relation)
-        in_step = Inductive(*union.graph, False, in_step=True) if one_step else Saturated(*union.graph, False)
-        in_step.refine(*_initial(union, left, right))
-        history = in_step.result()
-    summary = f"{left.name} and {right.name} are not {_ADJECTIVES[relation]}."
-    return _distinction(left, right, relation, union, history).verdict(summary)
+    refuted = f"{left.name} and {right.name} are not {_ADJECTIVES[relation]}."
+    alphabet = shared_labels([left, right])
+    pairing = Pairing(left, right, *alphabet[1])
+    if not pairing.matched:
+        if failure := _forced_failure(left, right, relation, alphabet, pairing, refuted):
+            return failure
+        del pairing
+        if refined := _refined(left, right, relation, alphabet):
+            union, history = refined
+            return _distinction(left, right, relation, union, history or _moves(left, right, relation, union)).verdict(
+                refuted
+            )
+    if left.unexplored is not None or right.unexplored is not None:
+        return Verdict(Outcome.UNKNOWN, "the states that were explored show no difference.")
+    return Verdict(Outcome.HOLDS, f"{left.name} and {right.name} are {_ADJECTIVES[relation]}.")
 
 
 def check_congruence(left: LTS, right: LTS) -> Verdict:
     """Weak bisimilarity, in which a first silent step must be answered by at least one."""
     refuted = f"{left.name} and {right.name} are not observationally congruent."
     union = Union.of([left, right], Bisimilarity.WEAK)
-    branching = Inductive(*union.graph, branching=True)
-    branching.refine()
-    union = union.merged(branching.result()[0], by_lowest=True)
+    union = union.merged(union.blocks(branching=True), by_lowest=True)
     weak = Saturated(*union.graph, weak=True)
     bisimilar = weak.refine(*_initial(union, left, right))
     distinction = _distinction(left, right, Bisimilarity.WEAK, union, weak.result())
@@ -72,6 +73,29 @@ def check_congruence(left: LTS, right: LTS) -> Verdict:
     return Verdict(Outcome.HOLDS, f"{left.name} and {right.name} are observationally congruent.")
 
 
+def _forced_failure(
+    left: LTS, right: LTS, relation: Bisimilarity, alphabet: Alphabet, pairing: Pairing, summary: str
+) -> Verdict | None:
+    """Where neither side ever had a choice, the pairing's run is the whole game, and nothing needs refining."""
+    if not pairing.forced or (pairing.silent and not relation.strong):
+        return None
+    moves = pairing.run()
+    ends = moves[-1, 1:].tolist() if len(moves) else [left.initial, right.initial]
+    offers = [
+        {int(table[lts.labels[step]]): int(lts.targets[step]) for step in lts.leaving(end)}
+        for lts, table, end in zip((left, right), alphabet[1], ends, strict=True)
+    ]
+    attacks = [(side, label) for side in (0, 1) for label in offers[side] if label not in offers[1 - side]]
+    if not attacks or (SILENT in offers[1] and not relation.strong):
+        return None
+    from verify.checks.parting import Parting
+    from verify.kernels.strategy import Attack
+
+    side, label = min(attacks, key=lambda attack: attack[1] == SILENT)
+    parting = Parting(left, right, Union.unjoined([left, right], alphabet), weak=not relation.strong)
+    return parting.by_trace(summary, moves, Attack(side, ends[side], label, offers[side][label], ()))
+
+
 def _distinction(left: LTS, right: LTS, relation: Bisimilarity, union: Union, history: Arrays) -> "Distinction":
     from verify.checks.attacker import Attacker
     from verify.checks.distinction import Distinction
@@ -83,22 +107,16 @@ def _first_silent(lts: LTS) -> list[int]:
     return [step for step in lts.leaving(lts.initial) if lts.labels[step] == SILENT]
 
 
-def _parting(left: LTS, right: LTS, relation: Bisimilarity) -> tuple[Union, Arrays | None] | None:
+def _refined(left: LTS, right: LTS, relation: Bisimilarity, alphabet: Alphabet) -> tuple[Union, Arrays | None] | None:
     """None if bisimilar. Else the two side by side and, if its rounds were moves, the refinement's history."""
-    alphabet = shared_labels([left, right])
-    if pair_off(left, right, *alphabet[1]):
-        return None
     union = Union.of([left, right], relation, alphabet)
-    one_step = _steps_are_whole(union, relation)
-    partition = Inductive(*union.graph, branching=not one_step)
-    if one_step:
-        if partition.refine(*_initial(union, left, right)):
+    first, second = _initial(union, left, right)
+    if _steps_are_whole(union, relation):
+        partition = Inductive(*union.graph, branching=False)
+        if partition.refine(first, second):
             return None
         return union, None if partition.waited else partition.result()
-    partition.refine()
-    block = partition.result()[0]
-    del partition
-    first, second = _initial(union, left, right)
+    block = union.blocks(branching=True)
     if block[first] == block[second]:
         return None
     union = union.merged(block, by_lowest=True)
@@ -106,6 +124,15 @@ def _parting(left: LTS, right: LTS, relation: Bisimilarity) -> tuple[Union, Arra
         return union, None
     weak = Saturated(*union.graph, weak=True)
     return None if weak.refine(*_initial(union, left, right)) else (union, weak.result())
+
+
+def _moves(left: LTS, right: LTS, relation: Bisimilarity, union: Union) -> Arrays:
+    """The history of a strong or branching refinement whose rounds are moves of the game."""
+    one_step = _steps_are_whole(union, relation)
+    in_step = Inductive(*union.graph, False, in_step=True) if one_step else Saturated(*union.graph, False)
+    in_step.refine(*_initial(union, left, right))
+    history: Arrays = in_step.result()
+    return history
 
 
 def _steps_are_whole(union: Union, relation: Bisimilarity) -> bool:

@@ -3,11 +3,13 @@ parts deep in brackets, so that it can be read back.
 """
 
 import re
-from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
+from verify.kernels.graph import group_starts
 from verify.model.hml import Actions, Formula, Op
+from verify.model.lts import Flags, Ints
 
 SILENT_WORDS = ("tau", "\u03c4")
 _PLAIN_ACTION = re.compile(r"'?[^\W\d][\w'?!#^-]*")
@@ -31,9 +33,7 @@ _INFIXES: dict[int, tuple[str, int, int]] = {
 def write(formula: Formula) -> str:
     ops, lefts, rights, kinds = formula.ops, formula.lefts, formula.rights, formula.kinds
     modalities = [*map(_actions, formula.modalities), ""]
-    prefix = cache(lambda op, kind: _PREFIXES[op].format(modalities[kind]))
-    uses = np.bincount(np.array(lefts + rights) + 1, minlength=len(ops) + 1)[1:]
-    shared = set(np.flatnonzero(uses > 1).tolist())
+    shared, prefixes, run_ends = _layout(formula, modalities)
     named, names, pieces = [formula.root], {formula.root: 0}, []
     for whole in named:
         pieces.append(f" F{names[whole]} min= " if names[whole] else "")
@@ -44,12 +44,12 @@ def write(formula: Formula) -> str:
                 pieces.append(item)
                 continue
             node, context, depth = item
-            while ops[node] in _PREFIXES and (node == whole or node not in shared or ops[lefts[node]] in _ATOMS):
-                pieces.append(prefix(ops[node], kinds[node]))
-                node, context = lefts[node], _PREFIX
+            while ops[node] in _PREFIXES and (node == whole or not shared[node] or ops[lefts[node]] in _ATOMS):
+                pieces.append("".join(prefixes[run_ends[node] : node + 1][::-1].tolist()))
+                node, context = lefts[run_ends[node]], _PREFIX
             if ops[node] in _ATOMS:
                 pieces.append(_ATOMS[ops[node]])
-            elif node != whole and (node in shared or depth == _DEEPEST):
+            elif node != whole and (shared[node] or depth == _DEEPEST):
                 if names.setdefault(node, len(named)) == len(named):
                     named.append(node)
                 pieces.append(f"F{names[node]}")
@@ -64,6 +64,16 @@ def write(formula: Formula) -> str:
                 todo += [")", *parts, "("] if binding < context else parts
         pieces.append(";" * (len(named) > 1))
     return "".join(pieces)
+
+
+def _layout(formula: Formula, modalities: list[str]) -> tuple[Flags, NDArray[np.object_], Ints]:
+    """For each node: whether it is shared, its text as a prefix, and the last of the prefixes that run on from it."""
+    ops, lefts, rights = np.asarray(formula.ops), np.asarray(formula.lefts), np.asarray(formula.rights)
+    uses = np.diff(group_starts(np.concatenate([lefts[lefts >= 0], rights[rights >= 0]]), len(ops)))
+    texts = np.array([[_PREFIXES.get(op, "").format(m) for m in modalities] for op in range(max(Op) + 1)], object)
+    is_prefix, nodes = (texts[:, -1] != "")[ops], np.arange(len(ops), dtype=np.int32)
+    runs_on = (lefts == nodes - 1) & np.roll(is_prefix & (uses == 1), 1)
+    return uses > 1, texts[ops, np.asarray(formula.kinds)], np.maximum.accumulate(nodes * ~runs_on)
 
 
 def _actions(actions: Actions) -> str:

@@ -88,6 +88,14 @@ def reverse(offsets: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
     return starts, np.repeat(np.arange(count, dtype=np.int32), np.diff(offsets))[edges], edges
 
 
+def filtered(graph: tuple[Ints, Ints, Ints], keep: Flags) -> tuple[Ints, Ints, Ints]:
+    """The offsets, labels and targets of only the edges to keep."""
+    offsets, labels, targets = graph
+    before = np.zeros(len(keep) + 1, np.int32)
+    np.cumsum(keep, out=before[1:])
+    return before[offsets], labels[keep], targets[keep]
+
+
 def can_reach(offsets: Ints, targets: Ints, goals: Flags) -> Flags:
     """Which vertices have a path, possibly empty, to a goal."""
     starts, sources, _ = reverse(offsets, targets)

@@ -6,6 +6,7 @@ from __future__ import annotations
 import cython
 import numpy as np
 
+from verify.kernels.arrays import grown
 from verify.model.lts import Ints
 
 
@@ -17,6 +18,10 @@ class Steps:
     targets: cython.int[::1]
     classes: cython.int[::1]
     seen: cython.uchar[::1]
+    # A search's places, as rows: the state, 1 if the label is done, the row before, and the transition from that.
+    places: cython.int[:, ::1]
+    path: cython.int[::1]
+    length: cython.int
 
     def __init__(
         self, offsets: cython.int[::1], labels: cython.int[::1], targets: cython.int[::1], classes: Ints | None = None
@@ -26,6 +31,7 @@ class Steps:
         self.seen = np.zeros(len(offsets), np.uint8)
         if classes is not None:
             self.classes = classes
+            self.places, self.path = np.empty((2 * len(offsets), 4), np.int32), np.empty(64, np.int32)
 
     @cython.ccall
     def closure(self, states: list[int]) -> list[int]:
@@ -95,55 +101,78 @@ class Steps:
                     nearest.setdefault(self.labels[edge], edge)
         return list(nearest.values())
 
-    def follow(
-        self, state: cython.int, labels: cython.int[::1], goals: cython.int[::1], weak: cython.bint
-    ) -> tuple[list[int], Ints]:
-        """`walk` to each goal in turn. Returns the transitions, and the state before each walk and after the last."""
-        path: list[int] = []
-        states_array = np.full(labels.shape[0] + 1, state, np.int32)
-        states: cython.int[::1] = states_array
-        i: cython.int
-        edge: cython.int
-        for i in range(labels.shape[0]):
-            for edge in self.walk(state, labels[i], goals[i], weak):
-                path.append(edge)
-                state = self.targets[edge]
-            states[i + 1] = state
-        return path, states_array
-
-    @cython.ccall
     def walk(self, start: cython.int, label: cython.int, goal: cython.int, weak: cython.bint) -> list[int]:
         """The fewest transitions that do `label`, if `weak` among silent steps, and end in the class `goal`.
 
         A negative label is a mark, which is no step: only silent steps around it are walked.
         """
+        self.length = 0
+        self._walk(start, label, goal, weak)
+        return np.asarray(self.path)[: self.length].tolist()
+
+    def follow(
+        self, state: cython.int, labels: cython.int[:], goals: cython.int[:], weak: cython.bint
+    ) -> tuple[Ints, Ints]:
+        """`walk` to each goal in turn. Returns the transitions, and the state before each walk and after the last."""
+        states_array = np.full(labels.shape[0] + 1, state, np.int32)
+        states: cython.int[::1] = states_array
+        i: cython.int
+        self.length = 0
+        for i in range(labels.shape[0]):
+            states[i + 1] = self._walk(states[i], labels[i], goals[i], weak)
+        return np.array(self.path[: self.length]), states_array
+
+    @cython.cfunc
+    def _walk(self, start: cython.int, label: cython.int, goal: cython.int, weak: cython.bint) -> cython.int:
+        """Adds the walk to `path`, and returns the state in which it ends."""
         edge: cython.int
         if label < 0:
             label, weak = 0, True
         if weak and label == 0 and self.classes[start] == goal:
-            return []
+            return start
         for edge in range(self.offsets[start], self.offsets[start + 1]):
             if self.labels[edge] == label and self.classes[self.targets[edge]] == goal:
-                return [edge]
-        # A place is twice a state, plus 1 once the label is done.
-        place: cython.longlong = 2 * cython.cast(cython.longlong, start) + (label == 0)
-        following: cython.longlong
-        came_by: dict[int, tuple[int, int] | None] = {place: None}
-        queue = [place]
-        for place in queue:
-            if place & 1 and self.classes[place >> 1] == goal:
-                path = []
-                while (step := came_by[place]) is not None:
-                    place = step[0]
-                    path.append(step[1])
-                path.reverse()
-                return path
-            for edge in range(self.offsets[place >> 1], self.offsets[(place >> 1) + 1]):
-                if self.labels[edge] == 0 or (self.labels[edge] == label and not place & 1):
-                    following = 2 * cython.cast(cython.longlong, self.targets[edge]) + (
-                        place & 1 or self.labels[edge] != 0
-                    )
-                    if following not in came_by:
-                        came_by[following] = (place, edge)
-                        queue.append(following)
-        raise AssertionError("equivalent states have the same steps")
+                self._lengthen(1)
+                self.path[self.length - 1] = edge
+                return self.targets[edge]
+        last: cython.int = self._search(start, label, goal)
+        row: cython.int = last
+        steps: cython.int = 0
+        while row:
+            row, steps = self.places[row, 2], steps + 1
+        self._lengthen(steps)
+        row = last
+        for edge in range(self.length - 1, self.length - 1 - steps, -1):
+            self.path[edge], row = self.places[row, 3], self.places[row, 2]
+        return self.places[last, 0]
+
+    @cython.cfunc
+    def _search(self, start: cython.int, label: cython.int, goal: cython.int) -> cython.int:
+        """The first row of `places` in which the label is done and the state is in the class `goal`."""
+        row: cython.int = 0
+        rows: cython.int = 1
+        edge: cython.int
+        done: cython.int = label == 0
+        self.places[0, 0], self.places[0, 1], self.seen[start] = start, done, 1 << done
+        while not (self.places[row, 1] and self.classes[self.places[row, 0]] == goal):
+            for edge in range(self.offsets[self.places[row, 0]], self.offsets[self.places[row, 0] + 1]):
+                done = self.places[row, 1] + (self.labels[edge] != 0)
+                if self.labels[edge] and (self.labels[edge] != label or done > 1):
+                    continue
+                if not self.seen[self.targets[edge]] & 1 << done:
+                    self.seen[self.targets[edge]] |= 1 << done
+                    self.places[rows, 0], self.places[rows, 1] = self.targets[edge], done
+                    self.places[rows, 2], self.places[rows, 3] = row, edge
+                    rows += 1
+            row += 1
+            assert row < rows, "equivalent states have the same steps"
+        for edge in range(rows):
+            self.seen[self.places[edge, 0]] = False
+        return row
+
+    @cython.cfunc
+    def _lengthen(self, steps: cython.int) -> cython.int:
+        if self.length + steps > self.path.shape[0]:
+            self.path = grown(self.path, 2 * (self.length + steps), self.length)
+        self.length += steps
+        return self.length

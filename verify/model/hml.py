@@ -1,8 +1,12 @@
 """Formulas of Hennessy-Milner logic with recursion, as a flat graph: a witness can be a million deep."""
 
+from array import array
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+import numpy as np
+
+from verify.model.lts import Ints
 from verify.model.source import Span
 
 Actions = frozenset[str | None] | None
@@ -37,10 +41,10 @@ class Formula:
     A variable is its fixed-point node, so recursion is a cycle in the graph.
     """
 
-    ops: list[int] = field(default_factory=list)
-    lefts: list[int] = field(default_factory=list)
-    rights: list[int] = field(default_factory=list)
-    kinds: list[int] = field(default_factory=list)
+    ops: "array[int]" = field(default_factory=lambda: array("i"))
+    lefts: "array[int]" = field(default_factory=lambda: array("i"))
+    rights: "array[int]" = field(default_factory=lambda: array("i"))
+    kinds: "array[int]" = field(default_factory=lambda: array("i"))
     modalities: dict[Actions, int] = field(default_factory=dict)
     root: int = 0
     variables: dict[int, tuple[str, Span]] = field(default_factory=dict)
@@ -55,6 +59,13 @@ class Formula:
         self.rights.append(right)
         self.kinds.append(kind)
         return self.root
+
+    def add_sequence(self, op: int, kinds: Ints) -> None:
+        """Put modalities before the last node, so that they read in this order."""
+        operands = np.arange(len(self.ops) - 1, len(self.ops) - 1 + len(kinds), dtype=np.int32)
+        for column, values in ((self.ops, op), (self.lefts, operands), (self.rights, -1), (self.kinds, kinds[::-1])):
+            column.frombytes(np.full(len(kinds), values, np.int32).tobytes())
+        self.root = len(self.ops) - 1
 
     def modality(self, actions: Actions) -> int:
         return self.modalities.setdefault(actions, len(self.modalities))

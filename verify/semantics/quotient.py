@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.kernels import refinement
-from verify.kernels.graph import breadth_first, components, contract, group_by
+from verify.kernels.graph import breadth_first, components, contract, filtered, group_by
 from verify.kernels.threads import each
+from verify.model.hml import Actions
 from verify.model.lts import LTS, SILENT, TAU, Flags, Ints, Origin
 from verify.model.steps import State, Step
 
@@ -67,6 +68,10 @@ class Union:
     def cycle_mark(self) -> int:
         return len(self.actions) + 1
 
+    def modality(self, label: int) -> Actions:
+        """What stands between a formula's brackets for this label. A mark is reached silently."""
+        return frozenset([self.actions[label] if SILENT < label < self.final_mark else None])
+
     @classmethod
     def of(cls, systems: Sequence[LTS], relation: Bisimilarity, alphabet: Alphabet | None = None) -> Self:
         """Unless the relation is strong, silent cycles are merged and silent steps lead to lower vertices."""
@@ -89,6 +94,18 @@ class Union:
                 np.flatnonzero(np.concatenate([cyclic for _, _, cyclic in merged])), union.cycle_mark
             )
         return union
+
+    @classmethod
+    def unjoined(cls, systems: Sequence[LTS], alphabet: Alphabet) -> Self:
+        """For moves that are already known: shared labels, each state its own vertex, and no graph."""
+        return cls(_room(0, 0), *alphabet, [np.arange(lts.states, dtype=np.int32) for lts in systems])
+
+    def blocks(self, *, branching: bool) -> Ints:
+        """Each vertex's class under branching or else strong bisimilarity."""
+        partition = refinement.Inductive(*self.graph, branching=branching)
+        partition.refine()
+        block: Ints = partition.result()[0]
+        return block
 
     def merged(self, block: Ints, *, by_lowest: bool, keep_inert: bool = False) -> Self:
         """Each block as one vertex, in the order of their lowest members.
@@ -174,9 +191,7 @@ def shared_labels(systems: Sequence[LTS]) -> Alphabet:
 def minimized(lts: LTS, relation: Bisimilarity) -> LTS:
     """The quotient of all the states. Its origin is a `Quotient`, and its labels are those of `lts`."""
     union = Union.of([replace(lts, actions=[str(label) for label in range(len(lts.actions))])], relation)
-    partition = refinement.Inductive(*union.graph, branching=not relation.strong)
-    partition.refine()
-    union = union.merged(partition.result()[0], by_lowest=True, keep_inert=relation.strong)
+    union = union.merged(union.blocks(branching=not relation.strong), by_lowest=True, keep_inert=relation.strong)
     if relation.weak:
         weak = refinement.Saturated(*union.graph, weak=True)
         weak.refine()
@@ -208,14 +223,6 @@ def tidied(lts: LTS) -> LTS:
     tidy = replace(lts, offsets=offsets, labels=labels, targets=targets, initial=0, final=final, origin=origin)
     used = frozenset(tidy.used_actions())
     return tidy.renamed([action if action in used else None for action in lts.actions])
-
-
-def filtered(graph: Arrays, keep: Flags) -> Arrays:
-    """Only the transitions to keep."""
-    offsets, labels, targets = graph
-    before = np.zeros(len(keep) + 1, np.int32)
-    np.cumsum(keep, out=before[1:])
-    return before[offsets], labels[keep], targets[keep]
 
 
 def _no_blocks(lts: LTS) -> tuple[Ints, Ints, Flags]:

@@ -1,8 +1,7 @@
 """Whether a state satisfies a formula, as a parity game between a prover and a refuter.
 
 The formula becomes an automaton, and the game is its product with the system. Only positions that the
-formula can reach are made, so a deep formula on a long chain stays linear. Nothing here knows about
-partitions, which makes it an independent check of distinguishing formulas.
+formula can reach are made, so a deep formula on a long chain stays linear.
 """
 
 from collections.abc import Sequence
@@ -42,13 +41,11 @@ class Evaluation:
         return state // 4, bool(state & _NEGATED)
 
 
-def evaluate(lts: LTS, formula: Formula, states: Sequence[int] = ()) -> Evaluation:
-    """In the initial state, or else in these distinct states, which become the first positions."""
+def evaluate(lts: LTS, formula: Formula) -> Evaluation:
     ops = np.array(formula.ops, np.int32)
     classes, rules = _label_classes(lts.actions, list(formula.modalities))
     system = lts.relabelled(classes, [""] * (max(classes) + 1))
-    roots = [[state, 4 * formula.root] for state in states or [lts.initial]]
-    product = Product(Network([system, _automaton(formula)], rules, [""]), roots=roots).explore(MOST_STATES)
+    product = Product(Network([system, _automaton(formula)], rules, [""])).explore(MOST_STATES)
     game, state, at = product.lts(), product.local(0), product.local(1)
     op, negated, second = ops[at // 4], (at & _NEGATED) != 0, (at & _SECOND_PHASE) != 0
 
