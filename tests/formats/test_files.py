@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 import verify
-from verify.formats.files import write_file
+from verify.formats.files import read_source, write_file
 
 TEXTS = {"ccs": "* Café\nA = prêt.\n\t'b.A;\n", "aut": 'des (0, 2, 2)\n(0, "prêt", 1)\n(1,\t"\'b", 0)\n'}
 SAVINGS = {
@@ -60,3 +60,19 @@ def test_writing_keeps_a_pipe_a_pipe_and_a_private_file_private(tmp_path):
 def test_a_name_that_is_too_long_is_bad_input(tmp_path):
     with pytest.raises(verify.InputError, match="cannot write"):
         write_file(str(tmp_path / ("x" * 300)), "new")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("ISO-8859-1", "café"), ("Shift_JIS", "注文"), ("windows-1251", "заказ")]
+)
+def test_xml_is_read_and_written_in_the_encoding_that_it_declares(tmp_path, encoding, name):
+    path, text = tmp_path / "a.xml", f'<?xml version="1.0" encoding="{encoding}"?><a name="{name}"/>'
+    write_file(str(path), text)
+    assert path.read_bytes() == text.encode(encoding)
+    assert read_source(str(path)).text == text
+
+
+def test_an_unknown_encoding_is_named(tmp_path):
+    (tmp_path / "a.xml").write_text('<?xml version="1.0" encoding="klingon"?><a/>')
+    with pytest.raises(verify.InputError, match="'klingon', which is not known"):
+        read_source(str(tmp_path / "a.xml"))

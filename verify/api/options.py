@@ -52,6 +52,12 @@ class Settings:
     choreography: File | None = None
     map: File | None = None
 
+    # A question sets these, and users do not.
+    observed: frozenset[str] | None = None
+    """The messages whose order the question can tell, or None for all."""
+    compared: bool = False
+    """Whether the process is matched against another BPEL process."""
+
     @classmethod
     def of(cls, options: Options) -> Self:
         return cls(**options)

@@ -6,9 +6,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-import webencodings
-
-from verify.formats.files import NOT_UTF8, UNDECODABLE, opened
+from verify.formats.files import NOT_UTF8, UNDECODABLE, decoded, opened
 from verify.model.errors import InputError, suggestion
 from verify.model.source import Source, Span
 from verify.model.suite import Check, Expectation
@@ -20,8 +18,7 @@ _BLANKS = " \t\f\v\u00a0"
 def read(path: str) -> Source:
     """Unlike a model's, its accented letters keep their spelling, since file systems may tell two apart."""
     with opened(path) as file:
-        text, _ = webencodings.decode(file.read(), "utf-8")
-    return Source(path, re.sub("\r\n?", "\n", text))
+        return Source(path, re.sub("\r\n?", "\n", decoded(file.read(), path)))
 
 
 def checks(source: Source) -> Iterator[Check]:

@@ -1,6 +1,7 @@
 """Files to text and back."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -31,8 +32,30 @@ def opened(path: str) -> Iterator[BinaryIO]:
 
 def read_source(path: str) -> Source:
     with opened(path) as file:
-        text, _ = webencodings.decode(file.read(), "utf-8")
-    return source_of(path, text)
+        return source_of(path, decoded(file.read(), path))
+
+
+def decoded(data: bytes, path: str) -> str:
+    """By its byte-order mark, else by its XML declaration, else as UTF-8."""
+    encoding = _declared(data)
+    try:
+        text: str = webencodings.decode(data, encoding)[0]
+    except LookupError:
+        raise InputError(f"{path} declares the encoding '{encoding}', which is not known; save it as UTF-8") from None
+    return text
+
+
+def encoded(text: str) -> bytes:
+    """The bytes that `decoded` reads as this text."""
+    data = text.encode(errors="backslashreplace")
+    encoding = webencodings.lookup(_declared(data)) or webencodings.UTF8
+    return data if encoding.name == "utf-8" else webencodings.encode(text, encoding, "xmlcharrefreplace")
+
+
+def _declared(data: bytes) -> str:
+    """A declaration that can be read as ASCII is not in UTF-16, whatever it says."""
+    declaration = re.match(rb"""\s*<\?xml\s[^>]*encoding\s*=\s*["'](?!(?i:utf|ucs|unicode))([\w.:-]+)["']""", data)
+    return declaration[1].decode() if declaration else "utf-8"
 
 
 def source_of(path: str, text: str) -> Source:
@@ -42,7 +65,7 @@ def source_of(path: str, text: str) -> Source:
 
 def write_file(path: str, content: str | Iterable[bytes], *, inputs: Iterable[str] = ()) -> None:
     """Replace the file at once, so that a failed write leaves the old one whole. Inputs are never replaced."""
-    pieces = [content.encode(errors="backslashreplace")] if isinstance(content, str) else content
+    pieces = [encoded(content)] if isinstance(content, str) else content
     target = Path(path)
     try:
         if target.exists() and any(Path(given).exists() and target.samefile(given) for given in inputs):

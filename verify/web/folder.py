@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from verify.formats import table
-from verify.formats.files import UNDECODABLE, opened, read_source, write_file
+from verify.formats.files import UNDECODABLE, decoded, opened, read_source, write_file
 from verify.model.errors import InputError
 from verify.report.notations import printable
 
@@ -78,11 +78,10 @@ class Folder:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_file(str(path), text)
             return self.version(name)
-        old, mode = path.read_bytes(), path.stat().st_mode
-        if b"\0" in old or UNDECODABLE in old.decode(errors="replace"):
+        old = path.read_bytes()
+        if b"\0" in old or UNDECODABLE in decoded(old, name):
             raise InputError(f"{name} is not UTF-8, and saving would change its encoding; use Save as")
         write_file(str(path), text.replace("\n", "\r\n") if b"\r\n" in old else text)
-        path.chmod(mode)
         return self.version(name)
 
     def copy(self, name: str, to: Path) -> None:

@@ -13,7 +13,7 @@ import click
 
 from verify.cli.suite.judging import prepared
 from verify.formats.checks import checks
-from verify.formats.files import read_source
+from verify.formats.files import encoded, read_source
 from verify.model.errors import InputError
 from verify.model.source import Source
 from verify.model.suite import Check
@@ -61,7 +61,7 @@ class Scratch:
         copy = self.place / name
         if name in self.drafts:
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_text(self.drafts[name], "utf-8", errors="replace")
+            copy.write_bytes(encoded(self.drafts[name]))
         else:
             self.folder.copy(name, copy)
         drafted = [draft for draft in self.drafts if name == "." or draft.startswith(f"{name}/")]
