@@ -18,7 +18,7 @@ def test_an_interface_is_the_same_party_as_its_sts(specs, text):
     (expected,) = verify.load(specs / "medical/client.sts").content.parties
     found = party(text)
     assert (found.name, found.initial, found.final) == ("client", "c1", {"c4"})
-    assert found.transitions == expected.transitions
+    assert list(found.transitions) == list(expected.transitions)
     assert [step.at.line for step in found.transitions] == [26, 27, 28]
     assert found.states["c2"].line == 21
 

@@ -51,7 +51,7 @@ class Auto(NamedTuple):
         (party,) = verify.parse(text, "fsa").content.parties
         number = {state: n for n, state in enumerate(party.states)}
         return cls(
-            tuple((state in party.leaders, state in party.final) for state in party.states),
+            tuple((bool(party.leads[n]), state in party.final) for state, n in number.items()),
             frozenset(
                 (number[t.source], (t.action.peer, str(t.action.direction), t.action.message), number[t.target])
                 for t in party.transitions

@@ -84,7 +84,7 @@ def _saved(model: Model, text: str) -> bytes:
 def _observed(party: Party, source: Source) -> tuple[Party, list[Transition]]:
     """The run's peers are matched with the party's. One left out is the only peer with which it has that action."""
     steps, own = observed_run.parse(source), party.actions
-    run = replace(party, transitions=steps)
+    run = Party(party.name, {step.source: None for step in steps}, steps[0].source, frozenset(), steps)
     known: dict[Action, list[Action]] = {}
     for action in own:
         for peer in {None, action.peer}:

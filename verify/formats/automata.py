@@ -4,24 +4,26 @@ An `.fsa` file is held to what lead and follow can mean: no silent steps, no dat
 state that both sends and receives. Guards go to their own parser, which is imported only if there is one.
 """
 
-import gc
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
-from sys import intern
 from typing import ClassVar, TypeVar
 
 from lark import Token
 
+from verify.formats.automata_draft import Draft
 from verify.formats.grammar import Builder
-from verify.model.automaton import Action, Direction, Mark, Parameter, Party, System, Transition
+from verify.model.automaton import Action, Direction, Mark, Parameter, System, Transition
 from verify.model.errors import InputError, suggestion
 from verify.model.guards import Condition, Expression, Message, Sort, Vocabulary
 from verify.model.source import Source, Span
 
 KEYWORDS = ("party", "initial", "final", "lead", "follow", "message", "condition", "ack")
+_PARAMETERS, _SILENCE = ("parameters", ".sts"), ("silent steps", ".gfsa")
 _TRANSITION = "a transition is written 'from -> to : Peer!message' or 'from -> to : Peer?message'"
+
+_PLAIN_LINE = re.compile(r"[^\S\n]*+(?:([\w.-]+)\s*+->\s*+([^\s:]++)\s*+:\s*+([^#\n]*+))?.*+\n")
 
 Declared = TypeVar("Declared")
 Field = tuple[Token, Token | None]
@@ -30,47 +32,8 @@ Field = tuple[Token, Token | None]
 def parse(source: Source) -> System:
     if not source.text.endswith("\n"):
         source = Source(source.path, source.text + "\n", source.first_line)
-    # Nothing built here is garbage, and looking for some takes a third of the time on a large file.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        system: System = _Automata(source).parse()
-    finally:
-        if collecting:
-            gc.enable()
+    system: System = _Automata(source).parse()
     return system
-
-
-@dataclass
-class _Draft:
-    """A party whose lines are still being read. `at` is None if the file gives it no `party` line."""
-
-    name: str
-    at: Span | None
-    initial: str | None = None
-    final: set[str] = field(default_factory=set)
-    marks: dict[str, Mark] = field(default_factory=dict)
-    declared: dict[str, Span] = field(default_factory=dict)
-    transitions: list[Transition] = field(default_factory=list)
-
-    @property
-    def first_place(self) -> Span | None:
-        places = [*self.declared.values(), *(t.at for t in self.transitions[:1] if t.at)]
-        return self.at or min(places, key=lambda place: place.line, default=None)
-
-    def finished(self, vocabulary: Vocabulary) -> Party:
-        """A state's place is its first transition, or else a line that names it."""
-        transitions, at = self.transitions, self.first_place
-        if self.initial is None:
-            example = transitions[0].source if transitions else "STATE"
-            raise InputError(f"{self.name} has no initial state; add a line such as 'initial {example}'", at)
-        states: dict[str, Span | None] = {self.initial: None}
-        for transition in transitions:
-            states[transition.source] = states[transition.target] = transition.at
-        states.update(self.declared)
-        for transition in reversed(transitions):
-            states[transition.source] = transition.at
-        return Party(self.name, states, self.initial, frozenset(self.final), transitions, self.marks, vocabulary, at)
 
 
 class _Automata(Builder):
@@ -88,9 +51,9 @@ class _Automata(Builder):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.is_fsa = Path(source.path).suffix.lower() == ".fsa"
-        self.draft = _Draft(Path(source.path).stem, None)
-        self.drafts: dict[str, _Draft] = {}
-        self.actions: dict[str, Action] = {}
+        self.draft = Draft(source, Path(source.path).stem, None)
+        self.drafts: dict[str, Draft] = {}
+        self.labels: dict[str, Action | None] = {}
         self.messages: dict[str, Message] = {}
         self.conditions: dict[str, Condition] = {}
         self.acknowledgements: dict[str, str] = {}
@@ -115,7 +78,7 @@ class _Automata(Builder):
             raise InputError(f"this line belongs to no party; move it below 'party' on line {keyword.line}", stray)
         if name in self.drafts and (first := self.drafts[name].at):
             raise InputError(f"the party {name} is given twice, first on line {first.line}; rename one", self.at(token))
-        self.draft = self.drafts[name] = _Draft(name, self.at(token))
+        self.draft = self.drafts[name] = Draft(self.source, name, self.at(token))
 
     def initial(self, *tokens: Token) -> None:
         for token in tokens:
@@ -135,15 +98,20 @@ class _Automata(Builder):
 
     def plain_transitions(self, _: None, token: Token) -> None:
         """The grammar has checked these lines, so they only need to be cut at their separators."""
-        file, actions, transitions, first = self.source, self.actions, self.draft.transitions, token.line or 1
-        for number, line in enumerate(token.rjust(len(token) + (token.column or 1) - 1).split("\n"), first):
-            code = line.partition("#")[0].rstrip()
-            if text := code.lstrip():
-                source, _arrow, rest = text.partition("->")
-                target, _colon, label = rest.partition(":")
-                action = actions.get(label) or actions.setdefault(label, _bare_action(label))
-                at = Span(file, number, len(code) - len(text) + 1, len(text))
-                transitions.append(Transition(intern(source.rstrip()), intern(target.strip()), action, at=at))
+        sources, targets, labels = zip(*_PLAIN_LINE.findall(token.rstrip() + "\n"), strict=True)
+        first = token.line or 1
+        lines: Sequence[int] = range(first, first + len(labels))
+        if "" in labels:
+            lines = list(compress(lines, labels))
+            sources, targets, labels = (tuple(filter(None, column)) for column in (sources, targets, labels))
+        for label in dict.fromkeys(labels):
+            if label not in self.labels:
+                action = self.labels[label] = _plain_action(label)
+                if self.is_fsa and (not action or action.parameters):
+                    line = lines[labels.index(label)]
+                    column = len(self.source.line(line).partition("#")[0]) - len(label) + label.find("(") + 2
+                    self._refuse_in_fsa(*(_PARAMETERS if action else _SILENCE), Span(self.source, line, column))
+        self.draft.add_plain(sources, targets, labels, self.labels, lines)
 
     def transition(
         self,
@@ -157,18 +125,18 @@ class _Automata(Builder):
         at = self.at(source)
         at = Span(self.source, at.line, at.column, len(at.text.rstrip()) - at.column + 1)
         transition = Transition(_text(source), _text(target), action, guard, needs or (), forgets or (), at=at)
-        self.draft.transitions.append(transition)
+        self.draft.add(transition)
 
     def action(self, peer: Token | None, direction: Token, message: Token, fields: list[Field] | None) -> Action:
         if fields:
-            self._refuse_in_fsa("parameters", ".sts", fields[0][0])
+            self._refuse_in_fsa(*_PARAMETERS, self.at(fields[0][0]))
         parameters = tuple(Parameter(_text(name), kind and _text(kind)) for name, kind in fields or ())
         return Action(Direction(direction), _text(message), peer and _text(peer), parameters)
 
     def silent(self, word: Token) -> None:
         if word != "tau":
             raise InputError(f"'{word}' has no direction; write !{word} to send or ?{word} to receive", self.at(word))
-        self._refuse_in_fsa("silent steps", ".gfsa", word)
+        self._refuse_in_fsa(*_SILENCE, self.at(word))
 
     def parameters(self, *fields: Field) -> list[Field]:
         return list(fields)
@@ -177,16 +145,16 @@ class _Automata(Builder):
         return name, kind
 
     def guard(self, token: Token) -> Expression:
-        self._refuse_in_fsa("guards", ".gfsa", token)
         at = self.at(token)
+        self._refuse_in_fsa("guards", ".gfsa", at)
         return _expression(Span(self.source, at.line, at.column + 1, at.length - 2))
 
     def needs(self, *messages: Token) -> tuple[str, ...]:
-        self._refuse_in_fsa("'needs'", ".gfsa", messages[0])
+        self._refuse_in_fsa("'needs'", ".gfsa", self.at(messages[0]))
         return tuple(map(_text, messages))
 
     def forgets(self, *conditions: Token) -> tuple[str, ...]:
-        self._refuse_in_fsa("'forgets'", ".gfsa", conditions[0])
+        self._refuse_in_fsa("'forgets'", ".gfsa", self.at(conditions[0]))
         return tuple(map(_text, conditions))
 
     def message(self, name: Token, fields: list[Field] | None) -> None:
@@ -233,20 +201,22 @@ class _Automata(Builder):
                 raise InputError(f"'{token}' is marked both lead and follow; keep one mark", self.at(token))
 
     def _declare(self, kind: str, table: dict[str, Declared], name: Token, value: Declared) -> None:
-        self._refuse_in_fsa(f"{kind} declarations" if kind != "field" else "data", ".gfsa", name)
+        self._refuse_in_fsa(f"{kind} declarations" if kind != "field" else "data", ".gfsa", self.at(name))
         if table.setdefault(_text(name), value) != value:
             raise InputError(f"the {kind} {name} is already declared otherwise; keep one declaration", self.at(name))
 
-    def _refuse_in_fsa(self, feature: str, extension: str, token: Token) -> None:
+    def _refuse_in_fsa(self, feature: str, extension: str, at: Span) -> None:
         if self.is_fsa:
-            raise InputError(
-                f"an .fsa file has no {feature}; remove this, or name the file {extension}", self.at(token)
-            )
+            raise InputError(f"an .fsa file has no {feature}; remove this, or name the file {extension}", at)
 
 
-def _bare_action(label: str) -> Action:
-    peer, direction, message = re.split(r"([!?])", label.strip())
-    return Action(Direction(direction), message, peer or None)
+def _plain_action(label: str) -> Action | None:
+    head, _, fields = "".join(label.split()).removesuffix(")").partition("(")
+    if head == "tau":
+        return None
+    peer, direction, message = head.partition("!" if "!" in head else "?")
+    parameters = tuple(Parameter(*each.split(":")) for each in fields.split(",") if each)
+    return Action(Direction(direction), message, peer or None, parameters)
 
 
 def _text(name: Token) -> str:

@@ -1,12 +1,16 @@
 """The one automaton model, behind `.fsa`, `.gfsa`, `.sts`, ITACA, communicating machines and BPEL."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
+from typing import overload
+
+import numpy as np
 
 from verify.model.errors import InputError
 from verify.model.guards import Expression, Vocabulary
+from verify.model.lts import Flags, Ints
 from verify.model.source import Span
 
 
@@ -45,6 +49,13 @@ class Action:
     parameters: tuple[Parameter, ...] = ()
     tag: int = 0
 
+    def towards(self, peer: str | None) -> "Action":
+        return Action(self.direction, self.message, peer, self.parameters, self.tag)
+
+    def answer(self, peer: str) -> "Action":
+        """The action with which the other end takes part. It knows this end as `peer`."""
+        return Action(self.direction.opposite, self.message, peer, self.parameters, self.tag)
+
     def __str__(self) -> str:
         return f"{self.peer or ''}{self.direction}{self.message}"
 
@@ -77,6 +88,76 @@ class Transition:
     def peer(self) -> str | None:
         return self.action.peer if self.action else None
 
+    def taking(self, action: Action | None) -> "Transition":
+        return self if action is self.action else replace(self, action=action)
+
+
+class Table(Sequence[Transition]):
+    """A party's transitions as columns, which a check of a large party can use without making an object of each.
+
+    Transition `n` goes from `sources[n]` to `targets[n]` with `actions[kinds[n]]`, and `make` builds it from `n` and
+    that action. `numbers` has each state's number. `guarded` lists the transitions that have a guard.
+    """
+
+    def __init__(
+        self,
+        numbers: Mapping[str, int],
+        columns: tuple[Ints, Ints, Ints],
+        actions: Sequence[Action | None],
+        guarded: Sequence[int],
+        make: Callable[[int, Action | None], Transition],
+    ) -> None:
+        self.numbers, self.actions, self.guarded, self._make = numbers, actions, guarded, make
+        self.sources, self.kinds, self.targets = columns
+        self._made: dict[int, Transition] = {}
+
+    @classmethod
+    def of(cls, states: Mapping[str, object], steps: Sequence[Transition]) -> "Table":
+        numbers = {state: number for number, state in enumerate(states)}
+        # Readers share one object among equal actions, and identity is far cheaper to hash.
+        actions = {id(step.action): step.action for step in steps}
+        kinds = {key: kind for kind, key in enumerate(actions)}
+        columns = (
+            np.array([numbers[step.source] for step in steps], np.int32),
+            np.array([kinds[id(step.action)] for step in steps], np.int32),
+            np.array([numbers[step.target] for step in steps], np.int32),
+        )
+        guarded = [number for number, step in enumerate(steps) if step.guard]
+        return cls(numbers, columns, list(actions.values()), guarded, partial(_taking, steps))
+
+    def with_actions(self, changes: Mapping[Action, Action]) -> "Table":
+        actions = [action and changes.get(action, action) for action in self.actions]
+        return Table(self.numbers, (self.sources, self.kinds, self.targets), actions, self.guarded, self._make)
+
+    def directed(self, direction: Direction) -> Flags:
+        return np.array([bool(a and a.direction is direction) for a in self.actions], np.bool_)[self.kinds]
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def __iter__(self) -> Iterator[Transition]:
+        return iter(self._all)
+
+    @overload
+    def __getitem__(self, index: int) -> Transition: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Transition]: ...
+    def __getitem__(self, index: int | slice) -> Transition | list[Transition]:
+        if isinstance(index, slice):
+            return self._all[index]
+        if index not in self._made:
+            action = self.actions[self.kinds[index]]
+            self._made[index] = self[index + len(self)] if index < 0 else self._make(index, action)
+        return self._made[index]
+
+    @cached_property
+    def _all(self) -> list[Transition]:
+        return [self[number] for number in range(len(self))]
+
+
+def _taking(steps: Sequence[Transition], number: int, action: Action | None) -> Transition:
+    return steps[number].taking(action)
+
 
 @dataclass(frozen=True, eq=False)
 class Party:
@@ -99,36 +180,51 @@ class Party:
         return leaving
 
     @cached_property
-    def actions(self) -> Mapping[Action, Transition]:
-        """Each action, with the first transition that has it."""
-        # Readers share one object among equal actions, and identity is far cheaper to hash.
-        by_identity: dict[int, Transition] = {}
-        for transition in self.transitions:
-            by_identity.setdefault(id(transition.action), transition)
-        uses: dict[Action, Transition] = {}
-        for transition in by_identity.values():
-            if transition.action:
-                uses.setdefault(transition.action, transition)
-        return uses
+    def table(self) -> Table:
+        """States are numbered as in `states`."""
+        steps = self.transitions
+        if isinstance(steps, Table) and list(steps.numbers) == list(self.states):
+            return steps
+        return Table.of(self.states, steps)
+
+    @cached_property
+    def guarded(self) -> Sequence[Transition]:
+        """The transitions that have a guard."""
+        steps = self.transitions
+        return (
+            [steps[number] for number in steps.guarded] if isinstance(steps, Table) else [t for t in steps if t.guard]
+        )
+
+    @cached_property
+    def actions(self) -> Sequence[Action]:
+        """Each once, in the order of the transitions."""
+        return list(dict.fromkeys(filter(None, self.table.actions)))
+
+    def place_of(self, action: Action) -> Span | None:
+        """The first transition with one of the `actions`."""
+        return self.transitions[int(np.argmax(self.table.kinds == self.table.actions.index(action)))].at
 
     def require_marks(self) -> None:
         """Raises `InputError` if an unmarked state both sends and receives."""
-        _ = self.leaders
+        _ = self.leads
 
     @cached_property
-    def leaders(self) -> frozenset[str]:
-        """The lead states: those marked so, and unmarked ones that only send. All others follow."""
-        send = Direction.SEND
-        sending = {t.source for t in self.transitions if t.action and t.action.direction is send}
-        sending.difference_update(self.marks)
-        for t in self.transitions:
-            if t.action and t.action.direction is not send and t.source in sending:
-                raise InputError(
-                    f"the state '{t.source}' of {self.name} both sends and receives, so say who chooses there: "
-                    f"add 'lead {t.source}' if {self.name} does, or 'follow {t.source}' if its peer does",
-                    t.at,
-                )
-        return frozenset(sending.union(state for state, mark in self.marks.items() if mark is Mark.LEAD))
+    def leads(self) -> Flags:
+        """For each state, whether it is marked as leading, or is unmarked and only sends. All others follow."""
+        table = self.table
+        leads = np.zeros(len(table.numbers), np.bool_)
+        leads[table.sources[table.directed(Direction.SEND)]] = True
+        marked = {table.numbers[state]: mark for state, mark in self.marks.items() if state in table.numbers}
+        leads[list(marked)] = False
+        if (mixed := leads[table.sources] & table.directed(Direction.RECEIVE)).any():
+            step = self.transitions[int(mixed.argmax())]
+            raise InputError(
+                f"the state '{step.source}' of {self.name} both sends and receives, so say who chooses there: "
+                f"add 'lead {step.source}' if {self.name} does, or 'follow {step.source}' if its peer does",
+                step.at,
+            )
+        leads[list(marked)] = [mark is Mark.LEAD for mark in marked.values()]
+        return leads
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,8 +46,7 @@ class Marked:
         actions = {label(action): action for action in party.actions}
         lts = party_lts(party, spell=label)
         assert lts.final is not None
-        leads = np.fromiter(map(party.leaders.__contains__, party.states), np.bool_, lts.states)
-        return cls(party, lts, [actions[text] for text in lts.actions[1:]], leads, lts.final)
+        return cls(party, lts, [actions[text] for text in lts.actions[1:]], party.leads, lts.final)
 
     @cached_property
     def peers(self) -> list[str | None]:
@@ -94,7 +93,7 @@ class Marked:
 
 def without_silent_steps(party: Party) -> Party:
     """Raises `InputError` where a silent step leaves it open whether the party leads or follows."""
-    if all(transition.action for transition in party.transitions):
+    if all(party.table.actions):
         return party
     return _Stabilizer(_without_inert_steps(party)).result()
 
@@ -103,7 +102,7 @@ def representatives(party: Party) -> dict[str, str]:
     """For each state, the one that stands for it once the silent steps that decide nothing are gone."""
     from verify.semantics.quotient import Bisimilarity, Quotient, minimized
 
-    if all(transition.action for transition in party.transitions):
+    if all(party.table.actions):
         return {state: state for state in party.states}
 
     def marked_label(step: Transition) -> str | None:

@@ -32,31 +32,30 @@ class PartyOrigin(Origin):
 
 
 def party_lts(
-    party: Party, label: Callable[[Transition], str | None] | None = None, *, spell: Callable[[Action], str] = str
+    party: Party,
+    label: Callable[[Transition], str | None] | None = None,
+    *,
+    spell: Callable[[Action], str | None] = str,
 ) -> LTS:
     """States are numbered as in `party.states`, unreachable ones too, and guards are not looked at.
 
-    `label` names a transition's action, or gives None for a silent one. The default is `spell(action)`.
+    `label` names a transition's action, or gives None for a silent one. `spell` does so from the action alone,
+    which is far faster.
     """
-    numbers = {name: number for number, name in enumerate(party.states)}
-    transitions = party.transitions
+    steps, numbers = party.table, party.table.numbers
     table: dict[str | None, int] = {None: SILENT}
     if label is None:
-        # Readers share one object among equal actions, so each is spelled once.
-        actions = [t.action for t in transitions]
-        shared = dict(zip(map(id, actions), actions, strict=True))
-        spelled = {key: table.setdefault(spell(each) if each else None, len(table)) for key, each in shared.items()}
-        labels = np.fromiter(map(spelled.__getitem__, map(id, actions)), np.int32, len(actions))
+        spelled = [table.setdefault(spell(action) if action else None, len(table)) for action in steps.actions]
+        labels = np.array(spelled, np.int32)[steps.kinds]
     else:
-        labels = np.array([table.setdefault(label(t), len(table)) for t in transitions], np.int32)
-    offsets, order = group_by(np.array([numbers[t.source] for t in transitions], np.int32), len(numbers))
-    targets = np.array([numbers[t.target] for t in transitions], np.int32)
+        labels = np.array([table.setdefault(label(t), len(table)) for t in party.transitions], np.int32)
+    offsets, order = group_by(steps.sources, len(numbers))
     final = np.zeros(len(numbers), np.bool_)
     final[[numbers[state] for state in party.final]] = True
     return LTS(
         offsets,
         labels[order],
-        targets[order],
+        steps.targets[order],
         (TAU, *(text for text in table if text is not None)),
         numbers[party.initial],
         final,

@@ -5,16 +5,16 @@ does so through the BPEL links that the partner declares from the other side, th
 in common with the partner, and the peers to which it only listens. If nothing tells, all peers are the partner.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from verify.checks.compatibility.names import Thesaurus
-from verify.model.automaton import Action, Direction, Parameter, Party, Transition
+from verify.model.automaton import Action, Direction, Parameter, Party
 from verify.model.errors import InputError, listing
 from verify.model.guards import Sort
-from verify.semantics.peers import first_uses, with_actions
+from verify.semantics.peers import with_actions
 
 if TYPE_CHECKING:
     from verify.model.workflow import PartnerLink
@@ -41,9 +41,9 @@ class Side:
     """States in which behaviour is missing, for the reason `limit`."""
     limit: str = ""
 
-    @cached_property
-    def actions(self) -> Mapping[Action, Transition]:
-        return first_uses(self.party)
+    @property
+    def actions(self) -> Sequence[Action]:
+        return self.party.actions
 
     @cached_property
     def has_parameters(self) -> bool:
@@ -116,7 +116,7 @@ def _sharing(own: Side, other: Side, peers: set[str], evident: set[str], namesak
     theirs = {(action.direction.opposite, action.message) for action in other.actions if action.peer in their_peers}
     claimed = {action.message for action in own.actions if action.peer in evident}
     shared: dict[tuple[Direction, str], str] = {}
-    for action, use in own.actions.items():
+    for action in own.actions:
         has_match = any((action.direction, name) in theirs for name in namesakes[action.message])
         if action.peer and action.peer in peers and has_match and action.message not in claimed:
             rival = shared.setdefault((action.direction, action.message), action.peer)
@@ -125,7 +125,7 @@ def _sharing(own: Side, other: Side, peers: set[str], evident: set[str], namesak
                 raise InputError(
                     f"{name} exchanges {action.message} with both {rival} and {action.peer}, so either could be "
                     f"{partner}; say which, as in --wire {name}.{rival}={partner}",
-                    use.at,
+                    own.party.place_of(action),
                 )
     return set(shared.values())
 

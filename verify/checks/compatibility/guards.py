@@ -20,7 +20,7 @@ from verify.model.automaton import Direction, Party, System, Transition
 from verify.model.guards import Sort
 from verify.semantics.data.solver import FALSE, Solver, Term, constant
 from verify.semantics.party import origin_of
-from verify.semantics.peers import first_uses, with_actions
+from verify.semantics.peers import with_actions
 
 
 class Guards:
@@ -115,7 +115,7 @@ def as_system(pairs: Pairs) -> System | None:
             spelling = {pair[side]: pair[1 - side] for pair in pairs.likeness.synonyms}
             names[side] = [spelling.get(name, name) for name in names[side]]
             changes = {
-                a: replace(a, message=spelling[a.message]) for a in first_uses(service.party) if a.message in spelling
+                a: replace(a, message=spelling[a.message]) for a in service.party.actions if a.message in spelling
             }
             parties[side] = with_actions(service.party, changes)
             break

@@ -11,14 +11,13 @@ import numpy as np
 
 from verify.checks.roles.pairs import Pairs, product_of
 from verify.checks.roles.wording import MOST_PLACES, action_list, hollow, ill_formed, labels, places, state_places
-from verify.kernels.graph import breadth_first, path_to
+from verify.kernels.graph import breadth_first, filtered, path_to
 from verify.model.automaton import Transition
 from verify.model.errors import InternalError, counted
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.marks import Marked, label
 from verify.semantics.product import Product, too_many_states
-from verify.semantics.quotient import filtered
 
 _FIRST_LOOK = 1 << 19
 _RULES = {

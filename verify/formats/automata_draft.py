@@ -1,0 +1,132 @@
+"""A party whose lines are still being read. Transitions and places stay numbers until someone looks at them."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, count
+
+import numpy as np
+
+from verify.model.automaton import Action, Mark, Party, Table, Transition
+from verify.model.errors import InputError
+from verify.model.guards import Vocabulary
+from verify.model.lts import Ints
+from verify.model.source import Source, Span
+
+
+class Draft:
+    """`at` is None if the file gives the party no `party` line. `declared` has the states that declarations name."""
+
+    def __init__(self, source: Source, name: str, at: Span | None) -> None:
+        self.source, self.name, self.at = source, name, at
+        self.initial: str | None = None
+        self.final: set[str] = set()
+        self.marks: dict[str, Mark] = {}
+        self.declared: dict[str, Span] = {}
+        self._states: defaultdict[str, int] = defaultdict(count().__next__)
+        self._actions: defaultdict[Action | None, int] = defaultdict(count().__next__)
+        self._kind_of_label: dict[str, int] = {}
+        self._ends, self._kinds, self._lines = array("i"), array("i"), array("i")
+        self._whole: dict[int, Transition] = {}
+
+    @property
+    def first_place(self) -> Span | None:
+        places = [*self.declared.values(), *(_statement(self.source, line) for line in self._lines[:1])]
+        return self.at or min(places, key=lambda place: place.line, default=None)
+
+    def add(self, step: Transition) -> None:
+        assert step.at
+        self._whole[len(self._kinds)] = step
+        self._ends.extend((self._states[step.source], self._states[step.target]))
+        self._kinds.append(self._actions[step.action])
+        self._lines.append(step.at.line)
+
+    def add_plain(
+        self,
+        sources: Sequence[str],
+        targets: Sequence[str],
+        labels: Sequence[str],
+        meanings: Mapping[str, Action | None],
+        lines: Sequence[int],
+    ) -> None:
+        """Transitions with nothing but the action that their label means."""
+        for label in dict.fromkeys(labels):
+            if label not in self._kind_of_label:
+                self._kind_of_label[label] = self._actions[meanings[label]]
+        self._ends.extend(map(self._states.__getitem__, chain.from_iterable(zip(sources, targets, strict=True))))
+        self._kinds.extend(map(self._kind_of_label.__getitem__, labels))
+        self._lines.extend(lines)
+
+    def finished(self, vocabulary: Vocabulary) -> Party:
+        """The initial state comes first, then those of the transitions, then the rest."""
+        at = self.first_place
+        if self.initial is None:
+            example = next(iter(self._states), "STATE")
+            raise InputError(f"{self.name} has no initial state; add a line such as 'initial {example}'", at)
+        ends, initial = np.array(self._ends), self._states[self.initial]
+        ends = np.where(ends == initial, 0, ends + (ends < initial))
+        names = list(self._states) + [state for state in self.declared if state not in self._states]
+        names.insert(0, names.pop(initial))
+        numbers = dict(zip(names, count()))
+        sources, targets = ends[0::2].copy(), ends[1::2].copy()
+        rows = _Rows(self.source, names, sources, targets, self._lines, self._whole)
+        guarded = [number for number, step in self._whole.items() if step.guard]
+        table = Table(numbers, (sources, np.array(self._kinds), targets), list(self._actions), guarded, rows.transition)
+        states = _Places(table, self.declared)
+        return Party(self.name, states, self.initial, frozenset(self.final), table, self.marks, vocabulary, at)
+
+
+class _Rows:
+    def __init__(
+        self,
+        source: Source,
+        names: Sequence[str],
+        sources: Ints,
+        targets: Ints,
+        lines: Sequence[int],
+        whole: Mapping[int, Transition],
+    ) -> None:
+        self.source, self.names, self.lines, self.whole = source, names, lines, whole
+        self.sources, self.targets = sources, targets
+
+    def transition(self, number: int, action: Action | None) -> Transition:
+        if number in self.whole:
+            return self.whole[number].taking(action)
+        at = _statement(self.source, self.lines[number])
+        return Transition(self.names[self.sources[number]], self.names[self.targets[number]], action, at=at)
+
+
+class _Places(Mapping[str, Span | None]):
+    """A state's place is its first transition, or else a declaration that names it, or else a transition into it."""
+
+    def __init__(self, table: Table, declared: Mapping[str, Span]) -> None:
+        self.table, self.declared = table, declared
+
+    def __len__(self) -> int:
+        return len(self.table.numbers)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.table.numbers)
+
+    def __contains__(self, state: object) -> bool:
+        return state in self.table.numbers
+
+    def __getitem__(self, state: str) -> Span | None:
+        step = self.table[int(self._shown_by[self.table.numbers[state]])] if self.table else None
+        return step.at if step and (step.source == state or state not in self.declared) else self.declared[state]
+
+    @cached_property
+    def _shown_by(self) -> Ints:
+        table, numbers = self.table, np.arange(len(self.table), dtype=np.int32)
+        shown_by = np.zeros(len(self), np.int32)
+        np.maximum.at(shown_by, table.targets, numbers)
+        shown_by[table.sources] = len(table)
+        np.minimum.at(shown_by, table.sources, numbers)
+        return shown_by
+
+
+def _statement(source: Source, line: int) -> Span:
+    code = source.line(line).partition("#")[0].rstrip()
+    length = len(code.lstrip())
+    return Span(source, line, len(code) - length + 1, length)
