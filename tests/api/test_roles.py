@@ -93,6 +93,65 @@ def test_guards_must_match_and_a_failure_must_be_possible(player, verdict):
     assert verify.conform(gfsa(GUARDED), gfsa(player), ignore_guards=True).verdict != "unknown"
 
 
+@pytest.mark.parametrize(
+    ("role", "player", "verdict"),
+    [
+        ("0 -> 9 : !a; 0 -> 9 : !b [c]", "0 -> 9 : !b [c]", "unknown"),
+        ("0 -> 9 : !a; 0 -> 9 : !b [c]", "0 -> 9 : !b [c]; 0 -> 0 : tau", "unknown"),
+        ("0 -> 1 : tau; 1 -> 9 : !a; 0 -> 9 : !b [c]", "0 -> 9 : !b [c]", "unknown"),
+        ("0 -> 0 : !again; 0 -> 9 : !a; 0 -> 9 : !b [c]", "0 -> 0 : !again; 0 -> 9 : !b [c]", "unknown"),
+        ("0 -> 1 : ?a; 1 -> 9 : !b [c]", "0 -> 1 : ?a; 0 -> 1 : ?a forgets c; 1 -> 9 : !b [c]", "unknown"),
+        ("0 -> 9 : !a; 0 -> 9 : !b [c]", "0 -> 9 : !a", "holds"),
+        ("0 -> 9 : !a [c]; 0 -> 9 : !b [c]", "0 -> 9 : !a [c]", "holds"),
+    ],
+)
+def test_a_player_may_not_drop_the_choice_that_its_guards_leave(role, player, verdict):
+    role, player = (gfsa(f"condition c; final 9; {lines}") for lines in (role, player))
+    assert verify.conform(role, player).verdict == verify.conform(role, player, fair=True).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("follower", "verdict"),
+    [
+        ("0 -> 9 : ?a [c]; 0 -> 9 : ?b", "fails"),
+        ("0 -> 9 : ?a [c]; 0 -> 9 : ?b [else]", "fails"),
+        ("0 -> 9 : ?a [c]; 0 -> 9 : ?a [else]; 0 -> 9 : ?b", "holds"),
+        ("0 -> 9 : ?b; 0 -> 1 : tau [c]; 1 -> 9 : ?a; 1 -> 9 : ?b", "fails"),
+        ("0 -> 9 : ?b; 0 -> 9 : ?a [not c]; 0 -> 1 : tau [c]; 1 -> 9 : ?a; 1 -> 9 : ?b", "holds"),
+        ("0 -> 9 : ?b; 0 -> 1 : tau; 1 -> 0 : tau; 1 -> 9 : ?a [c]", "unknown"),
+    ],
+)
+def test_a_guard_that_refuses_one_of_a_leaders_choices_is_a_refusal(follower, verdict):
+    result = verify.interop(gfsa("final 9; 0 -> 9 : !a; 0 -> 9 : !b"), gfsa(f"condition c; final 9; {follower}", "Q"))
+    assert result.verdict == verdict
+    assert verdict != "fails" or result.rule == "refusal"
+
+
+def test_two_silent_steps_into_a_follow_state_do_not_make_it_lead():
+    twice = "1 -> 2 : tau; 1 -> 2 : tau needs m; 1 -> 3 : tau; 2 -> 9 : ?x; 2 -> 9 : ?y; 3 -> 9 : ?x"
+    assert verify.interop(gfsa(f"final 9; 0 -> 1 : ?m; {twice}"), gfsa("final 9; 0 -> 1 : !m; 1 -> 9 : !x", "Q"))
+
+
+def test_a_role_and_its_player_agree_on_a_messages_fields():
+    with pytest.raises(InputError, match="disagree on the fields"):
+        verify.conform(gfsa("final 1; 0 -> 1 : !m"), party("message m(n: string); final 1; 0 -> 1 : !m", "gfsa"))
+
+
+def test_an_option_that_would_be_ignored_is_refused(specs):
+    with pytest.raises(InputError, match="--hide does not apply"):
+        verify.interop(specs / "lead-follow/ping.fsa", hide="a")
+
+
+def test_a_race_fails_exactly_where_it_can_happen():
+    racing = "final 9; 0 -> 9 : Q!a; 0 -> 1 : Q!b; 1 -> 9 : Q?x; 1 -> 9 : R?x"
+    assert "follows Q and R at once" in verify.conform(party(racing), party("final 9; 0 -> 9 : Q!a")).message
+    half = verify.conform(party(racing), party(racing.rpartition(";")[0]))
+    assert half.rule == "race" and "the role itself is ill-formed" in half.message
+    served, idle = party(racing.replace("!", "?")), party("final 0", name="R")
+    assert verify.interop(served, party("final 1; 0 -> 1 : P!a", name="Q"), idle)
+    assert verify.interop(served, party("final 1; 0 -> 1 : P!b", name="Q"), idle).rule == "race"
+
+
 def test_guards_between_equal_continuations_do_not_matter():
     branching = gfsa("final 2; 0 -> 1 : ?m; 1 -> 2 : !ok [m.n < 5]; 1 -> 2 : !ok [else]")
     assert verify.conform(party("final 2; 0 -> 1 : ?m; 1 -> 2 : !ok"), branching)

@@ -1,5 +1,6 @@
 from collections import Counter
 from contextlib import suppress
+from itertools import product
 from random import Random
 
 import pytest
@@ -145,3 +146,60 @@ def test_with_silent_steps_and_guards_what_holds_can_always_finish(seed):
                 assert verify.terminates(model(player), model(partner)), (role, player, partner)
                 seen["replaced"] += 1
     assert min(seen["fails"], seen["replaced"]) >= 3
+
+
+GUARDS = {"": lambda p, q: True, "[p]": lambda p, q: p, "[not p]": lambda p, q: not p, "[q]": lambda p, q: q}
+VALUES = list(product([False, True], repeat=2))
+
+
+def sending(party):
+    """The party in which leaders send and followers receive, as guards require."""
+    moves = {(s, (peer, "?!"[party.leads(s)], message), t) for s, (peer, _, message), t in party.moves}
+    return party._replace(moves=frozenset(moves))
+
+
+def with_guards(random, party):
+    return {move: random.choice(["", "", *GUARDS]) for move in sorted(party.moves)}
+
+
+def guarded_model(party, guards, name):
+    lines = ["condition p", "condition q", f"party {name}", "initial 0"]
+    lines += [f"final {state}" for state in range(len(party.kinds)) if party.final(state)]
+    lines += [f"{s} -> {t} : {''.join(action)} {guard}" for (s, action, t), guard in guards.items()]
+    return verify.parse("\n".join(lines), "gfsa")
+
+
+def under(values, party, guards):
+    """What is left of the party for these values. A leader with no choice left has no transition, and so follows."""
+    left = party._replace(moves=frozenset(move for move, guard in guards.items() if GUARDS[guard](*values)))
+    return left._replace(kinds=tuple((leads and bool(left.steps(s)), f) for s, (leads, f) in enumerate(party.kinds)))
+
+
+def test_with_guards_a_player_conforms_for_every_value():
+    random, seen = Random(0), Counter()
+    for _ in range(160):
+        role = sending(naive.random_party(random, "Q", 3))
+        theirs = with_guards(random, role)
+        own = {move: guard for move, guard in theirs.items() if random.random() < 0.8}
+        result = verify.conform(guarded_model(role, theirs, "P"), guarded_model(role, own, "P"))
+        cases = [(under(values, role, theirs), under(values, role, own)) for values in VALUES]
+        if result and all(r.can_finish(s) for r, _ in cases for s in r.reached(0)):
+            assert all(naive.conforms(*case) for case in cases), (theirs, own)
+            assert result.termination != "kept" or all(naive.conforms_fairly(*case) for case in cases), (theirs, own)
+            seen["changed"] += own != theirs and any(own.values())
+        seen[result.verdict] += 1
+    assert min(seen.values()) >= 3
+
+
+def test_with_guards_parties_interoperate_for_every_value():
+    random, seen = Random(0), Counter()
+    while seen.total() < 60:
+        first = sending(naive.random_party(random, "Q", 3))
+        parties = {"P": first, "Q": naive.mirror(first)}
+        if len(first.moves) > 1 and not naive.broken_rule(parties):
+            guards = {name: with_guards(random, party) for name, party in parties.items()}
+            result = verify.interop(*(guarded_model(parties[name], guards[name], name) for name in parties))
+            cases = ({name: under(values, parties[name], guards[name]) for name in parties} for values in VALUES)
+            assert result.verdict in ("fails" if any(map(naive.broken_rule, cases)) else "holds", "unknown"), guards
+            seen[result.verdict] += 1
+    assert min(seen["holds"], seen["fails"]) >= 12

@@ -41,6 +41,27 @@ def dialogues(pairs: int, length: int, faulty: bool = False) -> str:
     return "\n".join(parties)
 
 
+def brokerage(depth: int, faulty: bool = False) -> dict[str, str]:
+    """A binary tree of questions, with marks, parameters and comments. The broker picks what the user must tell it,
+    and logs each leaf with a third party."""
+    inner, leaves = range(1, 2**depth), range(2**depth, 2 ** (depth + 1))
+    edges = [
+        (node, child, f"answer{child % 1000}(id: int, text: string)")
+        for node in inner
+        for child in (2 * node, 2 * node + 1)
+    ]
+    head = "  initial n1\n  final n1\n"
+    broker = [f"  lead n{node}" for node in inner]
+    broker += [f"  n{s} -> n{t} : User?{message}  # level {s.bit_length()}" for s, t, message in edges]
+    broker += [f"  n{leaf} -> n1 : Log!done" for leaf in leaves]
+    user = [f"  follow {', '.join(f'n{node}' for node in inner)}"]
+    user += [
+        f"  n{s} -> n{t if t in inner else 1} : Broker!{message}" for s, t, message in edges[: len(edges) - faulty]
+    ]
+    lines = {"Broker": broker, "User": user, "Log": ["  n1 -> n1 : Broker?done"]}
+    return {name: f"party {name}\n{head}" + "".join(f"{line}\n" for line in own) for name, own in lines.items()}
+
+
 def cases(folder: Path, scale: Scale) -> Iterator[Case]:
     states, pairs, edited = {"small": (20, 2, 20), "large": (10**5, 6, 1000), "huge": (10**6, 7, 10**4)}[scale]
     role, twins, modest = service(states), service(states, twins=True), service(edited)
@@ -62,6 +83,13 @@ def cases(folder: Path, scale: Scale) -> Iterator[Case]:
     }
     for name, content in files.items():
         (folder / f"{name}.fsa").write_text(content)
+    depth = states.bit_length() - 1
+    for suffix, faulty in (("", False), ("-lacking", True)):
+        for name, content in brokerage(depth, faulty).items():
+            (folder / f"{name.lower()}{suffix}.sts").write_text(content)
+    yield Case("conform tree", ["conform", "user-lacking.sts", "user.sts"], "holds")
+    yield Case("interop tree", ["interop", "broker.sts", "user.sts", "log.sts"], "holds")
+    yield Case("interop tree, refusal", ["interop", "broker.sts", "user-lacking.sts", "log.sts"], "fails")
     yield Case("conform follows more", ["conform", "role.fsa", "more.fsa"], "holds")
     yield Case("conform leads less, fair", ["conform", "role.fsa", "less.fsa", "--fair"], "fails")
     yield Case("conform follows less", ["conform", "role.fsa", "lacking.fsa"], "fails")

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 from verify.api.models import Given, Model, load
 from verify.api.options import File, Options, Settings
+from verify.api.parties import _require_agreement as require_agreement
 from verify.api.parties import parties_of, system_of
 from verify.api.result import question
 from verify.checks.roles import conformance, interoperability
 from verify.model.automaton import Party, System
 from verify.model.errors import InputError, LimitReached, counted, listing
-from verify.model.verdict import Outcome, Section, Verdict
-from verify.semantics.communication.behaviours import is_guarded, without_guards
+from verify.model.verdict import Section, Verdict
 from verify.semantics.marks import Marked, without_silent_steps
 from verify.semantics.meeting import Meeting
 from verify.semantics.peers import matched, resolved
@@ -39,12 +40,10 @@ def conform(role: Given, player: Given, *, fair: bool = False, **options: Unpack
         names = (str(models[0]), str(models[1]))
         return conformance.check(first, second, fair=fair, max_states=settings.max_states, names=names)
 
-    if is_guarded(versions):
-        from verify.checks.roles import guards
+    if versions.guarded:
+        from verify.checks.roles.guards.conformance import check
 
-        first, second = versions.parties
-        plain = decide(*without_guards(versions).parties)
-        return guards.conformance(plain, first, second, decide, settings.max_states).assuming(*versions.assumptions)
+        return check(versions, decide, settings.max_states).assuming(*versions.assumptions)
     return decide(*versions.parties).assuming(*versions.assumptions)
 
 
@@ -53,8 +52,17 @@ def interop(*parties: Given, **options: Unpack[Options]) -> Verdict:
     """Are the parties interoperable: no refusal, no deadlock, and always a way to finish?"""
     settings = Settings.of(options)
     system = together([load(party) for party in parties], settings)
-    decide = _interop_with_data if is_guarded(system) else _interop
-    return decide(system, settings).assuming(*system.assumptions)
+
+    def decide(plain: System) -> Verdict:
+        return interoperability.check(Meeting(list(map(marked, plain.parties))), settings.max_states)
+
+    if system.guarded:
+        from verify.api.interaction import terminates_system
+        from verify.checks.roles.guards.interoperability import check
+
+        terminates = partial(terminates_system, settings=settings)
+        return check(system, decide, terminates, settings.max_states).assuming(*system.assumptions)
+    return decide(system).assuming(*system.assumptions)
 
 
 @question
@@ -112,7 +120,9 @@ def together(models: Sequence[Model], settings: Settings) -> System:
         raise InputError("give at least two parties")
     if settings.queues not in (None, "none"):
         raise InputError("a leader and its follower act together, with no queue; for queues use 'verify terminates'")
+    _refuse(settings, "hide", "final")
     system = _complete(system_of(models, settings))
+    _require_types(system.parties, models)
     if len(system.parties) < 2 and not system.environment:
         raise InputError(f"{system.parties[0].name} is the only party given; add the files of its partners")
     if system.queues != "none":
@@ -122,7 +132,7 @@ def together(models: Sequence[Model], settings: Settings) -> System:
 
 
 def unguarded(system: System, command: str) -> System:
-    for step in (step for party in system.parties for step in party.transitions if step.guard):
+    for step in (step for party in system.parties for step in party.guarded):
         raise InputError(
             f"'{command}' changes control flow, not guards; give --ignore-guards to set them aside", step.at
         )
@@ -160,9 +170,12 @@ def with_script(verdict: Verdict, derivation: "Derivation", lead_in: str) -> Ver
 
 def _versions(role: Model, player: Model, settings: Settings) -> System:
     """The role and the player, with their peers matched."""
+    _refuse(settings, "hide", "final", "replace", "adapter", "queues")
     names = [_only_name(model) for model in (role, player)]
     systems = [one_party(role, settings, names[1]), one_party(player, settings, names[0])]
     parties = [_among_its_own(system.parties[0], model) for system, model in zip(systems, (role, player), strict=True)]
+    require_agreement(message for party in parties for message in party.vocabulary.messages.values())
+    _require_types(parties, (role, player))
     notes = dict.fromkeys(note for system in systems for note in system.assumptions)
     return System(matched(*parties), assumptions=tuple(notes))
 
@@ -187,29 +200,16 @@ def _complete(system: System) -> System:
     return system
 
 
-def _interop(system: System, settings: Settings) -> Verdict:
-    return interoperability.check(Meeting(list(map(marked, system.parties))), settings.max_states)
+def _require_types(parties: Sequence[Party], models: Sequence[Model]) -> None:
+    """A BPEL message would fit no typed one, only because its own types are not known."""
+    if any(model.format == "bpel" for model in models):
+        bare = {action.message for party in parties for action in party.actions if not action.parameters}
+        typed = (action.message for party in parties for action in party.actions if action.parameters)
+        if both := listing(dict.fromkeys(message for message in typed if message in bare)):
+            raise LimitReached(f"no WSDL is read, so the parameters of {both} cannot be compared; leave them out.")
 
 
-def _interop_with_data(system: System, settings: Settings) -> Verdict:
-    """Guards only take runs away, so they add no refusal; but they can add a deadlock or a trap."""
-    from verify.api.interaction import terminates_system
-    from verify.checks.roles import guards
-
-    plain = _interop(without_guards(system), settings)
-    marks = any(party.marks for party in system.parties)
-    if plain.witness and not marks:
-        plain = _interop(without_guards(guards.without_dead_sends(system, settings.max_states)), settings)
-    if plain.witness and guards.confirmed(plain, system, settings.max_states):
-        return plain
-    if marks:
-        return guards.undecided(plain, system.parties, "guards are checked only where the senders lead.")
-    finishing = terminates_system(system, settings)
-    if finishing.witness:
-        names = listing(party.name for party in system.parties)
-        return replace(finishing, summary=f"{names} are not interoperable: {finishing.summary}")
-    if finishing.outcome is Outcome.UNKNOWN:
-        return finishing
-    if plain.witness:
-        return guards.undecided(plain, system.parties, "the control flow has a fault, but the guards may rule it out.")
-    return replace(plain, caveats=tuple(dict.fromkeys(finishing.caveats or plain.caveats)))
+def _refuse(settings: Settings, *options: str) -> None:
+    for option in options:
+        if (given := getattr(settings, option)) and given != "none":
+            raise InputError(f"--{option} does not apply to this question; leave it out")

@@ -7,7 +7,7 @@ outcomes all lead one peer, they are one lead state.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -23,12 +23,12 @@ NOBODY, SEVERAL = -1, -2
 
 
 def label(action: Action | None) -> str:
-    """Two actions are the same if they agree in peer, direction, message and the types of their parameters."""
+    """Two actions are the same if they agree in peer, direction, message, tag and the types of their parameters."""
     assert action, "a marked party has no silent steps"
-    types = ", ".join(parameter.type or "_" for parameter in action.parameters)
-    return f"{name(action.peer) if action.peer else ''}{action.direction}{name(action.message)}" + (
-        f"({types})" if types else ""
-    )
+    text = f"{name(action.peer) if action.peer else ''}{action.direction}{name(action.message)}"
+    if action.parameters:
+        text += f"({', '.join(parameter.type or '_' for parameter in action.parameters)})"
+    return f"{text}#{action.tag}" if action.tag else text
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +43,9 @@ class Marked:
 
     @classmethod
     def of(cls, party: Party) -> Self:
-        actions = {label(action): action for action in party.actions}
-        lts = party_lts(party, spell=label)
+        labels = {action: label(action) for action in party.actions}
+        actions = {text: action for action, text in labels.items()}
+        lts = party_lts(party, spell=labels.__getitem__)
         assert lts.final is not None
         return cls(party, lts, [actions[text] for text in lts.actions[1:]], party.leads, lts.final)
 
@@ -54,7 +55,13 @@ class Marked:
 
     @cached_property
     def peer_of_label(self) -> Ints:
-        return np.array([NOBODY, *(self.peers.index(action.peer) for action in self.actions)], np.int32)
+        numbers = {peer: number for number, peer in enumerate(self.peers)}
+        return np.array([NOBODY, *(numbers[action.peer] for action in self.actions)], np.int32)
+
+    @cached_property
+    def guarded_labels(self) -> Flags:
+        guarded = {label(step.action) for step in self.party.guarded}
+        return np.array([text in guarded for text in self.lts.actions])
 
     @cached_property
     def peer(self) -> Ints:
@@ -137,17 +144,18 @@ class _Stabilizer:
         self.names: dict[tuple[str, ...], str] = {}
         self.members: dict[str, tuple[str, ...]] = {}
         self.found: list[str] = []
+        self.outcomes = cache(self._outcomes)
 
     def result(self) -> Party:
         party = self.party
-        initial, *others = self._outcomes(party.initial)
+        initial, *others = self.outcomes(party.initial)
         if others:
             problem = f"{party.name} begins with a silent choice of whom to lead or follow, which no mark can express"
             raise InputError(f"{problem}; {_OTHER_CHECKS}", party.states[party.initial])
         transitions = []
         for state in self.found:
             for step in (step for member in self.members[state] for step in party.leaving[member] if step.action):
-                transitions += [replace(step, source=state, target=target) for target in self._outcomes(step.target)]
+                transitions += [replace(step, source=state, target=target) for target in self.outcomes(step.target)]
         firsts = {state: members[0] for state, members in self.members.items()}
         marks = {state: party.marks[first] for state, first in firsts.items() if first in party.marks}
         return replace(
@@ -162,13 +170,10 @@ class _Stabilizer:
     def _outcomes(self, start: str) -> list[str]:
         """The states in which the party can settle after it enters `start`."""
         groups: dict[object, list[str]] = {}
-        reached, seen = [start], {start}
-        for state in reached:
+        for state in self.party.silently(start):
             steps = self.party.leaving[state]
             actions = [step.action for step in steps if step.action]
             silent = [step for step in steps if not step.action]
-            reached += [step.target for step in silent if step.target not in seen]
-            seen.update(step.target for step in silent)
             final, peers = state in self.party.final, {action.peer for action in actions}
             sends = bool(actions) and all(action.direction is Direction.SEND for action in actions)
             leads = self.party.marks.get(state, Mark.LEAD if sends else Mark.FOLLOW) is Mark.LEAD

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from verify.kernels.graph import filtered
 from verify.model.automaton import Action, Direction, Transition
 from verify.model.errors import listing
 from verify.model.lts import TAU, Flags, Ints, Origin
@@ -31,7 +32,7 @@ class Meeting:
     def complement(name: str, action: Action | None) -> str:
         """The label with which the peer answers this action of the party `name`."""
         assert action
-        return label(replace(action, direction=action.direction.opposite, peer=name))
+        return label(action.answer(name))
 
     @cached_property
     def network(self) -> Network:
@@ -47,7 +48,7 @@ class Meeting:
         messages: dict[str, int] = {}
         rules = []
         for h, (party, component) in enumerate(zip(self.parties, components, strict=True)):
-            for own in np.unique(component.labels).tolist():
+            for own in np.flatnonzero(np.bincount(component.labels)).tolist():
                 action, answer = party.actions[own // 2 - 1], self._answers[h][own // 2]
                 message = messages.setdefault(action.message, len(messages) + 1)
                 if action.peer not in self.names:
@@ -58,13 +59,6 @@ class Meeting:
 
     def followers(self, h: int) -> list[int]:
         return [k for k, name in enumerate(self.names) if name in self.parties[h].peers]
-
-    def towards(self, h: int, k: int) -> Flags:
-        """The transitions with which `h` leads `k`."""
-        party = self.parties[h]
-        wanted = party.peer_of_label == party.peers.index(self.names[k])
-        flags: Flags = wanted[party.lts.labels] & party.leads[party.lts.sources()]
-        return flags
 
     def alone(self, h: int) -> Flags:
         """The transitions of `h` with the environment."""
@@ -79,16 +73,12 @@ class Meeting:
         flags: Flags = ~party.leads & (party.peer == party.peers.index(self.names[h]))
         return flags
 
-    def demands(self, h: int, k: int) -> tuple[list[frozenset[int]], Ints]:
-        """The sets of labels that `h` demands of `k`, the empty one first, and which of them each state has."""
-        lts, leading = self.parties[h].lts, self.towards(h, k)
-        demanded: dict[int, list[int]] = {}
-        for state, own in zip(lts.sources()[leading].tolist(), lts.labels[leading].tolist(), strict=True):
-            demanded.setdefault(state, []).append(self._answers[h][own])
-        numbers: dict[frozenset[int], int] = {frozenset(): 0}
-        of_state = np.zeros(lts.states, np.int32)
-        of_state[list(demanded)] = [numbers.setdefault(frozenset(each), len(numbers)) for each in demanded.values()]
-        return list(numbers), of_state
+    def demands(self, h: int, k: int) -> tuple[Ints, Ints]:
+        """The offsets of the transitions with which `h` leads `k`, and the label that each demands of `k`, or -1."""
+        party = self.parties[h]
+        leading = (party.peer_of_label == party.peers.index(self.names[k]))[party.lts.labels]
+        offsets, labels, _ = filtered(party.lts.graph, leading & party.leads[party.lts.sources()])
+        return offsets, np.array(self._answers[h], np.int32)[labels]
 
     def _complements(self, h: int) -> list[int]:
         """For each label of `h`, the peer's label that answers it, or -1 if the peer has none."""

@@ -132,12 +132,7 @@ def _sharing(own: Side, other: Side, peers: set[str], evident: set[str], namesak
 
 def _first_peers(party: Party) -> set[str | None]:
     """The peers of the actions with which the party can begin."""
-    reached, seen = [party.initial], {party.initial}
-    for state in reached:
-        found = {step.target for step in party.leaving[state] if not step.action} - seen
-        reached += found
-        seen |= found
-    return {step.action.peer for state in reached for step in party.leaving[state] if step.action}
+    return {step.peer for state in party.silently(party.initial) for step in party.leaving[state] if step.action}
 
 
 def _parameters(action: Action, own: Side, other: Side, namesakes: Namesakes) -> tuple[Parameter, ...]:

@@ -19,6 +19,7 @@ from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.marks import Marked, label
 from verify.semantics.product import Product, too_many_states
 
+ADVICE = Remark("A partner may leave open no way to finish but a dropped one. Check yours with 'verify interop'.")
 _FIRST_LOOK = 1 << 19
 _RULES = {
     "leads-more": "it leads more",
@@ -47,8 +48,7 @@ def check(role: Marked, player: Marked, *, fair: bool, max_states: int, names: t
         claim = "it brings no refusal or deadlock, but whether it can finish depends on its partners."
     caveats = _dropped(pairs, _within(pairs, pairs.related)[0])
     if not kept:
-        advice = "A partner may leave open no way to finish but a dropped one. Check yours with 'verify interop'."
-        caveats.append(Remark(advice))
+        caveats.append(ADVICE)
     return Verdict(
         Outcome.HOLDS,
         f"{names[1]} conforms to {names[0]}: {claim}",
@@ -101,9 +101,8 @@ def _refuted(pairs: Pairs, names: tuple[str, str]) -> Verdict:
     r, p = int(pairs.roles[end]), int(pairs.players[end])
     kind, finding = _fault(pairs.role, r, pairs.player, p)
     findings = [finding]
-    role = pairs.role.lts
-    sources, taken = pairs.roles[pairs.sources[path]].tolist(), pairs.lts.labels[path].tolist()
-    if any(role.labels[role.leaving(s)].tolist().count(a) > 1 for s, a in zip(sources, taken, strict=True)):
+    reason = "the role itself is ill-formed there" if pairs.role.ill_formed[r] else _RULES[kind]
+    if pairs.passes_twins(path):
         findings.append(Remark("The role has other ways to take these actions, and the player fits none of them."))
     expected, offered = pairs.role.leaving(r), pairs.player.leaving(p)
     unmatched = {
@@ -113,7 +112,7 @@ def _refuted(pairs: Pairs, names: tuple[str, str]) -> Verdict:
     ends = {"role": pairs.role.name(r), "player": pairs.player.name(p)}
     return Verdict(
         Outcome.FAILS,
-        f"{names[1]} does not conform to {names[0]}: {_RULES[kind]}.",
+        f"{names[1]} does not conform to {names[0]}: {reason}.",
         Witness(kind, _runs(pairs, path, names), tuple(findings)),
         fields={"rule": kind, "at": ends, "unmatched": unmatched.get(kind, {})},
     )
@@ -140,6 +139,8 @@ def _fault(role: Marked, r: int, player: Marked, p: int) -> tuple[str, Remark]:
     expected, offered = role.leaving(r), player.leaving(p)
     theirs, own = f"the role in '{role.name(r)}'", f"The player in '{player.name(p)}'"
     both = state_places(role, r) + state_places(player, p)
+    if fault := ill_formed(role, r):
+        return fault[0], replace(fault[1], places=fault[1].places + state_places(player, p))
     if fault := ill_formed(player, p):
         return fault[0], replace(fault[1], places=state_places(role, r) + fault[1].places)
     extra, missing = _lacking(offered, expected), _lacking(expected, offered)
@@ -210,7 +211,7 @@ def _runs(pairs: Pairs, path: list[int], names: tuple[str, str]) -> tuple[Run, .
     sides = (("The role", pairs.role, pairs.roles), ("The player", pairs.player, pairs.players))
     for (title, party, local), name in zip(sides, names, strict=True):
         lts, states = replace(party.lts, name=f"{title} {name}"), local[reached].tolist()
-        offsets, spelled, targets = (array.tolist() for array in lts.graph)
+        offsets, spelled, targets = (array.data for array in lts.graph)
         taken = [
             next(t for t in range(*offsets[s : s + 2]) if targets[t] == after and lts.actions[spelled[t]] == action)
             for s, action, after in zip(states, actions, states[1:], strict=False)

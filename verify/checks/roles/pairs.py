@@ -77,6 +77,14 @@ class Pairs:
             pair = int(self.lts.targets[path[-1]])
         return path
 
+    def passes_twins(self, path: list[int]) -> bool:
+        """Whether the role has another transition for one of the actions along these."""
+        role = self.role.lts
+        states = np.append(role.sources(), self.roles[self.sources[path]])
+        keys = _keys(states, np.append(role.labels, self.lts.labels[path]))
+        own, taken = np.sort(keys[: role.transitions]), keys[role.transitions :]
+        return bool((own.searchsorted(taken, "right") - own.searchsorted(taken) > 1).any())
+
     @cached_property
     def dropping(self) -> Flags:
         """The related pairs at which some transition of the role has no counterpart."""
@@ -102,15 +110,16 @@ class Pairs:
         game.edges(pairs[related], option[related])
         game.edges(option[~self.dropping], keep_all[~self.dropping])
         game.edges(option[steerable], steer[steerable])
-        answers = []
-        for askers, (group, owners) in (
-            (pairs, self._grouped(self.players)),
-            (keep_all, self._grouped(self.roles)),
-            (steer, (by_peer, peer_owners)),
+        answers, anyhow = [], slice(None)
+        for askers, (group, owners), usable in (
+            (pairs, self._grouped(self.players), anyhow),
+            (keep_all, self._grouped(self.roles), anyhow),
+            # The data may forbid a guarded action, so the player cannot count on it.
+            (steer, (by_peer, peer_owners), ~role.guarded_labels[self.lts.labels]),
         ):
             answers.append(game.vertices(len(owners), prover=True))
             game.edges(askers[owners][related[owners]], answers[-1][related[owners]])
-            game.edges(answers[-1][group], pairs[self.lts.targets])
+            game.edges(answers[-1][group[usable]], pairs[self.lts.targets[usable]])
         arena, _ = game.arena()
         priorities = np.zeros(len(arena.provers), np.int32)
         priorities[answers[0]] = 2

@@ -1,8 +1,9 @@
 """Refusal and progress, for whole arrays of tuples at once. Neither needs a tuple's successors."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from verify.model.lts import Flags, Ints
+from verify.model.lts import LTS, Flags, Ints
 from verify.semantics.marks import NOBODY
 from verify.semantics.meeting import Meeting
 from verify.semantics.product import Product
@@ -41,24 +42,28 @@ class Tuples:
 
     def _confront(self, h: int, k: int) -> Flags:
         """Note where `k` refuses the leader `h`. Returns where `h` must wait for `k`."""
-        meeting = self.meeting
-        follower = meeting.parties[k]
-        demands, demand_of_state = meeting.demands(h, k)
-        demand = demand_of_state[self.local[h]]
-        listening = (meeting.follows(k, h) | (follower.peer == NOBODY))[self.local[k]]
-        met = np.flatnonzero((demand != 0) & listening)
-        keys = self.local[k][met].astype(np.int64) * len(demands) + demand[met]
-        ordered = np.sort(keys)
-        offsets, offered = follower.lts.offsets.tolist(), follower.lts.labels.tolist()
-        refusing = []
-        for key in ordered[np.diff(ordered, prepend=-1) != 0].tolist():
-            state, number = divmod(key, len(demands))
-            if not demands[number].issubset(offered[offsets[state] : offsets[state + 1]]):
-                refusing.append(key)
-        if refusing:
+        follower = self.meeting.parties[k]
+        offsets, demands = self.meeting.demands(h, k)
+        demanding = (np.diff(offsets) > 0)[self.local[h]]
+        listening = (self.meeting.follows(k, h) | (follower.peer == NOBODY))[self.local[k]]
+        met = np.flatnonzero(demanding & listening)
+        keys = self.local[h][met].astype(np.int64) * follower.lts.states + self.local[k][met]
+        if len(refusing := _refusing(np.sort(keys), offsets, demands, follower.lts)):
             self.broken[met[np.isin(keys, refusing)]] = True
-        waiting: Flags = (demand != 0) & ~listening
+        waiting: Flags = demanding & ~listening
         return waiting
+
+
+def _refusing(keys: NDArray[np.int64], offsets: Ints, demands: Ints, follower: LTS) -> NDArray[np.int64]:
+    """Those of the ordered keys, each a leader's state and a follower's, in which a demand is not on offer."""
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    leaders, followers = np.divmod(keys, follower.states)
+    counts, width = np.diff(offsets)[leaders], len(follower.actions)
+    owners = np.repeat(np.arange(len(keys)), counts)
+    demanded = demands[np.arange(len(owners)) + (offsets[leaders + 1] - np.cumsum(counts))[owners]]
+    wanted = np.where(demanded < 0, -1, followers[owners] * width + demanded)
+    offered = np.append(np.sort(follower.sources().astype(np.int64) * width + follower.labels), np.iinfo(np.int64).max)
+    return keys[owners[offered[offered.searchsorted(wanted)] != wanted]]
 
 
 def among(count: int, members: Ints) -> Flags:
