@@ -1,4 +1,4 @@
-"""Families of communicating parties, as `.gfsa` text. No queue of theirs ever holds more than `window` messages."""
+"""Families of communicating parties, as `.gfsa` text. Their queues are bounded, by the window if they have one."""
 
 from collections.abc import Iterable, Iterator
 
@@ -45,6 +45,80 @@ def clients(count: int, *, faulty: bool = False) -> str:
             yield "q0", "down", "tau"
 
     return party("Server", server()) + "".join(party(f"Client{n}", client()) for n in range(count))
+
+
+def sliding(window: int, *, faulty: bool = False) -> str:
+    """Go-back-N over a line that may garble any frame. A faulty one has too few sequence numbers."""
+    numbers = window - 1 if faulty else window + 1
+
+    def sender() -> Iterator[Step]:
+        def sending(base: int, away: int) -> object:
+            return f"s{base % numbers}_{away}" if base % numbers or away else 0
+
+        for base in range(numbers):
+            for away in range(window):
+                draining = f"d{base}_{away}" if away else sending(base, 0)
+                yield sending(base, away), sending(base, away + 1), f"Line!frame{(base + away) % numbers}"
+                yield sending(base, away + 1), sending(base + 1, away), "Receiver?ack"
+                yield sending(base, away + 1), draining, "Receiver?nak"
+                if away + 1 < window:
+                    yield f"d{base}_{away + 1}", draining, "Receiver?nak"
+
+    def line() -> Iterator[Step]:
+        for n in range(numbers):
+            yield from [(0, f"f{n}", f"Sender?frame{n}"), (f"f{n}", 0, f"Receiver!frame{n}")]
+            yield f"f{n}", 0, "Receiver!noise"
+
+    def receiver() -> Iterator[Step]:
+        for n in range(numbers):
+            yield from ((n, f"{'a' if n == m else 'n'}{n}", f"Line?frame{m}") for m in range(numbers))
+            yield from [(n, f"n{n}", "Line?noise"), (f"n{n}", n, "Sender!nak")]
+            yield f"a{n}", (n + 1) % numbers, "Sender!ack"
+
+    return party("Sender", sender()) + party("Line", line()) + party("Receiver", receiver())
+
+
+def election(nodes: int, *, faulty: bool = False) -> str:
+    """Chang and Roberts' ring, in its worst order. A faulty last node may keep the result to itself."""
+
+    def node(own: int) -> Iterator[Step]:
+        before, after = f"Node{(own + 1) % nodes}", f"Node{(own - 1) % nodes}"
+        yield 0, 1, f"{after}!id{own}"
+        for other in range(own + 1, nodes):
+            yield from [(1, f"f{other}", f"{before}?id{other}"), (f"f{other}", 1, f"{after}!id{other}")]
+        if own == nodes - 1:
+            yield from ((1, 1, f"{before}?id{other}") for other in range(own))
+            yield from [(1, "won", f"{before}?id{own}"), ("won", 2, f"{after}!result"), (2, "end", f"{before}?result")]
+        else:
+            yield from [(1, "lost", f"{before}?result"), ("lost", "end", f"{after}!result")]
+        if faulty and not own:
+            yield "lost", "end", "tau"
+
+    return "".join(party(f"Node{n}", node(n), "end") for n in range(nodes))
+
+
+def commit(count: int, *, faulty: bool = False) -> str:
+    """Two-phase commit, with answers read in any order. A faulty last member may leave after it votes no."""
+
+    def coordinator() -> Iterator[Step]:
+        for n in range(count):
+            yield n, n + 1 if n + 1 < count else "commit0", f"Member{n}!prepare"
+            for plan in ("commit", "abort"):
+                yield f"{plan}{count + n}", f"{plan}{count + n + 1}" if n + 1 < count else "w0", f"Member{n}!{plan}"
+                for m in range(count):
+                    yield f"{plan}{n}", f"{plan}{n + 1}", f"Member{m}?yes"
+                    yield f"{plan}{n}", f"abort{n + 1}", f"Member{m}?no"
+            yield from ((f"w{n}", f"w{n + 1}", f"Member{m}?done") for m in range(count))
+
+    def member(number: int) -> Iterator[Step]:
+        yield from [(0, 1, "Coordinator?prepare"), (1, "ready", "Coordinator!yes"), (1, "unable", "Coordinator!no")]
+        yield from [("ready", 2, "Coordinator?commit"), ("ready", 2, "Coordinator?abort")]
+        yield from [("unable", 2, "Coordinator?abort"), (2, 3, "Coordinator!done")]
+        if faulty and number == count - 1:
+            yield "unable", 3, "tau"
+
+    members = "".join(party(f"Member{n}", member(n), 3) for n in range(count))
+    return party("Coordinator", coordinator(), f"w{count}") + members
 
 
 def approvals(count: int) -> str:

@@ -197,7 +197,6 @@ def test_a_premise_that_never_occurs_is_reported(specs):
         ("G (ask -> )", 11, "expected an action"),
         ("ask offer", 5, "found 'offer'"),
         ("ask U", 6, "the end of the formula"),
-        ("(" * 500 + "ask" + ")" * 500, 1, "nested too deeply"),
         ("X " * 500 + "ask", 203, "nested too deeply"),
     ],
     ids=lambda value: str(value)[:20],

@@ -85,6 +85,31 @@ def random_sample(random, *, data=False, cycles=True, silent=True):
     return Sample([_guarded(random, machine) for machine in machines] if data else machines, data)
 
 
+def concurrent_sample(random):
+    """Up to five parties, each with its part of one conversation and perhaps a stray transition. Some start again."""
+    count, repeats = random.randint(3, 5), random.random() < 0.4
+    talks = [
+        (*random.sample(range(count), 2), random.sample("abc", random.choice([1, 1, 2]))) for _ in range(count + 1)
+    ]
+    machines = []
+    for party in range(count):
+        own = [("!", r, m) if s == party else ("?", s, m) for s, r, m in talks if party in (s, r)] or [("", 0, [""])]
+        last = 0 if repeats else len(own)
+        edges = [
+            Edge(i, i + 1 if i + 1 < len(own) else last, sign, peer, message)
+            for i, (sign, peer, messages) in enumerate(own)
+            for message in messages
+        ]
+        if random.random() < 0.3:
+            peer = random.choice([other for other in range(count) if other != party])
+            action = random.choice([(), (), ("?", peer, random.choice("abc")), ("!", peer, random.choice("abc"))])
+            edges.append(Edge(random.randrange(len(own)), random.randrange(len(own) + 1), *action))
+        if random.random() < 0.1:
+            edges += [Edge(random.randrange(len(own)), 9), Edge(9, 9)]
+        machines.append(Machine(edges, {last}))
+    return Sample(machines)
+
+
 def _guarded(random, machine):
     def unseen(message):
         graph = nx.DiGraph([(e.source, e.target) for e in machine.edges if e.message != message])

@@ -104,3 +104,12 @@ def test_a_state_with_more_moves_than_the_effort_allows_is_still_expanded():
     product = Product(Network([star], [Rule(1, Port(0, 1))], star.actions))
     product.advance(10_000, moves=10)
     assert product.states == 2000
+
+
+def test_a_walk_finds_states_without_expanding_any():
+    sender = LTS.of([(0, "a", 0)])
+    product = Product(Network([sender], [Rule(0, Port(0, 1), push=Letter(0, 0))], ["send"], [1000]))
+    for state in range(1000):
+        (move,), cut = product.visit(state)
+        assert (move.target, cut) == (state + 1, False)
+    assert (product.visit(1000), product.expanded) == (([], True), 0)

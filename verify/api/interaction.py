@@ -1,10 +1,10 @@
 """`verify.deadlock`, `verify.terminates`, `verify.ltl` and `verify.sync`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Unpack
+from typing import Protocol, Unpack
 
 from verify.api.models import Given, Model, load
 from verify.api.options import Options, Settings
@@ -20,7 +20,10 @@ from verify.semantics.communication.behaviour import Behaviour
 from verify.semantics.communication.behaviours import behaviours, refining
 from verify.semantics.product import Network
 
-Check = Callable[[Behaviour, int], Verdict]
+
+class Check(Protocol):
+    def __call__(self, behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict: ...
+
 
 _CARRIED_OVER = (
     "The queues outgrow the search. But the system is synchronous compatible and autonomous, so the answer "
@@ -58,8 +61,8 @@ def ltl(*system: Given, formula: str, fair: bool = False, **options: Unpack[Opti
 
     parsed = parse(formula)
 
-    def decide(behaviour: Behaviour, max_states: int) -> Verdict:
-        verdict = check(behaviour, parsed, max_states, fair=fair)
+    def decide(behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict:
+        verdict = check(behaviour, parsed, max_states, reduce=reduce, fair=fair)
         if fair and len(behaviour.agents) < 2:
             return verdict.assuming(f"{behaviour.name} has no fixed parallel parts, so every run counts as fair.")
         return verdict.assuming("Each parallel part that can move from some point on does move.") if fair else verdict
@@ -119,7 +122,7 @@ def _ask_process(models: Sequence[Model], settings: Settings, check: Check, *, f
 
     def decide(whole: LTS, parts: Network | None = None) -> Verdict:
         (lts,) = observed([whole], settings)
-        return check(Process(lts, parts), settings.max_states).assuming(*lts.assumptions)
+        return check(Process(lts, parts), settings.max_states, reduce=False).assuming(*lts.assumptions)
 
     if len(models) != 1 or models[0].format not in PROCESS_FORMATS:
         return decide(composed(models, settings))
@@ -136,10 +139,12 @@ def _is_process(models: Sequence[Model], settings: Settings) -> bool:
 
 
 def _ask_parties(system: System, settings: Settings, check: Check, *, carries_over: bool) -> Verdict:
+    ask = partial(check, max_states=settings.max_states, reduce=settings.reduce)
+
     def decide(system: System) -> Verdict:
         views = _observed(behaviours(system, settings.bound, settings.max_states), settings)
         try:
-            return refining(views, lambda view: check(view, settings.max_states).assuming(*view.assumptions))
+            return refining(views, lambda view: ask(view).assuming(*view.assumptions))
         except LimitReached as limit:
             return Verdict(Outcome.UNKNOWN, str(limit)).assuming(*system.assumptions)
 

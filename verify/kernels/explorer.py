@@ -3,11 +3,14 @@
 
 A vector has a field for each component's state, then a field for each cell of each queue. A rule lets
 one transition of a component fire, alone or with one of a partner, and may push or pop one message.
-A monitor, if there is one, has the last field and moves with every step.
+A state is expanded in three stages: list the moves that are enabled, keep a persistent set of them if asked
+to, and make their successors. A monitor, if there is one, has the last field and moves with every step.
 Vectors are compared exactly. Time is linear in the transitions found.
 """
 
 from __future__ import annotations
+
+from typing import Any
 
 import cython
 import numpy as np
@@ -27,6 +30,13 @@ PUSHES = cython.declare(cython.int, 5)
 POPS = cython.declare(cython.int, 6)
 CONFLUENT = cython.declare(cython.int, 7)
 
+# The columns of a move. An enabled one has its component where one in the batch has the monitor's edge.
+RULE = cython.declare(cython.int, 0)
+OWN = cython.declare(cython.int, 1)
+THEIRS = cython.declare(cython.int, 2)
+MOVER = cython.declare(cython.int, 3)
+EDGE = cython.declare(cython.int, 3)
+
 # The columns of a monitor's edge. Its facts are bits, and bit 0 is set wherever a queue holds a message.
 TARGET = cython.declare(cython.int, 0)
 KEPT = cython.declare(cython.int, 1)
@@ -40,8 +50,8 @@ HALTED = cython.declare(cython.int, 4)
 HURRIED = cython.declare(cython.int, 8)
 
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
-LOW = cython.declare(cython.ulonglong, 0xFFFFFFFF)
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
+HEAVY = cython.declare(cython.longlong, 1 << 30)
 BATCH = cython.declare(cython.int, 128)
 
 
@@ -72,21 +82,34 @@ class Explorer:
     watch_offsets: cython.int[::1]
     watch_edges: cython.longlong[:, ::1]
     watch_allows: cython.uchar[:, ::1]
-    facts: cython.longlong
+
+    # The set of components that is being grown is those whose stamp is the latest.
+    reducing: cython.bint
+    peers: cython.int[::1]
+    needs: cython.int[:, ::1]
+    seeds: cython.int
+    visible: cython.uchar[::1]
+    weights: cython.longlong[::1]
+    members: cython.int[::1]
+    member_count: cython.int
+    stamps: cython.longlong[::1]
+    stamp: cython.longlong
 
     # The union of `rule_marks` over the rules that can fire, or could but for a full queue.
     rule_marks: cython.longlong[::1]
     marks: cython.longlong
-    moved: cython.bint
+    enabled: cython.int[:, ::1]
+    enabled_count: cython.int
 
     width: cython.Py_ssize_t
     word: cython.int[::1]
     shift: cython.int[::1]
     mask: cython.ulonglong[::1]
 
-    # A slot of the hash table is the top half of a vector's hash, then its state number plus 1.
+    # The low `slot_bits` of a slot in the hash table are a state's number plus 1. The others are more of its hash.
+    store: Any
     vectors: cython.ulonglong[::1]
-    slots: cython.ulonglong[::1]
+    slots: cython.uint[::1]
     slot_bits: cython.int
     flags: cython.uchar[::1]
     found_offsets: cython.int[::1]
@@ -116,7 +139,7 @@ class Explorer:
     ) -> None:
         self.first_state, self.offsets, self.labels, self.targets = components
         self.rule_offsets, self.rules = rules
-        self.halts, self.tree, self.watching = halts, tree, False
+        self.halts, self.tree, self.watching, self.reducing = halts, tree, False, False
         self.fired, self.applied = np.zeros(self.labels.shape[0], np.uint8), np.zeros(self.rules.shape[0], np.uint8)
         self.rule_marks = np.zeros(self.rules.shape[0], np.int64)
         words, shifts, used = [], [], 0
@@ -130,8 +153,9 @@ class Explorer:
         self.word, self.shift = np.array(words, np.int32), np.array(shifts, np.int32)
         self.mask = np.array([(1 << bits) - 1 for bits in field_bits], np.uint64)
         self.states = self.expanded = self.transitions = self.waiting = self.warmed = 0
-        self.slot_bits, self.slots = 1, np.zeros(2, np.uint64)
-        self.vectors, self.flags = np.empty(1, np.uint64), np.empty(1, np.uint8)
+        self.slot_bits, self.slots = 1, np.zeros(2, np.uint32)
+        self.store = np.empty(1, np.uint64)
+        self.vectors, self.flags = self.store, np.empty(1, np.uint8)
         self.found_offsets = np.zeros(1, np.int32)
         self.found_labels, self.found_targets = np.empty(1, np.int32), np.empty(1, np.int32)
         self.batch_ends, self.batch_urgent = np.empty(BATCH, np.int32), np.empty(BATCH, np.int32)
@@ -148,6 +172,24 @@ class Explorer:
         self.watching, self.heads, self.local_facts = True, heads, local_facts
         self.watch_offsets, self.watch_edges, self.watch_allows = offsets, edges, allows.view(np.uint8)
 
+    def reduce(self, peers: Ints, needs: Ints, seeds: int, visible: Flags) -> None:
+        """Follow only the moves of the lightest closed set of components, if there is one.
+
+        It has a move, but no `visible` one and no send that is blocked. With each label on offer it has the `peers`
+        from `needs[label, 0]` up to `needs[label, 1]`, unless the cell `needs[label, 2]` holds a message. `peers`
+        begins with all the components in order. A set grows from any one of them, or else from the last `seeds` peers.
+        """
+        self.reducing, self.peers, self.needs, self.seeds, self.visible = (
+            True,
+            peers,
+            needs,
+            seeds,
+            visible.view(np.uint8),
+        )
+        count = self.first_state.shape[0]
+        self.weights, self.stamps, self.stamp = np.zeros(count, np.int64), np.zeros(count, np.int64), 0
+        self.members = np.empty(count, np.int32)
+
     def add(self, fields: list[int]) -> int:
         """The number of the state with these fields, which is queued for expansion if it is new."""
         self._make_room()
@@ -156,7 +198,7 @@ class Explorer:
             self.batch[i] = 0
         for i in range(len(fields)):
             self._put(0, i, fields[i])
-        self.batch_hashes[0] = self._hash(0)
+        self.batch_hashes[0] = self._hash(self.batch, 0)
         return self._intern(0)
 
     def run(self, most: cython.int, effort: cython.longlong) -> None:
@@ -170,22 +212,25 @@ class Explorer:
             with cython.nogil:
                 while self.expanded < self.states <= most and effort > 0 and not overflowed and self._has_room():
                     overflowed = not self._expand_batch()
-                    effort -= 0 if overflowed else self.waiting + 1
+                    effort -= 0 if overflowed else (self.waiting + 1) * (1 + self.word.shape[0] // 32)
 
     def moves(self, state: cython.int) -> list[tuple[int, int, int, int, int]]:
         """The rule, transition, partner's transition, label and target of each move; -1 where there is none."""
         self._expand_alone(state)
         move = self.batch_moves
         return [
-            (
-                move[i, 0],
-                move[i, 1],
-                move[i, 2],
-                self._label(i),
-                cython.cast(cython.int, self.slots[self._slot(i)] & LOW) - 1,
-            )
+            (move[i, RULE], move[i, OWN], move[i, THEIRS], self._label(i), self._state_in(self._slot(i)))
             for i in range(self.waiting)
         ]
+
+    def reach(self, state: cython.int) -> int:
+        """Give the successors of any known state their numbers. Returns its flags."""
+        flags = self._expand_alone(state)
+        self._make_room()
+        self._expand_alone(state)  # Making room may have used the batch.
+        for i in range(self.waiting):
+            self._intern(i)
+        return flags
 
     def ready(self, states: cython.int[::1], rule_marks: NDArray[np.int64]) -> NDArray[np.int64]:
         """For each state, the union of the marks of the rules that can fire, or could but for a full queue."""
@@ -204,7 +249,7 @@ class Explorer:
 
     def field(self, index: cython.int, states: Ints | slice) -> Ints:
         """One field of these states."""
-        words = np.asarray(self.vectors)[self.word[index] : self.states * self.width : self.width][states]
+        words = self.store[self.word[index] : self.states * self.width : self.width][states]
         return ((words >> np.uint64(self.shift[index])) & np.uint64(self.mask[index])).astype(np.int32)
 
     def fields(self, state: cython.int) -> list[int]:
@@ -220,10 +265,13 @@ class Explorer:
         )
 
     @cython.cfunc
-    def _expand_alone(self, state: cython.int) -> cython.void:
+    def _expand_alone(self, state: cython.int) -> cython.int:
         self.waiting = 0
-        while self._successors(state) < 0:
+        flags: cython.int = self._successors(state)
+        while flags < 0:
             self._size_batch(2 * self.batch_hashes.shape[0])
+            flags = self._successors(state)
+        return flags
 
     @cython.cfunc
     @cython.nogil
@@ -243,10 +291,7 @@ class Explorer:
             self.flags[self.expanded + count] = flags
             self.batch_ends[count], self.batch_urgent[count] = self.waiting, self.urgent
             count += 1
-        warmed: cython.ulonglong = 0
-        for i in range(self.waiting):
-            warmed |= self.slots[self.batch_hashes[i] >> (64 - self.slot_bits)]
-        self.warmed = warmed
+        self._warm()
         for i in range(count):
             # A confluent move stands for all the others, unless it closes a cycle of such moves.
             if (
@@ -268,6 +313,17 @@ class Explorer:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def _warm(self) -> cython.void:
+        warmed: cython.ulonglong = 0
+        i: cython.int
+        for i in range(self.waiting):
+            warmed |= self.slots[self.batch_hashes[i] >> (64 - self.slot_bits)]
+        self.warmed = warmed
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _closes_cycle(self, state: cython.int) -> cython.bint:
         """Whether moves that were taken alone lead from this state to the one that is being expanded."""
         while state < self.expanded and self.flags[state] & HURRIED:
@@ -281,7 +337,7 @@ class Explorer:
     def _record(self, i: cython.int) -> cython.void:
         known: cython.int = self.states
         target: cython.int = self._intern(i)
-        if target == known or not self.tree or (self.watching and self.watch_edges[self.batch_moves[i, 3], KEPT]):
+        if target == known or not self.tree or (self.watching and self.watch_edges[self.batch_moves[i, EDGE], KEPT]):
             self.found_labels[self.transitions] = self._label(i)
             self.found_targets[self.transitions] = target
             self.transitions += 1
@@ -291,9 +347,9 @@ class Explorer:
     @cython.nogil
     @cython.exceptval(check=False)
     def _label(self, i: cython.int) -> cython.int:
-        action: cython.int = self.rules[self.batch_moves[i, 0], ACTION]
+        action: cython.int = self.rules[self.batch_moves[i, RULE], ACTION]
         if self.watching:
-            action += self.batch_moves[i, 3] * cython.cast(cython.int, self.watch_allows.shape[1])
+            action += self.batch_moves[i, EDGE] * cython.cast(cython.int, self.watch_allows.shape[1])
         return action
 
     @cython.cfunc
@@ -301,7 +357,34 @@ class Explorer:
     @cython.exceptval(check=False)
     def _successors(self, state: cython.int) -> cython.int:
         """Add the state's successors to the batch. Returns its flags, or -1 if they do not fit."""
-        start: cython.int = self.waiting
+        self.urgent = -1
+        flags: cython.int = self._enable(state)
+        if flags == HALTED:
+            return flags
+        if not self.enabled_count:
+            if self.watching and not flags:
+                self._offer(self.rules.shape[0] - 1, -1, -1, 0)
+            flags |= STUCK
+        if self.enabled_count > self.enabled.shape[0]:
+            return -1
+        some: cython.bint = self.reducing and not flags & STUCK and self._choose(state)
+        facts: cython.longlong = self._facts(state) if self.watching else 0
+        i: cython.int
+        for i in range(self.enabled_count):
+            if some and self.stamps[self.enabled[i, MOVER]] != self.stamp:
+                continue
+            if self.urgent < 0 and not self.watching and self._is_urgent(state, i):
+                self.urgent = self.waiting
+            if not (self._append_watched(state, i, facts) if self.watching else self._append(state, i, -1)):
+                return -1
+        return 0 if some else flags
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _enable(self, state: cython.int) -> cython.int:
+        """List the moves that the state allows. Returns its flags."""
         flags: cython.int = 0
         component: cython.int
         local: cython.int
@@ -310,16 +393,13 @@ class Explorer:
         other: cython.int
         theirs: cython.int
         cell: cython.int
-        only: cython.bint
-        self.urgent, self.marks, self.moved = -1, 0, False
-        if self.watching:
-            self.facts = self._facts(state)
+        self.enabled_count = self.marks = 0
         for component in range(self.first_state.shape[0]):
-            local = self.first_state[component] + self._get(state, component)
+            local = self._local(state, component)
             if self.halts[local]:
-                self.waiting, self.urgent = start, -1
                 return HALTED
-            only = self.offsets[local + 1] - self.offsets[local] == 1
+            if self.reducing:
+                self.weights[component] = 0
             for own in range(self.offsets[local], self.offsets[local + 1]):
                 for rule in range(self.rule_offsets[self.labels[own]], self.rule_offsets[self.labels[own] + 1]):
                     cell = self.rules[rule, HEAD]
@@ -330,29 +410,110 @@ class Explorer:
                     ):
                         flags = BLOCKED
                         self.marks |= self.rule_marks[rule]
-                        continue
-                    if self.rules[rule, PARTNER] < 0:
-                        if not self._fire(state, rule, component, own, -1, only):
-                            return -1
-                        continue
-                    other = self.first_state[self.rules[rule, PARTNER]] + self._get(state, self.rules[rule, PARTNER])
-                    theirs = self._first_with(other, self.rules[rule, PARTNER_LABEL])
-                    while theirs < self.offsets[other + 1] and self.labels[theirs] == self.rules[rule, PARTNER_LABEL]:
-                        if not self._fire(
-                            state,
-                            rule,
-                            component,
-                            own,
-                            theirs,
-                            only and self.offsets[other + 1] - self.offsets[other] == 1,
+                        if self.reducing:
+                            self.weights[component] = HEAVY
+                    elif self.rules[rule, PARTNER] < 0:
+                        self._offer(rule, own, -1, component)
+                    else:
+                        other = self._local(state, self.rules[rule, PARTNER])
+                        theirs = self._first_with(other, self.rules[rule, PARTNER_LABEL])
+                        while (
+                            theirs < self.offsets[other + 1] and self.labels[theirs] == self.rules[rule, PARTNER_LABEL]
                         ):
-                            return -1
-                        theirs += 1
-        if self.moved:
-            return flags
-        if self.watching and not flags and not self._fire(state, self.rules.shape[0] - 1, -1, -1, -1, False):
-            return -1
-        return flags | STUCK
+                            self._offer(rule, own, theirs, component)
+                            theirs += 1
+        return flags
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _offer(self, rule: cython.int, own: cython.int, theirs: cython.int, mover: cython.int) -> cython.void:
+        """A move that does not fit is only counted."""
+        at: cython.int = self.enabled_count
+        self.enabled_count += 1
+        if at < self.enabled.shape[0]:
+            self.enabled[at, RULE], self.enabled[at, OWN] = rule, own
+            self.enabled[at, THEIRS], self.enabled[at, MOVER] = theirs, mover
+        self.marks |= self.rule_marks[rule]
+        self.applied[rule] = True
+        if own >= 0:
+            self.fired[own] = True
+        if theirs >= 0:
+            self.fired[theirs] = True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _choose(self, state: cython.int) -> cython.bint:
+        """Stamp the set to follow. A send weighs more than other moves, which keeps queues short."""
+        best: cython.int = -1
+        least: cython.longlong = HEAVY
+        weight: cython.longlong
+        i: cython.int
+        for i in range(self.enabled_count):
+            weight = 3 if self.rules[self.enabled[i, RULE], PUSHES] else 2
+            if self.visible[self.enabled[i, OWN]] or (
+                self.enabled[i, THEIRS] >= 0 and self.visible[self.enabled[i, THEIRS]]
+            ):
+                weight = HEAVY
+            self.weights[self.enabled[i, MOVER]] += weight
+        if self.seeds:
+            return 0 < self._grow(state, self.peers.shape[0] - self.seeds, self.peers.shape[0], HEAVY) < HEAVY
+        for i in range(self.weights.shape[0]):
+            if 0 < self.weights[i] < least:
+                weight = self._grow(state, i, i + 1, least)
+                if weight < least:
+                    best, least = i, weight
+        return best >= 0 and self._grow(state, best, best + 1, HEAVY) > 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _grow(self, state: cython.int, start: cython.int, end: cython.int, limit: cython.longlong) -> cython.longlong:
+        """The weight of the least closed set with these peers. It is given up once that reaches the limit."""
+        self.stamp += 1
+        self.member_count = 0
+        weight: cython.longlong = self._join(start, end)
+        i: cython.int = 0
+        local: cython.int
+        own: cython.int
+        label: cython.int
+        while i < self.member_count and weight < limit:
+            local = self._local(state, self.members[i])
+            for own in range(self.offsets[local], self.offsets[local + 1]):
+                label = self.labels[own]
+                if self.needs[label, 2] < 0 or not self._get(state, self.needs[label, 2]):
+                    weight += self._join(self.needs[label, 0], self.needs[label, 1])
+            i += 1
+        return weight
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _join(self, start: cython.int, end: cython.int) -> cython.longlong:
+        weight: cython.longlong = 0
+        i: cython.int
+        for i in range(start, end):
+            if self.stamps[self.peers[i]] != self.stamp:
+                self.stamps[self.peers[i]], self.members[self.member_count] = self.stamp, self.peers[i]
+                self.member_count += 1
+                weight += self.weights[self.peers[i]]
+        return weight
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_urgent(self, state: cython.int, i: cython.int) -> cython.bint:
+        """Whether the move is confluent, and its components have no other transition."""
+        rule: cython.int = self.enabled[i, RULE]
+        if not self.rules[rule, CONFLUENT]:
+            return False
+        own: cython.int = self._local(state, self.enabled[i, MOVER])
+        other: cython.int = own if self.rules[rule, PARTNER] < 0 else self._local(state, self.rules[rule, PARTNER])
+        return self.offsets[own + 1] - self.offsets[own] == 1 and self.offsets[other + 1] - self.offsets[other] == 1
 
     @cython.cfunc
     @cython.inline
@@ -362,7 +523,7 @@ class Explorer:
         facts: cython.longlong = 0
         i: cython.int
         for i in range(self.first_state.shape[0]):
-            facts |= self.local_facts[self.first_state[i] + self._get(state, i)]
+            facts |= self.local_facts[self._local(state, i)]
         for i in range(0 if facts & 1 else self.heads.shape[0]):
             facts |= self._get(state, self.heads[i]) != 0
         return facts
@@ -387,34 +548,16 @@ class Explorer:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _fire(
-        self,
-        state: cython.int,
-        rule: cython.int,
-        component: cython.int,
-        own: cython.int,
-        theirs: cython.int,
-        no_alternative: cython.bint,
-    ) -> cython.bint:
-        """Add the move to the batch, once for each edge of a monitor that goes with it. False if it does not fit."""
-        self.moved = self.applied[rule] = True
-        self.marks |= self.rule_marks[rule]
-        if own >= 0:
-            self.fired[own] = True
-        if theirs >= 0:
-            self.fired[theirs] = True
-        if not self.watching:
-            if no_alternative and self.rules[rule, CONFLUENT] and self.urgent < 0:
-                self.urgent = self.waiting
-            return self._append(state, rule, component, own, theirs, -1)
+    def _append_watched(self, state: cython.int, move: cython.int, facts: cython.longlong) -> cython.bint:
+        """`_append`, once for each edge of the monitor that goes with the move."""
         watcher: cython.int = self._get(state, self.word.shape[0] - 1)
         edge: cython.int
         for edge in range(self.watch_offsets[watcher], self.watch_offsets[watcher + 1]):
             if (
-                self.watch_allows[edge, self.rules[rule, ACTION]]
-                and not self.watch_edges[edge, REQUIRED] & ~self.facts
-                and not self.watch_edges[edge, FORBIDDEN] & self.facts
-                and not self._append(state, rule, component, own, theirs, edge)
+                self.watch_allows[edge, self.rules[self.enabled[move, RULE], ACTION]]
+                and not self.watch_edges[edge, REQUIRED] & ~facts
+                and not self.watch_edges[edge, FORBIDDEN] & facts
+                and not self._append(state, move, edge)
             ):
                 return False
         return True
@@ -423,16 +566,12 @@ class Explorer:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _append(
-        self,
-        state: cython.int,
-        rule: cython.int,
-        component: cython.int,
-        own: cython.int,
-        theirs: cython.int,
-        edge: cython.int,
-    ) -> cython.bint:
+    def _append(self, state: cython.int, move: cython.int, edge: cython.int) -> cython.bint:
+        """Add the successor by an enabled move to the batch. False if it does not fit."""
         at: cython.int = self.waiting
+        rule: cython.int = self.enabled[move, RULE]
+        own: cython.int = self.enabled[move, OWN]
+        theirs: cython.int = self.enabled[move, THEIRS]
         cell: cython.int = self.rules[rule, HEAD]
         i: cython.int
         if at == self.batch_hashes.shape[0]:
@@ -442,7 +581,7 @@ class Explorer:
         if edge >= 0:
             self._put(at, self.word.shape[0] - 1, self.watch_edges[edge, TARGET])
         if own >= 0:
-            self._put(at, component, self.targets[own])
+            self._put(at, self.enabled[move, MOVER], self.targets[own])
         if theirs >= 0:
             self._put(at, self.rules[rule, PARTNER], self.targets[theirs])
         if self.rules[rule, PUSHES]:
@@ -454,11 +593,18 @@ class Explorer:
                 self._put(at, cell, self._get(state, cell + 1))
                 cell += 1
             self._put(at, cell, 0)
-        self.batch_moves[at, 0], self.batch_moves[at, 1], self.batch_moves[at, 2] = rule, own, theirs
-        self.batch_moves[at, 3] = edge
-        self.batch_hashes[at] = self._hash(at)
+        self.batch_moves[at, RULE], self.batch_moves[at, OWN] = rule, own
+        self.batch_moves[at, THEIRS], self.batch_moves[at, EDGE] = theirs, edge
+        self.batch_hashes[at] = self._hash(self.batch, at)
         self.waiting += 1
         return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _local(self, state: cython.int, component: cython.int) -> cython.int:
+        return self.first_state[component] + self._get(state, component)
 
     @cython.cfunc
     @cython.inline
@@ -481,13 +627,29 @@ class Explorer:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _hash(self, i: cython.int) -> cython.ulonglong:
+    def _hash(self, vectors: cython.ulonglong[::1], i: cython.int) -> cython.ulonglong:
         mixed: cython.ulonglong = 0
         at: cython.Py_ssize_t
         for at in range(i * self.width, (i + 1) * self.width):
-            mixed = (mixed ^ cython.cast(cython.ulonglong, self.batch[at])) * MIX & ALL
+            mixed = (mixed ^ cython.cast(cython.ulonglong, vectors[at])) * MIX & ALL
             mixed ^= mixed >> 32
-        return mixed * MIX & ALL & ~LOW
+        return mixed * MIX & ALL
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _tag(self, i: cython.int) -> cython.uint:
+        """The bits of the batch's hash `i` that follow those of its first slot, where a slot keeps them."""
+        rest: cython.ulonglong = cython.cast(cython.ulonglong, self.batch_hashes[i]) << self.slot_bits & ALL
+        return cython.cast(cython.uint, rest >> 32 & -self.slots.shape[0])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _state_in(self, slot: cython.Py_ssize_t) -> cython.int:
+        return cython.cast(cython.int, self.slots[slot] & (self.slots.shape[0] - 1)) - 1
 
     @cython.cfunc
     @cython.inline
@@ -496,11 +658,12 @@ class Explorer:
     def _slot(self, i: cython.int) -> cython.Py_ssize_t:
         """The slot that holds the batch's vector `i`, or the empty one where it belongs."""
         slot: cython.Py_ssize_t = cython.cast(cython.Py_ssize_t, self.batch_hashes[i] >> (64 - self.slot_bits))
+        tag: cython.uint = self._tag(i)
         stored: cython.Py_ssize_t
         same: cython.Py_ssize_t
         while self.slots[slot]:
-            if self.slots[slot] & (ALL ^ LOW) == self.batch_hashes[i]:
-                stored, same = cython.cast(cython.Py_ssize_t, (self.slots[slot] & LOW) - 1) * self.width, 0
+            if self.slots[slot] ^ tag < self.slots.shape[0]:
+                stored, same = self._state_in(slot) * self.width, 0
                 while same < self.width and self.vectors[stored + same] == self.batch[i * self.width + same]:
                     same += 1
                 if same == self.width:
@@ -519,8 +682,8 @@ class Explorer:
             for word in range(self.width):
                 self.vectors[self.states * self.width + word] = self.batch[i * self.width + word]
             self.states += 1
-            self.slots[slot] = self.batch_hashes[i] | cython.cast(cython.ulonglong, self.states)
-        return cython.cast(cython.int, self.slots[slot] & LOW) - 1
+            self.slots[slot] = self._tag(i) | cython.cast(cython.uint, self.states)
+        return self._state_in(slot)
 
     @cython.cfunc
     @cython.inline
@@ -531,6 +694,7 @@ class Explorer:
         states: cython.Py_ssize_t = self.states + self.batch_hashes.shape[0]
         return (
             states <= self.flags.shape[0]
+            and states * self.width <= self.vectors.shape[0]
             and 4 * states <= 3 * self.slots.shape[0]
             and self.transitions + self.batch_hashes.shape[0] <= self.found_labels.shape[0]
         )
@@ -540,34 +704,41 @@ class Explorer:
         transitions = self.transitions + self.batch_hashes.shape[0]
         if max(states, transitions) > 2**31 - 2:
             raise LimitReached("the system has more than two billion states or transitions, which is the most.")
+        if states * self.width > self.vectors.shape[0]:
+            # The vectors are most of the memory, so they grow in place. No other view of them outlives a call.
+            self.store.resize((states + states // 16) * self.width, refcheck=False)
+            self.vectors = self.store
         if states > self.flags.shape[0]:
             room = min(2 * states, 2**31 - 2)
-            self.vectors = grown(self.vectors, room * self.width, self.states * self.width)
             self.flags = grown(self.flags, room, self.expanded)
             self.found_offsets = grown(self.found_offsets, room + 1, self.expanded + 1)
         if transitions > self.found_labels.shape[0]:
             room = min(2 * transitions, 2**31 - 2)
             self.found_labels = grown(self.found_labels, room, self.transitions)
             self.found_targets = grown(self.found_targets, room, self.transitions)
-        while 4 * states > 3 * self.slots.shape[0]:
-            self._double_slots()
+        if 4 * states > 3 * self.slots.shape[0]:
+            self._rehash((4 * states // 3).bit_length())
 
-    def _double_slots(self) -> None:
-        old: cython.ulonglong[::1] = self.slots
-        slots: cython.ulonglong[::1] = np.zeros(2 * old.shape[0], np.uint64)
-        i: cython.Py_ssize_t
+    def _rehash(self, bits: int) -> None:
+        """The new table costs no memory until it is written, and by then the old one is gone."""
+        self.slots, self.slot_bits = np.zeros(1 << bits, np.uint32), bits
+        first: cython.int
+        i: cython.int
         slot: cython.Py_ssize_t
         with cython.nogil:
-            for i in range(old.shape[0]):
-                if old[i]:
-                    slot = cython.cast(cython.Py_ssize_t, old[i] >> (63 - self.slot_bits))
-                    while slots[slot]:
-                        slot = (slot + 1) & (slots.shape[0] - 1)
-                    slots[slot] = old[i]
-        self.slots, self.slot_bits = slots, self.slot_bits + 1
+            for first in range(0, self.states, 128):
+                self.waiting = min(128, self.states - first)
+                for i in range(self.waiting):
+                    self.batch_hashes[i] = self._hash(self.vectors, first + i)
+                self._warm()
+                for i in range(self.waiting):
+                    slot = cython.cast(cython.Py_ssize_t, self.batch_hashes[i] >> (64 - self.slot_bits))
+                    while self.slots[slot]:
+                        slot = (slot + 1) & (self.slots.shape[0] - 1)
+                    self.slots[slot] = self._tag(i) | cython.cast(cython.uint, first + i + 1)
 
     def _size_batch(self, size: int) -> None:
         self.batch = np.empty(size * self.width, np.uint64)
-        self.batch_moves = np.empty((size, 4), np.int32)
+        self.batch_moves, self.enabled = np.empty((size, 4), np.int32), np.empty((size, 4), np.int32)
         self.batch_hashes = np.empty(size, np.uint64)
         self.waiting = 0

@@ -62,6 +62,18 @@ class Move(NamedTuple):
     target: int | None
 
 
+class Persistence(NamedTuple):
+    """Which moves of a state stand for the others, as `Explorer.reduce` has it, but with queues in place of cells.
+
+    `needs` has a row for each label, component by component, and `visible` a flag for each transition.
+    """
+
+    peers: Ints
+    needs: Ints
+    seeds: int
+    visible: Flags
+
+
 @dataclass(frozen=True)
 class Network:
     """`queues` gives each queue's capacity, and one of 0 is always full.
@@ -74,6 +86,7 @@ class Network:
     actions: Sequence[str]
     queues: Sequence[int] = ()
     halts: Sequence[Flags] = ()
+    persistence: Persistence | None = None
 
 
 @dataclass(frozen=True)
@@ -136,6 +149,10 @@ class Product:
         if monitor:
             heads = np.array([head for head, end in pairwise(self._heads) if head < end], np.int32)
             self._explorer.watch(heads, np.concatenate(monitor.facts), monitor.offsets, monitor.edges, monitor.allows)
+        if network.persistence:
+            peers, needs, seeds, visible = network.persistence
+            cells = np.array([*self._heads, -1], np.int32)[needs[:, 2]]
+            self._explorer.reduce(peers, np.column_stack([needs[:, :2], cells]), seeds, visible[self._transitions])
         for root in [[c.initial for c in components]] if roots is None else roots:
             self.add(root)
 
@@ -240,6 +257,11 @@ class Product:
     def moves(self, state: int) -> list[Move]:
         """Everything that can fire in a state. The target is None if the search has not found it."""
         return [self._move(*found) for found in self._explorer.moves(state)]
+
+    def visit(self, state: int) -> tuple[list[Move], bool]:
+        """The `moves` of any known state, whose targets become known, and whether a bound took some away."""
+        flags = self._explorer.reach(state)
+        return self.moves(state), bool(flags & (_BLOCKED | _HALTED))
 
     def move(self, source: int, transition: int) -> Move:
         """What is behind a transition of `lts()`."""

@@ -1,24 +1,28 @@
 """Is every reachable configuration final, or able to take a step?
 
-The search is breadth first and keeps only its tree, so it stops at a shortest run to a deadlock.
+The search is breadth first and keeps only its tree, so it stops at a shortest run to a deadlock. Reduction keeps
+one of those runs.
 """
 
 from typing import Any
 
-from verify.checks.interaction.runs import failure, run_to, searched, undecided
+from verify.checks.interaction.runs import everywhere, failure, run_to, undecided
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.behaviour import Behaviour
+from verify.semantics.communication.independence import is_large, reduced
 from verify.semantics.product import Product
 
 
-def check(behaviour: Behaviour, max_states: int) -> Verdict:
+def check(behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict:
+    if reduce and is_large(behaviour):
+        behaviour = reduced(behaviour)
     product = behaviour.product(tree=True)
     for states in product.slices(max_states):
         if (dead := behaviour.deadlock(product, states)) is not None:
             return stuck_at(behaviour, product, dead, f"{behaviour.name} can deadlock.")
     return undecided(behaviour, product, max_states, "no deadlock was found") or Verdict(
         Outcome.HOLDS,
-        f"{behaviour.name} is free of deadlock, in all of its {searched(behaviour, product)}.",
+        f"{behaviour.name} is free of deadlock, {everywhere(behaviour, product, 'in')}.",
         caveats=tuple(behaviour.idle(product)),
         fields={"states": product.states},
     )

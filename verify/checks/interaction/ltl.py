@@ -8,12 +8,13 @@ full queue holds back is able to.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.checks.interaction.runs import failure, loop_at, run_to, undecided, within
+from verify.checks.interaction.runs import LOOP_SEARCH, failure, loop_at, run_to, shortened, undecided, within
 from verify.checks.interaction.vacuity import caveats
 from verify.kernels.graph import breadth_first, components, path_to
 from verify.model.errors import InternalError, LimitReached
@@ -22,8 +23,10 @@ from verify.model.lts import LTS, Flags
 from verify.model.masks import union
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.behaviour import Behaviour, configuration
+from verify.semantics.communication.independence import directed, is_large, reduced
 from verify.semantics.ltl.atoms import Atoms
-from verify.semantics.ltl.buchi import violations
+from verify.semantics.ltl.buchi import Automaton, violations
+from verify.semantics.ltl.idling import ignores_idling
 from verify.semantics.ltl.lasso import truth
 
 _GROWTH = 4
@@ -32,31 +35,51 @@ _MOST_ONWARD = 50_000
 """Up to so many states, a search that has already found the formula broken goes on for a loop to show."""
 
 
-def check(behaviour: Behaviour, formula: Formula, max_states: int, *, fair: bool = False) -> Verdict:
+def check(behaviour: Behaviour, formula: Formula, max_states: int, *, reduce: bool, fair: bool = False) -> Verdict:
     if fair and len(behaviour.agents) > _MOST_FAIR:
         raise LimitReached(f"--fair can tell at most {_MOST_FAIR} parties apart.")
-    search = _Search(behaviour, formula, fair)
-    product, due = search.product, 0
-    for states in product.slices(max_states):
-        verdict = search.bad_beginning(states, max_states)
-        if not verdict and (product.transitions >= due or product.complete or product.states > max_states):
-            verdict, due = search.bad_loop(), _GROWTH * product.transitions
-        if verdict:
-            return verdict
-    return undecided(behaviour, product, max_states, "no run was found that breaks the formula") or Verdict(
-        Outcome.HOLDS,
-        f"every {'fair ' * fair}run of {behaviour.name} satisfies the formula.",
-        caveats=tuple(caveats(formula, search.atoms, product if search.automaton.watchful else None, max_states)),
-    )
+    atoms = Atoms(behaviour, formula)
+    search = partial(_Search, formula, atoms, violations(formula, atoms), fair)
+    if not (reduce and _allows_reduction(behaviour, formula, fair) and is_large(behaviour)):
+        return search(behaviour).verdict(max_states)
+    first = search(reduced(behaviour, atoms.visible()))
+    verdict = first.verdict(max_states)
+    if verdict.outcome is Outcome.HOLDS:
+        return verdict
+    if first.has_bad_beginning:
+        return shortened(verdict, lambda: search(directed(behaviour, atoms.visible())).verdict(max_states))
+    return shortened(verdict, lambda: search(behaviour).verdict(min(max_states, LOOP_SEARCH)))
+
+
+def _allows_reduction(behaviour: Behaviour, formula: Formula, fair: bool) -> bool:
+    """With queues a party that can move stays able to, so a fair run is fair in any order. By rendezvous it is not."""
+    network = behaviour.network
+    if fair and any(rule.second or not behaviour.links[rule.action].movers for rule in network.rules):
+        return False
+    goes_on = any(final[part.sources()].any() for final, part in zip(behaviour.final, network.components, strict=True))
+    return ignores_idling(formula, final_is_last=not goes_on)
 
 
 class _Search:
-    def __init__(self, behaviour: Behaviour, formula: Formula, fair: bool) -> None:
-        self.behaviour, self.formula, self.fair = behaviour, formula, fair
-        self.atoms = Atoms(behaviour, formula)
-        self.automaton = violations(formula, self.atoms)
-        self.product = behaviour.product(tree=True, monitor=self.automaton.monitor)
-        self.actions = len(behaviour.links)
+    def __init__(self, formula: Formula, atoms: Atoms, automaton: Automaton, fair: bool, behaviour: Behaviour) -> None:
+        self.formula, self.atoms, self.automaton, self.fair, self.behaviour = formula, atoms, automaton, fair, behaviour
+        self.product = behaviour.product(tree=True, monitor=automaton.monitor)
+        self.actions, self.has_bad_beginning = len(behaviour.links), False
+
+    def verdict(self, max_states: int) -> Verdict:
+        behaviour, product, due = self.behaviour, self.product, 0
+        for states in product.slices(max_states):
+            verdict = self.bad_beginning(states, max_states)
+            if not verdict and (product.transitions >= due or product.complete or product.states > max_states):
+                verdict, due = self.bad_loop(), _GROWTH * product.transitions
+            if verdict:
+                return verdict
+        seen = product if self.automaton.watchful else None
+        return undecided(behaviour, product, max_states, "no run was found that breaks the formula") or Verdict(
+            Outcome.HOLDS,
+            f"every {'fair ' * self.fair}run of {behaviour.name} satisfies the formula.",
+            caveats=tuple(caveats(behaviour, self.formula, self.atoms, seen, max_states)),
+        )
 
     def bad_beginning(self, expanded: slice, max_states: int) -> Verdict | None:
         """A run after which the formula is broken whatever follows. Every run can go on fairly."""
@@ -65,6 +88,7 @@ class _Search:
         found = np.flatnonzero(self.product.watcher(slice(expanded.start, None)) == self.automaton.satisfied)
         if not len(found):
             return None
+        self.has_bad_beginning = True
         lts, broken = self.product.lts(), expanded.start + int(found[0])
         root, path = run_to(self.behaviour, lts, broken)
         if path and lts.labels[path[-1]] % self.actions == 0:
@@ -147,7 +171,8 @@ class _Search:
             return failure(self._summary(), "lasso", evidence, *settled, finding, *(() if final else evidence.standing))
         # The automaton may go round the system's loop before it enters its own.
         while loop and len(path) != needed and self._position(lts, path[loop - 1]) == self._position(lts, path[-1]):
-            path, loop = path[:-1], loop - 1
+            path.pop()
+            loop -= 1
         self._confirm(lts, root, path, loop)
         evidence = self.behaviour.evidence(self.product, root, path, loop)
         return failure(self._summary(), "lasso", evidence, *(settled or self._starved(lts, path[loop:])))

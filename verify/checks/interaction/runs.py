@@ -1,16 +1,21 @@
 """Short runs through what a product has found, and the verdicts that these checks have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from verify.kernels.graph import breadth_first, path_to
-from verify.model.errors import counted
-from verify.model.lts import LTS, Flags, Ints, offsets_of
+from verify.kernels.graph import breadth_first, filtered, path_to
+from verify.model.errors import LimitReached, counted
+from verify.model.lts import LTS, Flags, Ints
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.semantics.communication.behaviour import Behaviour, Evidence, is_cut
 from verify.semantics.product import Product, too_many_states
+
+LOOP_SEARCH = 100_000
+"""A loop is never sure to be shortest, so only this many states are spent on finding a plainer one."""
 
 
 def run_to(behaviour: Behaviour, lts: LTS, state: int) -> tuple[int, list[int]]:
@@ -22,7 +27,7 @@ def run_to(behaviour: Behaviour, lts: LTS, state: int) -> tuple[int, list[int]]:
 def loop_at(lts: LTS, state: int, inside: Flags, marks: Sequence[Flags] = ()) -> list[int]:
     """A short cycle along the transitions `inside` one strongly connected part, with a transition of each mark."""
     kept = np.flatnonzero(inside)
-    sources, (offsets, targets) = lts.sources()[kept], only(lts, inside)
+    sources, (offsets, _, targets) = lts.sources()[kept], filtered(lts.graph, inside)
     wanted = [mark[kept] for mark in marks]
     cycle: list[int] = []
 
@@ -51,14 +56,19 @@ def within(lts: LTS, component: Ints, chosen: Flags) -> Flags:
     return inside
 
 
-def only(lts: LTS, kept: Flags) -> tuple[Ints, Ints]:
-    """The offsets and targets of just these transitions."""
-    return offsets_of(lts.sources()[kept], lts.states), lts.targets[kept]
-
-
 def failure(summary: str, kind: str, evidence: Evidence, *findings: Remark, **fields: Any) -> Verdict:
     witness = Witness(kind, (evidence.run,), (*findings, *evidence.data))
     return Verdict(Outcome.FAILS, summary, witness, fields={**evidence.fields, **fields})
+
+
+def shortened(found: Verdict, search: Callable[[], Verdict]) -> Verdict:
+    """A reduced search puts in steps that its witness does not need, so that of another `search` is preferred."""
+    with suppress(LimitReached, MemoryError):
+        if (plain := search()).outcome is Outcome.FAILS:
+            return plain
+    if not found.witness:
+        return found
+    return replace(found, caveats=(Remark("There may be a shorter run; --no-reduce searches every order of steps."),))
 
 
 def undecided(behaviour: Behaviour, product: Product, max_states: int, found: str) -> Verdict | None:
@@ -71,4 +81,10 @@ def undecided(behaviour: Behaviour, product: Product, max_states: int, found: st
 
 
 def searched(behaviour: Behaviour, product: Product) -> str:
-    return counted(product.states, "configuration" if behaviour.parties and not product.monitor else "state")
+    size = counted(product.states, "configuration" if behaviour.parties and not product.monitor else "state")
+    return f"{size} (leaving out other orders of independent steps)" if behaviour.network.persistence else size
+
+
+def everywhere(behaviour: Behaviour, product: Product, preposition: str) -> str:
+    size = searched(behaviour, product)
+    return f"by a search of {size}" if behaviour.network.persistence else f"{preposition} all of its {size}"

@@ -15,8 +15,8 @@ from functools import cache
 
 import numpy as np
 
-from verify.checks.interaction.runs import only, run_to
-from verify.kernels.graph import can_reach, components
+from verify.checks.interaction.runs import run_to
+from verify.kernels.graph import can_reach, components, filtered
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.guards import reads
 from verify.model.verdict import Remark
@@ -40,7 +40,7 @@ def _unmet(system: System, behaviour: Behaviour, max_states: int) -> Iterator[Re
         yield Remark(f"Some behaviour is missing: {system.incomplete}")
     lts, quiet = product.lts(), behaviour.is_quiet(product)
     unheard = np.array([not link.sent for link in behaviour.links])[lts.labels] & ~quiet[lts.sources()]
-    offsets, targets = only(lts, unheard)
+    offsets, _, targets = filtered(lts.graph, unheard)
     undelivered = np.flatnonzero(~can_reach(offsets, targets, quiet))
     if len(undelivered):
         root, path = run_to(behaviour, lts, int(undelivered[0]))

@@ -10,16 +10,47 @@ from dataclasses import replace
 import numpy as np
 
 from verify.checks.interaction.deadlock import stuck_at, without_final
-from verify.checks.interaction.runs import failure, loop_at, only, run_to, searched, undecided, within
+from verify.checks.interaction.runs import (
+    LOOP_SEARCH,
+    everywhere,
+    failure,
+    loop_at,
+    run_to,
+    shortened,
+    undecided,
+    within,
+)
 from verify.kernels.graph import breadth_first, can_reach, components, path_to
 from verify.model.errors import counted
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Section, Verdict
 from verify.semantics.communication.behaviour import Behaviour, Imprecise, is_cut
+from verify.semantics.communication.independence import is_large, reduced, using
 from verify.semantics.product import Product
 
 
-def check(behaviour: Behaviour, max_states: int, *, every_run: bool = False) -> Verdict:
+def check(behaviour: Behaviour, max_states: int, *, reduce: bool, every_run: bool = False) -> Verdict:
+    if not (reduce and is_large(behaviour)):
+        return _search(behaviour, max_states, every_run)
+    verdict = _search(reduced(behaviour, _unfinishing(behaviour)), max_states, every_run)
+    if not verdict.witness or verdict.witness.kind == "deadlock":
+        return verdict
+    most = max_states if verdict.witness.kind == "trap" else min(max_states, LOOP_SEARCH)
+    shown = shortened(verdict, lambda: _search(behaviour, most, every_run))
+    return replace(shown, details=verdict.details, fields=verdict.fields)
+
+
+def _unfinishing(behaviour: Behaviour) -> list[Flags]:
+    """The transitions that a final configuration may have. To take one early could step past it."""
+    network = behaviour.network
+    free = using(network, [rule for rule in network.rules if not rule.pop])
+    return [
+        flags & final[component.sources()]
+        for flags, final, component in zip(free, behaviour.final, network.components, strict=True)
+    ]
+
+
+def _search(behaviour: Behaviour, max_states: int, every_run: bool) -> Verdict:
     product, dead, finishes = behaviour.product(), None, False
     for states in product.slices(max_states):
         dead = behaviour.deadlock(product, states) if dead is None else dead
@@ -87,7 +118,7 @@ def _loop(behaviour: Behaviour, product: Product) -> Verdict | None:
     component, cyclic = components(lts.offsets, lts.targets)
     if not cyclic.any():
         return None
-    unfinished = components(*only(lts, ~final[lts.targets]))
+    unfinished = components(lts.offsets, lts.targets, ~final[lts.targets])
     if unfinished[1].any():
         with suppress(Imprecise):
             return shown(*unfinished)
@@ -97,8 +128,8 @@ def _loop(behaviour: Behaviour, product: Product) -> Verdict | None:
 def _proof(behaviour: Behaviour, product: Product, every_run: bool) -> Verdict:
     if not behaviour.surely_finishes():
         raise Imprecise("The approximation can always finish, which proves nothing of the system.")
-    name, size = behaviour.name, searched(behaviour, product)
-    summary = f"every run of {name} finishes." if every_run else f"{name} can always finish, from all of its {size}."
+    name, size = behaviour.name, everywhere(behaviour, product, "from")
+    summary = f"every run of {name} finishes." if every_run else f"{name} can always finish, {size}."
     fields = {"states": product.states, "can_finish": True}
     return Verdict(Outcome.HOLDS, summary, caveats=tuple(behaviour.idle(product)), fields=fields)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from verify.model.ltl import FINAL, Atom, Compound, Does, Formula, IsIn, atoms, subformulas
 from verify.model.verdict import Remark
-from verify.semantics.communication.behaviour import is_cut
+from verify.semantics.communication.behaviour import Behaviour, is_cut
 from verify.semantics.ltl.atoms import Atoms
 from verify.semantics.product import Product
 
@@ -14,9 +14,10 @@ _PIECE = 1 << 16
 """States are looked at a piece at a time, so that a caveat adds nothing to the peak of memory."""
 
 
-def caveats(formula: Formula, meaning: Atoms, product: Product | None, max_states: int) -> Iterator[Remark]:
-    """`product` has seen every configuration, if it is given."""
-    behaviour = meaning.behaviour
+def caveats(
+    behaviour: Behaviour, formula: Formula, meaning: Atoms, product: Product | None, max_states: int
+) -> Iterator[Remark]:
+    """`product` has followed every run, if it is given."""
     if product is None:
         product = behaviour.product(tree=True)
         for _ in product.slices(min(max_states, _MOST_STATES)):

@@ -10,9 +10,9 @@ import numpy as np
 import z3
 
 from verify.formats.guards import write
-from verify.kernels.graph import breadth_first, can_reach
+from verify.kernels.graph import breadth_first, can_reach, group_starts
 from verify.model.automaton import System, Transition
-from verify.model.lts import LTS, SILENT, offsets_of
+from verify.model.lts import LTS, SILENT
 from verify.model.masks import bits
 from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import Link
@@ -80,7 +80,7 @@ class Labelled:
         sources = np.concatenate([np.where(self.alive, plain.sources(), count - 1), middles]).astype(np.int32)
         order = np.argsort(sources, kind="stable")
         return LTS(
-            offsets_of(sources, count),
+            group_starts(sources, count),
             np.append(labels, plain.labels[marked])[order],
             np.append(targets, plain.targets[marked])[order],
             (plain.actions[SILENT], *actions),

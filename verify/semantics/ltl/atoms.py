@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from verify.model.errors import InputError, LimitReached, suggestion
 from verify.model.ltl import DEADLOCK, Atom, Does, Formula, IsIn, atoms
 from verify.model.lts import Flags, Ints
+from verify.model.masks import union
 from verify.semantics.communication.behaviour import Behaviour
+from verify.semantics.communication.independence import using
 from verify.semantics.product import Product
 
 _UNFINISHED = 1
@@ -48,6 +50,16 @@ class Atoms:
         """For each action, whether it is in the mask."""
         packed = np.frombuffer(actions.to_bytes(len(self.behaviour.links) // 8 + 1, "little"), np.uint8)
         return np.unpackbits(packed, count=len(self.behaviour.links), bitorder="little").view(np.bool_)
+
+    def visible(self) -> list[Flags]:
+        """For each component, the transitions that have a named action, or that enter or leave a named state."""
+        network = self.behaviour.network
+        named = self.flags(union(test.actions for atom, test in self.tests.items() if isinstance(atom, Does)))
+        acting = using(network, [rule for rule in network.rules if named[rule.action]])
+        return [
+            flags | ((facts[component.sources()] ^ facts[component.targets]) & ~_UNFINISHED != 0)
+            for flags, facts, component in zip(acting, self.facts, network.components, strict=True)
+        ]
 
     def along(self, atom: Atom, product: Product, states: Ints, actions: Ints) -> Flags:
         """Its truth at each position of a run, worked out afresh and not from the tests."""

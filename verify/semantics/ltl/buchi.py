@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.kernels.graph import can_reach, components
+from verify.kernels.graph import can_reach, components, group_starts
 from verify.model.errors import LimitReached
 from verify.model.ltl import Compound, Formula
-from verify.model.lts import Flags, offsets_of
+from verify.model.lts import Flags
 from verify.model.masks import bits, union
 from verify.model.progress import tick
 from verify.semantics.ltl.atoms import Atoms, Test
@@ -62,7 +62,7 @@ def violations(formula: Formula, atoms: Atoms) -> Automaton:
     waiting = union(edge.put_off for _, _, edge in rows)
     marks = [np.array([not edge.put_off >> n & 1 for _, _, edge in rows]) for n in bits(waiting)]
 
-    offsets = offsets_of(sources, len(states))
+    offsets = group_starts(sources, len(states))
     component, accepting = components(offsets, targets)
     inner = component[sources] == component[targets]
     for mark in marks:
@@ -76,7 +76,7 @@ def violations(formula: Formula, atoms: Atoms) -> Automaton:
         [t.forbidden for t in tests],
     ]
     monitor = Monitor(
-        offsets_of(sources[useful], len(states)),
+        group_starts(sources[useful], len(states)),
         np.ascontiguousarray(np.array(columns, np.int64).T[useful]),
         np.array([atoms.flags(t.actions) for t in tests], np.bool_).reshape(-1, len(atoms.behaviour.links))[useful],
         atoms.facts,

@@ -1,0 +1,112 @@
+"""The reduced search beside the full one, which `test_interaction` holds against the definition."""
+
+from collections import Counter
+from functools import partial
+from random import Random
+
+import pytest
+
+import verify
+from tests.oracles.interaction import atoms_of, concurrent_sample, random_formula, random_sample, spelled
+from tools import protocols
+from verify.formats.ltl import parse
+from verify.semantics.ltl.idling import ignores_idling
+
+
+@pytest.fixture
+def always_reduced(monkeypatch):
+    """Even small systems are reduced, and no plain search for a loop can cover up a mistake."""
+    monkeypatch.setattr("verify.semantics.communication.independence.SMALL", 0)
+    for module in ("ltl", "termination"):
+        monkeypatch.setattr(f"verify.checks.interaction.{module}.LOOP_SEARCH", 0)
+
+
+def samples(seed, count):
+    for random in map(Random, range(seed, seed + count)):
+        sample = (concurrent_sample if random.random() < 0.8 else random_sample)(random)
+        yield random, sample, {"queues": random.choice(["none", "mailbox", "pairwise", "pairwise"]), "bound": 2}
+
+
+def both(ask, sample, options):
+    """Reduction may avoid the full queue that leaves the other search undecided."""
+    model = sample.model()
+    reduced, full = ask(model, **options), ask(model, reduce=False, **options)
+    if full.verdict == "unknown" != reduced.verdict:
+        wider = ask(model, reduce=False, max_states=20_000, **options | {"bound": 4})
+        assert wider.verdict in ("unknown", reduced.verdict), (sample.text(), options)
+    else:
+        assert reduced.verdict == full.verdict, (sample.text(), options, ask)
+    return reduced, full
+
+
+def remarks(result):
+    return result.message.partition("Keep in mind")[2].partition("Assumed")[0]
+
+
+def line_with(text, result):
+    return [line for line in result.message.splitlines() if text in line]
+
+
+@pytest.mark.usefixtures("always_reduced")
+def test_deadlock_and_termination_keep_their_verdicts_and_shortest_runs(seed=0, count=50):
+    seen = Counter()
+    for _, sample, options in samples(seed, count):
+        for ask in (verify.deadlock, verify.terminates, partial(verify.terminates, every_run=True)):
+            reduced, full = both(ask, sample, options)
+            seen[full.verdict] += 1
+            if full.holds and "outgrow" not in full.message:
+                assert remarks(reduced) == remarks(full)
+                seen["smaller"] += reduced.states < full.states
+            elif full.verdict == "fails" and full.witness.kind != "loop":
+                assert len(reduced.witness.runs[0].steps) == len(full.witness.runs[0].steps), sample.text()
+                assert line_with("the shortest takes", reduced) == line_with("the shortest takes", full)
+    assert min(seen["holds"], seen["fails"], seen["smaller"]) > count / 4, seen
+
+
+@pytest.mark.usefixtures("always_reduced")
+def test_formulas_keep_their_verdicts_and_shortest_bad_beginnings(seed=0, count=50):
+    seen = Counter()
+    for random, sample, options in samples(seed, count):
+        formulas = (spelled(random_formula(random, atoms_of(sample), unary="!FGFG")) for _ in range(1000))
+        for fair in (False, False, True):
+            formula = next(f for f in formulas if ignores_idling(parse(f), final_is_last=True))
+            reduced, full = both(partial(verify.ltl, formula=formula, fair=fair), sample, options)
+            seen[full.verdict] += 1
+            if line_with("is broken", reduced) and line_with("is broken", full):
+                assert line_with("is broken", reduced) == line_with("is broken", full), (sample.text(), formula)
+                seen["beginning"] += 1
+    assert min(seen["holds"], seen["fails"], seen["beginning"]) > count / 4, seen
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("G (a -> F b)", True),
+        ("!a U b", True),
+        ("G (P@0 -> P@0 U Q@1)", True),
+        ("G F a -> G (b -> !a W c)", True),
+        ("G !deadlock", True),
+        ("a", False),
+        ("F G a", False),
+        ("G (a -> a U b)", False),
+        ("P@0 U a", False),
+        ("G (P@0 -> X P@1)", False),
+        ("F final", False),
+    ],
+)
+def test_which_formulas_cannot_count_idle_steps(formula, expected):
+    assert ignores_idling(parse(formula), final_is_last=False) == expected
+
+
+@pytest.mark.parametrize("family", [protocols.election, protocols.commit])
+def test_a_deep_deadlock_is_found_in_few_states(family):
+    options = {"queues": "pairwise", "bound": 8, "max_states": 100_000}
+    model = verify.parse(family(8, faulty=True), "gfsa")
+    assert verify.deadlock(model, **options).verdict == "fails"
+    assert verify.deadlock(model, reduce=False, **options).verdict == "unknown"
+
+
+def test_a_long_relay_is_searched_one_order_at_a_time():
+    for faulty in (False, True):
+        model = verify.parse(protocols.relay(70, 3, faulty=faulty), "gfsa")
+        assert verify.deadlock(model, queues="pairwise", max_states=50_000).verdict == ("fails" if faulty else "holds")
