@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,8 @@ import verify
 from tests.oracles import bisimulation
 from verify.api.options import Settings
 from verify.api.simulation import stepwise_space
+from verify.api.spaces import state_space
+from verify.semantics.stepwise import Explored
 
 MACHINE = "Start = coin.(tea.Start + coffee.Start) + coin.0;"
 
@@ -43,6 +46,26 @@ def test_unfolding_gives_the_explored_system(specs, name):
             rows.append((state.number, step.action, step.target.number))
             states += [step.target] * (step.target not in states)
     assert bisimulation.bisimilar(verify.LTS.of(rows), model.lts(), "strong")
+
+
+@pytest.mark.parametrize("queues", ["none", "mailbox", "pairwise"])
+@pytest.mark.parametrize("name", ["interaction/overtaking.gfsa", "interaction/stream.gfsa", "bpel/agency.bpel"])
+def test_unfolded_parties_offer_what_the_explored_ones_do(specs, name, queues):
+    models, settings = [verify.load(specs / name)], Settings(queues=queues, bound=2, ignore_guards=True)
+    unfolded, explored = stepwise_space(models, settings), Explored(state_space(models, settings))
+    pairs = [(unfolded.start, explored.start)]
+    for ours, theirs in pairs:
+        assert (ours.name, unfolded.is_final(ours)) == (theirs.name, explored.is_final(theirs))
+        for step, other in zip(unfolded.steps(ours), explored.steps(theirs), strict=True):
+            assert replace(step, target=other.target) == other
+            pairs += [pair] if (pair := (step.target, other.target)) not in pairs else []
+    assert (len(pairs), unfolded.incomplete) == (explored.size, explored.incomplete)
+
+
+def test_parties_are_walked_without_being_explored():
+    party = "party P{0}\ninitial a\na -> b : P{1}!m\nb -> a : P{2}?m\nb -> c : tau\nc -> b : tau\n"
+    ring = verify.parse("".join(party.format(n, (n + 1) % 60, (n - 1) % 60) for n in range(60)), "gfsa")
+    assert verify.simulate(ring, queues="mailbox", seed=1, steps=200, max_states=10).steps == 200
 
 
 def test_the_prompt_takes_numbers_actions_and_corrections(cli, typing):

@@ -13,7 +13,9 @@ from verify.model.progress import Listener
 
 SHORTAGE = "the check ran out of memory. Run it where more is free, or raise the limit of its container or of ulimit."
 
-_FIRST_LOOK, _SECONDS_BETWEEN_LOOKS = 0.3, 0.05
+_FIRST_LOOK = 0.4
+"""Seconds of processor time, so that a small check never pays for importing psutil."""
+_SECONDS_BETWEEN_LOOKS = 0.05
 _LARGEST_LIBRARY = 96 << 20
 _SYMPTOMS = ("b'out of memory'", "failed to map segment from shared object")
 """Z3 and the dynamic loader say so, and give back what they had taken."""
@@ -37,14 +39,16 @@ def is_shortage(error: Exception) -> bool:
 
 def memory_watch() -> Listener:
     """Raises `MemoryError` once there is no room for a quarter more, which is what growing an array can take."""
-    next_look = time.monotonic() + _FIRST_LOOK
+    next_look, worth_a_look = 0.0, time.process_time() + _FIRST_LOOK
 
     def look(stage: str, done: int, total: int | None) -> None:
         nonlocal next_look
-        if time.monotonic() > next_look:
+        if time.monotonic() < next_look:
+            return
+        next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        if time.process_time() > worth_a_look:
             import psutil
 
-            next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
             room = min([psutil.virtual_memory().available, *room_in_containers()])
             if room < psutil.Process().memory_info().rss // 4:
                 raise MemoryError

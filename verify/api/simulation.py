@@ -10,7 +10,7 @@ from verify.api.models import Given, Model, load
 from verify.api.options import File, Options, Settings
 from verify.api.relevance import require_relevant
 from verify.api.result import question
-from verify.api.spaces import matches, observed, program_of, state_space
+from verify.api.spaces import PROCESS_FORMATS, matches, observed, program_of, state_space
 from verify.formats.files import write_file
 from verify.model.errors import InputError, counted
 from verify.model.lts import LTS
@@ -69,16 +69,32 @@ def simulate(
 
 
 def stepwise_space(models: Sequence[Model], settings: Settings) -> Stepwise:
-    """CCS is unfolded as it is walked, unless an option needs all of its actions to be known."""
-    if len(models) == 1 and models[0].format in ("ccs", "caal", "ebbp") and not (settings.hide or settings.final):
+    """CCS and parties are unfolded as they are walked, unless an option needs all of their actions to be known."""
+    formats, is_lazy = [model.format for model in models], not (settings.hide or settings.final)
+    if is_lazy and formats in (["ccs"], ["caal"], ["ebbp"]):
         from verify.semantics.ccs.unfolding import Unfolding
 
         return Unfolding(program_of(models[0]), str(models[0]))
-    lts = state_space(models, settings)
-    origin: Any = lts.origin
-    if hasattr(getattr(origin, "behaviour", None), "abstraction"):  # Asking for its class would import Z3.
+    if settings.choreography or set(formats) & set(PROCESS_FORMATS):
+        return Explored(state_space(models, settings))
+    return _of_parties(models, settings, is_lazy)
+
+
+def _of_parties(models: Sequence[Model], settings: Settings, is_lazy: bool) -> Stepwise:
+    """Which cases of the data matter depends on the guards that lie ahead, so a system with guards is explored."""
+    from verify.api import parties
+    from verify.semantics.communication import behaviours
+    from verify.semantics.communication.unfolding import Configurations
+
+    system = parties.described(parties.system_of(models, settings), settings)
+    behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, settings.max_states))
+    if is_lazy and not behaviours.is_guarded(system):
+        return Configurations(behaviour)
+    (lts,) = observed([behaviours.state_space(behaviour, settings.max_states)], settings)
+    if behaviours.is_guarded(system):
         from verify.semantics.data.cases import Exemplified
 
+        origin: Any = lts.origin
         lts = replace(lts, origin=Exemplified(origin.behaviour, origin.product))
     return Explored(lts)
 
