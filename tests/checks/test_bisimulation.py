@@ -7,7 +7,7 @@ import pytest
 import verify
 from tests.oracles import bisimulation as twin
 from tests.oracles.hml import satisfies
-from tests.oracles.systems import random_pair
+from tests.oracles.systems import build, random_pair
 from tools import networks, systems
 from verify.formats import hml
 from verify.model.hml import Op
@@ -123,3 +123,31 @@ def test_formulas_separate_systems_with_many_answers(equivalence):
             assert satisfies(left, formula) and not satisfies(right, formula), seed
             games += result.witness.kind == "game"
     assert games >= 3
+
+
+def deterministic_pair(random, finals):
+    """A system with no choice, and a two-fold unfolding of it with up to one step changed."""
+    states, actions = random.randint(2, 8), ["a", "b", "tau"][: random.choice([2, 2, 3])]
+    rows = [(s, a, random.randrange(states)) for s in range(states) for a in actions if random.random() < 0.75]
+    unfolded = [(s + copy, a, t + random.choice([0, states])) for copy in (0, states) for s, a, t in rows]
+    if unfolded:
+        source, action, _ = unfolded.pop(random.randrange(len(unfolded)))
+        unfolded += [(source, action, random.randrange(states))] * random.choice([0, 1, 1, 2])
+    final = {s + copy for s in range(states) if random.random() < 0.2 for copy in (0, states)} if finals else None
+    return build(rows, states, final, "left"), build(unfolded, 2 * states, final, "right")
+
+
+@pytest.mark.parametrize("equivalence", ["strong", "weak", "branching"])
+def test_systems_without_choice_part_after_a_shortest_run(equivalence):
+    lengths = Counter()
+    for seed in range(300):
+        left, right = deterministic_pair(Random(seed), finals=seed % 3 == 0)
+        result = verify.bisim(left, right, equivalence=equivalence)
+        assert result.holds == twin.bisimilar(left, right, equivalence), seed
+        if not result.holds:
+            formula = hml.parse(result.formula)
+            assert satisfies(left, formula) and not satisfies(right, formula), seed
+            if equivalence != "branching" and seed % 3:
+                assert depth(formula, formula.root) == twin.fewest_moves(left, right, equivalence == "weak"), seed
+        lengths[0 if result.holds else depth(formula, formula.root)] += 1
+    assert lengths[0] > 60 and sum(count for length, count in lengths.items() if length > 3) > 15

@@ -88,6 +88,26 @@ def reverse(offsets: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
     return starts, np.repeat(np.arange(count, dtype=np.int32), np.diff(offsets))[edges], edges
 
 
+def silent_sources(offsets: cython.int[::1], labels: cython.int[::1], targets: cython.int[::1]) -> tuple[Ints, Ints]:
+    """The offsets and targets of the graph that has the edges with label 0, reversed."""
+    starts_array = np.zeros(offsets.shape[0] + 1, np.int32)
+    starts: cython.int[::1] = starts_array
+    edge: cython.int
+    v: cython.int
+    with cython.nogil:
+        for edge in range(labels.shape[0]):
+            starts[targets[edge] + 2] += not labels[edge]
+    sources_array = np.empty(np.cumsum(starts_array, out=starts_array)[offsets.shape[0]], np.int32)
+    sources: cython.int[::1] = sources_array
+    with cython.nogil:
+        for v in range(offsets.shape[0] - 1):
+            for edge in range(offsets[v], offsets[v + 1]):
+                if not labels[edge]:
+                    sources[starts[targets[edge] + 1]] = v
+                    starts[targets[edge] + 1] += 1
+    return starts_array[: offsets.shape[0]], sources_array
+
+
 def filtered(graph: tuple[Ints, Ints, Ints], keep: Flags) -> tuple[Ints, Ints, Ints]:
     """The offsets, labels and targets of only the edges to keep."""
     offsets, labels, targets = graph

@@ -15,7 +15,7 @@ import cython
 import numpy as np
 
 from verify.kernels.arrays import grown
-from verify.kernels.graph import components, filtered, reverse
+from verify.kernels.graph import components, group_starts, silent_sources
 from verify.model.errors import LimitReached
 from verify.model.hml import Formula, Op
 from verify.model.lts import LTS, SILENT, Flags
@@ -84,12 +84,11 @@ class Evaluation:
     def __init__(self, lts: LTS, formula: Formula) -> None:
         self.lts, (self.offsets, self.labels, self.targets) = lts, lts.graph
         self.ops, self.lefts, self.rights, self.kinds = formula.ops, formula.lefts, formula.rights, formula.kinds
-        self.root, used = formula.root, np.bincount(formula.ops, minlength=LOOPS + 1)
+        self.root, used = formula.root, np.diff(group_starts(formula.ops, LOOPS + 1))
         kind_of = {action: kind for kind, (action,) in enumerate(formula.modalities)}  # type: ignore[misc]
         self.kind_of = np.array([kind_of.get(None, -2), *map(kind_of.get, lts.actions[1:], repeat(-1))], np.int32)
         if used[WEAK_DIAMOND] or used[WEAK_DIAMOND + 1] or used[UNTIL]:
-            offsets, _, targets = filtered(lts.graph, lts.labels == SILENT)
-            self.entering, self.sources, _ = reverse(offsets, targets)
+            self.entering, self.sources = silent_sources(*lts.graph)
         self.here, self.there, self.expanded = (np.zeros(lts.states, np.uint8) for _ in range(3))
         self.final = np.zeros(lts.states, np.uint8) if lts.final is None else lts.final.astype(np.uint8)
         if used[LOOPS]:

@@ -138,14 +138,16 @@ class Sets:
 
     items: cython.longlong[::1]
     starts: cython.longlong[::1]
+    tags: cython.int[::1]
     slots: cython.longlong[::1]
+    hashed: cython.Py_ssize_t
     mask: cython.Py_ssize_t
     top: cython.Py_ssize_t
     count: cython.int
 
     def __init__(self, lists: int, items: int) -> None:
         self.items, self.starts = np.empty(items + 1, np.int64), np.zeros(lists + 1, np.int64)
-        self.slots = np.empty(4 * lists + 4, np.int64)
+        self.tags, self.slots = np.empty(lists, np.int32), np.empty(4 * lists + 4, np.int64)
         self.clear(0)
 
     @cython.cfunc
@@ -153,7 +155,7 @@ class Sets:
     @cython.exceptval(check=False)
     def clear(self, expected: cython.Py_ssize_t) -> cython.void:
         """Forget all lists. The table grows if more than `expected` come."""
-        self.top = self.count = 0
+        self.top = self.count = self.hashed = 0
         self.mask = 3
         while self.mask < expected:
             self.mask = 2 * self.mask + 1
@@ -165,15 +167,14 @@ class Sets:
     def _fill(self) -> cython.void:
         slot: cython.Py_ssize_t
         number: cython.int
-        tag: cython.longlong
         for slot in range(self.mask + 1):
             self.slots[slot] = 0
         for number in range(self.count):
-            tag = self._tag(self.starts[number], self.starts[number + 1])
-            slot = tag & self.mask
-            while self.slots[slot]:
-                slot = (slot + 1) & self.mask
-            self.slots[slot] = _entry(tag, number + 1)
+            if self.tags[number] >= 0:
+                slot = self.tags[number] & self.mask
+                while self.slots[slot]:
+                    slot = (slot + 1) & self.mask
+                self.slots[slot] = _entry(self.tags[number], number + 1)
 
     @cython.cfunc
     @cython.inline
@@ -193,26 +194,40 @@ class Sets:
         """The number of the draft that ends at `end`."""
         tag: cython.longlong = self._tag(self.top, end)
         slot: cython.Py_ssize_t = tag & self.mask
-        number: cython.int
-        i: cython.Py_ssize_t
-        apart: cython.Py_ssize_t
         while self.slots[slot]:
-            if self.slots[slot] >> 32 == tag:
-                number = (self.slots[slot] & LOW) - 1
-                apart, i = self.top - self.starts[number], self.top
-                if self.starts[number + 1] + apart == end:
-                    while i < end and self.items[i] == self.items[i - apart]:
-                        i += 1
-                    if i == end:
-                        return number
+            if self.slots[slot] >> 32 == tag and self.equals((self.slots[slot] & LOW) - 1, end):
+                return (self.slots[slot] & LOW) - 1
             slot = (slot + 1) & self.mask
-        self.count += 1
-        self.slots[slot] = _entry(tag, self.count)
-        self.top = self.starts[self.count] = end
-        if 2 * cython.cast(cython.Py_ssize_t, self.count) > self.mask + 1:
+        number: cython.int = self.keep(end)
+        self.tags[number], self.slots[slot] = tag, _entry(tag, number + 1)
+        self.hashed += 1
+        if 2 * self.hashed > self.mask + 1:
             self.mask = 2 * self.mask + 1
             self._fill()
+        return number
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def keep(self, end: cython.Py_ssize_t) -> cython.int:
+        """A new number for the draft, which `intern` will not find."""
+        self.tags[self.count] = -1
+        self.count += 1
+        self.top = self.starts[self.count] = end
         return self.count - 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def equals(self, number: cython.int, end: cython.Py_ssize_t) -> cython.bint:
+        apart: cython.Py_ssize_t = self.top - self.starts[number]
+        i: cython.Py_ssize_t = self.top
+        if self.starts[number + 1] + apart == end:
+            while i < end and self.items[i] == self.items[i - apart]:
+                i += 1
+        return i == end and self.starts[number + 1] + apart == end
 
     @cython.cfunc
     @cython.inline
@@ -264,6 +279,7 @@ class Partition:
     rounds = cython.declare(cython.int, visibility="readonly")
 
     # A group is the dirty states of one block that share a signature, whose first item is that block.
+    # `largest` is one more than a block's largest group; while a round is signed, than its first.
     signatures: Sets
     group: cython.int[::1]
     group_size: cython.int[::1]
@@ -302,7 +318,7 @@ class Partition:
             with cython.nogil:
                 while self.dirty_count and self.block[left] == self.block[right] and self.effort < SLICE:
                     if not self.signed:
-                        self.signatures.clear(min(self.dirty_count, 2 * cython.cast(cython.Py_ssize_t, self.blocks)))
+                        self.signatures.clear(min(self.dirty_count, 2 * self.signatures.hashed))
                     if not self._sign():
                         break
                     self._split()
@@ -338,6 +354,19 @@ class Partition:
 
     @cython.cfunc
     @cython.final
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _group_of(self, b: cython.int, end: cython.Py_ssize_t) -> cython.int:
+        """The group of the drafted signature. Most blocks have one, and so are spared the hash table."""
+        if not self.largest[b]:
+            self.largest[b] = self.signatures.keep(end) + 1
+        elif not self.signatures.equals(self.largest[b] - 1, end):
+            return self.signatures.intern(end)
+        return self.largest[b] - 1
+
+    @cython.cfunc
+    @cython.final
     @cython.nogil
     @cython.exceptval(check=False)
     def _split(self) -> cython.void:
@@ -356,7 +385,7 @@ class Partition:
         for g in range(groups):
             b = self.group_block[g] = self.signatures.items[self.signatures.starts[g]]
             self.size[b] -= self.group_size[g]
-            if not self.largest[b] or self.group_size[g] > self.group_size[self.largest[b] - 1]:
+            if self.group_size[g] > self.group_size[self.largest[b] - 1]:
                 self.largest[b] = g + 1
         for g in range(groups):
             b = self.group_block[g]
@@ -474,6 +503,20 @@ class Partition:
     @cython.final
     @cython.nogil
     @cython.exceptval(check=False)
+    def _order_dirty(self, has_all_flagged: cython.bint) -> cython.void:
+        state: cython.int
+        if not has_all_flagged or self.dirty_count <= self.n >> 5:
+            _sort_unique(self.dirty, 0, self.dirty_count)
+            return
+        self.dirty_count = 0
+        for state in range(self.n):
+            self.dirty[self.dirty_count] = state
+            self.dirty_count += self.flags[state] & DIRTY
+
+    @cython.cfunc
+    @cython.final
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _soil_silent_sources(self, start: cython.int, within_block: cython.bint) -> cython.void:
         """Close the dirty states from `start` on under silent steps backwards."""
         state: cython.Py_ssize_t
@@ -545,7 +588,7 @@ class Inductive(Partition):
                 if self.signatures.includes(below, end - 1):
                     self.group[state] = below
                     continue
-            self.group[state] = self.signatures.intern(end)
+            self.group[state] = self._group_of(own, end)
         return True
 
     @cython.cfunc
@@ -624,7 +667,7 @@ class Inductive(Partition):
         if not self.in_step:
             self._weigh(j)
         if self.branching:
-            _sort_unique(self.dirty, 0, self.dirty_count)
+            self._order_dirty(self.waiting_count == 0)
 
     @cython.cfunc
     @cython.nogil
@@ -688,7 +731,7 @@ class Saturated(Partition):
             self.sets.clear(self.sets.count)
             np.asarray(self.flags)[:] = DIRTY | REACHES_MOVED
             np.asarray(self.dirty)[: self.n] = np.arange(self.n)
-            self.dirty_count, self.signed, self.live = self.n, 0, 0
+            self.dirty_count, self.signed, self.live, self.largest[:] = self.n, 0, 0, 0
         else:
             self.sets.items = grown(self.sets.items, 2 * self.sets.items.shape[0], self.sets.top)
 
@@ -729,7 +772,7 @@ class Saturated(Partition):
                     self.steps[state], top = number, self.signatures.top
                     self.signatures.items[top] = self.block[state]
                     self.signatures.items[top + 1] = _entry(self.reach[state], number)
-                    self.group[state] = self.signatures.intern(top + 2)
+                    self.group[state] = self._group_of(self.block[state], top + 2)
             self.signed += 1
         self.live = self.live or self.sets.top + 1
         return True
@@ -814,4 +857,4 @@ class Saturated(Partition):
             for j in range(self.entering[2 * state], self.entering[2 * state + 2]):
                 self._soil(self.sources[j])
         self._soil_silent_sources(changed, not self.weak)
-        _sort_unique(self.dirty, 0, self.dirty_count)
+        self._order_dirty(True)

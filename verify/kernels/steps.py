@@ -63,8 +63,20 @@ class Steps:
                 targets.append(self.targets[edge])
         for targets in found.values():
             if len(targets) > 1:
-                targets[:] = dict.fromkeys(targets)
+                targets[:] = self._distinct(targets)
         return found
+
+    @cython.cfunc
+    def _distinct(self, states: list[int]) -> list[int]:
+        kept: list[int] = []
+        state: cython.int
+        for state in states:
+            if not self.seen[state]:
+                self.seen[state] = True
+                kept.append(state)
+        for state in kept:
+            self.seen[state] = False
+        return kept
 
     def weak_steps(self, state: int) -> dict[int, list[int]]:
         """Under each label, the targets with any silent steps around it. Under label 0, that may be none."""
@@ -85,7 +97,7 @@ class Steps:
                     for edge in range(self.offsets[state], self.offsets[state + 1]):
                         if self.labels[edge] == trace[i]:
                             following.append(self.targets[edge])
-                states = following if len(following) < 2 else list(dict.fromkeys(following))
+                states = following if len(following) < 2 else self._distinct(following)
         return bool(states)
 
     def offers(self, state: cython.int, weak: cython.bint) -> list[int]:

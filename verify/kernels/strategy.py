@@ -67,6 +67,7 @@ class Strategy:
     weak: cython.bint
     branching: cython.bint
     steps: Steps
+    seen: cython.uchar[::1]
     attacks: dict[tuple[int, int], Attack]
 
     def __init__(
@@ -75,6 +76,7 @@ class Strategy:
         self.offsets, self.labels, self.targets = graph
         self.block, self.parent, self.born = history
         self.weak, self.branching, self.steps, self.attacks = weak, branching, Steps(*graph), {}
+        self.seen = np.zeros(len(self.block) + 1, np.uint8)
 
     @cython.ccall
     def parted(self, left: cython.int, right: cython.int) -> cython.int:
@@ -109,7 +111,7 @@ class Strategy:
         if best is not None:
             return best
         before: cython.int = self.parted(left, right) - 1
-        moves = (self._moves(left, before), self._moves(right, before))
+        moves = (self._thinned(self._moves(left, before)), self._thinned(self._moves(right, before)))
         side: cython.int
         tried: cython.int
         cost: cython.int
@@ -153,17 +155,37 @@ class Strategy:
         return moves
 
     @cython.cfunc
+    def _thinned(self, moves: dict[int, list[int]]) -> dict[int, list[int]]:
+        """Under each label, the first target in each block. The others fare alike."""
+        targets: list[int]
+        target: cython.int
+        kept: cython.int
+        for targets in moves.values():
+            kept = 0
+            for target in targets:
+                if not self.seen[self.block[target]]:
+                    self.seen[self.block[target]], targets[kept] = True, target
+                    kept += 1
+            del targets[kept:]
+            for target in targets:
+                self.seen[self.block[target]] = False
+        return moves
+
+    @cython.cfunc
     def _inert_closure(self, start: cython.int, rounds: cython.int) -> list[int]:
         own: cython.int = self._block_after(start, rounds)
-        reached, seen = [start], {start}
+        reached: list[int] = [start]
         state: cython.int
+        target: cython.int
         edge: cython.int
         for state in reached:
             for edge in range(self.offsets[state], self.offsets[state + 1]):
                 target = self.targets[edge]
-                if self.labels[edge] == 0 and target not in seen and self._block_after(target, rounds) == own:
-                    seen.add(target)
+                if self.labels[edge] == 0 and not self.seen[target] and self._block_after(target, rounds) == own:
+                    self.seen[target] = True
                     reached.append(target)
+        for state in reached:
+            self.seen[state] = False
         return reached
 
     @cython.cfunc
@@ -173,7 +195,8 @@ class Strategy:
             return tuple(answers)
         needed: dict[int, tuple[int, int, int]] = {}
         for answer in answers:
-            needed.setdefault(self.key(state, answer), (-self.parted(state, answer), len(needed), answer))
+            if (key := self.key(state, answer)) not in needed:
+                needed[key] = (-self.parted(state, answer), len(needed), answer)
         return tuple([entry[2] for entry in sorted(needed.values())])
 
     def play(self, left: cython.int, right: cython.int) -> tuple[Ints, Attack]:
