@@ -1,0 +1,81 @@
+"""No result depends on which thread comes first, or on the number of cores or jobs."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from functools import partial
+
+import pytest
+
+import verify
+from tools import networks, systems
+from verify.kernels import threads
+
+LINES = [
+    *(f"bisim a.aut b.aut --equivalence {name}" for name in ("strong", "branching", "weak", "weak-trace")),
+    "bisim a.aut a.aut b.aut",
+    "refines b.aut a.aut --preorder failures",
+    "bisim counter.ccs pipeline.ccs --no-reduce",
+    "bisim counter.ccs pipeline.ccs",
+    "bisim absent.aut missing.aut",
+    "compat {specs}/medical/server.sts {specs}/medical/client.sts --matrix",
+]
+
+
+class Early(threading.Thread):
+    """It is done before its starter goes on."""
+
+    def start(self):
+        super().start()
+        super().join()
+
+
+class Late(threading.Thread):
+    """It begins only when it is waited for."""
+
+    def start(self):
+        pass
+
+    def join(self, timeout=None):
+        if self.ident is None:
+            super().start()
+        super().join(timeout)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("threads")
+    verify.convert(systems.random_graph(2000), output=folder / "a.aut")
+    verify.convert(systems.mutated(verify.load(folder / "a.aut").lts()), output=folder / "b.aut")
+    (folder / "pipeline.ccs").write_text(networks.pipeline(12).ccs())
+    (folder / "counter.ccs").write_text(networks.counter(13).ccs())
+    return folder
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_the_order_of_threads_makes_no_difference(cli, folder, specs, monkeypatch, line):
+    monkeypatch.chdir(folder)
+    line = f"{line.format(specs=specs)} --json"
+    usual = cli(line)
+    for module in [module for name, module in sys.modules.items() if name.startswith("verify.")]:
+        for name in vars(module):
+            if name.endswith("WORTH_A_THREAD"):
+                monkeypatch.setattr(module, name, 0)
+    started = []
+    for kind in (threading.Thread, Early, Late):
+        monkeypatch.setattr(threads, "Thread", lambda kind=kind, **options: started.append(kind) or kind(**options))
+        assert cli(line) == usual
+    assert Late in started
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs sched_setaffinity")
+@pytest.mark.parametrize("line", ["check purchase medical", "rank medical/client.sts medical"])
+def test_jobs_and_cores_make_no_difference(cli, specs, monkeypatch, line):
+    monkeypatch.chdir(specs)
+    one_core = partial(os.sched_setaffinity, 0, [min(os.sched_getaffinity(0))])
+    words = [sys.executable, "-m", "verify", *line.split(), "--json", "--jobs", "3"]
+    crowded = json.loads(subprocess.run(words, capture_output=True, preexec_fn=one_core).stdout)
+    assert crowded == json.loads(cli(f"{line} --json --jobs 1").out)
+    assert crowded["verdict"] == "holds"
