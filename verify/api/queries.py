@@ -9,12 +9,12 @@ from verify.api.options import Settings
 from verify.api.result import question
 from verify.checks import bisimulation
 from verify.formats.workbench import with_term
-from verify.kernels.graph import can_reach, components
+from verify.kernels.graph import can_reach, components, filtered
 from verify.model.ccs import Specification
 from verify.model.lts import LTS, SILENT
 from verify.model.suite import Query, Relation
 from verify.model.verdict import Outcome, Verdict
-from verify.semantics.quotient import Bisimilarity, filtered
+from verify.semantics.quotient import Bisimilarity
 
 
 @question

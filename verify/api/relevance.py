@@ -8,6 +8,8 @@ from verify.api.spaces import PROCESS_FORMATS
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.lts import LTS, TAU
 
+_INSTEAD = {"--silent": "use --hide", "--bound": "to limit the search, use --max-states"}
+
 
 def require_relevant(settings: Settings, models: Sequence[Model]) -> None:
     """Each option must bear on at least one of the models."""
@@ -18,6 +20,8 @@ def require_relevant(settings: Settings, models: Sequence[Model]) -> None:
     has_choreography = bool(settings.choreography) or "ebbp" in formats
     for option, given, subject, applies in (
         ("--queues", settings.queues not in (None, "none"), "parties", has_parties),
+        ("--bound", settings.bound != Settings.bound, "queues and BPEL processes", has_parties),
+        ("--ignore-guards", settings.ignore_guards, "parties", has_parties),
         ("--replace", settings.replace, "parties", has_parties),
         ("--adapter", settings.adapter, "parties", has_parties),
         ("--evidence", settings.evidence, "parties", has_parties),
@@ -29,7 +33,7 @@ def require_relevant(settings: Settings, models: Sequence[Model]) -> None:
         ("--silent", silent, ".aut files", "aut" in formats),
     ):
         if given and models and not applies:
-            way = "use --hide" if option == "--silent" else "leave it out"
+            way = _INSTEAD.get(option, "leave it out")
             names = listing(dict.fromkeys(model.path for model in models))
             raise InputError(f"{option} is for {subject}, so it does not apply to {names}; {way}")
     if silent:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
@@ -90,7 +91,8 @@ def _with_final(lts: LTS, actions: Collection[str]) -> LTS:
     named = np.array([False, *(action in actions for action in lts.actions[1:])])
     final = np.zeros(lts.states, np.bool_)
     final[lts.targets[named[lts.labels]]] = True
-    others = [lts.actions[label] for label in np.unique(lts.labels[final[lts.targets]]) if not named[label]]
+    entering = np.bincount(lts.labels[final[lts.targets]], minlength=len(named)) > 0
+    others = list(compress(lts.actions, entering & ~named))
     sentence = f"In {lts.name}, a state is final if {listing(sorted(actions))} can enter it."
     if others:
         sentence += f" Such a state is final too when it is entered by {listing(sorted(others))}."

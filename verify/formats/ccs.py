@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from lark import Token
 
+from verify.formats.actions import SILENT_WORDS, unquoted
 from verify.formats.grammar import Builder
 from verify.model import ccs
 from verify.model.ccs import Term
@@ -33,7 +34,7 @@ def parse(source: Source) -> ccs.Specification:
 class _Main(Builder):
     grammar = "ccs"
     words: ClassVar[Mapping[str, str]] = {"NAME": "a name", "AGENT": "", "SET": "", "RELABEL": ""}
-    silent: ClassVar[tuple[str, ...]] = ("tau", "\u03c4")
+    silent: ClassVar[tuple[str, ...]] = SILENT_WORDS
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
@@ -140,7 +141,7 @@ class _Main(Builder):
 
     def _action(self, token: Token) -> str | None:
         if token[0] == '"':
-            return re.sub(r"\\(.)", r"\1", token[1:-1])
+            return unquoted(token)
         if token[0] == "'" and token[1:] in self.silent:
             raise InputError(f"the silent action has no complement; write {token[1:]}", self.at(token))
         return None if token in self.silent else str(token)

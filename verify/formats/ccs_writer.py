@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from verify.formats.actions import quoted, spelled
 from verify.model import ccs
 from verify.model.ccs import Term
-from verify.model.lts import LTS, SILENT, TAU
+from verify.model.lts import LTS, SILENT
 
-_PLAIN_ACTION = re.compile(r"'?[a-z_][\w'?!#^-]*")
 _CHOICE, _PARALLEL, _PREFIX, _POSTFIX = range(4)
 
 
@@ -51,16 +51,13 @@ def show(term: Term, most: int | None = None) -> str:
     return "".join(pieces)
 
 
-def action(name: str | None) -> str:
-    if name is None:
-        return TAU
-    if _PLAIN_ACTION.fullmatch(name) and ccs.channel(name) != TAU:
-        return name
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", name) + '"'
+def _action(name: str | None) -> str:
+    """A bare name with a capital could be that of a process."""
+    return quoted(name) if name and name[0].isupper() else spelled(name)
 
 
 def _channels(channels: Iterable[str]) -> str:
-    return "{" + ", ".join(map(action, sorted(channels))) + "}"
+    return "{" + ", ".join(map(_action, sorted(channels))) + "}"
 
 
 def _pieces(root: Term) -> Iterator[str]:
@@ -83,12 +80,12 @@ def _layout(term: Term) -> tuple[int, list[str | tuple[Term, int]]]:
         case ccs.Reference():
             return _POSTFIX, [term.name]
         case ccs.Prefix():
-            return _PREFIX, [f"{action(term.action)}.", (term.then, _PREFIX)]
+            return _PREFIX, [f"{_action(term.action)}.", (term.then, _PREFIX)]
         case ccs.Restriction(channels=channels):
             text = channels.name if isinstance(channels, ccs.Reference) else _channels(channels)
             return _POSTFIX, [(term.term, _POSTFIX), f" \\ {text}"]
         case ccs.Relabelling():
-            renames = ", ".join(f"{action(new)}/{action(old)}" for old, new in term.renames)
+            renames = ", ".join(f"{_action(new)}/{_action(old)}" for old, new in term.renames)
             return _POSTFIX, [(term.term, _POSTFIX), f"[{renames}]"]
     binding, operator = (_CHOICE, " + ") if isinstance(term, ccs.Choice) else (_PARALLEL, " | ")
     parts: list[str | tuple[Term, int]] = []

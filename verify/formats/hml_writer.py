@@ -2,17 +2,15 @@
 parts deep in brackets, so that it can be read back.
 """
 
-import re
-
 import numpy as np
 from numpy.typing import NDArray
 
+from verify.formats.actions import SILENT_WORDS as SILENT_WORDS
+from verify.formats.actions import spelled
 from verify.kernels.graph import group_starts
 from verify.model.hml import Actions, Formula, Op
 from verify.model.lts import Flags, Ints
 
-SILENT_WORDS = ("tau", "\u03c4")
-_PLAIN_ACTION = re.compile(r"'?[^\W\d][\w'?!#^-]*")
 _DEEPEST = 12
 _OR, _AND, _UNTIL, _PREFIX = range(4)
 _ATOMS: dict[int, str] = {Op.TRUE: "tt", Op.FALSE: "ff", Op.FINAL: "final", Op.LOOPS: "loops"}
@@ -77,12 +75,4 @@ def _layout(formula: Formula, modalities: list[str]) -> tuple[Flags, NDArray[np.
 
 
 def _actions(actions: Actions) -> str:
-    return "-" if actions is None else ",".join(sorted(map(_action, actions)))
-
-
-def _action(name: str | None) -> str:
-    if name is None:
-        return "tau"
-    if _PLAIN_ACTION.fullmatch(name) and name.removeprefix("'") not in SILENT_WORDS:
-        return name
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", name) + '"'
+    return "-" if actions is None else ",".join(sorted(map(spelled, actions)))

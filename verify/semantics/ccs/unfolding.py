@@ -1,37 +1,16 @@
 """A CCS process whose states are made when they are asked for, so that it may be huge or infinite."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import overload
 
 from verify.model.errors import LimitReached
+from verify.model.lazy import Mapped
 from verify.model.lts import TAU
 from verify.model.steps import State, Step
 from verify.semantics.ccs.program import Program
 from verify.semantics.ccs.rules import Derivative, Process, Rules
 from verify.semantics.stepwise import number_of
-
-
-@dataclass(frozen=True)
-class _Steps(Sequence[Step]):
-    """Described only when looked at, since a walk takes one step of many."""
-
-    derivatives: list[Derivative]
-    describe: Callable[[Derivative], Step]
-
-    def __len__(self) -> int:
-        return len(self.derivatives)
-
-    @overload
-    def __getitem__(self, index: int) -> Step: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Step]: ...
-    def __getitem__(self, index: int | slice) -> Step | Sequence[Step]:
-        if isinstance(index, slice):
-            return _Steps(self.derivatives[index], self.describe)
-        return self.describe(self.derivatives[index])
 
 
 class Unfolding:
@@ -49,7 +28,7 @@ class Unfolding:
 
     def steps(self, state: State) -> Sequence[Step]:
         with self._nesting_limit():
-            return _Steps(self._derivatives(number_of(state)), self._step)
+            return Mapped(self._step, self._derivatives(number_of(state)))
 
     def is_final(self, state: State) -> bool:
         return False

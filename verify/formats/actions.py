@@ -1,0 +1,23 @@
+"""How an action is spelled in CCS and in HML: bare if it is a plain name, and else in double quotes."""
+
+import re
+
+from verify.model.lts import TAU
+
+SILENT_WORDS = (TAU, "\u03c4")
+_PLAIN = re.compile(r"'?[^\W\d][\w'?!#^-]*")
+
+
+def spelled(action: str | None) -> str:
+    """None is the silent action."""
+    if action is None:
+        return TAU
+    return action if _PLAIN.fullmatch(action) and action.removeprefix("'") not in SILENT_WORDS else quoted(action)
+
+
+def quoted(action: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", action) + '"'
+
+
+def unquoted(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text[1:-1])
