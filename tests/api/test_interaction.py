@@ -30,8 +30,17 @@ def haggling(first, following, stop="[else]"):
 def test_a_value_that_the_receiver_refuses_is_a_deadlock(queues):
     model = pair("0 -> 9 : !m [m.x >= 0]", "0 -> 9 : ?m [m.x > 0]")
     assert verify.deadlock(model, queues=queues).values == {"m": {"x": 0}}
+    assert "The guard of A?m refuses the values" in verify.deadlock(model, queues=queues).message
     assert verify.sync(model).values == {"m": {"x": 0}}
     assert verify.deadlock(pair("0 -> 9 : !m [m.x >= 1]", "0 -> 9 : ?m [m.x > 0]"), queues=queues)
+
+
+def test_a_deadlock_blames_just_the_guards_that_are_false(specs):
+    assert "The guard of Customer!escalate does not" in verify.deadlock(specs / "interaction/loan-gap.gfsa").message
+    sender = "0 -> 1 : !m [m.x == 1]; 1 -> 9 : !a [m.x == 1]; 1 -> 9 : !b [m.x == 2]"
+    message = verify.deadlock(pair(sender, "0 -> 1 : ?m; 1 -> 9 : ?a [m.x == 2]; 1 -> 9 : ?b [m.x == 1]")).message
+    for obstacle in ("would send a,", "guard of B!b does not", "guard of A?a does not", "waits for b"):
+        assert obstacle in message
 
 
 def test_the_sufficient_conditions_see_the_guards_of_a_stream():

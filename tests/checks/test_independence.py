@@ -98,10 +98,10 @@ def test_which_formulas_cannot_count_idle_steps(formula, expected):
     assert ignores_idling(parse(formula), final_is_last=False) == expected
 
 
-@pytest.mark.parametrize("family", [protocols.election, protocols.commit])
-def test_a_deep_deadlock_is_found_in_few_states(family):
-    options = {"queues": "pairwise", "bound": 8, "max_states": 100_000}
-    model = verify.parse(family(8, faulty=True), "gfsa")
+@pytest.mark.parametrize(("family", "size"), [(protocols.election, 9), (protocols.commit, 8)])
+def test_a_deep_deadlock_is_found_in_few_states(family, size):
+    options = {"queues": "pairwise", "bound": size, "max_states": 100_000}
+    model = verify.parse(family(size, faulty=True), "gfsa")
     assert verify.deadlock(model, **options).verdict == "fails"
     assert verify.deadlock(model, reduce=False, **options).verdict == "unknown"
 

@@ -36,11 +36,12 @@ def deadlock(*system: Given, **options: Unpack[Options]) -> Verdict:
     """Is every reachable configuration final, or able to take a step?"""
     from verify.checks.interaction.deadlock import check
 
-    models, settings = [load(model) for model in system], Settings.of(options)
+    models, settings = [load(model) for model in system], replace(Settings.of(options), observed=frozenset())
     if models and models[0].format == "bpel":
         from verify.api.workflows import never_blocks, within_bound
 
         if never_blocks(models, settings):
+            require_relevant(settings, models)
             return _ask_parties(within_bound(system_of(models, settings)), settings, check, carries_over=True)
     return _ask(models, settings, check, carries_over=True)
 
@@ -50,7 +51,8 @@ def terminates(*system: Given, every_run: bool = False, **options: Unpack[Option
     """Can the system always still finish? With `every_run`, must it? `can_finish` says whether some run does."""
     from verify.checks.interaction.termination import check
 
-    return _ask(system, Settings.of(options), partial(check, every_run=every_run), carries_over=True)
+    settings = replace(Settings.of(options), observed=frozenset())
+    return _ask(system, settings, partial(check, every_run=every_run), carries_over=True)
 
 
 @question
@@ -58,6 +60,7 @@ def ltl(*system: Given, formula: str, fair: bool = False, **options: Unpack[Opti
     """Does every run satisfy the formula? With `fair`, only runs that are weakly fair to each party count."""
     from verify.checks.interaction.ltl import check
     from verify.formats.ltl import parse
+    from verify.semantics.ltl.idling import observed_messages
 
     parsed = parse(formula)
 
@@ -67,7 +70,8 @@ def ltl(*system: Given, formula: str, fair: bool = False, **options: Unpack[Opti
             return verdict.assuming(f"{behaviour.name} has no fixed parallel parts, so every run counts as fair.")
         return verdict.assuming("Each parallel part that can move from some point on does move.") if fair else verdict
 
-    return _ask(system, Settings.of(options), decide, carries_over=False, fair=fair)
+    settings = replace(Settings.of(options), observed=observed_messages(parsed))
+    return _ask(system, settings, decide, carries_over=False, fair=fair)
 
 
 @question

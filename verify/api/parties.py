@@ -11,9 +11,8 @@ from verify.model.errors import InputError, listing, suggestion
 from verify.model.guards import Message
 from verify.model.lts import LTS
 from verify.model.verdict import Verdict
-from verify.semantics.communication import behaviours
 from verify.semantics.data import sorts
-from verify.semantics.peers import first_uses, resolved, with_actions
+from verify.semantics.peers import resolved, with_actions
 
 if TYPE_CHECKING:
     from verify.checks.data.comparison import Side
@@ -37,7 +36,7 @@ def parties_of(models: Sequence[Model], settings: Settings) -> System:
     parties = [party for system in systems for party in system.parties]
     for role, file in settings.replace.items():
         parties = _replaced(parties, role, load(file), settings)
-    _require_agreement(message for party in parties for message in party.vocabulary.messages.values())
+    require_agreement(message for party in parties for message in party.vocabulary.messages.values())
     queues = next((system.queues for system in systems if system.queues != "none"), "none")
     system = replace(
         systems[0],
@@ -45,9 +44,9 @@ def parties_of(models: Sequence[Model], settings: Settings) -> System:
         queues=settings.queues or queues,
         assumptions=tuple(dict.fromkeys(sentence for system in systems for sentence in system.assumptions)),
     )
-    if settings.ignore_guards and behaviours.is_guarded(system):
+    if settings.ignore_guards and system.guarded:
         system = replace(system, assumptions=(*system.assumptions, "Guards are ignored, so any of them may hold."))
-        return behaviours.without_guards(system)
+        return system.without_guards()
     return system
 
 
@@ -78,6 +77,8 @@ def described(system: System, settings: Settings) -> System:
 
 def state_space(models: Sequence[Model], settings: Settings) -> LTS:
     """With guards, a configuration is one state for each case of its data that the guards can tell apart."""
+    from verify.semantics.communication import behaviours
+
     system = described(system_of(models, settings), settings)
     behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, settings.max_states))
     return behaviours.state_space(behaviour, settings.max_states)
@@ -96,6 +97,7 @@ def compare(left: Model, right: Model, decide: Callable[[LTS, LTS], Verdict], se
     """Compare two models of which at least one has parties. Steps match only if their guards are equivalent."""
     from verify.checks.data import comparison
 
+    settings = replace(settings, compared=left.format == right.format == "bpel")
     sides = [_side(model, settings) for model in (left, right)]
     return comparison.check(sides, decide, settings.bound, settings.max_states, hiding=bool(settings.hide))
 
@@ -157,14 +159,14 @@ def _require_roles(players: Mapping[str, Model], names: Sequence[str]) -> None:
 
 def _unlinked(party: Party, system: System) -> Party:
     """Beside automata, a partner link that is not named after a party is a peer left out."""
-    return with_actions(party, {a: replace(a, peer=None) for a in first_uses(party) if _is_link(a.peer, system)})
+    return with_actions(party, {a: replace(a, peer=None) for a in party.actions if _is_link(a.peer, system)})
 
 
 def _is_link(peer: str | None, system: System) -> bool:
     return peer in system.environment and all(party.name != peer for party in system.parties)
 
 
-def _require_agreement(messages: Iterable[Message]) -> None:
+def require_agreement(messages: Iterable[Message]) -> None:
     first: dict[str, Message] = {}
     for message in messages:
         known = first.setdefault(message.name, message)
@@ -172,3 +174,6 @@ def _require_agreement(messages: Iterable[Message]) -> None:
             fields = ", ".join(f"{name}: {sort}" for name, sort in known.fields.items())
             problem = f"the files disagree on the fields of '{message.name}'"
             raise InputError(f"{problem}; {known.at} declares {message.name}({fields})", message.at)
+
+
+_require_agreement = require_agreement

@@ -11,8 +11,7 @@ from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import InputError, listing
 from verify.model.lts import SILENT
 from verify.semantics.communication.behaviour import types_of
-from verify.semantics.communication.behaviours import is_guarded
-from verify.semantics.peers import first_uses, with_actions
+from verify.semantics.peers import with_actions
 
 
 def write_automata(conversion: Conversion) -> str:
@@ -23,7 +22,7 @@ def write_automata(conversion: Conversion) -> str:
         conversion.notes += (f"The file does not record its queues, so check it with --queues {system.queues}.",)
     parties = system.parties
     if len(parties) > 1 and system.environment:
-        peers = {t.action.peer for party in parties for t in party.transitions if t.action}
+        peers = {action.peer for party in parties for action in party.actions}
         if links := sorted(system.environment & peers):
             raise InputError(
                 f"the processes also talk to their environment, on {listing(links)}, which a file of several parties "
@@ -51,9 +50,9 @@ def write_promela(conversion: Conversion) -> str:
     from verify.formats import promela
 
     system = _parties(conversion)
-    if system and is_guarded(system):
+    if system and system.guarded:
         conversion.notes += ("Promela has no unbounded data, so the guards are worked into one process's states.",)
-    if system is None or is_guarded(system):
+    if system is None or system.guarded:
         return promela.write(_single_party(conversion), conversion.settings.bound)
     conversion.notes += described(replace(system, assumptions=()), conversion.settings).assumptions
     return promela.write(replace(system, parties=tuple(map(_typed, system.parties))), conversion.settings.bound)
@@ -61,9 +60,7 @@ def write_promela(conversion: Conversion) -> str:
 
 def _typed(party: Party) -> Party:
     """The types of parameters become part of the message's name, so that they still have to agree."""
-    return with_actions(
-        party, {a: replace(a, message=a.message + types_of(a)) for a in first_uses(party) if a.parameters}
-    )
+    return with_actions(party, {a: replace(a, message=a.message + types_of(a)) for a in party.actions if a.parameters})
 
 
 def _parties(conversion: Conversion) -> System | None:

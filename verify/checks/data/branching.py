@@ -15,7 +15,7 @@ from verify.model.guards import opaque_names
 from verify.model.lts import LTS, Path
 from verify.model.verdict import Outcome, Run, Verdict
 from verify.semantics.communication.behaviour import Described, Link
-from verify.semantics.communication.behaviours import behaviours, finest, is_guarded, state_space
+from verify.semantics.communication.behaviours import behaviours, finest, state_space
 from verify.semantics.data.sorts import reachable
 
 MOST_CONDITIONS = 8
@@ -29,7 +29,7 @@ def check(system: System, decide: Callable[[LTS], Verdict], bound: int, max_stat
     for assignment in assignments(names):
         verdict = decide(space_of(system, assignment, bound, max_states))
         if verdict.outcome is not Outcome.HOLDS:
-            return with_values(verdict, assignment) if is_guarded(system) else verdict
+            return with_values(verdict, assignment) if system.guarded else verdict
     if len(names) > MOST_CONDITIONS:
         reason = f"there are too many opaque conditions to try every combination: {listing(names)}"
         return Verdict(Outcome.UNKNOWN, f"{reason}. Ask about control flow alone with --ignore-guards.")

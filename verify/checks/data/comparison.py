@@ -13,7 +13,6 @@ from verify.model.automaton import System
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Section, Verdict
 from verify.semantics.communication.behaviour import Link
-from verify.semantics.communication.behaviours import is_guarded
 
 Decide = Callable[[LTS, LTS], Verdict]
 
@@ -35,7 +34,7 @@ def check(sides: Sequence[Side], decide: Decide, bound: int, max_states: int, *,
             for name, content in sides
         ]
 
-    if not any(map(is_guarded, systems)):
+    if not any(system.guarded for system in systems):
         return decide(*exactly({}))
     from verify.semantics.data.labelling import GuardClasses, Labelled
 

@@ -77,7 +77,7 @@ def _agreement(system: System, rendezvous: _Conversations, queued: _Conversation
     relating = [
         t.action.message
         for party in system.parties
-        for t in party.transitions
+        for t in party.guarded
         if t.guard
         and t.action
         and t.action.direction is Direction.RECEIVE

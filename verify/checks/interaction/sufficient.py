@@ -65,7 +65,7 @@ class _Autonomy:
     def __init__(self, system: System, party: Party) -> None:
         self.party, self.pairwise = party, system.queues == "pairwise"
         self.peers = {other.name for other in system.parties}
-        self.read = {m for t in party.transitions if t.guard for m in reads(t.guard, party.vocabulary)}
+        self.read = {m for t in party.guarded if t.guard for m in reads(t.guard, party.vocabulary)}
         self.closure = cache(lambda state: self._silently([state], lambda _: True))
 
     def fault(self, visited: Collection[str]) -> Remark | None:

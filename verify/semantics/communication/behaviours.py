@@ -15,15 +15,7 @@ from verify.semantics.product import Product
 Answer = TypeVar("Answer")
 
 
-def is_guarded(system: System) -> bool:
-    return any(transition.guard for party in system.parties for transition in party.transitions)
-
-
-def without_guards(system: System) -> System:
-    parties = (
-        replace(p, transitions=[replace(t, guard=None, forgets=()) for t in p.transitions]) for p in system.parties
-    )
-    return replace(system, parties=tuple(parties))
+without_guards = System.without_guards
 
 
 def behaviours(
@@ -31,7 +23,7 @@ def behaviours(
 ) -> Iterator[Behaviour]:
     """Ever finer views of the system, up to an exact one if there is one. See `data.abstraction` for the options."""
     wiring = Wiring(system, bound)
-    if not is_guarded(system):
+    if not system.guarded:
         return iter([wiring])
     from verify.semantics.data.guarded import refinements
 

@@ -57,8 +57,8 @@ def with_refusals(system: System) -> list[Party]:
 
 def _refusals(party: Party, names: set[str]) -> list[Transition]:
     found: dict[object, Transition] = {}
-    for t in party.transitions:
-        if t.guard and t.action and t.action.direction is Direction.RECEIVE and t.action.peer in names:
+    for t in party.guarded:
+        if t.action and t.action.direction is Direction.RECEIVE and t.action.peer in names:
             guards = [rival.guard for rival in rivals(party, t)]
             read = {message for guard in guards if guard for message in reads(guard, party.vocabulary)}
             if all(guards) and t.action.message in read:

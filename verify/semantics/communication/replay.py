@@ -21,6 +21,8 @@ Taken = list[tuple[int, Transition]]
 """The parties that move in one step, by position, each with its transition. A sender comes first."""
 Instance = Mapping[str, Value]
 Opaque = Callable[[int, str], bool]
+Possible = Callable[[int, Transition], bool]
+"""Whether a party's guard holds for some instance of the transition's message."""
 
 _MOST_WAYS = 6
 
@@ -61,9 +63,11 @@ class Replay:
             if transition.action:
                 self.latest[index][transition.action.message] = instance
 
-    def standing(self) -> tuple[Remark, ...]:
+    def standing(self, possible: Possible = lambda *_: True) -> tuple[Remark, ...]:
         """What keeps each party from finishing, if none can move."""
-        remarks = {name: self._standing(i) for i, name in enumerate(self.names) if name not in self.system.mediators}
+        remarks = {
+            name: self._standing(i, possible) for i, name in enumerate(self.names) if name not in self.system.mediators
+        }
         finished = [name for name, remark in remarks.items() if remark is None]
         done = [Remark(f"{listing(finished)} {'has' if len(finished) == 1 else 'have'} finished.")] if finished else []
         return (*filter(None, remarks.values()), *done)
@@ -124,7 +128,7 @@ class Replay:
         guard, action = transition.guard, transition.action
         return bool(guard and action and action.message in reads(guard, self.parties[index].vocabulary))
 
-    def _standing(self, index: int) -> Remark | None:
+    def _standing(self, index: int, possible: Possible) -> Remark | None:
         party, state = self.parties[index], self.states[index]
         if held := self._holding.get(index):
             assert held.action
@@ -138,7 +142,7 @@ class Replay:
         if state in party.final and not mail:
             return None
         leaving = party.leaving[state]
-        ways = [Remark(self._obstacle(index, t), (t.at,) if t.at else ()) for t in leaving[:_MOST_WAYS]]
+        ways = [Remark(self._obstacle(index, t, possible), (t.at,) if t.at else ()) for t in leaving[:_MOST_WAYS]]
         ways += [Remark(f"It has {len(leaving) - _MOST_WAYS:,} more transitions.")] * (len(leaving) > _MOST_WAYS)
         if leaving:
             return Remark(f"{party.name} is in state {state}:", under=(*ways, *mail))
@@ -146,23 +150,17 @@ class Replay:
         ending = "has finished, but:" if state in party.final else f"is in state {state}, a dead end that is not final."
         return Remark(f"{party.name} {ending}", (place,) if place and not mail else (), tuple(mail))
 
-    def _obstacle(self, index: int, transition: Transition) -> str:
+    def _obstacle(self, index: int, transition: Transition, possible: Possible) -> str:
         action, own = transition.action, self.names[index]
-        refused = f"The guard of {action or 'this step'} does not hold."
-        if not action or action.peer not in self.names:
-            return refused
-        waiting = f"It waits for {_typed(action)} from {action.peer}."
+        if not action or action.peer not in self.names or not possible(index, transition):
+            return f"The guard of {action or 'this step'} does not hold."
         if action.direction is Direction.SEND:
-            waiting = f"It would send {_typed(action)}, but {action.peer} is not ready for it."
-        if self.system.queues == "none":
-            peer = self.names.index(action.peer)
-            offers = [self._holding[peer]] if peer in self._holding else self.parties[peer].leaving[self.states[peer]]
-            wanted = (action.direction.opposite, _typed(action), own)
-            if any(t.action and (t.action.direction, _typed(t.action), t.action.peer) == wanted for t in offers):
-                return refused if transition.guard else waiting
-        elif action.direction is Direction.SEND or self._is_next(action.peer, own, _typed(action)):
-            return refused
-        return waiting
+            return f"It would send {_typed(action)}, but {action.peer} is not ready for it."
+        held, message = self._holding.get(self.names.index(action.peer)), _typed(action)
+        is_held = held and held.action and (held.action.peer, _typed(held.action)) == (own, message)
+        if is_held or self._is_next(action.peer, own, message):
+            return f"The guard of {action} refuses the values that {action.peer} has picked."
+        return f"It waits for {_typed(action)} from {action.peer}."
 
     def _expect(self, condition: bool, transition: Transition) -> None:
         if not condition:

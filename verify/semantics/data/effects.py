@@ -112,8 +112,8 @@ class Effects:
     def _atoms_by_message(self) -> dict[str, list[Term]]:
         table, found = self.predicates, dict[str, dict[int, Term]]()
         for party, model in enumerate(self.parties):
-            for transition in model.transitions:
-                for atom in bits(table.atoms(self.guard(party, transition))) if transition.guard else ():
+            for transition in model.guarded:
+                for atom in bits(table.atoms(self.guard(party, transition))):
                     slots = {table.variables[v].slot for v in bits(table.supports[atom])}
                     if len(slots) == 1 and (slot := slots.pop()).kind != OPAQUE:
                         term = self._moved(table.terms[atom], Slot(NEW, slot.name))

@@ -138,15 +138,17 @@ class Guarded(Behaviour):
             step = run.steps[index]
             steps.append(replace(step, note="; ".join(filter(None, [step.note, _spelled(new), _spelled(decided)]))))
         offered = [(p, t) for p, party in enumerate(replay.parties) for t in party.leaving.get(replay.states[p], ())]
+        standing: tuple[Remark, ...] = ()
         if loop is None or loop == len(order):
             conditions |= self._conditions(valuation, len(order), offered)
+            standing = replay.standing(lambda party, t: valuation.allows(self.abstraction.effects.guard(party, t)))
         data = [Remark(f"{message}: {_spelled(instance)}") for message, instance in replay.values.items()]
         data += [Remark(_spelled(conditions))] * bool(conditions)
         remarks = [Remark("The values at the end:", under=tuple(data))] * bool(data)
         remarks += [Remark("Each further round of the loop has other values.")] * (not repeats)
         values = {m: {name: as_json(value) for name, value in fields.items()} for m, fields in replay.values.items()}
         fields = {"values": values, **({"opaque": conditions} if conditions else {})}
-        return Evidence(replace(run, steps=steps, loop=loop), replay.standing(), tuple(remarks), fields)
+        return Evidence(replace(run, steps=steps, loop=loop), standing, tuple(remarks), fields)
 
     def _valued(self, root: int, numbers: list[int], loop: int | None) -> tuple[list[int], Valuation, int | None, bool]:
         """The positions in the run to show, their values, where the loop begins, and whether its values repeat."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache, reduce
+from time import monotonic
 from typing import Any, TypeAlias
 
 import z3
@@ -145,11 +146,12 @@ class Solver:
         """The body with the variables eliminated, or else still bound by a quantifier."""
         if not variables:
             return body
-        quantified = z3.Exists(list(variables), body)
+        quantified, start = z3.Exists(list(variables), body), monotonic()
         try:
             eliminate = z3.TryFor(z3.Then("simplify", "qe-light", "qe", "simplify"), SECONDS * 100)
             return eliminate(quantified).as_expr()
-        except z3.Z3Exception:
+        except z3.Z3Exception as error:
+            _pass_on_interruption(str(error), start, SECONDS / 10)
             return quantified
 
     def value(self, model: Any, term: Term, sort: Sort) -> Value:
@@ -179,13 +181,13 @@ class Solver:
             self._z3.pop()
 
     def _solve(self) -> Any | None:
-        solver, answer = self._z3, self._z3.check()
+        solver, answer = self._z3, _checked(self._z3, SECONDS / 10)
         if answer == z3.unknown:
             # The incremental core is quick to start, but weak on products and quantifiers.
             solver = z3.Solver()
             solver.set(timeout=SECONDS * 1000)
             solver.add(self._z3.assertions())
-            answer = solver.check()
+            answer = _checked(solver, SECONDS)
         if answer == z3.unknown:
             raise LimitReached(
                 f"Z3 could not decide the guards within its limit of {SECONDS} seconds. Products of fields are the "
@@ -195,6 +197,19 @@ class Solver:
 
 
 TRUE, FALSE = z3.BoolVal(True), z3.BoolVal(False)
+
+
+def _checked(solver: Any, seconds: float) -> Any:
+    start, answer = monotonic(), solver.check()
+    if answer == z3.unknown:
+        _pass_on_interruption(solver.reason_unknown(), start, seconds)
+    return answer
+
+
+def _pass_on_interruption(reason: str, start: float, seconds: float) -> None:
+    """Z3 catches Ctrl-C itself, and may give it the same name as its time limit."""
+    if "keyboard" in reason or ("canceled" in reason and monotonic() - start < 0.9 * seconds):
+        raise KeyboardInterrupt
 
 
 def _applied(sign: str, operands: list[Term]) -> Term:

@@ -21,6 +21,7 @@ from verify.model.guards import (
 _NUMBERS = (Sort.INT, Sort.REAL)
 _WORDS = {Sort.INT: "a number", Sort.REAL: "a number", Sort.BOOL: "true or false", Sort.STRING: "a string"}
 _MOST_DEPTH = 100
+"""Counted through the conditions that a guard names, which its parser cannot see."""
 
 
 def check(party: Party) -> None:
@@ -32,9 +33,9 @@ def check_types(party: Party) -> None:
     sorts = Sorts(party.vocabulary)
     for name, condition in party.vocabulary.conditions.items():
         sorts.of(ConditionName(name, condition.at))
-    for transition in party.transitions:
-        if transition.guard:
-            sorts.expect(transition.guard, (Sort.BOOL,), "a guard")
+    for transition in party.guarded:
+        assert transition.guard
+        sorts.expect(transition.guard, (Sort.BOOL,), "a guard")
 
 
 class Sorts:
@@ -118,7 +119,7 @@ class Sorts:
 def check_seen(party: Party) -> None:
     """For each message that is read, search the states that the party can reach without having seen it."""
     readers: dict[str, dict[str, tuple[Transition, Expression, Field]]] = {}
-    for transition in (t for t in party.transitions if t.guard):
+    for transition in party.guarded:
         for use, field in _fields(transition, party.vocabulary):
             if not transition.action or transition.action.message != field.message:
                 readers.setdefault(field.message, {}).setdefault(transition.source, (transition, use, field))

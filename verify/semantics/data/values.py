@@ -58,6 +58,14 @@ class Valuation:
     def value(self, position: int, variable: Variable) -> Value:
         return self.table.solver.value(self.model, self._term(position, variable), variable.sort)
 
+    def allows(self, guard: Term) -> bool:
+        """Whether, with the values at the end, the guard holds for some new instance."""
+        table = self.table
+        old = [table.variables[v] for v in bits(table.support(guard) & ~table.new)]
+        return table.solver.satisfiable(
+            guard, *(table.constant(v) == self.model.eval(self._term(-1, v), True) for v in old)
+        )
+
     @property
     def approximate(self) -> bool:
         """Whether some value is irrational."""

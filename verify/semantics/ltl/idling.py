@@ -6,12 +6,14 @@ formula gets the pairs of values that it can have at an idle position and at the
 pair that differs, nor the whole. This is sufficient and not necessary, and takes linear time.
 """
 
+import re
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import product
 from operator import and_, eq, le, or_
 
-from verify.model.ltl import FINAL, Compound, Formula, Is, IsIn
+from verify.model.ltl import FINAL, Compound, Does, Formula, Is, IsIn, atoms
+from verify.model.lts import TAU
 
 _Pairs = set[tuple[bool, bool]]
 
@@ -54,6 +56,18 @@ def ignores_idling(formula: Formula, *, final_is_last: bool) -> bool:
         return pairs(formula) <= _STEADY
     except _Counts:
         return False
+
+
+def observed_messages(formula: Formula) -> frozenset[str] | None:
+    """The only messages whose order the formula can tell, or None if other steps may matter too."""
+    parts = atoms(formula)
+    if (
+        Does(TAU) in parts
+        or any(isinstance(atom, IsIn) for atom in parts)
+        or not ignores_idling(formula, final_is_last=True)
+    ):
+        return None
+    return frozenset(re.split("[?!]", atom.name)[-1] for atom in parts if isinstance(atom, Does))
 
 
 def _negated(pairs: _Pairs) -> _Pairs:
