@@ -110,7 +110,10 @@ def test_long_work_shows_progress_on_a_terminal_and_stops_on_ctrl_c(tmp_path):
 
 @pytest.mark.parametrize(
     "option",
-    ["--queues mailbox", "--replace A=b", "--adapter mockup", "--open a", "--silent a", "--map m", "--choreography c"],
+    [
+        *("--queues mailbox", "--replace A=b", "--adapter mockup", "--open a", "--silent a", "--map m"),
+        *("--choreography c", "--bound 2", "--ignore-guards"),
+    ],
 )
 @pytest.mark.parametrize("command", ["info chor.ccs", "hml chor.ccs --formula tt", "bisim chor.ccs orch.ccs"])
 def test_an_option_for_another_format_is_refused(cli, command, option):

@@ -5,6 +5,8 @@ import unicodedata
 import pytest
 
 import verify
+from tools.fuzz.targets import PARSERS, targets
+from verify.cli.suite.judging import judge
 from verify.formats.files import read_source, write_file
 
 TEXTS = {"ccs": "* Café\nA = prêt.\n\t'b.A;\n", "aut": 'des (0, 2, 2)\n(0, "prêt", 1)\n(1,\t"\'b", 0)\n'}
@@ -27,6 +29,21 @@ def test_files_as_people_save_them(tmp_path, extension, saving):
     path.write_bytes(SAVINGS[saving](TEXTS[extension]))
     assert verify.bisim(verify.parse(TEXTS["ccs"]), path, equivalence="strong")
     assert verify.load(path).lts().step(1).places[0].line == 3
+
+
+@pytest.fixture(scope="module")
+def by_parser(tmp_path_factory):
+    return targets(tmp_path_factory.mktemp("savings"))
+
+
+@pytest.mark.parametrize("parser", sorted(set(PARSERS) - {"hml", "ltl", "guards", "xpath"}))
+def test_every_kind_of_file_gives_the_same_result_however_it_is_saved(by_parser, parser):
+    sample = by_parser[parser].samples[-1]
+    clean = judge(sample.check)
+    assert not clean.is_bad
+    for saving in ("cr", "crlf", "bom", "utf-16", "no final newline"):
+        sample.file.write_bytes(SAVINGS[saving](sample.text))
+        assert judge(sample.check).message == clean.message, saving
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path):

@@ -88,10 +88,10 @@ def _of_parties(models: Sequence[Model], settings: Settings, is_lazy: bool) -> S
 
     system = parties.described(parties.system_of(models, settings), settings)
     behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, settings.max_states))
-    if is_lazy and not behaviours.is_guarded(system):
+    if is_lazy and not system.guarded:
         return Configurations(behaviour)
     (lts,) = observed([behaviours.state_space(behaviour, settings.max_states)], settings)
-    if behaviours.is_guarded(system):
+    if system.guarded:
         from verify.semantics.data.cases import Exemplified
 
         origin: Any = lts.origin

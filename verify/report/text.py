@@ -28,9 +28,9 @@ def shortened(text: str, most: int = 100) -> str:
 
 
 def _run(run: Run) -> Iterator[str]:
-    count = len(run.steps)
+    count, subject = len(run.steps), "The system" if run.system == "the system" else run.system
     if count:
-        yield f"{run.system} takes {counted(count, 'step')}:"
+        yield f"{subject} takes {counted(count, 'step')}:"
         yield from _aligned(_numbered(run), indent="  ")
     if run.loop is not None and run.loop < count:
         first = run.loop + 1
@@ -38,7 +38,7 @@ def _run(run: Run) -> Iterator[str]:
             f"  Step {count} repeats for ever." if first == count else f"  Steps {first} to {count} repeat for ever."
         )
         return
-    where = f"It is then in {_state(run.end)}" if count else f"{run.system} starts in {_state(run.end)}"
+    where = f"It is then in {_state(run.end)}" if count else f"{subject} starts in {_state(run.end)}"
     if run.offers is None:
         yield f"{where}."
     elif not run.offers:
