@@ -191,10 +191,12 @@ def test_bpel_against_an_automaton():
     assert result.mismatches[0]["places"][0] == {"file": "S.bpel", "line": 4, "column": 2}
 
 
-def test_bpel_against_typed_parameters_says_why_they_differ():
-    result = verify.compat(process("S", [], "receive client ask"), party("C", "0 -> 9 : !ask(x: int)"))
-    assert result.mismatches[0]["kind"] == "parameter number"
-    assert "a BPEL message has no parameters" in result.message
+def test_the_unknown_parameters_of_bpel_neither_match_nor_differ():
+    server, client = process("S", [], "receive client ask"), party("C", "0 -> 9 : !ask(x: int)")
+    result = verify.compat(server, client)
+    assert (result.verdict, result.mismatches) == ("unknown", [])
+    assert verify.compat(server, party("C", "0 -> 9 : !ask(x: int)", "0 -> 9 : !other")).verdict == "fails"
+    assert verify.interop(server, client).verdict == "unknown"
 
 
 def test_a_small_check_imports_no_more_than_it_needs(specs):
@@ -214,6 +216,13 @@ def test_nothing_is_proved_of_behaviour_that_a_bound_cut_off():
     assert decide("0 -> 1 : tau", "0 -> 9 : ?b") == "unknown"
     assert decide("0 -> 1 : ?a") == "fails"
     assert decide("0 -> 9 : ?a", "0 -> 9 : ?b", "0 -> 1 : ?c") == "holds"
+
+
+def test_guards_that_rule_out_a_mismatch_prove_nothing_past_a_bound():
+    lines = "0 -> 9 : !never [c and not c]", "0 -> 1 : !a", "final 1"
+    server = Side(party("S", *lines, before="condition c").content.parties[0], cut=["1"], limit="raise --bound.")
+    client = Side(party("C", "0 -> 9 : ?a").content.parties[0])
+    assert verdict.check(server, client, Measure.of({}).question(client)).outcome == "unknown"
 
 
 def test_the_fields_of_synonyms_are_compared(tmp_path):

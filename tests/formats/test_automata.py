@@ -76,7 +76,7 @@ def test_what_is_written_reads_back(specs):
         ("initial a\na -> b : !x\na -> b : ?y", "3:1", "add 'lead a'"),
         ("initial a\nlead a\nfollow a", "3:8", "both lead and follow"),
         ("party A\ninitial a\nparty A", "3:7", "given twice"),
-        ("initial a\nparty B\ninitial a", "1:9", "belongs to no party"),
+        ("initial a\nparty B\ninitial a", "1:1", "belongs to no party"),
         ("intial a", "1:8", "did you mean 'initial'"),
         ("initial: a", "1:8", "leave out the ':'"),
         ("initial a\nfinal a b", "2:9", "commas"),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Self, TypedDict, Unpack, cast
+from typing import TYPE_CHECKING, NamedTuple, Self, TypedDict, Unpack, cast
 
 from verify.api.models import Given, Model, load
 from verify.api.options import File, Options, Settings, choose
@@ -16,12 +16,11 @@ from verify.checks.compatibility import names, verdict
 from verify.checks.compatibility.facing import Side
 from verify.checks.compatibility.notions import NOTIONS
 from verify.formats.files import read_source, write_file
-from verify.model.automaton import System
+from verify.model.automaton import Party, System
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.similarity import HeatMap
 from verify.model.verdict import Verdict
-from verify.semantics.communication.behaviours import without_guards
-from verify.semantics.peers import resolved
+from verify.semantics.peers import resolved, with_actions
 
 if TYPE_CHECKING:
     from verify.model.workflow import Workflow
@@ -113,8 +112,7 @@ class Measure:
         write_file(os.fspath(self.csv), content, inputs=[*inputs, *synonyms])
 
 
-@dataclass(frozen=True)
-class Contender:
+class Contender(NamedTuple):
     """A party with what its file says around it. `neighbours` are the parties of that file."""
 
     side: Side
@@ -167,7 +165,7 @@ def contender(model: Model, settings: Settings) -> Contender:
         hidden=settings.hide,
         links=cast("Workflow", model.content).partner_links if process else {},
         fields=model.format == "automata",
-        cut=[state for _, state in system.beyond],
+        cut=_cut(system, party),
         limit=system.incomplete,
     )
     notes = [f"{party.name} runs as one instance."] if process else []
@@ -195,8 +193,11 @@ def measured(first: Contender, second: Contender, asked: verdict.Question, setti
         from verify.api.workflows import side_by_side
 
         system = side_by_side([first.process, second.process], settings)
-        parties = (without_guards(system) if settings.ignore_guards else system).parties
-        sides = [replace(side, party=party) for side, party in zip(sides, parties, strict=True)]
+        system = system.without_guards() if settings.ignore_guards else system
+        sides = [
+            replace(side, party=party, cut=_cut(system, party), limit=system.incomplete)
+            for side, party in zip(sides, system.parties, strict=True)
+        ]
     if first.path == second.path:
         third_parties = set(first.neighbours) - {side.party.name for side in sides}
         sides = [replace(side, aside={*side.aside, *third_parties}) for side in sides]
@@ -204,8 +205,18 @@ def measured(first: Contender, second: Contender, asked: verdict.Question, setti
         sides = [replace(s, party=replace(s.party, name=f"{s.party.name}#{n}")) for n, s in enumerate(sides, 1)]
     notes = [f"Hidden: {listing(settings.hide)}."] * bool(settings.hide)
     if (first.process or second.process) and any(side.has_parameters for side in sides):
-        notes.append("No WSDL is read, so a BPEL message has no parameters, and matches only a message with none.")
+        sides = [replace(side, party=_without_parameters(side.party), fields=False) for side in sides]
+        notes.append("No WSDL is read, so parameters are not compared.")
+        asked = replace(asked, doubt="They fit if their parameters do, but those of a BPEL process are not known.")
     return verdict.check(sides[0], sides[1], asked).assuming(*first.assumptions, *second.assumptions, *notes)
+
+
+def _cut(system: System, party: Party) -> list[str]:
+    return [state for name, state in system.beyond if name == party.name and state in party.states]
+
+
+def _without_parameters(party: Party) -> Party:
+    return with_actions(party, {action: replace(action, parameters=()) for action in party.actions})
 
 
 def _terminates(max_states: int, system: System) -> Verdict:

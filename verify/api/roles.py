@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from verify.api.models import Given, Model, load
 from verify.api.options import File, Options, Settings
-from verify.api.parties import _require_agreement as require_agreement
-from verify.api.parties import parties_of, system_of
+from verify.api.parties import parties_of, require_agreement, system_of
 from verify.api.result import question
 from verify.checks.roles import conformance, interoperability
 from verify.model.automaton import Party, System

@@ -14,7 +14,7 @@ from lark import Token
 
 from verify.formats.automata_draft import Draft
 from verify.formats.grammar import Builder
-from verify.model.automaton import Action, Direction, Mark, Parameter, System, Transition
+from verify.model.automaton import Action, Direction, Parameter, System, Transition
 from verify.model.errors import InputError, suggestion
 from verify.model.guards import Condition, Expression, Message, Sort, Vocabulary
 from verify.model.source import Source, Span
@@ -23,7 +23,8 @@ KEYWORDS = ("party", "initial", "final", "lead", "follow", "message", "condition
 _PARAMETERS, _SILENCE = ("parameters", ".sts"), ("silent steps", ".gfsa")
 _TRANSITION = "a transition is written 'from -> to : Peer!message' or 'from -> to : Peer?message'"
 
-_PLAIN_LINE = re.compile(r"[^\S\n]*+(?:([\w.-]+)\s*+->\s*+([^\s:]++)\s*+:\s*+([^#\n]*+))?.*+\n")
+_PLAIN_LINE = re.compile(r"[^\S\n]*+(?:([\w.-]+)\s*+->\s*+([^\s:]++)\s*+:\s*+)?([^#\n]*+).*+\n")
+"""A source and a target, if it is a transition, and the rest up to a comment."""
 
 Declared = TypeVar("Declared")
 Field = tuple[Token, Token | None]
@@ -81,29 +82,29 @@ class _Automata(Builder):
         self.draft = self.drafts[name] = Draft(self.source, name, self.at(token))
 
     def initial(self, *tokens: Token) -> None:
-        for token in tokens:
-            if self.draft.initial not in (None, _text(token)):
-                problem = f"{self.draft.name} already starts in '{self.draft.initial}', and can have one initial state"
-                raise InputError(f"{problem}; if another party begins here, add a line 'party NAME'", self.at(token))
-            self.draft.initial = self._state(token)
+        self._states("initial", tokens)
 
     def final(self, *tokens: Token) -> None:
-        self.draft.final.update(map(self._state, tokens))
+        self._states("final", tokens)
 
     def lead(self, *tokens: Token) -> None:
-        self._mark(Mark.LEAD, tokens)
+        self._states("lead", tokens)
 
     def follow(self, *tokens: Token) -> None:
-        self._mark(Mark.FOLLOW, tokens)
+        self._states("follow", tokens)
 
-    def plain_transitions(self, _: None, token: Token) -> None:
+    def plain_lines(self, _: None, token: Token) -> None:
         """The grammar has checked these lines, so they only need to be cut at their separators."""
         sources, targets, labels = zip(*_PLAIN_LINE.findall(token.rstrip() + "\n"), strict=True)
         first = token.line or 1
         lines: Sequence[int] = range(first, first + len(labels))
-        if "" in labels:
-            lines = list(compress(lines, labels))
-            sources, targets, labels = (tuple(filter(None, column)) for column in (sources, targets, labels))
+        if "" in sources:
+            for line, source, text in zip(lines, sources, labels, strict=True):
+                if text and not source:
+                    keyword, *states = text.replace(",", " ").split()
+                    self.draft.declare(keyword, states, line)
+            lines = list(compress(lines, sources))
+            sources, targets, labels = (tuple(compress(column, sources)) for column in [sources, targets, labels])
         for label in dict.fromkeys(labels):
             if label not in self.labels:
                 action = self.labels[label] = _plain_action(label)
@@ -190,15 +191,8 @@ class _Automata(Builder):
             return f"{message}; {_TRANSITION}"
         return message
 
-    def _state(self, token: Token) -> str:
-        name = _text(token)
-        self.draft.declared.setdefault(name, self.at(token))
-        return name
-
-    def _mark(self, mark: Mark, tokens: tuple[Token, ...]) -> None:
-        for token in tokens:
-            if self.draft.marks.setdefault(self._state(token), mark) is not mark:
-                raise InputError(f"'{token}' is marked both lead and follow; keep one mark", self.at(token))
+    def _states(self, keyword: str, tokens: Sequence[Token]) -> None:
+        self.draft.declare(keyword, map(_text, tokens), tokens[0].line or 1)
 
     def _declare(self, kind: str, table: dict[str, Declared], name: Token, value: Declared) -> None:
         self._refuse_in_fsa(f"{kind} declarations" if kind != "field" else "data", ".gfsa", self.at(name))

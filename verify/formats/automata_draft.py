@@ -1,10 +1,11 @@
 """A party whose lines are still being read. Transitions and places stay numbers until someone looks at them."""
 
+import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, islice
 
 import numpy as np
 
@@ -14,16 +15,18 @@ from verify.model.guards import Vocabulary
 from verify.model.lts import Ints
 from verify.model.source import Source, Span
 
+_MARKS = {mark.value: mark for mark in Mark}
+
 
 class Draft:
-    """`at` is None if the file gives the party no `party` line. `declared` has the states that declarations name."""
+    """`at` is None if the party has no `party` line. `declared` has the first line that declares each state."""
 
     def __init__(self, source: Source, name: str, at: Span | None) -> None:
         self.source, self.name, self.at = source, name, at
         self.initial: str | None = None
         self.final: set[str] = set()
         self.marks: dict[str, Mark] = {}
-        self.declared: dict[str, Span] = {}
+        self.declared: dict[str, int] = {}
         self._states: defaultdict[str, int] = defaultdict(count().__next__)
         self._actions: defaultdict[Action | None, int] = defaultdict(count().__next__)
         self._kind_of_label: dict[str, int] = {}
@@ -32,8 +35,24 @@ class Draft:
 
     @property
     def first_place(self) -> Span | None:
-        places = [*self.declared.values(), *(_statement(self.source, line) for line in self._lines[:1])]
-        return self.at or min(places, key=lambda place: place.line, default=None)
+        lines = [*islice(self.declared.values(), 1), *self._lines[:1]]
+        return self.at or (_statement(self.source, min(lines)) if lines else None)
+
+    def declare(self, keyword: str, states: Iterable[str], line: int) -> None:
+        """Make the states `initial` or `final`, or let them `lead` or `follow`."""
+        mark = _MARKS.get(keyword)
+        for state in states:
+            self.declared.setdefault(state, line)
+            if mark and self.marks.setdefault(state, mark) is not mark:
+                raise InputError(f"'{state}' is marked both lead and follow; keep one mark", self._word(state, line))
+            if keyword == "final":
+                self.final.add(state)
+            elif keyword == "initial":
+                if self.initial not in (None, state):
+                    problem = f"{self.name} already starts in '{self.initial}', and can have one initial state"
+                    advice = "if another party begins here, add a line 'party NAME'"
+                    raise InputError(f"{problem}; {advice}", self._word(state, line))
+                self.initial = state
 
     def add(self, step: Transition) -> None:
         assert step.at
@@ -73,8 +92,13 @@ class Draft:
         rows = _Rows(self.source, names, sources, targets, self._lines, self._whole)
         guarded = [number for number, step in self._whole.items() if step.guard]
         table = Table(numbers, (sources, np.array(self._kinds), targets), list(self._actions), guarded, rows.transition)
-        states = _Places(table, self.declared)
+        states = _Places(self.source, table, self.declared)
         return Party(self.name, states, self.initial, frozenset(self.final), table, self.marks, vocabulary, at)
+
+    def _word(self, word: str, line: int) -> Span:
+        """Where a declaration names it, after the keyword."""
+        found = re.search(rf"\S.*?(?<![\w.'-])({re.escape(word)})(?![\w.'-])", self.source.line(line))
+        return Span(self.source, line, found.start(1) + 1, len(word)) if found else _statement(self.source, line)
 
 
 class _Rows:
@@ -100,8 +124,8 @@ class _Rows:
 class _Places(Mapping[str, Span | None]):
     """A state's place is its first transition, or else a declaration that names it, or else a transition into it."""
 
-    def __init__(self, table: Table, declared: Mapping[str, Span]) -> None:
-        self.table, self.declared = table, declared
+    def __init__(self, source: Source, table: Table, declared: Mapping[str, int]) -> None:
+        self.source, self.table, self.declared = source, table, declared
 
     def __len__(self) -> int:
         return len(self.table.numbers)
@@ -114,7 +138,9 @@ class _Places(Mapping[str, Span | None]):
 
     def __getitem__(self, state: str) -> Span | None:
         step = self.table[int(self._shown_by[self.table.numbers[state]])] if self.table else None
-        return step.at if step and (step.source == state or state not in self.declared) else self.declared[state]
+        if step and (step.source == state or state not in self.declared):
+            return step.at
+        return _statement(self.source, self.declared[state])
 
     @cached_property
     def _shown_by(self) -> Ints:

@@ -50,6 +50,7 @@ class _Side:
     by_source: cython.int[::1]
     debts: cython.int[::1]
     visible: cython.int[::1]
+    moving: cython.int[::1]
 
     def __init__(self, graph: Graph) -> None:
         self.sources, self.labels, self.targets = graph.sources, graph.labels, graph.targets
@@ -57,6 +58,7 @@ class _Side:
         self.silent_offsets, self.silent_targets = graph.silent_offsets, graph.silent_targets
         offsets, self.by_source = group_by(graph.sources, len(graph.order))
         self.offsets, self.visible = offsets, np.diff(offsets)
+        self.moving = graph.order[np.diff(graph.silent_offsets)[graph.order] > 0]
         self.debts = np.diff(group_starts(graph.sources[graph.owed], len(graph.order)))
 
 
@@ -97,12 +99,14 @@ class Propagation:
         self.sums, self.best_by_state = np.empty(len(columns.order)), np.zeros(len(columns.order))
         self.best_by_edge = np.zeros(len(columns.sources))
 
-    def update(self, degrees: cython.double[:, ::1]) -> None:
+    def update(self, degrees: cython.double[:, ::1], start: cython.int, stop: cython.int) -> None:
+        """Work out the rows at these positions of their order. Those before them must be done."""
         position: cython.int
         with cython.nogil:
-            for position in range(self.rows.order.shape[0]):
+            for position in range(start, stop):
                 self._sum_best_matches(self.rows.order[position], degrees)
-                self._fill(self.rows.order[position])
+                self._observe(self.rows.order[position])
+                self._average(self.rows.order[position])
 
     @cython.cfunc
     @cython.nogil
@@ -112,6 +116,8 @@ class Propagation:
         sources: cython.int[::1] = self.columns.sources
         labels: cython.int[::1] = self.columns.labels
         targets: cython.int[::1] = self.columns.targets
+        owed: cython.uchar[::1] = self.columns.owed
+        likeness: cython.double[:, ::1] = self.likeness
         sums: cython.double[::1] = self.sums
         by_state: cython.double[::1] = self.best_by_state
         by_edge: cython.double[::1] = self.best_by_edge
@@ -126,33 +132,56 @@ class Propagation:
             target: cython.int = self.rows.targets[edge]
             first: cython.int = self.columns.sends if edge < self.rows.sends else 0
             last: cython.int = sources.shape[0] if edge < self.rows.sends else self.columns.sends
+            if not self.rows.owed[edge]:
+                for theirs in range(first, last):
+                    match: cython.double = likeness[label, labels[theirs]] * degrees[target, targets[theirs]]
+                    by_edge[theirs] = max(by_edge[theirs], match)
+                continue
             for theirs in range(first, last):
-                match: cython.double = self.likeness[label, labels[theirs]] * degrees[target, targets[theirs]]
+                match = likeness[label, labels[theirs]] * degrees[target, targets[theirs]]
                 by_edge[theirs] = max(by_edge[theirs], match)
                 by_state[sources[theirs]] = max(by_state[sources[theirs]], match)
-            weight: cython.double = self.rows.owed[edge]
             for j in range(sums.shape[0]):
-                sums[j] += weight * by_state[j]
+                sums[j] += by_state[j]
                 by_state[j] = 0
         for theirs in range(sources.shape[0]):
-            sums[sources[theirs]] += self.columns.owed[theirs] * by_edge[theirs]
+            sums[sources[theirs]] += owed[theirs] * by_edge[theirs]
             by_edge[theirs] = 0
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _fill(self, i: cython.int) -> cython.void:
+    def _observe(self, i: cython.int) -> cython.void:
+        """The paper's `obs-comp`, for row `i`. It selects by arithmetic, so that the compiler can use vectors."""
+        sums: cython.double[::1] = self.sums
+        values: cython.double[::1] = self.values[i]
+        sound: cython.uchar[::1] = self.sound[i]
+        their_debts: cython.int[::1] = self.columns.debts
+        their_edges: cython.int[::1] = self.columns.visible
+        own_debts: cython.int = self.rows.debts[i]
+        own_edges: cython.int = self.rows.visible[i]
+        spare: cython.int = self.spare_edges_count
+        j: cython.int
+        for j in range(sums.shape[0]):
+            debts: cython.int = own_debts + their_debts[j]
+            owes: cython.int = debts > 0
+            diluted: cython.int = owes & spare & ((sums[j] != debts) | (sound[j] == 0))
+            divisor: cython.int = max(debts, 1, diluted * max(own_edges, their_edges[j]))
+            values[j] = (sums[j] + (1 - owes) * sound[j]) / divisor
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _average(self, i: cython.int) -> cython.void:
         """The paper's Definitions 4 and 5: average each pair with those that one silent edge leads to."""
         position: cython.int
         edge: cython.int
         down_count: cython.int = self.rows.silent_offsets[i + 1] - self.rows.silent_offsets[i]
-        for position in range(self.columns.order.shape[0]):
-            j: cython.int = self.columns.order[position]
+        order: cython.int[::1] = self.columns.order if down_count else self.columns.moving
+        for position in range(order.shape[0]):
+            j: cython.int = order[position]
             across_count: cython.int = self.columns.silent_offsets[j + 1] - self.columns.silent_offsets[j]
-            own: cython.double = self._observed(i, j)
-            if down_count == 0 and across_count == 0:
-                self.values[i, j] = own
-                continue
+            own: cython.double = self.values[i, j]
             down: cython.double = 0
             across: cython.double = 0
             for edge in range(self.rows.silent_offsets[i], self.rows.silent_offsets[i + 1]):
@@ -167,19 +196,6 @@ class Propagation:
                 self.values[i, j] = _mean(down, down_count, own, True)
             else:
                 self.values[i, j] = _mean(across, across_count, own, True)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _observed(self, i: cython.int, j: cython.int) -> cython.double:
-        """The paper's `obs-comp`."""
-        debts: cython.int = self.rows.debts[i] + self.columns.debts[j]
-        if debts == 0:
-            return self.sound[i, j]
-        if self.spare_edges_count and not (self.sums[j] == debts and self.sound[i, j]):
-            return self.sums[j] / max(debts, self.rows.visible[i], self.columns.visible[j])
-        return self.sums[j] / debts
 
 
 @cython.cfunc
@@ -202,20 +218,26 @@ def blend(
 
     Unless `scale` is 0, round half up to a multiple of 1 / `scale`. Returns the largest move.
     """
+    ahead_values: cython.double[:, ::1] = forward.values
+    behind_values: cython.double[:, ::1] = backward.values
+    ahead_debts: cython.int[::1] = forward.columns.debts
+    behind_debts: cython.int[::1] = backward.columns.debts
+    fresh: cython.double[::1] = np.empty(degrees.shape[1])
     largest: cython.double = 0
     i: cython.int
     j: cython.int
     with cython.nogil:
         for i in range(degrees.shape[0]):
             for j in range(degrees.shape[1]):
-                ahead: cython.int = max(1, forward.rows.debts[i] + forward.columns.debts[j])
-                behind: cython.int = max(1, backward.rows.debts[i] + backward.columns.debts[j])
-                total: cython.double = ahead * forward.values[i, j] + behind * backward.values[i, j]
+                ahead: cython.int = max(1, forward.rows.debts[i] + ahead_debts[j])
+                behind: cython.int = max(1, backward.rows.debts[i] + behind_debts[j])
+                total: cython.double = ahead * ahead_values[i, j] + behind * behind_values[i, j]
                 total += row_natures[i] == column_natures[j]
-                degree: cython.double = (degrees[i, j] + total / (ahead + behind + 1)) / 2
-                if scale:
-                    # A decimal half such as 0.145 may be stored a hair too low, and must still round up.
-                    degree = cython.cast(cython.longlong, (degree + 1e-15) * scale + 0.5) / scale
-                largest = max(largest, abs(degrees[i, j] - degree))
-                degrees[i, j] = degree
+                fresh[j] = (degrees[i, j] + total / (ahead + behind + 1)) / 2
+            for j in range(degrees.shape[1] if scale else 0):
+                # A decimal half such as 0.145 may be stored a hair too low, and must still round up.
+                fresh[j] = cython.cast(cython.longlong, (fresh[j] + 1e-15) * scale + 0.5) / scale
+            for j in range(degrees.shape[1]):
+                largest = max(largest, abs(degrees[i, j] - fresh[j]))
+                degrees[i, j] = fresh[j]
     return largest

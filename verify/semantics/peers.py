@@ -31,10 +31,6 @@ def resolved(parties: Sequence[Party]) -> tuple[Party, ...]:
     return tuple(with_actions(party, _filled(party, by_name, owners)) for party in parties)
 
 
-def first_uses(party: Party) -> Sequence[Action]:
-    return party.actions
-
-
 def with_actions(party: Party, changes: Mapping[Action, Action]) -> Party:
     """The party with some of its actions replaced."""
     return replace(party, transitions=party.table.with_actions(changes)) if changes else party

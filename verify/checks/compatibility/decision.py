@@ -28,9 +28,9 @@ def decide(pairs: Pairs, notion: Notion, found: Sequence[Mismatch], terminates: 
     guarded = [
         step
         for service, local in zip(pairs.services, pairs.local, strict=True)
-        for state in np.flatnonzero(np.bincount(local)).tolist()
-        for step in service.party.leaving[service.states[state]]
-        if step.guard
+        for reached in [np.bincount(local, minlength=service.lts.states)]
+        for step in service.party.guarded
+        if reached[service.party.table.numbers[step.source]]
     ]
     if not guarded:
         return _fails(pairs, notion, next(one for one in found if one.reachable)) if found else _holds(pairs), found
@@ -40,10 +40,10 @@ def decide(pairs: Pairs, notion: Notion, found: Sequence[Mismatch], terminates: 
         return Verdict(Outcome.UNKNOWN, str(limit)), found
 
 
-def within_bounds(pairs: Pairs, found: list[Mismatch], cut: Sequence[Collection[str]]) -> list[Mismatch] | None:
-    """The mismatches that no missing behaviour could mend. None if there are none, yet some behaviour is missed."""
+def within_bounds(pairs: Pairs, found: list[Mismatch], cut: Sequence[Collection[str]]) -> tuple[list[Mismatch], bool]:
+    """The mismatches that no missing behaviour could mend, and whether the two can get to where some is missing."""
     if not any(cut):
-        return found
+        return found, False
     flags = [np.isin(service.states, list(names)) for service, names in zip(pairs.services, cut, strict=True)]
     unsure = can_reach(pairs.lts.offsets, pairs.lts.targets, flags[0][pairs.local[0]] | flags[1][pairs.local[1]])
 
@@ -55,8 +55,7 @@ def within_bounds(pairs: Pairs, found: list[Mismatch], cut: Sequence[Collection[
             for service, own, state in zip(pairs.services, flags, fault.pair, strict=True)
         )
 
-    certain = list(filter(is_certain, found))
-    return None if unsure[pairs.lts.initial] and not any(fault.reachable for fault in certain) else certain
+    return list(filter(is_certain, found)), bool(unsure[pairs.lts.initial])
 
 
 def _with_guards(

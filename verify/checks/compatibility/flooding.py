@@ -6,7 +6,7 @@ although unidirectional complementarity is no contraction.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,10 +26,11 @@ Degrees = NDArray[np.float64]
 SETTLED = 1e-6
 """Flooding stops when no cell moves by this much."""
 _CELLS_WORTH_A_THREAD = 50_000
+_ROWS_AT_ONCE = 256
+"""Ctrl-C gets in between."""
 
 
-@dataclass(frozen=True, eq=False)
-class Matrix:
+class Matrix(NamedTuple):
     """`degrees` has a row for each block of the first service, and a column for each of the second."""
 
     degrees: Degrees
@@ -67,14 +68,19 @@ def flood(pairs: Pairs, notion: Notion, most_rounds: int | None, digits: int | N
     )
     degrees = np.ones((first.blocks, second.blocks))
     natures = _natures(first), _natures(second)
+
+    def update(propagation: Propagation) -> None:
+        for start in range(0, first.blocks, _ROWS_AT_ONCE):
+            propagation.update(degrees, start, min(start + _ROWS_AT_ONCE, first.blocks))
+
     rounds, move = 0, 1.0
     while move >= SETTLED and rounds != most_rounds:
         if degrees.size < _CELLS_WORTH_A_THREAD:
-            forward.update(degrees)
-            backward.update(degrees)
+            update(forward)
+            update(backward)
         else:
             tick("Flooding, rounds", rounds, most_rounds)
-            each(lambda propagation: propagation.update(degrees), (forward, backward))
+            each(update, (forward, backward))
         move = blend(degrees, forward, backward, *natures, 0 if digits is None else 10**digits)
         rounds += 1
     return Matrix(degrees, rounds, notion)

@@ -1,7 +1,6 @@
 """The paper's static compatibility (section 2.1): how well two labels fit, wherever they stand."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -28,8 +27,7 @@ class Label(NamedTuple):
         return cls(action.direction, action.message, tuple(parameter.type for parameter in action.parameters))
 
 
-@dataclass(frozen=True, eq=False)
-class Likeness:
+class Likeness(NamedTuple):
     """Tables with a row for each label of the first service and a column for each of the second.
 
     Row and column 0 belong to the silent label, which fits nothing. `degrees` is the paper's `lab-comp`.

@@ -1,6 +1,6 @@
 """The notions of compatibility. Each says who is owed an answer; the verdict and the matrix follow from that."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from verify.model.automaton import Direction
 
@@ -13,8 +13,7 @@ RECEIVES = frozenset({Direction.RECEIVE})
 EVERYTHING = SENDS | RECEIVES
 
 
-@dataclass(frozen=True)
-class Notion:
+class Notion(NamedTuple):
     """`leaving` decides the verdict and floods forward, and `entering` floods backward.
 
     With `spare_transitions_count`, a pair that is short of perfect also loses by what nobody asked of it.

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from verify.checks.compatibility.labels import Cell, Likeness
 from verify.checks.compatibility.notions import Owed
 from verify.checks.compatibility.service import Service, signature
-from verify.kernels.graph import breadth_first, components, path_to, reverse
+from verify.kernels.graph import breadth_first, components, group_starts, path_to, reverse
 from verify.model.automaton import Direction
-from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Flags, Ints, Origin, offsets_of
+from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Flags, Ints, Origin
 from verify.model.steps import Event, State, Step
 from verify.model.verdict import Run
 from verify.semantics.party import event_of
@@ -196,7 +196,7 @@ def _launching(service: Service) -> LTS:
     sources, labels, targets = service.collapsed
     start, actions = service.blocks, service.lts.actions
     return LTS(
-        offsets_of(np.append(sources, np.full(start, start, np.int32)), start + 1),
+        group_starts(np.append(sources, np.full(start, start, np.int32)), start + 1),
         np.append(labels, np.full(start, len(actions), np.int32)),
         np.append(targets, np.arange(start, dtype=np.int32)),
         (*actions, "launch"),

@@ -24,11 +24,10 @@ class Service:
         self.party, self.name = party, party.name
         keys: dict[Label, str] = {}
 
-        def key(transition: Transition) -> str | None:
-            action = transition.action
-            return keys.setdefault(Label.of(action), str(len(keys))) if action and action.peer == partner else None
+        def key(action: Action) -> str | None:
+            return keys.setdefault(Label.of(action), str(len(keys))) if action.peer == partner else None
 
-        self.lts = party_lts(party, key)
+        self.lts = party_lts(party, spell=key)
         self.labels = list(keys)
         self.states = origin_of(self.lts).names
         self.sources = self.lts.sources()

@@ -37,6 +37,8 @@ class Question:
     thesaurus: Thesaurus | None = None
     show_matrix: bool = False
     max_states: int = DEFAULT_MAX_STATES
+    doubt: str = ""
+    """Why finding no mismatch would prove nothing."""
 
 
 def check(first: Side, second: Side, question: Question) -> Verdict:
@@ -46,12 +48,15 @@ def check(first: Side, second: Side, question: Question) -> Verdict:
     _refuse_if_too_large(*services)
     likeness = labels.compare(services[0].labels, services[1].labels, question.thesaurus)
     pairs = Pairs(*services, likeness, question.max_states)
-    certain = within_bounds(pairs, mismatches(pairs, question.notion), (first.cut, second.cut))
     found: Sequence[Mismatch]
-    if certain is None:
-        answer, found = Verdict(Outcome.UNKNOWN, f"No mismatch was found, but {first.limit or second.limit}"), []
+    found, is_cut = within_bounds(pairs, mismatches(pairs, question.notion), (first.cut, second.cut))
+    cut_off = Verdict(Outcome.UNKNOWN, f"No mismatch was found, but {first.limit or second.limit}")
+    if is_cut and not any(fault.reachable for fault in found):
+        answer, found = cut_off, []
     else:
-        answer, found = decide(pairs, question.notion, certain, question.terminates)
+        answer, found = decide(pairs, question.notion, found, question.terminates)
+    if answer.outcome is Outcome.HOLDS and (is_cut or question.doubt):
+        answer = cut_off if is_cut else Verdict(Outcome.UNKNOWN, question.doubt)
     if likeness.synonyms:
         assumptions.append(f"Synonyms: {', '.join(f'{ours} = {theirs}' for ours, theirs in likeness.synonyms)}.")
     matrix = flood(pairs, question.notion, question.iterations, question.digits)
