@@ -3,7 +3,7 @@
 
 A round signs the dirty states, those whose successors changed block, and splits blocks by signature. The
 largest part keeps its block, so a state moves O(log n) times and a chain costs no more than its length.
-Signatures are compared exactly.
+Large strong rounds compare digests, but a partition counts as stable only once it has been signed exactly.
 
 `Inductive` decides strong bisimilarity, and branching bisimilarity by the inductive signatures of Martens
 and Laveaux. `Saturated` takes whole weak or branching steps, so that round k parts exactly the states that
@@ -19,6 +19,7 @@ import cython
 import numpy as np
 
 from verify.kernels.arrays import grown
+from verify.kernels.digests import digest
 from verify.kernels.steps import Steps
 from verify.model.lts import Ints
 from verify.model.progress import tick
@@ -30,6 +31,9 @@ HIGHEST = cython.declare(cython.longlong, 0x7FFFFFFFFFFFFFFF)
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 SLICE = cython.declare(cython.longlong, 1 << 23)
+
+WORTH_DIGESTING = 1 << 15
+"""The dirty states that pay for starting a thread."""
 
 # The bits of a state's flags.
 DIRTY = cython.declare(cython.int, 1)
@@ -303,13 +307,14 @@ class Partition:
         self.group, self.group_size, self.group_block, self.moved, self.head = (
             np.zeros(n + 1, np.int32) for _ in range(5)
         )
-        self.links, self.flags = np.empty((n, 2), np.int32), np.full(n, DIRTY, np.uint8)
-        self.dirty, self.dirty_count = grown(np.arange(n, dtype=np.int64), 2 * n, n), n
+        self.links, self.flags = np.empty((n, 2), np.int32), np.empty(n, np.uint8)
+        self.dirty = np.empty(2 * n, np.int64)
         self.entering, self.sources = np.zeros(2 * n + 2, np.int32), np.empty(len(targets) + 1, np.int32)
         self.signatures = Sets(n + 1, signature_items)
         self.size[0], self.blocks = n, 1
-        self.rounds = self.moved_count = self.effort = self.signed = 0
+        self.rounds = self.moved_count = self.effort = 0
         self.indexed = self.linked = False
+        self._sign_all_afresh(DIRTY)
 
     def refine(self, left: cython.int = 0, right: cython.int = 0) -> bool:
         """Refine until the partition is stable, which gives True, or until the two states part."""
@@ -317,13 +322,12 @@ class Partition:
             self.effort = 0
             with cython.nogil:
                 while self.dirty_count and self.block[left] == self.block[right] and self.effort < SLICE:
-                    if not self.signed:
-                        self.signatures.clear(min(self.dirty_count, 2 * self.signatures.hashed))
                     if not self._sign():
                         break
                     self._split()
                     if self.block[left] == self.block[right]:
                         self._find_dirty()
+                        self.signatures.clear(min(self.dirty_count, 2 * self.signatures.hashed))
             tick("Refining, blocks", self.blocks)
             self._pause(left, right)
         return self.block[left] == self.block[right]
@@ -338,6 +342,11 @@ class Partition:
 
     def _pause(self, left: cython.int, right: cython.int) -> None:
         """Called between slices of work, which may be in the middle of a round."""
+
+    def _sign_all_afresh(self, flags: int) -> None:
+        np.asarray(self.flags)[:], np.asarray(self.dirty)[: self.n] = flags, np.arange(self.n, dtype=np.int32)
+        self.dirty_count, self.signed, self.largest[: self.blocks] = self.n, 0, 0
+        self.signatures.clear(0)
 
     @cython.cfunc
     @cython.nogil
@@ -546,12 +555,30 @@ class Inductive(Partition):
     waiting: cython.int[::1]
     waiting_count: cython.int
     scans_left: cython.int
+    most_edges: cython.int
+    digests: cython.longlong[::1]
+    fewest_digested: cython.int
+    digested_in: cython.int
 
     def __init__(self, offsets: Ints, labels: Ints, targets: Ints, branching: bool, in_step: bool = False) -> None:
-        Partition.__init__(self, offsets, labels, targets, len(offsets) + len(targets) + int(np.diff(offsets).max()))
+        self.most_edges = np.diff(offsets).max()
+        Partition.__init__(self, offsets, labels, targets, 2 * len(offsets) + len(targets) + self.most_edges)
         self.branching, self.in_step, self.waited = branching, in_step, False
         self.cost, self.waiting = np.zeros(self.n + 1, np.int32), np.empty(self.n, np.int32)
         self.waiting_count, self.scans_left = 0, 4
+        self.digests, self.digested_in = np.empty(self.n, np.int64), -1
+        self.fewest_digested = self.n + 1 if branching else WORTH_DIGESTING
+
+    def _pause(self, left: cython.int, right: cython.int) -> None:
+        if self.dirty_count >= self.fewest_digested:
+            dirty = np.asarray(self.dirty)[: self.dirty_count]
+            digest(
+                (self.offsets, self.labels, self.targets), self.most_edges, self.block, dirty, np.asarray(self.digests)
+            )
+            self.digested_in = self.rounds
+        elif not self.dirty_count and self.digested_in >= 0 and self.block[left] == self.block[right]:
+            self.fewest_digested, self.digested_in = self.n + 1, -1
+            self._sign_all_afresh(DIRTY)
 
     @cython.cfunc
     @cython.nogil
@@ -564,6 +591,12 @@ class Inductive(Partition):
         target: cython.int
         below: cython.int
         end: cython.Py_ssize_t
+        if self.dirty_count >= self.fewest_digested:
+            for i in range(self.dirty_count if self.digested_in == self.rounds else 0):
+                own, end = self.block[self.dirty[i]], self.signatures.top + 2
+                self.signatures.items[end - 2], self.signatures.items[end - 1] = own, self.digests[i]
+                self.group[self.dirty[i]] = self._group_of(own, end)
+            return self.digested_in == self.rounds
         for i in range(self.signed, self.dirty_count):
             if self.effort > 2 * SLICE:
                 self.signed = i
@@ -616,7 +649,7 @@ class Inductive(Partition):
         self.waiting_count = 0
         for state in range(self.n):
             # Where many moved, it is cheaper to sign every state than to ask which need it.
-            seen = self.flags[state] & DIRTY or self.moved_count > self.n >> 2
+            seen = self.flags[state] & DIRTY or self.moved_count > self.n >> (4 if self.digested_in >= 0 else 2)
             edge = self.offsets[state]
             while not seen and edge < self.offsets[state + 1]:
                 if self.branching and self.labels[edge] == 0 and self.block[self.targets[edge]] == self.block[state]:
@@ -715,7 +748,7 @@ class Saturated(Partition):
         while span + (self.n // span).bit_length() + label_bits > 62 and span > 1:
             span //= 2
         self.span, self.label_shift = span, span + (self.n // span).bit_length()
-        np.asarray(self.flags)[:] = DIRTY | REACHES_MOVED
+        np.asarray(self.flags)[:] |= REACHES_MOVED
 
     def _pause(self, left: cython.int, right: cython.int) -> None:
         self.round_effort = self.effort + (self.round_effort if self.paused_in == self.rounds else 0)
@@ -729,9 +762,8 @@ class Saturated(Partition):
         if self.live and (self.sets.top > 2 * self.live or self.sets.count > 2 * self.n):
             # Most sets are out of date, and starting the round afresh drops them.
             self.sets.clear(self.sets.count)
-            np.asarray(self.flags)[:] = DIRTY | REACHES_MOVED
-            np.asarray(self.dirty)[: self.n] = np.arange(self.n)
-            self.dirty_count, self.signed, self.live, self.largest[:] = self.n, 0, 0, 0
+            self._sign_all_afresh(DIRTY | REACHES_MOVED)
+            self.live = 0
         else:
             self.sets.items = grown(self.sets.items, 2 * self.sets.items.shape[0], self.sets.top)
 
