@@ -264,3 +264,20 @@ def test_the_emitted_adapter_joins_the_toy_shop(toyshop, tmp_path):
     never = "G !(ToyItems & F final)"
     assert verify.ltl("requestor.bpel", "shop1.bpel", formula=never).holds
     assert verify.ltl("requestor.bpel", "shop1.bpel", adapter, wire=wire, formula=never).verdict == "fails"
+
+
+def test_a_condition_that_is_forgotten_is_each_partys_own():
+    undone = parties(chain("?a", "!b forgets X"), chain("!a [X]", "?b", "!c [not X]"), declarations="condition X")
+    assert verify.mediate(undone).witness.kind == "contradiction"
+    apart = parties(
+        chain("!a [X]", "?b forgets X", "!c [not X]"), chain("?a [not X]", "!b"), declarations="condition X"
+    )
+    assert verify.mediate(apart).values == {"[X#1]": True, "[X#2]": False, "[X]": False}
+
+
+def test_a_false_guard_hides_no_dead_end_of_a_party_that_was_final():
+    """If B gets the mock-up, A cannot take its `else`, and meanwhile B reads the real b."""
+    first = chain("!go", "?a", "!b", "!z [else]") + "; 3 -> 4 : !y [a.v == 1]"
+    second = "3; 0 -> 1 : ?go; 1 -> 2 : ?b; 2 -> 3 : !a [a.v == 1]; 3 -> 4 : ?b"
+    result = verify.mediate(parties(first, second, declarations="message a(v: int)"))
+    assert [entry["result"] for entry in result.interactions] == ["fails", "fails"]

@@ -165,3 +165,16 @@ def test_a_declaration_beside_a_process_gives_its_fields_their_sorts():
     assert verify.mediate(client("int"), shop).verdict == "fails"
     with pytest.raises(verify.InputError, match=r"disagree on order\.n"):
         verify.mediate(client("bool"), shop)
+
+
+@pytest.mark.parametrize("adapter", ["forward", "mockup"])
+def test_more_instances_than_the_bound_leave_the_verdict_open(adapter):
+    handler = f'<onEvent partnerLink="p" operation="e" variable="q"><scope>{seq(put("r"), get("k"))}</scope></onEvent>'
+    server = process("P", seq(get("go"), f"<scope><eventHandlers>{handler}</eventHandlers>{get('end')}</scope>"))
+    actions = ["!go", *["!e"] * 3, *["?r"] * 3, *["!k"] * 3, "!end"]
+    steps = "".join(f"{n} -> {n + 1} : {action}\n" for n, action in enumerate(actions))
+    client = verify.parse(f"initial 0\nfinal {len(actions)}\n{steps}", "gfsa")
+    cut = verify.mediate(server, client, adapter=adapter, bound=2)
+    assert cut.verdict == "unknown"
+    assert "--bound" in cut.message
+    assert verify.mediate(server, client, adapter="forward", bound=3).holds

@@ -28,8 +28,8 @@ def compared(seed, **shape):
         tuple(
             frozenset(np.flatnonzero(p.kept[v]).tolist()) for p, v in zip(mediation.protocols, variants, strict=True)
         ): found
-        for interaction in inquiry.interactions
-        for variants, found in interaction.attempts
+        for number in range(len(inquiry.interactions))
+        for variants, found in inquiry.interactions.attempts(number)
     }
     combinations = product(*map(oracle.scenarios, parties))
     assert set(endings) == {kept for kept in combinations if oracle.is_expected(parties, kept, expect)}, text

@@ -45,10 +45,10 @@ def emitted(verdict: Verdict, inquiry: Inquiry, folder: File, models: Sequence[M
     remarks = [emission.remark for emission in emissions[: inquiry.show]]
     if unlisted := emissions[inquiry.show :]:
         remarks.append(Remark(f"Likewise for {counted(len(unlisted), 'more interaction')}."))
-    if not inquiry.conditions:
+    if not len(inquiry.succeeding):
         remarks.append(Remark("Nothing, since no interaction succeeds."))
-    if unwritten := len(inquiry.conditions) - len(inquiry.successes):
-        remarks.append(Remark(f"Nothing for the other {unwritten:,}; --show {len(inquiry.conditions)} writes all."))
+    if unwritten := len(inquiry.succeeding) - len(inquiry.successes):
+        remarks.append(Remark(f"Nothing for the other {unwritten:,}; --show {len(inquiry.succeeding)} writes all."))
     fields = {
         "emitted": [emission.fields for emission in emissions],
         "synchronizable": emissions[0].fields["synchronizable"] if emissions else None,

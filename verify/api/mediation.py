@@ -78,11 +78,13 @@ def score(client: Model, candidate: Model, expect: Sequence[str], settings: Sett
     settings = _with_adapter(settings)
     adapter = _adapter(_protocols([client, candidate], settings), settings)
     inquiry = Inquiry(adapter, _names(expect), most=MAX_INTERACTIONS, max_states=settings.max_states, show=1)
-    runs = [interaction.finding.moves for interaction in inquiry.interactions if interaction.succeeds]
+    successes = [list(inquiry.interactions.attempts(number)) for number in inquiry.succeeding.tolist()]
     fields = {
-        "global": len(runs) / max(1, len(inquiry.interactions)),
-        "invented": min((sum(bool(move.invented) for move in run) for run in runs), default=None),
-        "conditions": sorted(inquiry.conditions.values()),
+        "global": len(successes) / max(1, len(inquiry.interactions)),
+        "invented": min(
+            (sum(bool(move.invented) for move in best.finding.moves) for best, *_ in successes), default=None
+        ),
+        "conditions": sorted(map(inquiry.names.of, successes)),
     }
     return Verdict(inquiry.outcome, inquiry.gist, inquiry.witness, (), _assumptions(adapter), fields=fields)
 

@@ -4,12 +4,11 @@ More evidence can also do harm, since the adapter may then invent what would hav
 tried. Sets grow by the messages that stuck runs wait for, smallest first, within a budget.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from heapq import nlargest
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from verify.checks.mediation.interactions import Interaction
+from verify.checks.mediation.interactions import Interactions
 from verify.checks.mediation.search import Ending
 from verify.checks.mediation.successes import contrary_evidence
 from verify.model.verdict import Remark
@@ -29,7 +28,7 @@ class Suggestion(NamedTuple):
     doubts: tuple[Remark, ...]
 
 
-def suggestions(failed: Adapter, data: Data, examine: Callable[[Adapter], Sequence[Interaction]]) -> list[Suggestion]:
+def suggestions(failed: Adapter, data: Data, examine: Callable[[Adapter], Interactions]) -> list[Suggestion]:
     """The smallest sets found. An empty one means that acknowledgements alone are enough."""
     level = [frozenset(failed.evidence)]
     trials = examined = 0
@@ -41,8 +40,8 @@ def suggestions(failed: Adapter, data: Data, examine: Callable[[Adapter], Sequen
                 return enough
             interactions = examine(adapter := Adapter(failed.mediation, "evidence", evidence))
             trials, examined = trials + 1, examined + len(interactions)
-            if successes := [interaction.attempts[0] for interaction in interactions if interaction.succeeds]:
-                runs = (Conversation(adapter, variants, finding.moves) for variants, finding in successes[:_WIDTH])
+            if successes := [*map(interactions.best, interactions.ending_in(Ending.SUCCEEDS)[:_WIDTH])]:
+                runs = (Conversation(adapter, variants, finding.moves) for variants, finding in successes)
                 doubts = min((tuple(contrary_evidence(data, run)) for run in runs), key=len)
                 enough.append(Suggestion(sorted(evidence), doubts))
             else:
@@ -53,11 +52,11 @@ def suggestions(failed: Adapter, data: Data, examine: Callable[[Adapter], Sequen
     return []
 
 
-def _awaited(adapter: Adapter, interactions: Sequence[Interaction]) -> Iterator[str]:
+def _awaited(adapter: Adapter, interactions: Interactions) -> Iterator[str]:
     """What the runs that came furthest wait for."""
     mediation = adapter.mediation
-    stuck = (i.attempts[0] for i in interactions if i.finding.ending in (Ending.STUCK, Ending.TRAPPED))
-    for attempt in nlargest(_WIDTH, stuck, key=lambda attempt: len(attempt.finding.moves)):
+    stuck = interactions.ending_in(Ending.STUCK, Ending.TRAPPED)
+    for attempt in map(interactions.best, interactions.longest(stuck, _WIDTH)):
         run = Conversation(adapter, attempt.variants, attempt.finding.moves)
         moves = (Move(party, step) for party, state in enumerate(run.end.states) for step in run.kept(party, state))
         yield from (mediation.message(move) for move in moves if mediation.queue_of(move) is not None)

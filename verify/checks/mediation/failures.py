@@ -112,7 +112,7 @@ class Failure:
         senders = [m for m in run.repertoire if run.is_send(m) and queue in mediation.store.touched[m.party][m.step]]
         if not senders:
             return Remark("No other scenario sends it.")
-        later = [send for send in senders if send not in run.moves]
+        later = sorted(set(senders).difference(run.moves))
         if not later:
             return Remark("It has read all that were sent.")
         party, state = mediation.protocols[later[0].party].party, run.end.states[later[0].party]

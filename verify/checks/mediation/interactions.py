@@ -1,12 +1,12 @@
 """The expected combinations of scenarios, each with what becomes of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import log10, prod
 from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.mediation.search import Ending, Finding, Search
+from verify.checks.mediation.search import Ending, Finding, Search, Trail
 from verify.model import progress
 from verify.model.automaton import Direction
 from verify.model.errors import InternalError, LimitReached
@@ -15,7 +15,7 @@ from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Mediation
 from verify.semantics.mediation.family import Family
 from verify.semantics.mediation.knowledge import Data
-from verify.semantics.mediation.sets import members
+from verify.semantics.mediation.sets import flags_of
 
 _FAMILY = 8192
 """How many combinations are examined together. More would share more work, but every set takes a bit for each."""
@@ -29,19 +29,57 @@ class Attempt(NamedTuple):
     finding: Finding
 
 
-class Interaction(NamedTuple):
-    """One scenario of each protocol. It fares as its best attempt does, which comes first."""
+class Interactions:
+    """An interaction is one scenario of each protocol, and fares as its best attempt does.
 
-    scenarios: tuple[int, ...]
-    attempts: Sequence[Attempt]
+    They go by their number, in the order of their scenarios. There may be a million, so each is a row of arrays.
+    """
 
-    @property
-    def finding(self) -> Finding:
-        return self.attempts[0].finding
+    def __init__(
+        self, adapter: Adapter, combinations: Ints, data: Data, expect: Sequence[str], max_states: int
+    ) -> None:
+        self._combinations = combinations
+        self._trails: list[Trail] = []
+        self._trail_of = np.full(len(combinations), -1, np.int32)
+        for start in range(0, len(combinations), _FAMILY):
+            progress.tick("examining combinations", start, len(combinations))
+            rows, own = combinations[start : start + _FAMILY], self._trail_of[start : start + _FAMILY]
+            for among, trail in Search(adapter, Family(adapter.mediation, rows), data, expect, max_states).trails():
+                own[flags_of(among, len(rows))] = len(self._trails)
+                self._trails.append(trail)
+        if (self._trail_of < 0).any():
+            raise InternalError("an interaction has neither succeeded nor failed")
+        ranks = np.array([_RANK[trail.ending] for trail in self._trails], np.int8)[self._trail_of]
+        scenarios = np.array([p.scenario[combinations[:, n]] for n, p in enumerate(adapter.mediation.protocols)])
+        self._rows = np.lexsort([ranks, *scenarios[::-1]])
+        starts = np.flatnonzero(np.diff(scenarios[:, self._rows], prepend=-1).any(axis=0))
+        self._starts, best = np.append(starts, len(combinations)), self._rows[starts]
+        self._ranks, self._best_trails = ranks[best], self._trail_of[best]
+        self.scenarios: Ints = scenarios[:, best].T
+        """A row for each interaction."""
 
-    @property
-    def succeeds(self) -> bool:
-        return self.attempts[0].finding.ending is Ending.SUCCEEDS
+    def __len__(self) -> int:
+        return len(self._ranks)
+
+    def ending_in(self, *endings: Ending) -> Ints:
+        """The interactions with the first of the endings, then those with the second, and so on."""
+        return np.concatenate([np.flatnonzero(self._ranks == _RANK[ending]) for ending in endings]).astype(np.int32)
+
+    def trail(self, number: int) -> Trail:
+        return self._trails[int(self._best_trails[number])]
+
+    def longest(self, numbers: Ints, most: int) -> Ints:
+        """Those of the interactions whose runs are the longest."""
+        lengths = np.array([trail.last.length for trail in self._trails], np.int32)[self._best_trails[numbers]]
+        return numbers[np.lexsort([numbers, -lengths])[:most]]
+
+    def attempts(self, number: int) -> Iterator[Attempt]:
+        """The best comes first."""
+        for row in self._rows[self._starts[number] : self._starts[number + 1]].tolist():
+            yield Attempt(self._combinations[row].tolist(), self._trails[self._trail_of[row]].finding(row % _FAMILY))
+
+    def best(self, number: int) -> Attempt:
+        return next(self.attempts(number))
 
 
 def expected(mediation: Mediation, expect: Sequence[str], most: int) -> Ints:
@@ -70,28 +108,6 @@ def expected(mediation: Mediation, expect: Sequence[str], most: int) -> Ints:
         )
         rows = rows[(sends & (receives.sum(axis=0) > receives)).any(axis=0)]
     return rows
-
-
-def examine(
-    adapter: Adapter, combinations: Ints, data: Data, expect: Sequence[str], max_states: int
-) -> list[Interaction]:
-    """The interactions, in the order of their scenarios."""
-    mediation = adapter.mediation
-    attempts: dict[tuple[int, ...], list[Attempt]] = {}
-    for start in range(0, len(combinations), _FAMILY):
-        progress.tick("examining combinations", start, len(combinations))
-        rows = combinations[start : start + _FAMILY]
-        search = Search(adapter, Family(mediation, rows), data, expect, max_states)
-        findings = {member: finding for among, finding in search.findings() for member in members(among)}
-        if len(findings) < len(rows):
-            raise InternalError("an interaction has neither succeeded nor failed")
-        scenarios = (protocol.scenario[rows[:, p]].tolist() for p, protocol in enumerate(mediation.protocols))
-        for member, (key, variants) in enumerate(zip(zip(*scenarios, strict=True), rows.tolist(), strict=True)):
-            attempts.setdefault(key, []).append(Attempt(variants, findings[member]))
-    for same in attempts.values():
-        if len(same) > 1:
-            same.sort(key=lambda attempt: _RANK[attempt.finding.ending])
-    return [Interaction(key, attempts[key]) for key in sorted(attempts)]
 
 
 def _too_many(mediation: Mediation, counts: Sequence[int], most: int) -> LimitReached:

@@ -17,11 +17,12 @@ from typing import NamedTuple
 from verify.model import progress
 from verify.model.automaton import Direction
 from verify.model.errors import LimitReached
+from verify.model.masks import union
 from verify.semantics.mediation.adapter import Adapter, Edge
 from verify.semantics.mediation.configurations import Configuration, Move
 from verify.semantics.mediation.family import Family
 from verify.semantics.mediation.knowledge import Data, Knowledge
-from verify.semantics.mediation.sets import spread, union
+from verify.semantics.mediation.sets import spread
 
 
 class Ending(StrEnum):
@@ -43,7 +44,6 @@ class Finding(NamedTuple):
     ending: Ending
     moves: tuple[Move, ...] = ()
     names: tuple[str, ...] = ()
-    limit: str = ""
 
 
 class _Node(NamedTuple):
@@ -56,9 +56,28 @@ class _Arrival(NamedTuple):
     """These combinations first came to a node from the node whose arrivals are `before`."""
 
     combinations: int
+    length: int = 0
     before: "list[_Arrival] | None" = None
     moves: tuple[Move, ...] = ()
     names: tuple[str, ...] = ()
+
+
+class Trail(NamedTuple):
+    """How some combinations end. Their runs are equally long, and each is traced back only when it is asked for."""
+
+    ending: Ending
+    last: _Arrival = _Arrival(0)
+    limit: str = ""
+
+    def finding(self, combination: int) -> Finding:
+        bit, arrival, way = 1 << combination, self.last, [self.last]
+        while arrival.before:
+            for arrival in arrival.before:  # noqa: B020  # The one that has the bit is the next to go back from.
+                if arrival.combinations & bit:
+                    break
+            way.append(arrival)
+        way.reverse()
+        return Finding(self.ending, tuple([m for a in way for m in a.moves]), tuple([n for a in way for n in a.names]))
 
 
 @dataclass
@@ -89,36 +108,41 @@ class Search:
             "depends on how many; raise --bound, or have the reader answer each."
         )
 
-    def findings(self) -> Iterator[tuple[int, Finding]]:
-        """Sets of combinations that part the family, each with a finding that is true of all its members."""
+    def trails(self) -> Iterator[tuple[int, Trail]]:
+        """Sets of combinations that part the family, each with how its members end."""
         initial, undecided = self._mediation.initial, self._family.everyone
         final = {c: reaching for c, reaching in self._reached.items() if self._mediation.is_final(c)}
+        cut = {c: reaching for c, reaching in self._reached.items() if self._mediation.is_cut(c)}
         hopeful = self._towards(final)
-        doomed = {c: reaching & ~hopeful.get(c, 0) for c, reaching in self._reached.items()}
+        doomed = self._outside(self._towards(final | cut) if cut else hopeful)
         stuck = {c: doomed[c] & ~self._moving(c) for c in doomed}
         looping = self._family.looping()
         ended = {c: reaching & (looping | ~self._moving(c)) for c, reaching in final.items()}
 
-        def settle(arrivals: list[_Arrival], ending: Ending, among: int = -1) -> Iterator[tuple[int, Finding]]:
+        def settle(arrivals: list[_Arrival], ending: Ending, among: int = -1) -> Iterator[tuple[int, Trail]]:
             nonlocal undecided
             for arrival in arrivals:
                 if combinations := arrival.combinations & undecided & among:
                     undecided &= ~combinations
-                    yield from _runs(arrival, combinations, ending)
+                    yield combinations, Trail(ending, arrival)
 
-        def give_up(limits: Mapping[str, int]) -> Iterator[tuple[int, Finding]]:
+        def give_up(limits: Mapping[str, int]) -> Iterator[tuple[int, Trail]]:
             nonlocal undecided
             for limit, combinations in limits.items():
                 if combinations & undecided:
-                    yield combinations & undecided, Finding(Ending.UNKNOWN, limit=limit)
+                    yield combinations & undecided, Trail(Ending.UNKNOWN, limit=limit)
                     undecided &= ~combinations
 
         halting = self._seek(stuck, undecided)
         yield from settle(halting.found, Ending.STUCK)
-        yield from settle(halting.contradicted, Ending.CONTRADICTION, doomed[initial])
+        yield from settle(halting.contradicted, Ending.CONTRADICTION, doomed.get(initial, 0))
         straying = self._seek(doomed, undecided)
         yield from settle(straying.found, Ending.TRAPPED)
         yield from give_up(straying.limits)
+        if cut:
+            unseen = self._seek(self._outside(hopeful), undecided)
+            yield from give_up({self._mediation.system.incomplete: union(a.combinations for a in unseen.found)})
+            yield from give_up(unseen.limits)
         yield from give_up({self._full: self._unsure(final, hopeful)})
         finishing = self._seek(ended, undecided, self._expected)
         yield from settle(finishing.found, Ending.SUCCEEDS)
@@ -128,6 +152,9 @@ class Search:
         yield from settle(anyhow.found, Ending.UNEXCHANGED)
         yield from give_up(anyhow.limits)
         yield from settle([*anyhow.contradicted, *halting.contradicted], Ending.CONTRADICTION)
+
+    def _outside(self, region: Mapping[Configuration, int]) -> dict[Configuration, int]:
+        return {c: others for c, reaching in self._reached.items() if (others := reaching & ~region.get(c, 0))}
 
     def _moving(self, source: Configuration) -> int:
         return union(edge.combinations for edge in self._leaving(source))
@@ -169,12 +196,13 @@ class Search:
         start = _Node(self._mediation.initial, Knowledge(), owed)
         wanted &= useful.get(start.configuration, 0)
         seen, level = {start: wanted}, {start: [_Arrival(wanted)]}
+        length = -1
         while level and wanted:
-            current, level = level, {}
+            current, level, length = level, {}, length + 1
             for node, arrivals in current.items():
                 source, here = node.configuration, wanted & union(arrival.combinations for arrival in arrivals)
                 if not node.owed and (there := here & goal.get(source, 0)):
-                    results.found.append(_Arrival(there, arrivals))
+                    results.found.append(_Arrival(there, length, arrivals))
                     wanted &= ~there
                     here &= ~there
                 for edge in self._counted(self._leaving(source)):
@@ -187,7 +215,7 @@ class Search:
                         continue
                     if taking := taking & ~(contradicted if after is None else seen.get(after, 0)):
                         names = tuple(r.name for r in self._data.requirements(source, edge.move) if not r.is_fact)
-                        arrival = _Arrival(taking, arrivals, (edge.move,), names)
+                        arrival = _Arrival(taking, length + 1, arrivals, (edge.move,), names)
                         if after is None:
                             contradicted |= taking
                             results.contradicted.append(arrival)
@@ -204,19 +232,3 @@ class Search:
             raise LimitReached(self._full)
         action = self._mediation.transition(edge.move).action
         return _Node(edge.target, known, node.owed - {(action.direction, action.message)} if action else node.owed)
-
-
-def _runs(last: _Arrival, combinations: int, ending: Ending) -> Iterator[tuple[int, Finding]]:
-    """Walk back to the start, parting the combinations where they came by different ways."""
-    stack = [(combinations, last.before, last.moves, last.names)]
-    while stack:
-        combinations, arrivals, moves, names = stack.pop()
-        while arrivals is not None and len(arrivals) == 1:
-            _, arrivals, move, required = arrivals[0]
-            moves, names = move + moves, required + names
-        if arrivals is None:
-            yield combinations, Finding(ending, moves, names)
-            continue
-        for coming, before, move, required in arrivals:
-            if shared := coming & combinations:
-                stack.append((shared, before, move + moves, required + names))

@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from verify.checks.mediation.interactions import Interaction
+from verify.checks.mediation.interactions import Attempt
 from verify.checks.mediation.search import Ending
 from verify.checks.mediation.wording import definitions, places
-from verify.model.errors import listing
+from verify.model.errors import LimitReached, listing
 from verify.model.verdict import Remark
 from verify.semantics.data.evaluation import as_json
 from verify.semantics.mediation.adapter import Adapter
@@ -17,6 +18,8 @@ from verify.semantics.mediation.knowledge import Constraint, Data
 from verify.semantics.mediation.runs import Conversation
 from verify.semantics.mediation.sets import grouped
 
+_MOST_SHOWN = 50
+"""Of the conditions, values or inventions of one interaction. The data has them all."""
 _INVENTED = {
     Invention.ACKNOWLEDGEMENT: "the acknowledgement {}",
     Invention.MOCKUP: "a mock-up of {}",
@@ -31,33 +34,41 @@ class Names:
         self._data = data
         self._either: dict[frozenset[frozenset[str]], list[str]] = {}
 
-    def of(self, interaction: Interaction) -> list[str]:
-        if len(interaction.attempts) == 1:
-            return sorted(set(interaction.finding.names))
-        ways = [attempt.finding for attempt in interaction.attempts if attempt.finding.ending is Ending.SUCCEEDS]
+    def of(self, attempts: Iterable[Attempt]) -> list[str]:
+        ways = [finding for _, finding in attempts if finding.ending is Ending.SUCCEEDS]
+        if len(ways) == 1:
+            return sorted(set(ways[0].names))
         common = set(ways[0].names).intersection(*(way.names for way in ways))
         key = frozenset(frozenset(way.names) - common for way in ways)
         if key not in self._either and frozenset() not in key:
             cases = [[c for c in self._data.constraints(way.moves) if c.requirement.name not in common] for way in ways]
-            self._either[key] = _disjunction(self._data.conditions.simplest(cases))
+            with suppress(LimitReached):  # The cases are right as they are.
+                cases = self._data.conditions.simplest(cases)
+            self._either[key] = _disjunction(cases)
         return sorted(common.union(self._either.get(key, ())))
 
 
 class Success:
-    def __init__(self, adapter: Adapter, data: Data, interaction: Interaction, names: Sequence[str]) -> None:
+    def __init__(self, adapter: Adapter, data: Data, attempt: Attempt, names: Sequence[str]) -> None:
         self._data, self._mediation, self.names = data, adapter.mediation, names
-        self.conversation = Conversation(adapter, interaction.attempts[0].variants, interaction.finding.moves)
-        self._constraints = data.constraints(self.conversation.moves)
-        self.values = example(data, self.conversation.moves)
-        listed = [constraint for constraint in self._constraints if constraint.requirement.name in names]
-        facts = [constraint for constraint in self._constraints if constraint.requirement.is_fact]
-        essential = data.conditions.essential([*facts, *listed], listed) if listed else []
+        self.conversation = Conversation(adapter, attempt.variants, attempt.finding.moves)
+        constraints, required = data.constraints(self.conversation.moves), set(names)
+        self.values = example(data, constraints)
+        listed = [constraint for constraint in constraints if constraint.requirement.name in required]
+        facts = [constraint for constraint in constraints if constraint.requirement.is_fact]
+        essential = data.conditions.essential([*facts, *listed]) if listed else []
         self._essential = [constraint.requirement for constraint in essential if not constraint.requirement.is_fact]
-        self._simplified = sorted({r.name for r in self._essential}.union(set(names) - set(interaction.finding.names)))
+        self._simplified = sorted({r.name for r in self._essential}.union(required - set(attempt.finding.names)))
 
     @property
     def condition(self) -> str:
         return _conjunction(self._simplified)
+
+    @property
+    def brief(self) -> str:
+        """The condition, cut short if it is very long."""
+        more = len(self._simplified) - _MOST_SHOWN
+        return _conjunction(self._simplified[:_MOST_SHOWN]) + f" and {more:,} more" * (more > 0)
 
     @property
     def left_over(self) -> list[str]:
@@ -65,22 +76,25 @@ class Success:
 
     def remarks(self) -> Iterator[Remark]:
         mediation, run = self._mediation, self.conversation
-        declared = tuple(at for requirement in self._essential for at in definitions(requirement))
+        declared = tuple(at for requirement in self._essential for at in definitions(requirement))[:_MOST_SHOWN]
         if not self.names:
             yield Remark("It needs no condition.")
         elif list(self.names) == self._simplified:
-            yield Remark(f"Must hold: {self.condition}", declared)
+            yield Remark(f"Must hold: {self.brief}", declared)
         else:
-            yield Remark(f"Must hold: {listing(map(_bracketed, self.names), len(self.names))}")
-            yield Remark(f"Simplified: {self.condition}", declared)
+            yield Remark(f"Must hold: {listing(map(_bracketed, self.names), _MOST_SHOWN)}")
+            yield Remark(f"Simplified: {self.brief}", declared)
         if self.values:
-            yield Remark(f"For example: {', '.join(equations(self.values))}")
+            yield Remark(f"For example: {listing(equations(self.values), _MOST_SHOWN, last=', ')}")
         if run.family.looping() and any(mediation.transition(move).guard for move in run.repertoire):
             yield Remark("That goes for a shortest way to finish; other ways through its loops may require more.")
-        for move in dict.fromkeys(move for move in run.moves if move.invented):
+        inventions = list(dict.fromkeys(move for move in run.moves if move.invented))
+        for move in inventions[:_MOST_SHOWN]:
             assert move.invented
             what = _INVENTED[move.invented].format(mediation.message(move))
             yield Remark(f"Invented for {self._name(move)}: {what}", places(mediation.transition(move)))
+        if unlisted := inventions[_MOST_SHOWN:]:
+            yield Remark(f"Invented for {len(unlisted):,} more receives.")
         if run.left_over:
             sends = Counter(f"{mediation.message(move)} from {self._name(move)}" for move in run.left_over)
             yield Remark(f"Left over: {listing(s if n == 1 else f'{s} ({n} times)' for s, n in sends.items())}")
@@ -114,9 +128,11 @@ class Success:
 
 def contrary_evidence(data: Data, run: Conversation) -> Iterator[Remark]:
     """Evidence is an instance of its own, and the conditions may force it apart from the real one that comes later."""
-    mediation, constraints = run.mediation, data.constraints(run.moves)
-    if not constraints:
+    if not any(move.invented is Invention.EVIDENCE for move in run.moves):
         return
+    if not (constraints := data.constraints(run.moves)):
+        return
+    mediation = run.mediation
     instances = [instance for instance, _ in data.along(run.moves)]
     for receive, send in run.senders.items():
         move = run.moves[receive]
@@ -128,15 +144,14 @@ def contrary_evidence(data: Data, run: Conversation) -> Iterator[Remark]:
             yield Remark(text, places(mediation.transition(move)))
 
 
-def example(data: Data, moves: Sequence[Move]) -> dict[str, Any]:
-    """Values that allow the run. The last instance of a message has its name; earlier ones are `Name#1` and so on."""
-    constraints = data.constraints(moves)
+def example(data: Data, constraints: Sequence[Constraint]) -> dict[str, Any]:
+    """Values that meet them. The last instance of a message has its name; earlier ones are `Name#1` and so on."""
     values = data.conditions.example(constraints) if constraints else {}
     found: dict[str, Any] = {}
     for name, variables in grouped(values, lambda variable: variable.name).items():
-        instances = sorted({variable.instance for variable in variables})
+        ranks = {instance: rank for rank, instance in enumerate(sorted({v.instance for v in variables}), 1)}
         for variable in sorted(variables, key=lambda variable: variable.instance):
-            key = name if variable.instance == instances[-1] else f"{name}#{instances.index(variable.instance) + 1}"
+            key = name if ranks[variable.instance] == len(ranks) else f"{name}#{ranks[variable.instance]}"
             if variable.field:
                 found.setdefault(key, {})[variable.field] = as_json(values[variable])
             else:

@@ -1,17 +1,17 @@
 """Does some expected interaction succeed? All of them are decided, and the first few of each kind explained."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import islice
 from shlex import quote
 from typing import Any
 
-from verify.checks.mediation import evidence, interactions
+from verify.checks.mediation import evidence
 from verify.checks.mediation.failures import Failure
-from verify.checks.mediation.interactions import Interaction
-from verify.checks.mediation.search import Ending
+from verify.checks.mediation.fields import Fields
+from verify.checks.mediation.interactions import Interactions, expected
+from verify.checks.mediation.search import Ending, Trail
 from verify.checks.mediation.successes import Names, Success, example
 from verify.checks.mediation.wording import branches
 from verify.model.automaton import Direction
@@ -28,25 +28,27 @@ _RESULTS = {Ending.SUCCEEDS: "succeeds", Ending.UNKNOWN: "unknown"}
 
 
 class Inquiry:
-    """Interactions go by their position in `interactions`; users count them from 1."""
+    """Interactions go by their number in `interactions`; users count them from 1."""
 
     def __init__(self, adapter: Adapter, expect: Sequence[str], *, most: int, max_states: int, show: int) -> None:
         self.adapter, self._mediation, self._expect, self.show = adapter, adapter.mediation, expect, show
         self.data, self._max_states = Data(adapter.mediation), max_states
-        self._combinations = interactions.expected(adapter.mediation, expect, most)
+        self._combinations = expected(adapter.mediation, expect, most)
         self.interactions = self._examine(adapter)
-        self._endings = grouped(range(len(self.interactions)), lambda number: self.interactions[number].finding.ending)
-        self._success, self._failure = cache(self._succeeding), cache(self._failing)
-        names = Names(self.data)
-        self.conditions = {n: names.of(self.interactions[n]) for n in self._endings.get(Ending.SUCCEEDS, ())}
+        self.succeeding = self.interactions.ending_in(Ending.SUCCEEDS)
+        self._failed = self.interactions.ending_in(*(ending for ending in Ending if ending not in _RESULTS))
+        """Those that came closest to success are first."""
+        self._open = self.interactions.ending_in(Ending.UNKNOWN)
+        self._success, self._failure = cache(self._explain_success), cache(self._explain_failure)
+        self.names = Names(self.data)
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome.HOLDS if self.conditions else Outcome.UNKNOWN if self._undecided else Outcome.FAILS
+        return Outcome.HOLDS if len(self.succeeding) else Outcome.UNKNOWN if len(self._open) else Outcome.FAILS
 
     @property
     def summary(self) -> str:
-        total, succeeding = len(self.interactions), len(self.conditions)
+        total, succeeding = len(self.interactions), len(self.succeeding)
         through = f"through the {self.adapter.kind} adapter"
         if not total:
             return f"no combination of scenarios exchanges {listing(self._expect)}."
@@ -60,9 +62,10 @@ class Inquiry:
     @property
     def gist(self) -> str:
         """The first success or failure in a few words."""
-        for success in map(self._success, self.conditions):
-            return f"succeeds if {success.condition}" if success.condition != "true" else "succeeds"
-        return self._failure(self._failed[0]).cause if self._failed and not self._undecided else self.summary
+        if self.outcome is Outcome.HOLDS:
+            success = self._success(self.succeeding.item(0))
+            return f"succeeds if {success.brief}" if success.condition != "true" else "succeeds"
+        return self._failure(self._failed.item(0)).cause if self.witness and len(self._failed) else self.summary
 
     @cached_property
     def witness(self) -> Witness | None:
@@ -70,23 +73,25 @@ class Inquiry:
             return None
         if not self.interactions:
             return Witness("unexpected", findings=tuple(self._unexchanged()))
-        return self._failure(self._failed[0]).witness
+        return self._failure(self._failed.item(0)).witness
 
     @cached_property
     def successes(self) -> dict[int, Success]:
         """Those that get their details, of which the text has the first `show`."""
-        return {n: self._success(n) for n in islice(self.conditions, max(self.show, _DETAILED))}
+        return {n: self._success(n) for n in self.succeeding[: max(self.show, _DETAILED)].tolist()}
 
     def verdict(self) -> Verdict:
         scenarios = {protocol.name: protocol.scenarios for protocol in self._mediation.protocols}
         enough = self._evidence()
-        fields = {
-            "scenarios": scenarios,
-            "interactions": list(self._entries()),
-            "conditions": sorted(self.conditions.values()),
-            "values": self._values(),
-            "evidence": [suggestion.messages for suggestion in enough],
-        }
+        causes = {n: self._failure(n).cause for n in self._failed[: max(self.show, _DETAILED)].tolist()}
+        entries = cache(lambda: list(self._entries(causes)))
+        fields = Fields(
+            scenarios=scenarios,
+            interactions=entries,
+            conditions=lambda: sorted(entry["conditions"] for entry in entries() if "conditions" in entry),
+            values=self._values(),
+            evidence=[suggestion.messages for suggestion in enough],
+        )
         advice = Section("It would hold with" + " any of" * (len(enough) > 1), [*map(_advice, enough)])
         caveats = (caveat for success in self._shown_successes.values() for caveat in success.caveats(self._expect))
         undecided = (Remark(f"Some interactions are undecided: {limit}") for limit in self._undecided)
@@ -96,42 +101,39 @@ class Inquiry:
             self.witness,
             (self._table(), *self._sections(), advice),
             (f"Scenarios: {listing(f'{name} has {count:,}' for name, count in scenarios.items())}.",),
-            (*dict.fromkeys(caveats), *(undecided if self.conditions else ())),
+            (*dict.fromkeys(caveats), *(undecided if len(self.succeeding) else ())),
             fields,
         )
 
     @cached_property
-    def _failed(self) -> list[int]:
-        """Those that came closest to success are first."""
-        return [n for ending in Ending if ending not in _RESULTS for n in self._endings.get(ending, ())]
-
-    @cached_property
     def _shown_successes(self) -> dict[int, Success]:
-        return {n: self._success(n) for n in islice(self.conditions, self.show)}
+        return {n: self._success(n) for n in self.succeeding[: self.show].tolist()}
 
     @cached_property
     def _shown_failures(self) -> dict[int, Failure]:
-        return {n: self._failure(n) for n in self._failed[: self.show]}
+        return {n: self._failure(n) for n in self._failed[: self.show].tolist()}
 
-    def _succeeding(self, number: int) -> Success:
-        return Success(self.adapter, self.data, self.interactions[number], self.conditions[number])
+    def _explain_success(self, number: int) -> Success:
+        attempts = list(self.interactions.attempts(number))
+        return Success(self.adapter, self.data, attempts[0], self.names.of(attempts))
 
-    def _failing(self, number: int) -> Failure:
-        return Failure(self.adapter, self.data, self.interactions[number].attempts[0], self._expect)
+    def _explain_failure(self, number: int) -> Failure:
+        return Failure(self.adapter, self.data, self.interactions.best(number), self._expect)
 
     @cached_property
     def _undecided(self) -> list[str]:
-        return list(dict.fromkeys(self.interactions[n].finding.limit for n in self._endings.get(Ending.UNKNOWN, ())))
+        return list(dict.fromkeys(self.interactions.trail(number).limit for number in self._open.tolist()))
 
-    def _examine(self, adapter: Adapter) -> list[Interaction]:
-        return interactions.examine(adapter, self._combinations, self.data, self._expect, self._max_states)
+    def _examine(self, adapter: Adapter) -> Interactions:
+        return Interactions(adapter, self._combinations, self.data, self._expect, self._max_states)
 
     def _values(self) -> dict[str, Any]:
         """An example for the first success, or else for the run of the witness."""
         for success in self.successes.values():
             return success.values
         for run in self.witness.runs if self.witness else ():
-            return example(self.data, self._failure(self._failed[0]).conversation.moves[: len(run.steps)])
+            moves = self._failure(self._failed.item(0)).conversation.moves[: len(run.steps)]
+            return example(self.data, self.data.constraints(moves))
         return {}
 
     def _evidence(self) -> list[evidence.Suggestion]:
@@ -148,20 +150,17 @@ class Inquiry:
         if len(self._expect) > 1:
             yield Remark("Every expected message must be exchanged in one and the same interaction.")
 
-    def _entries(self) -> Iterator[dict[str, Any]]:
+    def _entries(self, causes: Mapping[int, str]) -> Iterator[dict[str, Any]]:
         names, message = self._mediation.names, self._mediation.message
-        causes = {n: self._failure(n).cause for n in self._failed[: max(self.show, _DETAILED)]}
-        for number, (scenarios, attempts) in enumerate(self.interactions):
-            finding = attempts[0].finding
-            entry: dict[str, Any] = {
-                "scenarios": {name: scenario + 1 for name, scenario in zip(names, scenarios, strict=True)},
-                "result": self._result(number),
-            }
-            if finding.ending is Ending.SUCCEEDS:
-                entry["conditions"] = self.conditions[number]
-                entry["invented"] = [message(move) for move in finding.moves if move.invented]
+        for number, scenarios in enumerate((self.interactions.scenarios + 1).tolist()):
+            trail = self.interactions.trail(number)
+            entry: dict[str, Any] = {"scenarios": dict(zip(names, scenarios, strict=True)), "result": _result(trail)}
+            if trail.ending is Ending.SUCCEEDS:
+                attempts = list(self.interactions.attempts(number))
+                entry["conditions"] = self.names.of(attempts)
+                entry["invented"] = [message(move) for move in attempts[0].finding.moves if move.invented]
             else:
-                entry["reason"] = finding.limit or finding.ending.value
+                entry["reason"] = trail.limit or trail.ending.value
             if success := self.successes.get(number):
                 entry |= {"simplified": success.condition, "values": success.values, "left_over": success.left_over}
             if number in causes:
@@ -170,21 +169,18 @@ class Inquiry:
                 entry["choices"] = self._choices(number)
             yield entry
 
-    def _result(self, number: int) -> str:
-        return _RESULTS.get(self.interactions[number].finding.ending, "fails")
-
     def _choices(self, number: int) -> dict[str, list[str]]:
-        pairs = zip(self._mediation.protocols, self.interactions[number].attempts[0].variants, strict=True)
+        pairs = zip(self._mediation.protocols, self.interactions.best(number).variants, strict=True)
         return {protocol.name: branches(protocol, variant) for protocol, variant in pairs}
 
     def _table(self) -> Table:
-        causes = {n: success.condition if success.names else "always" for n, success in self._shown_successes.items()}
+        causes = {n: success.brief if success.names else "always" for n, success in self._shown_successes.items()}
         causes |= {n: failure.cause for n, failure in self._shown_failures.items()}
-        causes |= dict.fromkeys(self._endings.get(Ending.UNKNOWN, [])[: self.show], "a limit was met")
-        rows = [
-            [str(n + 1), *map(_cell, self._choices(n).values(), self.interactions[n].scenarios), self._result(n), cause]
-            for n, cause in sorted(causes.items())
-        ]
+        causes |= dict.fromkeys(self._open[: self.show].tolist(), "a limit was met")
+        rows = []
+        for n, cause in sorted(causes.items()):
+            cells = map(_cell, self._choices(n).values(), self.interactions.scenarios[n].tolist())
+            rows.append([str(n + 1), *cells, _result(self.interactions.trail(n)), cause])
         cut = f" ({len(rows):,} of {len(self.interactions):,}; --show has more)" * (len(rows) < len(self.interactions))
         columns = ["#", *self._mediation.names, "Result", "Condition or cause"]
         return Table(f"Expected interactions{cut}", columns, rows if len(self.interactions) > 1 else [])
@@ -198,6 +194,10 @@ class Inquiry:
         for remarks, numbers in grouped(sorted(others), lambda n: tuple(map(_brief, self._failure(n).remarks))).items():
             which = listing(str(number + 1) for number in numbers)
             yield Section(f"Interaction {which} fails" if len(numbers) == 1 else f"Interactions {which} fail", remarks)
+
+
+def _result(trail: Trail) -> str:
+    return _RESULTS.get(trail.ending, "fails")
 
 
 def _cell(choices: Sequence[str], scenario: int) -> str:

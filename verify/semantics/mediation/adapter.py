@@ -8,9 +8,9 @@ Data is left to `conditions`: here a guard fails only by reading a mock-up.
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from verify.model.masks import union
 from verify.semantics.mediation.configurations import Configuration, Invention, Mediation, Move
 from verify.semantics.mediation.family import Family
-from verify.semantics.mediation.sets import union
 
 
 class Edge(NamedTuple):
@@ -91,9 +91,9 @@ class Adapter(NamedTuple):
         return [(combinations & (rest | alone[move.party]), move) for combinations, move in moves]
 
     def _commutes(self, move: Move) -> bool:
-        """Where scenarios branch, a guard that cannot hold must not hide what the others do meanwhile."""
+        """Where a scenario can go wrong by itself, a guard that cannot hold must not hide that it does."""
         mediation = self.mediation
-        if mediation.transition(move).guard and any(protocol.keeps_choices for protocol in mediation.protocols):
+        if mediation.transition(move).guard and any(protocol.can_stray for protocol in mediation.protocols):
             return False
         queues = mediation.store.touched[move.party][move.step]
         return mediation.queue_of(move) is not None or not any(mediation.store.queues[q].shared for q in queues)

@@ -12,7 +12,10 @@ from verify.semantics.data.evaluation import evaluate
 from verify.semantics.data.solver import TRUE, Solver, Term, constant
 from verify.semantics.mediation.knowledge import Constraint, Residue, Variable
 from verify.semantics.mediation.requirements import Reading
-from verify.semantics.mediation.sets import closure, grouped
+from verify.semantics.mediation.sets import connected
+
+_MOST_SIMPLIFIED = 64
+"""To simplify a group, Z3 is asked once for each of its constraints, about all the others."""
 
 
 class Conditions:
@@ -21,8 +24,14 @@ class Conditions:
     def __init__(self) -> None:
         self._solver = Solver()
         self._formula = cache(self._translate)
+        self._pruned = cache(self._prune)
         self._terms: dict[Variable, tuple[Term, Sort]] = {}
         self._residues: dict[int, Term] = {}
+
+    def introduce(self, constraints: Sequence[Constraint]) -> None:
+        """Translate them in this order, before a set of them is asked about: see `_in_order`."""
+        for constraint in constraints:
+            self._formula(constraint)
 
     def satisfiable(self, constraints: Iterable[Constraint | Residue]) -> bool:
         return self._solver.satisfiable(*self._in_order(constraints))
@@ -50,15 +59,11 @@ class Conditions:
                 raise InternalError(f"the example values break {constraint.requirement.name}")
         return values
 
-    def essential(self, constraints: Sequence[Constraint], optional: Sequence[Constraint]) -> list[Constraint]:
-        """The same condition, without the `optional` constraints that follow from the others."""
-        kept = list(dict.fromkeys(constraints))
-        for constraint in reversed(dict.fromkeys(optional)):
-            others = [other for other in _related(kept, constraint) if other != constraint]
-            with suppress(LimitReached):  # What Z3 cannot show to follow is kept.
-                if not self._solver.satisfiable(z3.Not(self._formula(constraint)), *map(self._formula, others)):
-                    kept.remove(constraint)
-        return kept
+    def essential(self, constraints: Sequence[Constraint]) -> list[Constraint]:
+        """The same condition, without what follows from the rest. Facts stay, and so does all of a very large group."""
+        groups = connected(list(dict.fromkeys(constraints)), lambda constraint: constraint.variables)
+        kept = {c for group in groups for c in (group if len(group) > _MOST_SIMPLIFIED else self._pruned(tuple(group)))}
+        return [constraint for constraint in dict.fromkeys(constraints) if constraint in kept]
 
     def contradiction(self, constraints: Sequence[Constraint]) -> list[Constraint]:
         """Constraints that cannot hold together, although any fewer can."""
@@ -87,13 +92,27 @@ class Conditions:
         """What Z3 is asked shapes its later models, and those must not depend on the order of a set."""
         return sorted(map(self._formula, constraints), key=lambda formula: int(formula.get_id()))
 
-    def _least(self, constraints: Sequence[Constraint], premise: Term) -> list[Constraint]:
-        """Of constraints that contradict the premise, as few as still do."""
-        kept = list(dict.fromkeys(constraints))
-        for constraint in kept.copy():
+    def _prune(self, group: tuple[Constraint, ...]) -> list[Constraint]:
+        kept = list(group)
+        for constraint in (constraint for constraint in reversed(group) if not constraint.requirement.is_fact):
             others = [other for other in kept if other != constraint]
-            if not self._solver.satisfiable(premise, *map(self._formula, others)):
-                kept = others
+            with suppress(LimitReached):  # What Z3 cannot show to follow is kept.
+                if not self._solver.satisfiable(z3.Not(self._formula(constraint)), *map(self._formula, others)):
+                    kept = others
+        return kept
+
+    def _least(self, constraints: Sequence[Constraint], premise: Term) -> list[Constraint]:
+        """Of constraints that contradict the premise, as few as still do. They go by halves, earliest first."""
+        given = list(dict.fromkeys(constraints))
+        kept: list[Constraint] = []
+        pending = [(0, len(given))] if given else []
+        while pending:
+            start, end = pending.pop()
+            if self._solver.satisfiable(premise, *map(self._formula, kept + given[end:])):
+                if (middle := (start + end) // 2) == start:
+                    kept.append(given[start])
+                else:
+                    pending += [(middle, end), (start, middle)]
         return kept
 
     def _translate(self, constraint: Constraint | Residue) -> Term:
@@ -107,13 +126,6 @@ class Conditions:
 
         party, step = constraint.requirement.alone
         return self._solver.guard(party, step, term, partial(term, own=True), lambda name: term(name, "", Sort.BOOL))
-
-
-def _related(constraints: Sequence[Constraint], start: Constraint) -> list[Constraint]:
-    """Those that share variables with `start`, directly or through each other."""
-    users = grouped(((v, c) for c in constraints for v in c.variables), lambda pair: pair[0])
-    related = closure([start], lambda c: (user for variable in c.variables for _, user in users[variable]))
-    return [constraint for constraint in constraints if constraint in related]
 
 
 def _is_met(constraint: Constraint, values: dict[Variable, Value]) -> bool:

@@ -46,10 +46,11 @@ class Mediation:
         self.system, self.bound = system, bound
         self.names = [party.name for party in system.parties]
         self.adapter_name = self.unused_name("Adapter")
-        self.protocols = [Protocol(party) for party in system.parties]
+        self.protocols = [Protocol(p, {s for name, s in system.beyond if name == p.name}) for p in system.parties]
         self.store = Store(system.parties, system.environment)
         self.capacity = [max(bound, queue.sends) for queue in self.store.queues]
         self.acknowledgements = acknowledgements(system.parties)
+        self._acknowledged = set(self.acknowledgements.values())
         self.dependencies = cache(lambda party: Dependencies(self.protocols[party]))
         self.initial = Configuration(tuple(party.initial for party in system.parties))
         self._bits: dict[str, int] = {}
@@ -79,6 +80,9 @@ class Mediation:
         """Messages may be left over."""
         return all(s in p.party.final for s, p in zip(configuration.states, self.protocols, strict=True))
 
+    def is_cut(self, configuration: Configuration) -> bool:
+        return any(state in protocol.cut for state, protocol in zip(configuration.states, self.protocols, strict=True))
+
     def is_overfull(self, configuration: Configuration) -> bool:
         stored = configuration.stored
         return len(stored) > self.bound and any(n > self.capacity[queue] for queue, n in Counter(stored).items())
@@ -89,8 +93,7 @@ class Mediation:
 
     def queue_of(self, move: Move) -> int | None:
         """The queue that a receive reads. A receive from the environment has none."""
-        queues = self.store.touched[move.party][move.step]
-        return queues[0] if queues and _received(self.transition(move)) else None
+        return self.store.read[move.party].get(move.step)
 
     def missing(self, configuration: Configuration, party: int) -> list[str]:
         """The messages of which the party has a mock-up, while the real one is not yet stored."""
@@ -113,7 +116,7 @@ class Mediation:
             queues = self.store.touched[party][move.step]
             if action.direction is Direction.SEND:
                 instances += [queue for queue in queues if stored.count(queue) <= self.capacity[queue]]
-                held = held | {action.message} if action.message in self.acknowledgements.values() else held
+                held = held | {action.message} if action.message in self._acknowledged else held
             elif queues and not move.invented:
                 instances.remove(queues[0])
         mocked = frozenset((p, message) for p, message in mocked if self._minds(p, states[p], message))

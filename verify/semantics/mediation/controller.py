@@ -71,16 +71,27 @@ class Controller:
         return closure(configurations, lambda c: (edge.target for edge in self._edges(c) if is_private(edge.move)))
 
     def _offers(self, view: _View) -> list[tuple[Activity, _View]]:
-        """Deliver a message that is sure to be taken, the one nearest to finishing first; otherwise offer all."""
+        """Deliver a message that is sure to be taken, the one nearest to finishing first; otherwise offer all.
+
+        A process listens, and makes the first send on offer if nothing comes. So the sends that are then sure to be
+        taken come first.
+        """
         mediation = self._mediation
         resting = {c for c in view if not any(mediation.is_private(edge.move) for edge in self._edges(c))}
         visible = [(c, edge) for c in view for edge in self._edges(c) if not mediation.is_private(edge.move)]
         visible.sort(key=lambda pair: (self._distance.get(pair[1].target, inf), *pair[1].move[:2]))
         stored = reduce(or_, (Counter(c.stored) for c in view))
         options = grouped(visible, lambda pair: self._activity(pair[1].move))
-        sure = [a for a, same in options.items() if a.direction is Direction.SEND and resting <= {c for c, _ in same}]
+        takers = {a: {c for c, _ in same} for a, same in options.items() if a.direction is Direction.SEND}
+        receives = [activity for activity in options if activity not in takers]
+        quiet = resting.difference(c for activity in receives for c, _ in options[activity])
+        chosen = [*receives, *sorted(takers, key=lambda activity: not quiet <= takers[activity])]
+        if sure := next((activity for activity in takers if resting <= takers[activity]), None):
+            # A partner that may take a silent step towards this message may as well send instead.
+            rivals = (a for a in receives if a.partner == sure.partner)
+            chosen = [*(a for a in rivals if any(c not in takers[sure] for c, _ in options[a])), sure]
         offers = []
-        for activity in sure[:1] or options:
+        for activity in chosen:
             _, edge = options[activity][0]
             after = self._view(self._outcomes(view, edge.move))
             offers.append((replace(activity, copies=self._copies(activity, edge, stored)), after))

@@ -13,8 +13,9 @@ from typing import Literal, NamedTuple
 from verify.model.automaton import Direction, Party, Transition
 from verify.model.errors import InputError
 from verify.model.guards import reads
+from verify.model.masks import union
 from verify.semantics.mediation.scenarios import Protocol
-from verify.semantics.mediation.sets import bits_of, spread, union
+from verify.semantics.mediation.sets import bits_of, spread
 
 
 class Objection(NamedTuple):
@@ -74,7 +75,7 @@ class Dependencies:
         yield Objection("first", receive, keeping & opening.get(steps[receive].source, 0))
         if action.message in self.reads[receive]:
             yield Objection("reads", receive, keeping)
-        followed = 0
+        followed = keeping if steps[receive].target in self.protocol.cut else 0
         for state, reaching in self._passing(steps[receive].target, receive).items():
             for step in self.protocol.leaving[state]:
                 if self.concurrent(step, receive):

@@ -3,8 +3,9 @@
 from functools import cache
 
 from verify.model.lts import Ints
+from verify.model.masks import union
 from verify.semantics.mediation.configurations import Mediation
-from verify.semantics.mediation.sets import bits_of, flags_of, union
+from verify.semantics.mediation.sets import bits_of, flags_of
 
 
 class Family:

@@ -16,12 +16,13 @@ from verify.model.errors import LimitReached
 from verify.semantics.data.sorts import same_instance
 from verify.semantics.mediation.configurations import Configuration, Invention, Mediation, Move
 from verify.semantics.mediation.requirements import Requirement, consulted, requirements
+from verify.semantics.mediation.sets import connected
 
 if TYPE_CHECKING:
     from verify.semantics.mediation.conditions import Conditions
 
 _EVERYONE = -1
-"""Holds the opaque conditions, which all parties share."""
+"""Holds the opaque conditions that all parties share."""
 _SMALL_GROUP, _MOST_RESIDUES = 4, 500
 """Eliminating variables is slow. It pays only for long chains of guards, and only if the results soon repeat."""
 _MOST_UNROLLED = 10_000
@@ -54,9 +55,16 @@ class _Group(NamedTuple):
     variables: frozenset[Variable]
 
 
+class _Holding(NamedTuple):
+    """Stands for a party's latest instance of a message, or for the value that an opaque condition has for it."""
+
+    party: int
+    name: str
+    is_message: bool = True
+
+
 class Knowledge(NamedTuple):
-    latest: frozenset[tuple[tuple[int, str], int]] = frozenset()
-    """For a party and a message, the instance."""
+    latest: frozenset[tuple[_Holding, int]] = frozenset()
     stored: tuple[tuple[int, int], ...] = ()
     """A queue and an instance in it, oldest first."""
     groups: frozenset[_Group] = frozenset()
@@ -72,6 +80,8 @@ class Data:
         self._residues: dict[tuple[_Group, frozenset[Variable]], _Group] = {}
         self._satisfiable: dict[frozenset[Constraint | Residue], bool] = {}
         self._unrolled = 0
+        self._forgotten = {name for p in mediation.protocols for step in p.steps for name in step.forgets}
+        self._is_guarded = mediation.system.guarded
 
     @cached_property
     def conditions(self) -> "Conditions":
@@ -87,24 +97,23 @@ class Data:
 
     def after(self, known: Knowledge, source: Configuration, move: Move, target: Configuration) -> Knowledge | None:
         """None if the move's guard contradicts what is known. Raises `LimitReached` if that cannot be told."""
+        if not self._is_guarded:
+            return known
 
         def unused(name: str, taken: Collection[int]) -> int:
             used = {v.instance for group in known.groups for v in group.variables if v.name == name}.union(taken)
             return next(number for number in count() if number not in used)
 
         moved, constraints, _ = self._step(known, source, move, unused)
-        groups = set(known.groups)
-        for constraint in constraints:
-            touched = [group for group in groups if not group.variables.isdisjoint(constraint.variables)]
-            merged = _Group(
-                frozenset([constraint]).union(*(group.constraints for group in touched)),
-                frozenset(constraint.variables).union(*(group.variables for group in touched)),
-            )
-            if not self._holds(merged.constraints):
+        groups = known.groups
+        if constraints:
+            self.conditions.introduce(constraints)
+            loose = [*(_Group(frozenset([c]), frozenset(c.variables)) for c in constraints), *groups]
+            merged = [_merged(related) for related in connected(loose, lambda group: group.variables)]
+            if not all(self._holds(group.constraints) for group in merged if group not in groups):
                 return None
-            groups.difference_update(touched)
-            groups.add(merged)
-        return self._still_relevant(moved._replace(groups=frozenset(groups)), target)
+            groups = frozenset(merged)
+        return self._still_relevant(moved._replace(groups=groups), target)
 
     def along(self, moves: Iterable[Move]) -> list[tuple[int, list[Constraint]]]:
         """For each move of a run, the instance that it sends or receives, and its constraints. No number is reused."""
@@ -135,7 +144,7 @@ class Data:
         latest, stored = dict(known.latest), list(known.stored)
 
         def fresh(name: str) -> int:
-            held = [instance for (_, message), instance in (*known.latest, *latest.items()) if message == name]
+            held = [instance for holding, instance in (*known.latest, *latest.items()) if holding.name == name]
             return unused(name, held + [instance for queue, instance in stored if store.queues[queue].message == name])
 
         own = 0
@@ -149,15 +158,15 @@ class Data:
         for requirement in self.requirements(source, move):
             variables = []
             for name, field, is_own in requirement.readings:
-                holder = (move.party if field else _EVERYONE, name)
+                holder = _Holding(move.party if field or name in self._forgotten else _EVERYONE, name, bool(field))
                 if not is_own and holder not in latest:
                     latest[holder] = fresh(name)
                 variables.append(Variable(name, own if is_own else latest[holder], field))
             constraints.append(Constraint(requirement, tuple(variables)))
         if step.action:
-            latest[move.party, step.action.message] = own
+            latest[_Holding(move.party, step.action.message)] = own
         for name in step.forgets:
-            latest.pop((_EVERYONE, name), None)
+            latest.pop(_Holding(move.party, name, is_message=False), None)
         stored.sort(key=lambda entry: entry[0])
         return Knowledge(frozenset(latest.items()), tuple(stored)), constraints, own
 
@@ -178,7 +187,7 @@ class Data:
 
         queues = mediation.store.queues
         return Knowledge(
-            frozenset(entry for entry in known.latest if is_kept(*entry[0], entry[1])),
+            frozenset(entry for entry in known.latest if is_kept(entry[0].party, entry[0].name, entry[1])),
             tuple(
                 (queue, instance)
                 for queue, instance in known.stored
@@ -186,7 +195,7 @@ class Data:
             ),
             frozenset(
                 self._shrunk(group, live)
-                for group in known.groups
+                for group in sorted(known.groups, key=lambda group: sorted(group.variables))
                 if (live := frozenset(filter(is_live, group.variables)))
             ),
         )
@@ -224,5 +233,11 @@ class Data:
             is_mockup = move.invented is Invention.MOCKUP and same_instance(step, protocol.steps[rival])
             return any(is_mockup if message == own else message in mocked for message in reads[rival])
 
-        failed = [protocol.steps[rival] for rival in protocol.alternatives(move.step) if has_failed(rival)]
+        rivals = protocol.alternatives(move.step) if mocked or move.invented else ()
+        failed = [protocol.steps[rival] for rival in rivals if has_failed(rival)]
         return requirements(protocol.party, step, mocked, failed)
+
+
+def _merged(groups: Sequence[_Group]) -> _Group:
+    constraints = frozenset(constraint for group in groups for constraint in group.constraints)
+    return _Group(constraints, frozenset(variable for group in groups for variable in group.variables))

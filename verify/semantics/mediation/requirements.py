@@ -71,13 +71,13 @@ def requirements(
 
     Only a BPEL step can be taken while a conjunct reads a mock-up: it negates a failed branch, or passes data on.
     """
-    denials = {Operation("not", (part,)) for rival in failed for part in _suffixes(rival.guard)}
+    denials = {Operation("not", (part,)) for rival in failed if step.activity for part in _suffixes(rival.guard)}
     own = step.action.message if step.action else None
     return [
         Requirement(party, step, part, _rivals(party, step, failed) if has_else(part, party.vocabulary) else ())
         for part in conjuncts(step.guard)
-        if not (step.activity and part in denials)
-        and not any(message in mocked and message != own for message in reads(part, party.vocabulary))
+        if not (denials and part in denials)
+        and not (mocked and any(message in mocked and message != own for message in reads(part, party.vocabulary)))
     ]
 
 

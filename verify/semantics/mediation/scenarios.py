@@ -5,7 +5,7 @@ before any is listed, in time linear in the protocol unless choices run in paral
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
 from itertools import accumulate, product
@@ -39,8 +39,10 @@ class Protocol:
     A *variant* is one way to resolve all the choices. Variants that differ only in silent steps are one scenario.
     """
 
-    def __init__(self, party: Party) -> None:
-        self.party, self.name, self.steps = party, party.name, party.transitions
+    def __init__(self, party: Party, cut: Collection[str] = ()) -> None:
+        self.party, self.name, self.steps = party, party.name, list(party.transitions)
+        self.cut = cut
+        """The states past which a bound has hidden the party's behaviour."""
         self.leaving: dict[str, list[int]] = {state: [] for state in party.states}
         for number, step in enumerate(self.steps):
             self.leaving[step.source].append(number)
@@ -50,7 +52,11 @@ class Protocol:
         repeated = {c for step, c in choices.items() if self._choices_ahead[self.steps[step].target] >> c & 1}
         self.choice = {step: choice for step, choice in choices.items() if choice not in repeated}
         """For each transition that is a branch of a choice which scenarios resolve, the number of that choice."""
-        self.keeps_choices = bool(repeated)
+        self.can_stray = bool(repeated) or any(
+            step.source in party.final or step.activity != self.steps[self.leaving[step.source][0]].activity
+            for step in self.steps
+        )
+        """Whether a scenario leaves it a choice: in a loop, in the order of a flow, or to go on once it is final."""
 
     def alternatives(self, step: int) -> list[int]:
         """The transitions among which this one is chosen, itself included. Those of a BPEL flow are concurrent."""
@@ -171,13 +177,12 @@ class Protocol:
 
     def _resolutions(self, state: str, decided: dict[int, int]) -> Iterator[tuple[list[int], list[tuple[int, int]]]]:
         """Each way to resolve the choices of a state that are still open: what it keeps, and all the decisions."""
-        leaving = self.leaving[state]
-        open_steps = [step for step in leaving if step in self.choice and self.choice[step] not in decided]
-        choices = grouped(open_steps, self.choice.__getitem__)
-        for branches in product(*(grouped(steps, self._branch) for steps in choices.values())):
-            now = decided | dict(zip(choices, branches, strict=True))
-            kept = [step for step in leaving if step not in self.choice or now[self.choice[step]] == self._branch(step)]
-            yield kept, list(now.items())
+        choices = grouped(self.leaving[state], self.choice.get)
+        always = choices.pop(None, [])
+        branches = {c: grouped(steps, self._branch) for c, steps in choices.items() if c is not None}
+        for picked in product(*([decided[c]] if c in decided else own for c, own in branches.items())):
+            now = dict(zip(branches, picked, strict=True))
+            yield [*always, *(step for c, b in now.items() for step in branches[c][b])], list((decided | now).items())
 
     def _behaviour(self, row: Flags) -> Hashable:
         """What a partner sees of a variant: its BPEL activities, or else its automaton, made deterministic."""

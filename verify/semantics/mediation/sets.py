@@ -4,9 +4,7 @@ A set of combinations is an integer with one bit for each.
 """
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from functools import reduce
-from operator import or_
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -27,6 +25,20 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Node]) -> dict[Node, li
 
 def closure(nodes: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> frozenset[Node]:
     return frozenset(spread(dict.fromkeys(nodes, 1), lambda node: ((1, after) for after in successors(node))))
+
+
+def connected(items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:
+    """The items in groups that share keys, directly or through each other. The items keep their order."""
+    users: dict[Hashable, list[int]] = {}
+    for position, item in enumerate(items):
+        for key in keys(item):
+            users.setdefault(key, []).append(position)
+    leaders: dict[int, int] = {}
+    for position in range(len(items)):
+        if position not in leaders:
+            related = closure([position], lambda p: (user for key in keys(items[p]) for user in users.pop(key, ())))
+            leaders.update(dict.fromkeys(related, position))
+    return [[items[p] for p in group] for group in grouped(range(len(items)), leaders.__getitem__).values()]
 
 
 def spread(start: Mapping[Node, int], edges: Callable[[Node], Iterable[tuple[int, Node]]]) -> dict[Node, int]:
@@ -63,10 +75,6 @@ def numbered(
     return nodes, table
 
 
-def union(sets: Iterable[int]) -> int:
-    return reduce(or_, sets, 0)
-
-
 def flags_of(bits: int, count: int) -> Flags:
     packed = np.frombuffer(bits.to_bytes((count + 7) // 8, "little"), np.uint8)
     return np.unpackbits(packed, count=count, bitorder="little").view(np.bool_)
@@ -74,10 +82,3 @@ def flags_of(bits: int, count: int) -> Flags:
 
 def bits_of(flags: Flags) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
-
-
-def members(bits: int) -> Iterator[int]:
-    """The positions of the bits that are set, highest first."""
-    while bits:
-        yield (highest := bits.bit_length() - 1)
-        bits ^= 1 << highest

@@ -34,7 +34,9 @@ class Store:
 
     def __init__(self, parties: Sequence[Party], environment: Collection[str]) -> None:
         self.queues: list[Queue] = []
-        self.touched: list[list[list[int]]] = [[[] for _ in party.transitions] for party in parties]
+        self.touched: list[list[list[int]]] = [[[] for _ in range(len(party.transitions))] for party in parties]
+        self.read: list[dict[int, int]] = [{} for _ in parties]
+        """For each party, the queue of each receive."""
         self._names = [party.name for party in parties]
         uses = [
             _Use(number, step, transition.action)
@@ -66,5 +68,7 @@ class Store:
     def _add(self, receives: Sequence[_Use], sends: Sequence[_Use]) -> None:
         for use in (*receives, *sends):
             self.touched[use.party][use.step].append(len(self.queues))
+        for use in receives:
+            self.read[use.party][use.step] = len(self.queues)
         shared = len({send.party for send in sends}) > 1
         self.queues.append(Queue(receives[0].party, receives[0].action.message, len(sends), shared))
