@@ -59,6 +59,12 @@ def test_encodings(tmp_path, encoding):
     assert verify.info(tmp_path / "p.bpel").actions == ["p!größe"]
 
 
+def test_text_from_memory_is_not_decoded_again(tmp_path):
+    (tmp_path / "p.bpel").write_text(f"<process>{send('other')}</process>")
+    text = f'<?xml version="1.0" encoding="iso-8859-1"?><process><!-- \ufffd -->{send("größe")}</process>'
+    assert verify.info(verify.parse(text, "bpel", path=str(tmp_path / "p.bpel"))).actions == ["p!größe"]
+
+
 def test_bytes_in_no_declared_encoding_are_refused_where_they_matter(tmp_path):
     (tmp_path / "p.bpel").write_bytes(f"<process><!-- größe -->{send('a')}</process>".encode("latin-1"))
     assert verify.info(tmp_path / "p.bpel").actions == ["p!a"]
@@ -103,5 +109,5 @@ def test_what_is_not_xpath_is_opaque():
 
 def test_deep_nesting_works_or_is_refused():
     assert runs("<scope>" * 600 + send("a") + "</scope>" * 600) == {"a"}
-    with pytest.raises(verify.InputError, match="depth"):
+    with pytest.raises(verify.InputError, match="2,048 levels"):
         process("<sequence>" * 5000 + "</sequence>" * 5000)

@@ -14,7 +14,9 @@ from verify.semantics.bpel.party import party_name
 def system_of(models: Sequence[Model], settings: Settings) -> System:
     """One process with every link open, or several that are wired to each other and to their environment."""
     single = settings.adapter is not None
-    deployment = system.Deployment(settings.wire, settings.open, settings.bound, settings.max_states, single)
+    deployment = system.Deployment(
+        settings.wire, settings.open, settings.bound, settings.max_states, single, settings.observed, settings.compared
+    )
     return idling.patient(system.system_of([workflow_of(model) for model in models], deployment))
 
 

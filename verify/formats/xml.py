@@ -8,14 +8,13 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from verify.formats.files import NOT_UTF8, UNDECODABLE, opened, source_of
+from verify.formats.files import NOT_UTF8, UNDECODABLE
 from verify.model.errors import InputError
 from verify.model.source import Source, Span
 
 Element: TypeAlias = etree._Element
 
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^<>]*\?>")
-_ENCODING = re.compile(r"""\A\s*<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]+)""")
 _MARKUP = re.compile(r"<(?:!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|\?.*?(?:\?>|\Z)|(!ENTITY|[^\s/!?<>]+))", re.S)
 
 
@@ -37,7 +36,6 @@ class Document:
 
 
 def read(source: Source) -> Document:
-    source = _as_declared(source)
     tags = []
     for markup in _MARKUP.finditer(source.text):
         if markup[1] == "!ENTITY":
@@ -77,24 +75,15 @@ def _parsed(source: Source) -> Element:
     with suppress(etree.XMLSyntaxError):
         root = etree.fromstring(text.encode(errors="replace"), parser)
     for problem in parser.error_log:
+        if problem.type_name == "ERR_NO_MEMORY":
+            raise MemoryError
         at = Span(source, max(problem.line, 1), max(problem.column, 1))
         if problem.type_name == "WAR_UNDECLARED_ENTITY":
             raise InputError("entities are never loaded; write the text in place of this one", at)
+        if problem.message.startswith("Excessive depth"):
+            raise InputError("elements nest more than 2,048 levels deep here; give this part a flatter form", at)
         if problem.level_name != "WARNING" and problem.type_name != "WAR_NS_URI":
-            reason = problem.message.partition(", use XML_PARSE_HUGE")[0].strip()
-            raise InputError(f"this is not well-formed XML: {reason}", at)
+            raise InputError(f"this is not well-formed XML: {problem.message.strip()}", at)
     if root is None:
         raise InputError("this is not well-formed XML: it has no element", Span(source, 1))
     return root
-
-
-def _as_declared(source: Source) -> Source:
-    """Text that was not UTF-8 is read again in the encoding that it declares."""
-    declared = _ENCODING.match(source.text)
-    if not declared or UNDECODABLE not in source.text or declared[1].lower().startswith("utf"):
-        return source
-    with opened(source.path) as file:
-        try:
-            return source_of(source.path, file.read().decode(declared[1], "replace"))
-        except LookupError:
-            raise InputError(f"no encoding is named '{declared[1]}'", source.span(declared.start(1))) from None

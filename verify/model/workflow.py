@@ -47,11 +47,19 @@ class Condition(NamedTuple):
 
 
 class Copy(NamedTuple):
-    """With no source, the target takes a value that is not known."""
+    """With no source, nothing at all is known of the value that the target takes."""
 
     source: Tree | None
     target: Place
     at: Span
+
+
+class Correlation(NamedTuple):
+    """`initiates` is None for `join`, which initiates the set if nothing has yet."""
+
+    set: Variable
+    properties: tuple[str, ...]
+    initiates: bool | None = None
 
 
 Parts = tuple[tuple[Path, Place], ...]
@@ -79,18 +87,26 @@ class Assign(Activity):
 
 
 @dataclass(eq=False, slots=True)
-class Receive(Activity):
+class Unexplored(Activity):
+    """A vendor's activity around others. Only its vendor knows whether, when and how often they run."""
+
+
+@dataclass(eq=False, slots=True)
+class Messaging(Activity):
     endpoint: Endpoint
     parts: Parts
+    correlations: tuple[Correlation, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Receive(Messaging):
     creates: bool = False
 
 
 @dataclass(eq=False, slots=True)
-class Send(Activity):
+class Send(Messaging):
     """An `invoke`, which may wait for a `response`, or a `reply`, which may carry a `fault`."""
 
-    endpoint: Endpoint
-    parts: Parts
     response: Parts | None = None
     fault: Fault | None = None
 
@@ -113,6 +129,7 @@ class Throw(Activity):
     """With no fault, a `rethrow`."""
 
     fault: Fault | None
+    data: Place | None = None
 
 
 @dataclass(eq=False, slots=True)

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from verify.model.guards import Value
+from verify.model.masks import union
 
 Path = tuple[str, ...]
 """A place within a variable: `.part`, then `/step` and `[predicate]`; or `#property`."""
@@ -13,7 +14,10 @@ Path = tuple[str, ...]
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Variable:
-    """One declaration. Sets of variables are integers, in which each has its `bit`. A link is a Boolean variable."""
+    """One declaration. Sets of variables are integers, in which each has its `bit`.
+
+    A link is a Boolean variable, and so is a correlation set, which has a value once it is initiated.
+    """
 
     name: str
     bit: int
@@ -62,7 +66,13 @@ def places(tree: Tree | None) -> list[Place]:
 
 
 def variables(tree: Tree | None) -> int:
-    return sum({place.variable.bit for place in places(tree)})
+    return union(place.variable.bit for place in places(tree))
+
+
+def calls_out(tree: Tree) -> bool:
+    """Whether its value can change while its variables do not, like that of a vendor's clock."""
+    vendors = [part for part in subtrees(tree) if isinstance(part, Call) and ":" in part.function.split()[0]]
+    return any(not places(call) for call in vendors) or (isinstance(tree, Foreign) and "()" in tree.text)
 
 
 def string(value: Value) -> str:

@@ -296,9 +296,9 @@ def test_conditions_over_message_data_are_guards():
 
 def test_an_opaque_condition_keeps_its_value_until_its_variable_is_written():
     test = when("my:fine($v)", A)
-    found, party = written_guards(seq(test, test, get("q", variable="v"), test))
+    found, party = written_guards(seq(ask := get("q", variable="v"), test, test, ask, test))
     assert {text.removeprefix("not ") for text, _ in found} == {"`my:fine($v) (of p?q)`"}
-    assert [str(t.action) for t in party.transitions if t.forgets] == ["p?q"]
+    assert [str(t.action) for t in party.transitions if t.forgets] == ["p?q", "p?q"]
 
 
 def test_an_opaque_condition_on_a_message_is_settled_by_the_message():
@@ -308,7 +308,7 @@ def test_an_opaque_condition_on_a_message_is_settled_by_the_message():
 
 def test_a_field_is_not_read_from_a_later_instance_of_its_message():
     found, _ = written_guards(seq(get("q", variable="v"), get("q", variable="w"), when("$v.n > 1", A)))
-    assert found[0][0] == "`$v.n > 1 (of p?q)`"
+    assert found[0][0] == "`$v.n > 1 (of p?q 1 earlier)`"
 
 
 def test_needs_come_from_data_and_links():

@@ -1,14 +1,17 @@
 """The machine against a plain interpreter, on random processes."""
 
 from collections import Counter
+from contextlib import suppress
 from random import Random
 
 from tests.oracles import bpel
-from tests.oracles.workflows import process, traces
+from tests.oracles.workflows import process, random_body, traces
 from verify.checks.bisimulation import bisimilar
-from verify.semantics.bpel.evaluation import Symbols
+from verify.model.errors import LimitReached
 from verify.semantics.bpel.party import behaviour_of, party_of
+from verify.semantics.bpel.space import BEYOND
 from verify.semantics.bpel.steps import Partners
+from verify.semantics.bpel.symbols import Symbols
 from verify.semantics.party import party_lts
 from verify.semantics.quotient import Bisimilarity
 
@@ -23,12 +26,27 @@ def test_traces_agree_with_the_interpreter():
     assert min(sizes[1], sizes[2]) > 30
 
 
-def test_taking_inert_steps_at_once_keeps_the_behaviour():
-    smaller = 0
-    for seed in range(150):
-        workflow = process(bpel.xml(bpel.random_program(Random(seed)))).content
-        full = behaviour_of(workflow, Symbols(), Partners(), 4, 10**6, reduce=False).party
-        reduced = party_of(workflow)
-        assert bisimilar(party_lts(full), party_lts(reduced), Bisimilarity.DIVERGENCE_BRANCHING), seed
+def random_parties(seeds, most_states):
+    """Each process with every step as a state, and with inert steps taken at once."""
+    for seed in seeds:
+        body = random_body(Random(seed)) if seed % 3 else bpel.xml(bpel.random_program(Random(seed)))
+        workflow = process(body).content
+        with suppress(LimitReached):
+            full = behaviour_of(workflow, Symbols(), Partners(), 2, most_states, reduce=False).party
+            yield seed, full, party_of(workflow, bound=2)
+
+
+def test_taking_inert_steps_at_once_keeps_the_behaviour_and_a_lone_process_can_always_go_on():
+    smaller = cut = 0
+    for seed, full, reduced in random_parties(range(180), most_states=120):
+        if BEYOND not in full.states:  # Instances that have only inert steps left count towards the bound in `full`.
+            assert bisimilar(party_lts(full), party_lts(reduced), Bisimilarity.DIVERGENCE_BRANCHING), seed
+        assert all(goes_on(full, state) for state in full.states.keys() - full.final - {BEYOND}), seed
         smaller += len(reduced.states) < len(full.states)
+        cut += BEYOND in full.states
     assert smaller > 30
+    assert cut > 0
+
+
+def goes_on(party, state):
+    return any(step.target != BEYOND for step in party.leaving[state])

@@ -37,6 +37,7 @@ _SCOPE = {
     *("messageExchanges", "faultHandlers", "eventHandlers", "compensationHandler", "terminationHandler"),
 }
 _SCOPES = ("{*}process", "{*}scope", "{*}invoke")
+_NOTICEABLE = [f"{{*}}{tag}" for tag in ("invoke", "receive", "reply", "onMessage", "throw", "exit", "terminate")]
 _OPAQUE = "These activities are opaque: each is one silent step, and may write the variables that it mentions"
 
 
@@ -50,6 +51,10 @@ def parse(source: Source) -> w.Workflow:
         scope = reader.scope(root, reader.head(root))
     awaits = link_rules.checked(scope, reader.links.declared) if reader.links.declared else {}
     return w.Workflow(scope.name or Path(source.path).stem, scope, reader.partner_links, awaits, reader.data.notes)
+
+
+def _hides_activities(vendors: Element) -> bool:
+    return any(is_bpel(xml.namespace(inner)) for inner in vendors.iterdescendants(*_NOTICEABLE))
 
 
 class _Reader:
@@ -66,7 +71,7 @@ class _Reader:
             **dict.fromkeys(("opaqueActivity", "extensionActivity"), self.opaque),
             "assign": self.assign,
             "receive": self.receive,
-            "sequence": lambda element, head: w.Sequence(*head, self.activities(element)),
+            "sequence": self.sequence,
             "flow": self.flow,
             "pick": self.pick,
             "forEach": self.for_each,
@@ -84,7 +89,7 @@ class _Reader:
             if not is_bpel(xml.namespace(inner)):
                 if name not in _COMMENTS:
                     found.append(inner)
-                    foreign.append(inner)
+                    foreign += [inner] * (not _hides_activities(inner))
             elif name in self.readers:
                 found.append(inner)
             elif name not in others and name not in _STANDARD:
@@ -129,9 +134,9 @@ class _Reader:
         return w.Assign(*head)
 
     def opaque(self, element: Element, head: Head) -> w.Activity:
-        inside = sum(xml.name(e) in ("invoke", "receive", "reply", "onMessage") for e in element.iterdescendants())
-        detail = f"{head[0]} {head[1]}".strip() + ", whose own messages are not explored" * bool(inside)
-        self.data.note(_OPAQUE, element, detail)
+        if _hides_activities(element):
+            return w.Unexplored(*head)
+        self.data.note(_OPAQUE, element, f"{head[0]} {head[1]}".strip())
         return w.Assign(*head, self.data.unknown(element))
 
     def signal(self, element: Element, head: Head) -> w.Activity:
@@ -139,8 +144,9 @@ class _Reader:
         if head[0] in ("exit", "terminate"):
             return w.Exit(*head)
         if head[0] == "throw":
-            fault = self.data.fault(element, self.data.data_type(attribute(element, "faultVariable")))
-            return w.Throw(*head, fault._replace(name=fault.name or "fault"))
+            variable = attribute(element, "faultVariable")
+            fault = self.data.fault(element, self.data.data_type(variable))
+            return w.Throw(*head, fault._replace(name=fault.name or "fault"), self.data.declared(variable))
         handlers = ("catch", "catchAll") if head[0] == "rethrow" else (*_INLINE, "terminationHandler")
         handler = next((outer for outer in element.iterancestors() if xml.name(outer) in handlers), None)
         if handler is None:
@@ -173,12 +179,14 @@ class _Reader:
 
     def reception(self, element: Element, head: Head, creates: bool) -> w.Receive:
         parts = self.data.parts(element, "from", "variable", "container", declare=head[0] == "onEvent")
-        return w.Receive(*head, self.data.endpoint(element), parts, creates)
+        correlations = self.data.correlations(element, creates=creates)
+        return w.Receive(*head, self.data.endpoint(element), parts, correlations, creates)
 
     def send(self, element: Element, head: Head) -> w.Activity:
         self.no_body(element, _MESSAGE | _INLINE)
         data = self.data
-        send = w.Send(*head, data.endpoint(element), data.parts(element, "to", "inputVariable", "variable"))
+        parts = data.parts(element, "to", "inputVariable", "variable")
+        send = w.Send(*head, data.endpoint(element), parts, data.correlations(element))
         if head[0] == "reply":
             if attribute(element, "faultName"):
                 send.fault = data.fault(element, data.data_type(attribute(element, "variable")))
@@ -189,6 +197,13 @@ class _Reader:
         if not any(xml.name(inner) in _INLINE for inner in element):
             return send
         return self.handled(element, head, send, data.declared_bits)
+
+    def sequence(self, element: Element, head: Head) -> w.Activity:
+        """One with no name within another is spliced in, since each step costs the depth at which it is taken."""
+        body: list[w.Activity] = []
+        for inner in self.activities(element):
+            body += inner.body if isinstance(inner, w.Sequence) and not inner.name else [inner]
+        return w.Sequence(*head, tuple(body))
 
     def flow(self, element: Element, head: Head) -> w.Activity:
         with self.links.of_flow(element) as links:
@@ -262,9 +277,8 @@ class _Reader:
             self.partner_links[attribute(link, "name")] = w.PartnerLink(local(link.get("partnerLinkType")), *roles)
         if head[0] == "process" and (handler := child(element, "compensationHandler")) is not None:
             data.note("The compensation handler of a process never runs", handler)
-        if child(element, "correlationSets") is not None:
-            data.note("Correlation sets are taken to match", element, head[1])
         with data.scope():
+            data.declare_sets(element)
             initial = []
             for declaration in members(element, "variables", "variable"):
                 variable = data.declare(attribute(declaration, "name"), declared_type(declaration))

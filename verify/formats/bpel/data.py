@@ -1,16 +1,20 @@
 """The parts of a BPEL file that are not activities: variables, expressions, copies, messages and faults."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from lxml.etree import XPath
 
 from verify.formats import xml
 from verify.formats.bpel import expressions
 from verify.formats.xml import Document, Element
 from verify.model.errors import listing
 from verify.model.notes import Notes
-from verify.model.workflow import CONTROL_FAULTS, STANDARD, Condition, Copy, Endpoint, Fault, Parts
-from verify.model.xpath import Constant, Place, Tree, Variable
+from verify.model.workflow import CONTROL_FAULTS, STANDARD, Condition, Copy, Correlation, Endpoint, Fault, Parts
+from verify.model.xpath import Call, Constant, Foreign, Place, Tree, Variable, places, show
 
 OPAQUE = "##opaque"
 _NAMESPACES = ("http://docs.oasis-open.org/wsbpel/2.0/process/", "http://schemas.xmlsoap.org/ws/200")
@@ -39,7 +43,12 @@ def flag(element: Element, name: str, default: bool = False) -> bool:
 
 def inherited(element: Element, name: str) -> bool:
     """The flag of the nearest element that sets it."""
-    return next((flag(one, name) for one in (element, *element.iterancestors()) if attribute(one, name)), False)
+    return any(flag(one, name) for one in _nearest(name)(element))
+
+
+@cache
+def _nearest(name: str) -> Callable[[Element], Any]:
+    return XPath(f"ancestor-or-self::*[normalize-space(@{name})][1]")
 
 
 def child(element: Element, name: str) -> Element | None:
@@ -65,6 +74,12 @@ def text_of(element: Element) -> str:
     return "".join(filter(None, [element.text, *(inner.tail for inner in element)])).strip()
 
 
+def _spelled(element: Element) -> str:
+    """All that an element says, whatever its layout."""
+    words = (f"<{xml.name(e)}> {sorted(e.items())} {len(e)} {text_of(e)}" for e in element.iter("*"))
+    return " ".join(" ".join(words).split())
+
+
 class Data:
     """Reads within the scopes that are open."""
 
@@ -72,10 +87,11 @@ class Data:
         self.document = document
         self.old = "/2003/03/" in xml.namespace(document.root) or "/2002/07/" in xml.namespace(document.root)
         self.declared_bits = 0
-        self._count = 0
+        self._count = 1  # The first two bits are for the machine's own variables.
         self._names: ChainMap[str, Variable] = ChainMap()
         self._undeclared: dict[str, Variable] = {}
         self._trees: dict[str, Tree] = {}
+        self._properties: dict[Variable, tuple[str, ...]] = {}
         self._notes = Notes()
 
     def note(self, subject: str, element: Element, detail: str = "") -> None:
@@ -136,41 +152,48 @@ class Data:
         return Condition(self.tree(text), self.document.at(holder), attribute(holder, "name") if text else "")
 
     def unknown(self, element: Element) -> tuple[Copy, ...]:
-        """Code that is not interpreted may write any variable that it mentions."""
-        text = " ".join(f"{inner.text or ''} {inner.tail or ''} {inner.values()}" for inner in element.iter())
-        at = self.document.at(element)
-        return tuple(Copy(None, place, at) for place in expressions.mentioned(text, self.declared))
+        """Code that is not interpreted may read and write any variable that it mentions."""
+        text = _spelled(element)
+        code, at = Foreign(text, expressions.mentioned(text, self.declared)), self.document.at(element)
+        return tuple(Copy(code, place, at) for place in code.mentions)
 
     def copies(self, element: Element) -> tuple[Copy, ...]:
-        source, target = child(element, "from"), child(element, "to")
+        origin, target = child(element, "from"), child(element, "to")
         if target is None or attribute(target, "partnerLink"):
             return ()
-        place = self._place(target) or self.tree(text_of(target))
-        if not isinstance(place, Place):
-            return self.unknown(target)
-        return (Copy(None if source is None else self.source(source), place, self.document.at(element)),)
+        source, at = None if origin is None else self.source(origin), self.document.at(element)
+        selected = place = self._selected(target) or self.tree(text_of(target))
+        while isinstance(place, Call) and place.function.startswith(expressions.PATH):
+            place = place.operands[0]
+        if not (selected and isinstance(place, Place)):
+            return self.unknown(element)
+        if place is not selected:
+            source = source and Foreign(f"{show(source)} into {show(selected)}", (*places(source), *places(selected)))
+        return (Copy(source, place, at),)
 
     def source(self, element: Element) -> Tree | None:
-        if place := self._place(element):
-            return place
+        if selected := self._selected(element):
+            return selected
         if text := self.written(element, "expression")[0]:
             return self.tree(text)
         literal = child(element, "literal")
         holder = element if literal is None else literal
-        if flag(element, "opaque") or any(xml.name(inner) != "documentation" for inner in holder):
-            return None
+        if flag(element, "opaque"):
+            return Foreign("opaque()", ())
+        if any(xml.name(inner) != "documentation" for inner in holder) or attribute(element, "partnerLink"):
+            return Foreign(_spelled(holder), ())
         text = text_of(holder)
         if literal is not None or (self.old and text and text[0] not in "$'\""):
             return Constant(text)
-        return self.tree(text)
+        return self.tree(text) or Foreign("opaque()", ())
 
-    def _place(self, element: Element) -> Place | None:
+    def _selected(self, element: Element) -> Tree | None:
         name = attribute(element, "variable", "container")
         if not name:
             return None
         part, property = attribute(element, "part"), attribute(element, "property")
         path = (f".{part}",) * bool(part) + (f"#{property}",) * bool(property)
-        return Place(self.variable(name), path + expressions.steps(self.written(element, "query")[0]))
+        return expressions.within(Place(self.variable(name), path), self.written(element, "query")[0], self.declared)
 
     def endpoint(self, element: Element) -> Endpoint:
         at = self.document.at(element)
@@ -184,6 +207,27 @@ class Data:
             named.append(((f".{attribute(part, 'part')}",), attribute(part, "toVariable", "fromVariable")))
         find = self.declare if declare else self.variable
         return tuple((path, Place(find(name))) for path, name in named if name)
+
+    def declare_sets(self, scope: Element) -> None:
+        """Those of an event handler's scope are left out, since its `onEvent` uses them before they are declared."""
+        is_event = (parent := scope.getparent()) is not None and xml.name(parent) == "onEvent"
+        for element in members(scope, "correlationSets", "correlationSet"):
+            name, properties = attribute(element, "name"), tuple(map(local, attribute(element, "properties").split()))
+            self.note("Correlation sets are taken to match, unless a sender is known to break them", element, name)
+            variable = self.declare(f"correlation set {name}")
+            if not is_event:
+                self._properties[variable] = properties
+
+    def correlations(self, element: Element, *, creates: bool = False) -> tuple[Correlation, ...]:
+        """BPEL 1.1 has no `join`, and lets each of several start activities say `yes`."""
+        found = []
+        for use in members(element, "correlations", "correlation") if self._properties else ():
+            variable = self._names.get(f"correlation set {attribute(use, 'set')}")
+            if variable in self._properties:
+                initiates = attribute(use, "initiate", "initiation").lower() or "no"
+                strict = {"no": False} if self.old or creates else {"no": False, "yes": True}
+                found.append(Correlation(variable, self._properties[variable], strict.get(initiates)))
+        return tuple(found)
 
     def fault(self, element: Element, data: str | None = None) -> Fault:
         prefix, _, name = attribute(element, "faultName").rpartition(":")

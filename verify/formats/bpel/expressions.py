@@ -1,31 +1,36 @@
 """XPath text to trees. What is not XPath 1.0, or nests very deeply, becomes `Foreign`, and is never an error."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
+from typing import ClassVar
 
-from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+from lark import Token
 
-from verify.model.xpath import Call, Constant, Foreign, Path, Place, Tree, show
+from verify.formats.expressions import MOST_DEPTH
+from verify.formats.grammar import Builder
+from verify.model.errors import InputError
+from verify.model.source import Source
+from verify.model.xpath import Call, Constant, Foreign, Place, Tree, show
 
 Resolve = Callable[[str], Place | None]
 """From `variable` or `variable.part` to its place."""
 
-MOST_DEPTH = 100
+PATH = "path "
+"""How the name of a call begins that selects within its first operand."""
 
 _STEP = re.compile(r"//?[^/\[]*|\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
 _ACCESSORS = ("$", "getLinkStatus", "getVariableData", "getContainerData", "getVariableProperty")
+_READ = re.compile(r"""(?:\$|get(?:Variable|Container)\w+\s*\(\s*["'])[\w-]+""")
 _WORD = re.compile(r"[^\W\d][\w-]*")
 
 
 def parse(text: str, resolve: Resolve, declared: Resolve) -> Tree:
     """`resolve` is asked for what is written as a variable, and `declared` for words that may be one."""
-    with suppress(UnexpectedInput):
-        if _is_shallow(tree := _unbound(text)):
-            return _bound(tree, resolve, declared)
+    if (tree := _unbound(text)) is not None:
+        return _bound(tree, resolve, declared)
     return Foreign(" ".join(text.split()), mentioned(text, declared))
 
 
@@ -33,14 +38,22 @@ def mentioned(text: str, declared: Resolve) -> tuple[Place, ...]:
     return tuple(filter(None, map(declared, dict.fromkeys(_WORD.findall(text)))))
 
 
-def steps(query: str) -> Path:
-    query = query.strip()
-    return tuple(_STEP.findall(query if query.startswith(("/", "[")) else f"/{query}")) if query else ()
+def within(start: Tree, query: str, declared: Resolve) -> Tree:
+    """What a location path selects. It is no fixed place if it reads variables, as `item[$i]` does."""
+    if not (query := query.strip()):
+        return start
+    read = mentioned(" ".join(_READ.findall(query)), declared)
+    if isinstance(start, Place) and not read:
+        path = _STEP.findall(query if query.startswith(("/", "[")) else f"/{query}")
+        return Place(start.variable, (*start.path, *path))
+    return Call(f"{PATH}{query} of ", (start, *read))
 
 
-@v_args(inline=True)
-class _Builder(Transformer[Token, Tree]):
+class _Builder(Builder):
     """A variable is the call `$`, and a path the call `/`, until names are bound."""
+
+    grammar = "xpath"
+    words: ClassVar[Mapping[str, str]] = {}
 
     def binary(self, left: Tree, operator: Token, right: Tree) -> Tree:
         chained = operator in ("and", "or") and isinstance(left, Call) and left.function == operator
@@ -68,16 +81,12 @@ class _Builder(Transformer[Token, Tree]):
         return Constant(name == "true") if name in ("true", "false") else Call(str(name), operands)
 
 
-@cache
-def _parser() -> Lark:
-    grammar = files("verify.grammars").joinpath("xpath.lark").read_text()
-    return Lark(grammar, parser="lalr", transformer=_Builder())
-
-
 @lru_cache(maxsize=4096)
-def _unbound(text: str) -> Tree:
-    tree: Tree = _parser().parse(text)  # type: ignore[assignment]
-    return tree
+def _unbound(text: str) -> Tree | None:
+    with suppress(InputError):
+        tree: Tree = _Builder(Source("", text)).parse()
+        return tree if _is_shallow(tree) else None
+    return None
 
 
 def _is_shallow(tree: Tree) -> bool:
@@ -97,25 +106,20 @@ def _bound(tree: Tree, resolve: Resolve, declared: Resolve) -> Tree:
     texts = [str(operand.value) for operand in operands if isinstance(operand, Constant)]
     function = tree.function.rpartition(":")[2]
     if function == "/":
-        start, within = operands[0], mentioned(" ".join(re.findall(r"\$[\w-]+", texts[-1])), declared)
-        if isinstance(start, Place) and not within:
-            return Place(start.variable, start.path + steps(texts[-1]))
-        return Call(f"path {texts[-1]} of ", (start, *within))
+        return within(operands[0], texts[-1], declared)
     if function in _ACCESSORS and texts and len(texts) == len(operands):
-        return _accessed(function, texts, resolve) or Foreign(show(tree), ())
+        return _accessed(function, texts, resolve, declared) or Foreign(show(tree), ())
     if function != tree.function:
         operands += mentioned(" ".join(texts), declared)  # A vendor's function may take a variable by its name.
     return Call(tree.function, operands)
 
 
-def _accessed(function: str, arguments: list[str], resolve: Resolve) -> Place | None:
-    place = resolve(arguments[0])
-    if place is None:
-        return None
-    path = place.path
-    for argument in filter(None, arguments[1:]):
-        if function == "getVariableProperty":
-            path += (f"#{argument}",)
-        else:
-            path += steps(argument) if path or argument.startswith("/") else (f".{argument}",)
-    return Place(place.variable, path)
+def _accessed(function: str, arguments: list[str], resolve: Resolve, declared: Resolve) -> Tree | None:
+    place, rest = resolve(arguments[0]), list(filter(None, arguments[1:]))
+    if place is None or not rest:
+        return place
+    if function == "getVariableProperty":
+        return Place(place.variable, (*place.path, f"#{rest[0]}"))
+    if not (place.path or rest[0].startswith("/")):
+        place = Place(place.variable, (f".{rest.pop(0)}",))
+    return within(place, "".join(rest), declared)

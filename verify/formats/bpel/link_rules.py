@@ -1,10 +1,10 @@
 """The rules on links: one source and one target each, no way out of a loop, and no cycle (WS-BPEL 2.0, 11.6)."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from operator import is_not
 
 from verify.model.errors import InputError, listing
@@ -59,7 +59,7 @@ def checked(root: Scope, declared: Mapping[Variable, Span]) -> dict[Variable, tu
                 if role == "source" and not isinstance(outer, Sequence | Flow):
                     skippable.add(link)
     before: dict[Point, list[Point]] = defaultdict(list)
-    for earlier, later in _order(root):
+    for earlier, later in chain.from_iterable(map(_order, _outermost(flows.values(), parents))):
         before[later].append(earlier)
     try:
         TopologicalSorter(before).prepare()
@@ -71,9 +71,14 @@ def checked(root: Scope, declared: Mapping[Variable, Span]) -> dict[Variable, tu
     awaits = {}
     for link in filter(skippable.__contains__, declared):
         around = set(ancestors(targets[link][0], parents))
-        visible = {other for other, flow in flows.items() if flow in around}
-        awaits[link] = tuple(_links_before(link, before, visible, skippable))
+        awaits[link] = tuple(_links_before(link, before, flows, around, skippable))
     return awaits
+
+
+def _outermost(flows: Iterable[Flow], parents: Mapping[Activity, Activity]) -> list[Flow]:
+    """No link leaves these, so the order outside them does not matter."""
+    linked = dict.fromkeys(flows)
+    return [flow for flow in linked if not any(outer in linked for outer in ancestors(flow, parents))]
 
 
 def _boundary(inner: Activity, outer: Activity, role: str) -> str:
@@ -105,15 +110,20 @@ def _order(root: Activity) -> Iterator[tuple[Point, Point]]:
 
 
 def _links_before(
-    link: Variable, before: Mapping[Point, list[Point]], visible: set[Variable], skippable: set[Variable]
+    link: Variable,
+    before: Mapping[Point, list[Point]],
+    flows: Mapping[Variable, Flow],
+    around: set[Activity],
+    skippable: set[Variable],
 ) -> Iterator[Variable]:
+    """Only those count that the flows `around` the link's target declare."""
     seen: set[Point] = {link}
     todo: list[Point] = [link]
     while todo:
         for point in before[todo.pop()]:
             if point not in seen:
                 seen.add(point)
-                if isinstance(point, Variable) and point in visible:
+                if isinstance(point, Variable) and flows[point] in around:
                     yield point
                     if point not in skippable:
                         continue

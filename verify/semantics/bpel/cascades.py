@@ -22,7 +22,7 @@ class Table(NamedTuple):
     positions: dict[str, list[int]]
     end: int
 
-    def first(self, store: Store, start: int = 0) -> int | None:
+    def first(self, store: Store, start: int) -> int | None:
         """The first position from `start` whose condition holds, or the end. None if the value is no known text."""
         known = read(store, self.subject)
         if not isinstance(known, str):
@@ -39,9 +39,9 @@ class Cascades:
         self._may_skip = may_skip
         self._of_if, self._of_sequence = cache(_of_if), cache(self._runs)
 
-    def branch(self, node: w.If, store: Store) -> int | None:
+    def branch(self, node: w.If, store: Store, start: int) -> int | None:
         table = self._of_if(node)
-        return table.first(store) if table else None
+        return table.first(store, start) if table else None
 
     def position(self, node: w.Sequence, start: int, store: Store) -> int:
         """The first position from `start` that is not an `if` whose condition is known to be false."""

@@ -9,17 +9,23 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from verify.model import workflow as w
-from verify.model.xpath import Tree, Variable
+from verify.model.guards import Operation, Value
+from verify.model.xpath import COMPARISONS, Call, Constant, Tree
 from verify.semantics.bpel import idling
 from verify.semantics.bpel import terms as t
-from verify.semantics.bpel.evaluation import Symbols, value
-from verify.semantics.bpel.facts import MOST_CEILING
+from verify.semantics.bpel.counters import MOST_CEILING
+from verify.semantics.bpel.evaluation import in_the_end, value
 from verify.semantics.bpel.races import used_by
 from verify.semantics.bpel.steps import Basics, Partners, Step
-from verify.semantics.bpel.store import FALSE, TRUE, Datum, Store, number
+from verify.semantics.bpel.store import FALSE, TRUE, Past, Store, number
+from verify.semantics.bpel.symbols import Symbols
 from verify.semantics.bpel.terms import Term, terminated, together
 
+CROWDED = "one instance more than"
+
 _LARGEST_COUNTER = 2**32 - 1
+_UNEXPLORED = "the vendor's activity at {} has activities within it, and how it runs them is not known."
+_RUNAWAY = "the counter of the loop at {} outgrows its literals without coming nearer to the loop's end."
 
 
 class Context(NamedTuple):
@@ -40,7 +46,7 @@ class Control(Basics):
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners, bound: int) -> None:
         super().__init__(workflow, symbols, partners)
         self.bound = bound
-        self.is_seen: Callable[[w.Send | w.Receive], bool] = lambda _: True
+        self.is_seen: Callable[[w.Messaging], bool] = lambda _: True
         self._is_noticeable = cache(self._has_effect)
         self._ranks: dict[Term, int] = {}
         self.rules: dict[type, Rule] = {
@@ -48,9 +54,10 @@ class Control(Basics):
             w.Receive: lambda node, store, _: self.receive(node, store),
             w.Send: lambda node, store, _: self.send(node, store),
             w.Exit: lambda node, *_: [Step(node, None, begins=True, note="exits", exits=True)],
-            w.Sequence: lambda node, *_: [Step(node, _from(node, 0), True, True)],
+            w.Unexplored: lambda node, *_: [Step(node, None, cut=_UNEXPLORED)],
             w.Pick: lambda node, *_: [Step(node, t.Waiting(node), True, True)],
             w.Loop: lambda node, *_: [Step(node, t.Looping(node, node.body if node.until else None), True, True)],
+            w.Sequence: self._begin_sequence,
             w.Flow: self._begin_flow,
             w.If: self._choose,
             w.Linked: self._join,
@@ -85,7 +92,7 @@ class Control(Basics):
         """Keep the step's writes to the variables in `owned` within the one instance that made it."""
         if owned := owned & self.facts.tracked:
             own = {variable: content for variable, content in values if not variable.bit & step.cleared}
-            for key in [key for key in step.writes if isinstance(key, Variable) and key.bit & owned]:
+            for key in [key for key in step.writes if key.bit & owned]:
                 own[key] = step.writes.pop(key)
             step.cleared &= ~owned
             if step.term is not None:
@@ -111,28 +118,32 @@ class Control(Basics):
         """The steps that would start one instance too many. They are left out if no instance can be noticed."""
         if self._is_noticeable(node):
             for step in steps:
-                step.exceeds, step.note = True, f"one instance more than {self.bound}"
+                step.note = f"{CROWDED} {self.bound}"
+                step.cut = f"more than {self.bound} instances can run at once at {{}}; --bound raises that limit."
                 yield step
 
     def _has_effect(self, node: w.ForEach | w.Handler) -> bool:
-        shared = self.facts.tracked & ~sum(self.facts.links) & ~node.owned
         return any(
-            (isinstance(a, w.Throw | w.Exit | w.ForEach) and a.tag != w.DEFAULT)
+            (isinstance(a, w.Throw | w.Exit | w.ForEach | w.Unexplored) and a.tag != w.DEFAULT)
             or (isinstance(a, w.Linked) and not a.suppress)
             or (isinstance(a, w.Send) and a.response is not None and self.caught(a))
-            or (isinstance(a, w.Send | w.Receive) and self.is_seen(a))
+            or (isinstance(a, w.Messaging) and (a.correlations or self.is_seen(a)))
             or a in self.watched
-            or used_by(a, self.facts, shared).written
+            or used_by(a, self.facts).written & ~node.owned
             for child in node.children
             for a in w.walk(child)
         )
 
+    def _begin_sequence(self, node: w.Sequence, store: Store, context: Context) -> Iterable[Step]:
+        first = _from(node, 0)
+        if first is None or node in self.watched:
+            return [Step(node, first, True, True)]
+        return self.steps(first, store, context)
+
     def _in_sequence(self, term: t.InSequence, store: Store, context: Context) -> Iterator[Step]:
         node, position, inner = term
-        if (
-            inner is node.body[position - 1]
-            and (ahead := self.cascades.position(node, position - 1, store)) >= position
-        ):
+        is_test = type(inner) is w.If and inner is node.body[position - 1]
+        if is_test and (ahead := self.cascades.position(node, position - 1, store)) >= position:
             yield Step(node, _from(node, ahead), inert=True)
             return
         for step in self.steps(inner, store, context):
@@ -150,15 +161,20 @@ class Control(Basics):
                 step.term = together(map(terminated, parts) if step.fault else parts)
                 yield step
 
-    def _choose(self, node: w.If, store: Store, context: Context) -> Iterator[Step]:
-        for step in self.tests(node, node.conditions, store):
-            step.term, step.begins = node.body[step.branch], True
-            step.inert = not (step.note or node in self.racing)
-            yield self.dead_paths(step, node, store, node.body[step.branch])
+    def _choose(self, node: w.If, store: Store, context: Context, start: int = 0) -> Iterator[Step]:
+        for step in self.tests(node, node.conditions, store, start):
+            step.begins, step.chooser = not start, node.conditions[start].at if start else None
+            if step.term is None:
+                step.term, step.inert = node.body[step.branch], not (step.note or node in self.racing)
+                self.dead_paths(step, node, store, node.body[step.branch])
+            yield step
 
     def _waiting(self, term: t.Waiting, store: Store, context: Context) -> Iterator[Step]:
         if isinstance(node := term.node, w.Send):
             yield from self.responses(node, store)
+            return
+        if isinstance(node, w.If):
+            yield from self._choose(node, store, context, term.position)
             return
         for branch, handler in enumerate(node.handlers):
             for step in self.triggered(handler, store):
@@ -170,6 +186,8 @@ class Control(Basics):
         if inner is None:
             for step in self.tests(node, [node.condition], store):
                 step.term = t.Looping(node, node.body) if step.branch == node.until else None
+                if step.guard and step.term is None and _runs_away(node, store):
+                    step.cut = _RUNAWAY
                 yield step
             return
         for step in self.steps(inner, store, context):
@@ -178,8 +196,12 @@ class Control(Basics):
             yield step
 
     def _join(self, node: w.Linked, store: Store, context: Context) -> Iterator[Step]:
-        if not all(link in store for link in self.facts.awaited(node)):
+        if not node.targets and node.join.tree == Constant(True):
+            yield from self._in_links(t.InLinks(node, node.body), store, context)
             return
+        for link in self.facts.awaited[node]:
+            if link not in store:
+                return
         for step in self.tests(node, [node.join], store):
             step.inert = not step.note
             if step.branch == 0:
@@ -187,7 +209,7 @@ class Control(Basics):
             elif node.suppress:
                 self.dead_paths(step, node, store)
             else:
-                _raising(step, "joinFailure")
+                step.raising("joinFailure")
             yield step
 
     def _in_links(self, term: t.InLinks, store: Store, context: Context) -> Iterator[Step]:
@@ -212,14 +234,14 @@ class Control(Basics):
         needed = node.enough and _count(node.enough.tree, store)
         step = Step(node, None, inert=node not in self.racing, begins=True)
         if any(count is not None and not 0 <= count <= _LARGEST_COUNTER for count in (first, last, needed)):
-            yield _raising(step, "invalidExpressionValue")
+            yield step.raising("invalidExpressionValue")
             return
         needed = -1 if node.enough and needed is None else needed
         if first is None or last is None or last - first > MOST_CEILING:
             self.abstractions.add("A forEach with unknown bounds has any number of rounds", node.name, node.at)
             step.term = t.Iterating(node, None, 1, needed)
         elif (needed or 0) > max(last - first + 1, 0):
-            _raising(step, "invalidBranchCondition")
+            step.raising("invalidBranchCondition")
         else:
             step.term = t.Iterating(node, first, max(last - first + 1, 0), needed)
         yield step
@@ -227,14 +249,17 @@ class Control(Basics):
     def _iterating(self, term: t.Iterating, store: Store, context: Context) -> Iterator[Step]:
         node, counter, left, needed, running = term
         if counter is not None and (needed or 0) > left + len(running):
-            yield _raising(Step(node, terminated(term)), "completionConditionFailure")
+            yield Step(node, terminated(term)).raising("completionConditionFailure")
             return
         if needed == 0 or not (left or running):
             yield Step(node, None, inert=True)
             return
+        more = self.guess("another round", (node.first, node.last), node.at) if counter is None else None
         if left and len(running) < (self.bound if node.parallel else 1):
-            step = Step(node, node.body, inert=counter is not None, note="another round" * (counter is None))
-            step.writes[node.counter] = () if counter is None else (((), counter),)
+            step = Step(
+                node, node.body, inert=counter is not None and needed != -1, note="another round" * (counter is None)
+            )
+            step.guard, step.writes[node.counter] = more, () if counter is None else (((), counter),)
             instance = self.replicated(step, node.owned if node.parallel else 0).term
             step.term = term._replace(running=self.among(running, None, instance))
             if counter is not None:
@@ -243,9 +268,12 @@ class Control(Basics):
         elif left and node.parallel:
             yield from self.exceeding(node, [Step(node, term, branch=3)])
         if left and counter is None and (node.parallel or not running):
-            yield Step(node, term._replace(left=0), note="no more rounds", branch=1)
+            yield Step(
+                node, term._replace(left=0), note="no more rounds", guard=more and Operation("not", (more,)), branch=1
+            )
         if (needed or 0) < 0 and (node.parallel or not running):
-            yield Step(node, terminated(term), note="enough rounds", branch=2)
+            enough = self.guess("enough rounds", [node.enough and node.enough.tree], node.at)
+            yield Step(node, terminated(term), note="enough rounds", guard=enough, branch=2)
         for index, step in self.each(running, store, context):
             after = term._replace(running=self.among(running, index, step.term))
             if step.term is None and needed is not None and not step.fault:
@@ -270,10 +298,14 @@ def _from(node: w.Sequence, position: int) -> Term | None:
 
 def _count(tree: Tree | None, store: Store) -> int | None:
     known = value(tree, store)
-    count = None if known is None or isinstance(known, Datum) else number(known)
+    count = number(known) if isinstance(known, Value) else None
     return None if count is None else int(count)
 
 
-def _raising(step: Step, name: str) -> Step:
-    step.fault, step.note, step.inert = w.Fault(name, w.STANDARD), f"raises {name}", False
-    return step
+def _runs_away(loop: w.Loop, store: Store) -> bool:
+    """Whether the loop compares a counter that is past its ceiling, and going on is not sure to end it."""
+    tree = loop.condition.tree
+    if not (isinstance(tree, Call) and tree.function in COMPARISONS):
+        return False
+    operands = [value(operand, store) for operand in tree.operands]
+    return any(isinstance(known, Past) for known in operands) and in_the_end(tree.function, operands) != loop.until

@@ -6,31 +6,25 @@ else are one state.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from fractions import Fraction
-from functools import cached_property, reduce
-from math import ceil
-from operator import or_
+from functools import reduce
 
 from verify.model import workflow as w
-from verify.model.guards import Value
-from verify.model.xpath import COMPARISONS, Call, Constant, Place, Tree, Variable, places, subtrees, variables
+from verify.model.masks import union
+from verify.model.xpath import Constant, Place, Tree, Variable, variables
 from verify.semantics.bpel import terms as t
-from verify.semantics.bpel.store import number
-
-LEAST_CEILING, MOST_CEILING = 16, 10_000
 
 STARTED = Variable("started", 1)
 """Set by the receive that creates the instance."""
+KEYS = Variable("keys", 2)
+"""What the process has sent to the correlation sets of others."""
 
 Usage = tuple[int, int]
 """The variables that may be read before they are written, and those that are sure to be overwritten."""
 
 
-def union(masks: Iterable[int]) -> int:
-    return reduce(or_, masks, 0)
-
-
 def then(first: Usage, second: Usage) -> Usage:
+    if not (first[0] or first[1]):
+        return second
     return first[0] | (second[0] & ~first[1]), first[1] | second[1]
 
 
@@ -54,11 +48,21 @@ class Facts:
         self.workflow = workflow
         self.activities = list(w.walk(workflow.root))
         self.parents = {child: parent for parent in self.activities for child in parent.children}
-        self.copies = [(a, copy) for a in self.activities if isinstance(a, w.Assign) for copy in a.copies]
+        self.copies = [copy for a in self.activities if isinstance(a, w.Assign) for copy in a.copies]
         self.links = {link.bit: link for a in self.activities if isinstance(a, w.Flow) for link in a.links}
         self.reads = {a: union(map(variables, trees)) for a in self.activities if (trees := tested_by(a))}
         self.reads.update((send, union(place.variable.bit for _, place in send.parts)) for send in exported)
-        self.tracked = self._feeding(union(self.reads.values()) | sum(self.links))
+        for node in self.activities:
+            if isinstance(node, w.Messaging) and node.correlations:
+                self.reads[node] = self.reads.get(node, 0) | union(use.set.bit for use in node.correlations)
+        self.data = self._feeding(union(self.reads.values())) & ~(links := union(self.links))
+        """The variables on which control flow can depend. With the links, they are `tracked`."""
+        self.tracked = self.data | links
+        self.awaited = {
+            node: [*node.targets, *(other for link in node.targets for other in workflow.awaits.get(link, ()))]
+            for node in self.activities
+            if isinstance(node, w.Linked)
+        }
         self.outgoing: dict[w.Activity, int] = {}
         self._usage: dict[w.Activity, Usage] = {}
         self._rest: dict[w.Sequence, list[Usage]] = {}
@@ -68,16 +72,12 @@ class Facts:
         self.unsteady = self.escaping = 0
         for activity in reversed(self.activities):
             self._summarise(activity)
-        self.always = self.snapshots.get(workflow.root, 0) | STARTED.bit
+        self.always = self.snapshots.get(workflow.root, 0) | STARTED.bit | KEYS.bit
 
     def links_in(self, mask: int) -> Iterator[Variable]:
         while mask:
             yield self.links[mask & -mask]
             mask &= mask - 1
-
-    def awaited(self, activity: w.Linked) -> list[Variable]:
-        awaits = self.workflow.awaits
-        return [*activity.targets, *(other for link in activity.targets for other in awaits.get(link, ()))]
 
     def live(self, term: t.Term | None) -> int:
         return 0 if term is None else self.usage(term)[0] | self.always
@@ -89,17 +89,17 @@ class Facts:
             return self._usage[term]
         if isinstance(term, t.InSequence):
             return then(self.usage(term.inner), self._rest[term.node][term.position])
-        inside = [self.usage(part) for part in t.parts_of(term)]
-        read = union(use for use, _ in inside)
+        inside = list(map(self.usage, t.parts_of(term)))
+        read = union([use for use, _ in inside])
         match term:
             case t.InScope():
                 sure = term.phase is t.Phase.RUNNING and term.inner is not None and not term.node.catches
                 return read | self._handlers[term.node], inside[0][1] if sure else 0
             case t.Looping():
                 again = self.reads[term.node] | self._usage[term.node.body][0]
-                return then(self.usage(term.inner), (again, 0))
+                return then(inside[0] if inside else (0, 0), (again, 0))
             case t.InLinks():
-                return then(self.usage(term.inner), (self.reads[term.node], 0))
+                return then(inside[0] if inside else (0, 0), (self.reads[term.node], 0))
             case t.Waiting(w.Send() as send):
                 return 0, _overwritten(send.response or ())
             case t.Waiting() | t.Iterating():
@@ -108,36 +108,13 @@ class Facts:
                 return read & ~term.owned, 0
         return read, 0
 
-    def is_within_ceiling(self, variable: Variable, known: Value) -> bool:
-        """Whether a value that a loop computes is small enough to keep, which is what makes the states finite."""
-        ceiling = self._ceilings[variable]
-        if isinstance(known, str) and number(known) is None:
-            return len(known) <= max(ceiling, self._longest_text)
-        size = number(known) or 0
-        return -ceiling <= size <= ceiling and size.denominator <= 100 and len(str(known)) < 20
-
-    @cached_property
-    def repeated(self) -> set[w.Activity]:
-        """The activities within a loop or event handler whose number of rounds is not written in the file."""
-        found: set[w.Activity] = set()
-        for activity in self.activities:
-            if isinstance(activity, w.ForEach):
-                counted = isinstance(activity.first, Constant) and isinstance(activity.last, Constant)
-                last = number(activity.last.value) if isinstance(activity.last, Constant) else None
-                repeats = not counted or last is None or last > MOST_CEILING
-            else:
-                is_event = isinstance(activity, w.Handler) and isinstance(self.parents[activity], w.Scope)
-                repeats = is_event or isinstance(activity, w.Loop)
-            if repeats or activity in found:
-                found.update(activity.children)
-        return found
-
     def _feeding(self, tracked: int) -> int:
         """These variables, and all from which a value can be copied into them."""
         sources: dict[int, int] = defaultdict(int)
-        for _, copy in self.copies:
-            sources[copy.target.variable.bit] |= variables(copy.source)
-        fresh = tracked
+        for copy in self.copies:
+            if not isinstance(copy.source, Constant):
+                sources[copy.target.variable.bit] |= variables(copy.source)
+        fresh = tracked & union(sources)
         while fresh:
             bit = fresh & -fresh
             fresh ^= bit | (sources[bit] & ~tracked)
@@ -172,7 +149,7 @@ class Facts:
             case w.Send():
                 return read, _overwritten(activity.response or ())
             case w.Receive():
-                return 0, _overwritten(activity.parts)
+                return read, _overwritten(activity.parts)
             case w.Sequence() | w.Handler():
                 rest = [(0, 0)]
                 for usage in reversed(inside):
@@ -185,41 +162,11 @@ class Facts:
                 overwritten = activity.owned | (0 if activity.catches else inside[0][1])
                 return (inside[0][0] | self._handlers[activity]) & ~activity.owned, overwritten
             case w.Linked():
-                read |= union(link.bit for link in self.awaited(activity))
+                read |= union(link.bit for link in self.awaited[activity])
         read |= union(use for use, _ in inside)
         if isinstance(activity, w.If | w.Pick):
             return read, reduce(int.__and__, (overwritten for _, overwritten in inside))
         return (read & ~sum(link.bit for link in activity.links), 0) if isinstance(activity, w.Flow) else (read, 0)
-
-    @cached_property
-    def _relations(self) -> list[Tree]:
-        """The comparisons and the copies, each as one tree."""
-        tests = [part for a in self.reads for tree in tested_by(a) for part in subtrees(tree)]
-        comparisons = [part for part in tests if isinstance(part, Call) and part.function in COMPARISONS]
-        return [*comparisons, *(Call("=", (copy.target, copy.source)) for _, copy in self.copies if copy.source)]
-
-    @cached_property
-    def _longest_text(self) -> int:
-        constants = [part for tree in self._relations for part in subtrees(tree) if isinstance(part, Constant)]
-        return max((len(str(constant.value)) for constant in constants), default=0)
-
-    @cached_property
-    def _ceilings(self) -> dict[Variable, int]:
-        """For each variable, the sum of the numbers that it meets, directly or through other variables."""
-        groups: dict[Variable, tuple[set[Variable], set[int]]] = {}
-        for tree in self._relations:
-            members = {place.variable for place in places(tree)}
-            numbers = {
-                ceil(abs(Fraction(number(part.value) or 0))) for part in subtrees(tree) if isinstance(part, Constant)
-            }
-            met = {id(groups[variable]): groups[variable] for variable in members if variable in groups}
-            largest, *others = sorted([*met.values(), (members, numbers)], key=lambda group: -len(group[0]))
-            for group in others:
-                largest[0].update(group[0])
-                largest[1].update(group[1])
-                groups.update(dict.fromkeys(group[0], largest))
-            groups.update(dict.fromkeys(members, largest))
-        return {v: min(max(sum(group[1]) + 1, LEAST_CEILING), MOST_CEILING) for v, group in groups.items()}
 
 
 def _overwritten(parts: Iterable[tuple[object, Place]]) -> int:

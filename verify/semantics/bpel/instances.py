@@ -27,13 +27,22 @@ def starts_of(party: Party) -> list[Transition]:
     return [transition for state in dormant(party) for transition in party.leaving[state] if transition.action]
 
 
-def demand(party: Party, callers: Sequence[Party], most: int) -> tuple[bool, dict[str, int]]:
+def demand(
+    party: Party, callers: Sequence[Party], observed: Collection[str] | None, most: int
+) -> tuple[bool, dict[str, int]]:
     """Whether the party can be started twice, and how many instances each caller may keep busy, up to `most`.
 
-    An instance is taken to be busy until the caller has the last message that it exchanges with any process.
+    An instance is busy until the caller has its last message, if what it does after that cannot be told from doing
+    it before the next call: it can end, and exchanges no message with a process, and none that is `observed`.
     """
     names = {caller.name for caller in callers}
-    talking = _reaching(party, lambda t: bool(t.action and t.action.peer in names))
+    ending = party.final | _reaching(party, lambda t: t.target in party.final)
+
+    def matters(t: Transition) -> bool:
+        is_seen = t.action and (t.action.peer in names or observed is None or t.action.message in observed)
+        return bool(is_seen) or t.target not in ending
+
+    talking = _reaching(party, matters)
     starts = starts_of(party)
     sends = [t for t in party.transitions if t.action and t.action.direction is Direction.SEND]
     last = {t.action for t in sends} - {t.action for t in sends if t.target in talking}

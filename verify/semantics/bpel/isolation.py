@@ -9,8 +9,9 @@ from functools import reduce
 from operator import or_
 
 from verify.model import workflow as w
+from verify.model.masks import union
 from verify.semantics.bpel import terms as t
-from verify.semantics.bpel.facts import Facts, union
+from verify.semantics.bpel.facts import Facts
 from verify.semantics.bpel.races import Access, totals, used_by
 from verify.semantics.bpel.steps import Step
 
@@ -18,8 +19,7 @@ from verify.semantics.bpel.steps import Step
 class Isolation:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
-        tracked = facts.tracked & ~sum(facts.links)
-        self._own = {activity: used_by(activity, facts, tracked) for activity in facts.activities}
+        self._own = {activity: used_by(activity, facts) for activity in facts.activities}
         self._within = totals(self._own, facts)
         self._scopes = [a for a in facts.activities if isinstance(a, w.Scope) and a.isolated]
 

@@ -1,25 +1,26 @@
 """The earlier messages on which each step depends: through the data in its variables, and through links."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
-from itertools import groupby
 from typing import Any
 
 from verify.model import workflow as w
-from verify.model.automaton import Direction
+from verify.model.masks import bits, union
 from verify.model.xpath import Place, Variable, places
 from verify.semantics.bpel.space import Edge, Space
 from verify.semantics.bpel.steps import Step, fault_message
 
-Origins = Mapping[Variable, frozenset[str]]
-"""The messages whose data may be in each variable."""
-
 
 class Needs:
+    """What may be in the variables is a set of pairs of a variable and a message, as the bits of an integer."""
+
     def __init__(self, space: Space[Any]) -> None:
         self._machine = space.machine
-        self._origins = _flow(space.edges)
+        self._messages: list[str] = []
+        self._bits: dict[Variable, dict[str, int]] = defaultdict(dict)
+        self._masks: dict[Variable, int] = defaultdict(int)
+        self._origins = space.spread(0, self._after, lambda _, new, known: new | (known or 0))
         self._sources = {
             link: activity
             for activity in space.machine.facts.activities
@@ -34,10 +35,10 @@ class Needs:
             return ()
         sent = [place for _, place in activity.parts] if isinstance(activity, w.Send) else []
         linked = self._through_links(activity) if self._sources else frozenset()
-        return tuple(sorted(_within(sent, self._origins[edge.source]) | linked))
+        return tuple(sorted(self._within(sent, self._origins[edge.source]) | linked))
 
     def read_by(self, edge: Edge) -> tuple[str, ...]:
-        return tuple(sorted(_within(places(edge.step.condition), self._origins[edge.source])))
+        return tuple(sorted(self._within(places(edge.step.condition), self._origins[edge.source])))
 
     def _linked_to(self, activity: w.Activity) -> frozenset[str]:
         """The messages of the sources of the links into this activity, or into one around it."""
@@ -47,45 +48,30 @@ class Needs:
                 messages = {
                     fault_message(self._machine.partners.message(inner), getattr(inner, "fault", None))
                     for inner in w.walk(source)
-                    if isinstance(inner, w.Send | w.Receive)
+                    if isinstance(inner, w.Messaging)
                 }
                 found |= messages or self._through_links(source)
         return frozenset(found)
 
+    def _after(self, step: Step, origins: int) -> int:
+        for _, place in step.received:
+            origins = self._holding(place.variable, [step.message], origins)
+        for source, target, _ in step.activity.copies if isinstance(step.activity, w.Assign) else ():
+            messages = self._within(places(source) + [target] * bool(target.path), origins)
+            origins = self._holding(target.variable, messages, origins)
+        return origins
 
-def _flow(edges: list[Edge]) -> dict[int, Origins]:
-    leaving = {source: list(group) for source, group in groupby(edges, lambda edge: edge.source)}
-    origins: dict[int, Origins] = defaultdict(dict)
-    todo, waiting = deque(leaving), set(leaving)
-    while todo:
-        waiting.remove(source := todo.popleft())
-        for edge in leaving[source]:
-            arriving = origins[source]
-            for step in (edge.step, *edge.trail):
-                arriving = _after(step, arriving)
-            known = origins[edge.target]
-            grown = (
-                {v: new | known.get(v, new) for v, new in arriving.items() if not new <= known.get(v, set())}
-                if known
-                else arriving
-            )
-            if grown:
-                origins[edge.target] = {**known, **grown} if known else arriving
-                if edge.target in leaving and edge.target not in waiting:
-                    todo.append(edge.target)
-                    waiting.add(edge.target)
-    return origins
+    def _holding(self, variable: Variable, messages: Iterable[str], origins: int) -> int:
+        own = self._bits[variable]
+        origins &= ~self._masks[variable]
+        for message in messages:
+            if message not in own:
+                own[message] = 1 << len(self._messages)
+                self._masks[variable] |= own[message]
+                self._messages.append(message)
+            origins |= own[message]
+        return origins
 
-
-def _after(step: Step, origins: Origins) -> Origins:
-    activity = step.activity
-    if step.direction is Direction.RECEIVE and isinstance(activity, w.Send | w.Receive):
-        parts = activity.parts if isinstance(activity, w.Receive) else () if step.branch else activity.response or ()
-        return {**origins, **{place.variable: frozenset([step.message]) for _, place in parts}}
-    for source, target, _ in activity.copies if isinstance(activity, w.Assign) else ():
-        origins = {**origins, target.variable: _within(places(source) + [target] * bool(target.path), origins)}
-    return origins
-
-
-def _within(read: Iterable[Place], origins: Origins) -> frozenset[str]:
-    return frozenset().union(*(origins.get(place.variable, ()) for place in read))
+    def _within(self, read: Iterable[Place], origins: int) -> set[str]:
+        mask = union(self._masks[place.variable] for place in read)
+        return {self._messages[bit] for bit in bits(mask & origins)}

@@ -10,14 +10,16 @@ from verify.model.automaton import Action, Party, Transition
 from verify.model.depth import deep
 from verify.model.guards import Vocabulary, opaque_names
 from verify.model.lts import DEFAULT_MAX_STATES
+from verify.model.masks import union
+from verify.model.source import Span
 from verify.model.xpath import Variable
-from verify.semantics.bpel.evaluation import Symbols
-from verify.semantics.bpel.facts import union
 from verify.semantics.bpel.needs import Needs
+from verify.semantics.bpel.provenance import final_names
 from verify.semantics.bpel.scopes import Machine
 from verify.semantics.bpel.space import BEYOND, Edge, Move, Space, taken
 from verify.semantics.bpel.steps import Partners, Step
 from verify.semantics.bpel.store import Store
+from verify.semantics.bpel.symbols import Symbols, renamed
 from verify.semantics.bpel.terms import Term
 
 
@@ -30,6 +32,8 @@ class Behaviour:
     assumptions: tuple[str, ...]
     incomplete: str
     """Why the party has the state `BEYOND`, if it does."""
+    handled: list[w.Send]
+    """The invokes whose faults a handler would catch."""
 
 
 def party_of(workflow: w.Workflow, *, bound: int = 4, max_states: int = DEFAULT_MAX_STATES) -> Party:
@@ -45,12 +49,18 @@ def behaviour_of(
 ) -> Behaviour:
     machine = Machine(workflow, symbols, partners, bound)
     space = Space(machine, _observe, max_states, reduce).explore(None)
+    with deep():
+        full_names = final_names(space)
+    if full_names:
+        symbols.rename(full_names)
+        for edge in space.edges:
+            edge.step.guard = edge.step.guard and renamed(edge.step.guard, full_names)
     names, needs, vocabulary = space.names(), Needs(space), symbols.vocabulary
     forgets = _forgotten(space.edges, symbols, vocabulary)
 
     def transition(edge: Edge, forgets: tuple[str, ...]) -> Transition:
         step, activity, action = edge.step, edge.step.activity, None
-        if step.direction and isinstance(activity, w.Send | w.Receive):
+        if step.direction and isinstance(activity, w.Messaging):
             action = Action(step.direction, step.message, activity.endpoint.link or None)
         return Transition(
             names[edge.source],
@@ -72,7 +82,8 @@ def behaviour_of(
     final = frozenset(name for name, (term, _, _) in zip(names, space.states, strict=True) if term is None) - {BEYOND}
     party = Party(party_name(workflow), states, names[0], final, transitions, {}, vocabulary, workflow.root.at)
     notes = (*workflow.notes, *machine.abstractions.sentences)
-    return Behaviour(party, [edge.step for edge in space.edges], notes, space.incomplete)
+    handled = [send for send in partners.faults if send in machine.facts.parents and machine.caught(send)]
+    return Behaviour(party, [edge.step for edge in space.edges], notes, space.incomplete, handled)
 
 
 def _forgotten(edges: Sequence[Edge], symbols: Symbols, vocabulary: Vocabulary) -> list[tuple[str, ...]]:
@@ -100,7 +111,9 @@ def _observe(term: Term, step: Step, store: Store, memory: None) -> list[Move[No
     return [taken(step, store, memory, (shown,) if shown else ())]
 
 
-def _identity(chooser: w.Activity | Variable) -> str:
+def _identity(chooser: w.Activity | Variable | Span) -> str:
+    if isinstance(chooser, Span):
+        return f"conditions from {chooser.line}:{chooser.column}"
     if isinstance(chooser, Variable):
         return f"link {chooser.name} {chooser.bit.bit_length()}"
     return f"{type(chooser).__name__} {chooser.at.line}:{chooser.at.column}"

@@ -26,11 +26,13 @@ class Access(NamedTuple):
         return Access(self.read & ~scope.owned, self.written & ~scope.owned)
 
 
+_NONE = Access()
+
+
 def racing(facts: Facts) -> set[w.Activity]:
     """An activity that can end others, by a fault or otherwise, counts as reading everything."""
-    tracked = facts.tracked & ~sum(facts.links)
-    own = {activity: used_by(activity, facts, tracked) for activity in facts.activities}
-    own.update((activity, own[activity] | Access(tracked)) for activity in filter(_can_end_others, facts.activities))
+    own = {activity: used_by(activity, facts) for activity in facts.activities}
+    own.update((activity, own[activity] | Access(facts.data)) for activity in filter(_can_end_others, facts.activities))
     within = totals(own, facts)
     # A compensation handler runs wherever it is called from.
     undoing = [a.compensation for a in facts.activities if isinstance(a, w.Scope) and a.compensation.tag != w.DEFAULT]
@@ -56,15 +58,15 @@ def totals(own: dict[w.Activity, Access], facts: Facts) -> dict[w.Activity, Acce
 
 def _can_end_others(activity: w.Activity) -> bool:
     match activity:
-        case w.Send():
-            return activity.response is not None
+        case w.Messaging():
+            return bool(activity.correlations) or (isinstance(activity, w.Send) and activity.response is not None)
         case w.Throw() | w.Exit() | w.ForEach() | w.Linked(suppress=False):
             return activity.tag != w.DEFAULT
     return False
 
 
-def used_by(activity: w.Activity, facts: Facts, tracked: int) -> Access:
-    read, written = facts.reads.get(activity, 0), 0
+def used_by(activity: w.Activity, facts: Facts) -> Access:
+    read, written, tracked = facts.reads.get(activity, 0), 0, facts.data
     match activity:
         case w.Assign():
             for copy in activity.copies:
@@ -74,7 +76,7 @@ def used_by(activity: w.Activity, facts: Facts, tracked: int) -> Access:
             written = sum({place.variable.bit for _, place in activity.parts})
         case w.Send(response=response) if response is not None:
             written = sum({place.variable.bit for _, place in response})
-    return Access(read & tracked, written & tracked)
+    return Access(read & tracked, written & tracked) if read or written else _NONE
 
 
 def _beside(parent: w.Activity, within: dict[w.Activity, Access]) -> Iterator[tuple[w.Activity, Access | None]]:

@@ -3,17 +3,18 @@
 The party remembers who called it, where several can, and on which links it has addressed the environment.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 from verify.model import workflow as w
-from verify.model.automaton import Direction, Party, Transition
+from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.errors import LimitReached
 from verify.model.source import Span
 from verify.semantics.bpel.party import Behaviour
-from verify.semantics.bpel.steps import Step
+from verify.semantics.bpel.space import BEYOND
+from verify.semantics.bpel.steps import ANY_FAULT, Step, fault_message
 from verify.semantics.bpel.wiring import ENVIRONMENT, Port, Wiring
 
 Key = TypeVar("Key", bound=Hashable)
@@ -65,6 +66,9 @@ class Router:
     started_by_environment: bool = False
     keeps_unsent: bool = False
     """Whether a receive that nobody can send stays in the party, for an adapter to serve."""
+    abandons: Container[Port] = ()
+    """The requests that an instance can leave open when it ends. Whether their caller then gets a fault, or waits
+    for ever, depends on the engine, so either can happen."""
 
     @cached_property
     def leaving(self) -> dict[str, list[tuple[Transition, Step]]]:
@@ -85,18 +89,23 @@ class Router:
     def party(self, most: int) -> Party:
         party = self.behaviour.party
         start: tuple[str, Memory] = (party.initial, frozenset())
-        return unfolded(party, start, self._moves, lambda key: key[:1], most)[0]
+
+        def parts(key: tuple[str, Memory]) -> tuple[str, ...]:
+            return (key[0], "no_reply") if key[0] in party.final and key[1] else key[:1]
+
+        return unfolded(party, start, self._moves, parts, most)[0]
 
     def is_open(self, port: Port) -> bool:
         return bool(self.open & {port.line[1], ".".join(port.line)}) or not (port.link or self.wiring.sources(port))
 
     def _moves(self, key: tuple[str, Memory]) -> Iterator[tuple[Transition, tuple[str, Memory]]]:
         state, memory = key
+        if memory and state in self.behaviour.party.final:
+            yield from self._abandoning(state, memory)
         for transition, step in self.leaving[state]:
             action, activity = transition.action, step.activity
-            is_end = transition.target in self.behaviour.party.final or step.exceeds
-            if not (action and isinstance(activity, w.Send | w.Receive)):
-                yield transition, (transition.target, frozenset() if is_end else memory)
+            if not (action and isinstance(activity, w.Messaging)):
+                yield transition, self._arriving(transition.target, memory)
                 continue
             port = self.wiring.port(activity)
             if isinstance(activity, w.Receive):
@@ -105,7 +114,24 @@ class Router:
                 routes = self._sending(activity, port, memory, action.direction)
             for peer, after in routes:
                 routed = replace(transition, action=replace(action, peer=peer or self._environment(port)))
-                yield routed, (transition.target, frozenset() if is_end else after)
+                yield routed, self._arriving(transition.target, after)
+
+    def _arriving(self, state: str, memory: Memory) -> tuple[str, Memory]:
+        name = self.behaviour.party.name
+        if state == BEYOND:
+            return state, frozenset()
+        if state in self.behaviour.party.final:
+            return state, frozenset(fact for fact in memory if fact[2] and Port(name, *fact[:2]) in self.abandons)
+        return state, memory
+
+    def _abandoning(self, state: str, requests: Memory) -> Iterator[tuple[Transition, tuple[str, Memory]]]:
+        party = self.behaviour.party
+        yield Transition(state, state, None, note="ends without a reply", at=party.at), (state, frozenset())
+        for request in sorted(requests):
+            link, operation, peer = request
+            action = Action(Direction.SEND, fault_message(operation, ANY_FAULT), peer)
+            at = self.wiring.receives[Port(party.name, link, operation)].at
+            yield Transition(state, state, action, note="ends without a reply", at=at), (state, requests - {request})
 
     def _environment(self, port: Port) -> str:
         name = port.link or ENVIRONMENT
@@ -124,15 +150,15 @@ class Router:
             yield next(name for name in self.wiring.workflows if name != port.process), memory
         elif not peers:
             self.closed[".".join(port.line)] = None
-        if len(self.wiring.servers[port.line]) + self.is_open(port) < 2:
+        if len(self.wiring.servers[port.line]) + self.is_open(port) < 2 and port not in self.abandons:
             yield from ((peer, memory) for peer in peers)
             return
         kept = frozenset(fact for fact in memory if fact[:2] != (port.link, ""))
         for peer in peers:
-            request = [(port.link, port.operation, peer)] * (port in self._answered)
+            request = [(port.link, port.operation, peer)] * (port in self._answered or port in self.abandons)
             yield peer, kept.union([(port.link, "", peer)], request)
 
-    def _sending(self, send: w.Send, port: Port, memory: Memory, way: Direction) -> Iterator[tuple[str, Memory]]:
+    def _sending(self, send: w.Messaging, port: Port, memory: Memory, way: Direction) -> Iterator[tuple[str, Memory]]:
         """The peers of a send, or of the response to it."""
         if self.wiring.answers(send):
             if requests := sorted(fact for fact in memory if fact[:2] == (port.link, port.operation)):
@@ -155,6 +181,22 @@ class Router:
         """The links on which it matters whether the environment was addressed."""
         own = [port for port in self.wiring.receives if port.process == self.behaviour.party.name]
         return {port.link for port in own if not self.is_open(port)}
+
+
+def can_abandon(behaviour: Behaviour, request: Port, wiring: Wiring) -> bool:
+    """Whether the process can take this request, and then end before it replies."""
+    party, ports = behaviour.party, {}
+    for transition, step in zip(party.transitions, behaviour.steps, strict=True):
+        if transition.action and isinstance(node := step.activity, w.Messaging) and wiring.port(node) == request:
+            ports[id(transition)] = node
+    todo = [t.target for t in party.transitions if isinstance(ports.get(id(t)), w.Receive)]
+    seen = set(todo)
+    while todo:
+        leaving = party.leaving[todo.pop()]
+        fresh = {t.target for t in leaving if not isinstance(ports.get(id(t)), w.Send)} - seen
+        seen |= fresh
+        todo += fresh
+    return not seen.isdisjoint(party.final)
 
 
 def dormant(party: Party) -> list[str]:

@@ -5,17 +5,18 @@ Scopes are compensated one at a time, in the reverse of the order in which they 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import takewhile
 
 from verify.model import workflow as w
-from verify.model.xpath import Variable
+from verify.model.xpath import Place, Variable, places
 from verify.semantics.bpel.control import Context, Control
-from verify.semantics.bpel.evaluation import Symbols
 from verify.semantics.bpel.facts import STARTED
 from verify.semantics.bpel.isolation import Isolation
 from verify.semantics.bpel.steps import Partners, Step
-from verify.semantics.bpel.store import FALSE, Store
+from verify.semantics.bpel.store import FALSE, Store, read
+from verify.semantics.bpel.symbols import Symbols
 from verify.semantics.bpel.terms import (
     Completed,
     InScope,
@@ -93,7 +94,8 @@ class Machine(Control):
         node, phase, inner, completed, _, events, spent = term
         if inner is not None:
             for step in self.steps(inner, store, context):
-                yield self._within(step, InScope(node, phase, step.term, completed, None, events, spent))
+                step.term = after = InScope(node, phase, step.term, completed, None, events, spent)
+                yield self._within(step, after) if step.fault or step.completes else step
         elif phase is Phase.RUNNING and any(events):
             yield Step(node, term._replace(phase=Phase.CLOSING))
         elif not any(events):
@@ -106,17 +108,19 @@ class Machine(Control):
 
     def _events(self, term: InScope, store: Store) -> Iterator[Step]:
         for index, (handler, instances) in enumerate(zip(term.node.events, term.events, strict=True)):
-            if len(instances) == self.bound and not term.spent >> index & 1:
+            uses = handler.trigger.correlations if isinstance(handler.trigger, w.Receive) else ()
+            if term.spent >> index & 1 or any(use.initiates is False and use.set not in store for use in uses):
+                continue
+            if len(instances) == self.bound:
                 yield from self.exceeding(
                     handler, (replace(step, term=term) for step in self.triggered(handler, store))
                 )
-            elif not term.spent >> index & 1:
+            else:
                 once = isinstance(handler.trigger, w.Alarm) and not handler.trigger.repeats
                 for step in self.triggered(handler, store):
                     instance = self.replicated(step, handler.owned).term
                     after = term._replace(spent=term.spent | once << index)
-                    step.term = _with_events(after, index, self.among(instances, None, instance))
-                    yield step
+                    yield self._within(step, _with_events(after, index, self.among(instances, None, instance)))
 
     def _within(self, step: Step, term: InScope) -> Step:
         """A step of the scope's activity or of an event handler, which has led to `term`."""
@@ -136,9 +140,18 @@ class Machine(Control):
         if term.completed or node.compensation.tag != w.DEFAULT:
             owned = self.facts.snapshots.get(node, 0) & self._with_counter(node)
             snapshot = [(key, known) for key, known in store.items() if isinstance(key, Variable) and key.bit & owned]
-            step.completes = Completed(node, tuple(sorted(snapshot, key=lambda item: item[0].bit)), term.completed)
+            snapshot.sort(key=lambda item: item[0].bit)
+            step.completes = Completed(node, tuple(snapshot), term.completed, self._most_kept(node, store))
         step.inert = not (step.completes or node.events) and node.termination.tag == w.DEFAULT
         return self.dead_paths(step, node, store)
+
+    def _most_kept(self, node: w.Scope, store: Store) -> int:
+        """A scope that runs in each round of a loop that counts is kept for as many rounds as the counter is."""
+        loop = next((a for a in w.ancestors(node, self.facts.parents) if not isinstance(a, w.Sequence)), None)
+        tested = places(loop.condition.tree) if isinstance(loop, w.Loop) else []
+        if not all(type(read(store, place)) in (int, Fraction) for place in tested):
+            return self.bound
+        return max([self.bound, *(self.counters.ceilings.get(place.variable, 0) for place in tested)])
 
     def _with_counter(self, node: w.Scope) -> int:
         """The variables of a scope. The counter of a forEach belongs to the scope within it."""
@@ -146,11 +159,11 @@ class Machine(Control):
         return parent.owned if isinstance(parent, w.ForEach | w.Handler) else node.owned
 
     def _added(self, completed: tuple[Completed, ...], new: Completed) -> tuple[Completed, ...]:
-        """A loop can complete scopes without end, so all but the last `bound` completions of each are folded."""
+        """A loop can complete scopes without end, so all but the last few completions of each are folded."""
         same = [index for index, old in enumerate(completed) if old.scope is new.scope and not old.folded]
-        if len(same) < self.bound or new.scope not in self.facts.repeated:
+        if len(same) < new.most or new.scope not in self.counters.repeated:
             return (*completed, new)
-        subject = f"But for its last {self.bound} rounds, a scope in a loop is compensated any number of times"
+        subject = f"But for its last {new.most} rounds, a scope in a loop is compensated any number of times"
         self.abstractions.add(subject, new.scope.name, new.scope.at)
         first, last = next(index for index, old in enumerate(completed) if old.scope is new.scope), same[0] + 1
         folded = dict.fromkeys(old._replace(snapshot=(), folded=True) for old in completed[first:last])
@@ -159,14 +172,13 @@ class Machine(Control):
     def _handling(self, term: InScope, inner: Term, store: Store, context: Context) -> Iterator[Step]:
         is_handler = term.phase in (Phase.HANDLING, Phase.QUITTING)
         for step in self.steps(inner, store, Context(term.completed, term.fault) if is_handler else context):
-            after = term._replace(inner=step.term)
-            if is_handler:
-                left = tuple(one for one in term.completed if one not in step.undoes)
-                after, step.undoes = after._replace(completed=left), ()
-                if step.fault:
-                    goes_on = step.fault if term.phase is Phase.HANDLING else None
-                    after = InScope(term.node, Phase.FAILING, step.term, (), goes_on)
-            step.term, step.fault, step.completes = after, None, None
+            node, phase, _, completed, fault, _, _ = term
+            if is_handler and step.fault:
+                phase, completed, fault = Phase.FAILING, (), step.fault if phase is Phase.HANDLING else None
+            elif is_handler and step.undoes:
+                undone, step.undoes = set(step.undoes), ()
+                completed = tuple(one for one in completed if one not in undone)
+            step.term, step.fault, step.completes = InScope(node, phase, step.term, completed, fault), None, None
             yield step
 
     def _next_phase(self, term: InScope, store: Store) -> Iterator[Step]:
@@ -174,7 +186,10 @@ class Machine(Control):
         if term.phase is Phase.CATCHING and term.fault:
             handlers = _catching(node, term.fault)
             for branch, handler in enumerate(handlers):
-                step = Step(node, term._replace(phase=Phase.HANDLING, inner=handler), len(handlers) == 1, branch=branch)
+                # With nothing to compensate, the default handler only rethrows.
+                first = handler.children[-1] if handler is node.uncaught and not term.completed else handler
+                after = InScope(node, Phase.HANDLING, first, term.completed, term.fault)
+                step = Step(node, after, len(handlers) == 1, branch=branch)
                 yield step if handler is node.uncaught else self.dead_paths(step, node.body, store)
         elif term.phase is Phase.STOPPING:
             yield Step(node, term._replace(phase=Phase.QUITTING, inner=node.termination), inert=True)
@@ -199,14 +214,15 @@ class Machine(Control):
                     step.term = Undoing(node, left, step.term)
                 yield step
             return
-        scope, snapshot, inside, folded = left[-1]
+        scope, snapshot, inside, _, folded = left[-1]
         handler = _isolating(InScope(scope, Phase.HANDLING, scope.compensation, inside))
         if owned := self.facts.snapshots.get(scope, 0) & self._with_counter(scope):
             handler = Replica(owned, snapshot, handler)
         step = Step(node, Undoing(node, left[:-1], handler), at=scope.at, note=f"compensates {scope.name}".strip())
         yield step
         if folded:
-            yield replace(step, term=Undoing(node, left, handler), branch=1)
+            again = self.guess("earlier rounds", [Place(STARTED)], scope.at)
+            yield replace(step, term=Undoing(node, left, handler), guard=again, branch=1)
             # Folded completions may have alternated, so any of those that stand together can be the next.
             first = len(left) - len(list(takewhile(lambda one: one.folded, reversed(left))))
             if first < len(left) - 1:

@@ -5,9 +5,12 @@ bisimilarity with divergence, and leaves states only where the process waits, ch
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from heapq import heappop, heappush
+from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
 
 from verify.model import progress
@@ -24,6 +27,7 @@ BEYOND = "beyond_the_limit"
 """The name of the one state that stands for all that is not explored."""
 
 Memory = TypeVar("Memory", bound=Hashable)
+Fact = TypeVar("Fact")
 
 
 class Move(NamedTuple, Generic[Memory]):
@@ -61,23 +65,28 @@ class Space(Generic[Memory]):
     machine: Machine
     observe: Observer[Memory]
     max_states: int
-    reduce: bool = True
+    reduces: bool = True
     states: list[tuple[Term | None, Store, Memory]] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
+    opening: Sequence[Step] = ()
+    """The trail that leads to the initial state."""
     beyond: int | None = None
-    """The state to which each step leads that exceeds the bound."""
+    """The state to which each step leads that is cut."""
     _numbers: dict[Hashable, int] = field(default_factory=dict)
     _shortcuts: dict[Hashable, tuple[int, list[Step], int]] = field(default_factory=dict)
 
     def explore(self, memory: Memory) -> "Space[Memory]":
         with deep():
-            self._settled(self.machine.facts.workflow.root, {}, memory)
+            self.opening = self._settled(self.machine.facts.workflow.root, {}, memory)[1]
             for source, state in enumerate(self.states):
                 if not source % 1024:
                     progress.tick(f"exploring {self.machine.facts.workflow.name}", source)
-                for move in self._moves(*state):
-                    if move.step.exceeds:
-                        self.edges.append(Edge(source, move.step, move.labels, (), self._past_bound(memory)))
+                moves = self._moves(*state)
+                self._count(2 ** self._width(moves))
+                for move in moves:
+                    move.step.term = None  # The move has it, and most are never a state's.
+                    if move.step.cut:
+                        self.edges.append(Edge(source, move.step, move.labels, (), self._unexplored(memory)))
                         continue
                     target, trail = self._settled(move.term, move.store, move.memory)
                     self.edges.append(Edge(source, move.step, move.labels, trail, target))
@@ -85,11 +94,31 @@ class Space(Generic[Memory]):
 
     @property
     def incomplete(self) -> str:
-        if not (places := dict.fromkeys(str(edge.step.activity.at) for edge in self.edges if edge.step.exceeds)):
-            return ""
-        return (
-            f"more than {self.machine.bound} instances can run at once at {listing(places)}; --bound raises that limit."
-        )
+        places: dict[str, dict[str, None]] = defaultdict(dict)
+        for edge in self.edges:
+            if edge.step.cut:
+                places[edge.step.cut][str(edge.step.activity.at)] = None
+        return " ".join(reason.format(listing(where)) for reason, where in places.items())
+
+    def spread(
+        self, initial: Fact, after: Callable[[Step, Fact], Fact], joined: Callable[[int, Fact, Fact | None], Fact]
+    ) -> dict[int, Fact]:
+        """What is so in each state, by a forward analysis. `joined` adds a way into a state to those known, if any."""
+        leaving = {source: list(group) for source, group in groupby(self.edges, lambda edge: edge.source)}
+        facts = {0: reduce(lambda fact, step: after(step, fact), self.opening, initial)}
+        todo, waiting = [0], {0}
+        while todo:
+            waiting.remove(source := heappop(todo))
+            for edge in leaving.get(source, ()):
+                fact = facts[source]
+                for step in (edge.step, *edge.trail):
+                    fact = after(step, fact)
+                if (fact := joined(edge.target, fact, known := facts.get(edge.target))) != known:
+                    facts[edge.target] = fact
+                    if edge.target not in waiting:
+                        heappush(todo, edge.target)
+                        waiting.add(edge.target)
+        return facts
 
     def names(self) -> list[str]:
         """A word for each state, made of the names of the activities that are next."""
@@ -115,20 +144,29 @@ class Space(Generic[Memory]):
             dict.fromkeys(a.at for a in ([self.machine.facts.workflow.root] if term is None else _next_in(term)))
         )
 
-    def _past_bound(self, memory: Memory) -> int:
+    def _unexplored(self, memory: Memory) -> int:
         if self.beyond is None:
             self.beyond = len(self.states)
             self.states.append((None, {}, memory))
         return self.beyond
+
+    @cached_property
+    def _around(self) -> dict[w.Activity, str]:
+        """The nearest name around each activity, but for that of the process."""
+        root, *others = self.machine.facts.activities
+        names = {root: ""}
+        for activity in others:
+            parent = self.machine.facts.parents[activity]
+            names[activity] = names[parent] if parent is root else parent.name or names[parent]
+        return names
 
     def _word(self, activity: w.Activity) -> str:
         while isinstance(activity, w.Linked):
             activity = activity.body
         name = activity.name
         if not name:
-            around = list(w.ancestors(activity, self.machine.facts.parents))[:-1]
-            operation = activity.endpoint.operation if isinstance(activity, w.Send | w.Receive) else ""
-            name = f"{next((outer.name for outer in around if outer.name), '')} {activity.tag} {operation}"
+            operation = activity.endpoint.operation if isinstance(activity, w.Messaging) else ""
+            name = f"{self._around[activity]} {activity.tag} {operation}"
         return re.sub(r"\W+", "_", name).strip("_") or activity.tag
 
     def _moves(self, term: Term | None, store: Store, memory: Memory) -> Sequence[Move[Memory]]:
@@ -141,7 +179,7 @@ class Space(Generic[Memory]):
                 continue
             moves = self.observe(term, step, store, memory)
             postponed = None if moves[0].step is step else step.activity
-            if step.inert and self.reduce and len(moves) == 1 and not moves[0].labels:
+            if step.inert and self.reduces and len(moves) == 1 and not moves[0].labels:
                 return moves
             found += moves
         return found
@@ -150,7 +188,7 @@ class Space(Generic[Memory]):
         """The state in which the silent steps from here come to rest, and their trail."""
         trail: list[Step] = []
         passed: dict[Hashable, int] = {}
-        while len(moves := self._moves(term, store, memory)) == 1 and not (moves[0].labels or moves[0].step.exceeds):
+        while len(moves := self._moves(term, store, memory)) == 1 and not (moves[0].labels or moves[0].step.cut):
             step = moves[0].step
             if type(step.activity) is w.Loop and not step.begins:
                 key = (term, frozenset(self._pruned(term, store).items()), memory)
@@ -162,6 +200,7 @@ class Space(Generic[Memory]):
                 passed[key] = len(trail)
                 self._count(len(passed))
             if step.at or step.cleared or step.writes or type(step.activity) in (w.Assign, w.Throw, w.Exit):
+                step.term = None
                 trail.append(step)
             _, _, term, store, memory = moves[0]
         store = self._pruned(term, store)
@@ -171,6 +210,12 @@ class Space(Generic[Memory]):
             self._count(len(self.states))
         self._shortcuts.update((key, (number, trail, start)) for key, start in passed.items())
         return number, trail
+
+    def _width(self, moves: Sequence[Move[Memory]]) -> int:
+        """How many messages can pass in any order. Each subset is a state, so a wide flow is refused at once."""
+        steps = [move.step for move in moves if move.step.message and move.step.begins and not move.step.fault]
+        parents = self.machine.facts.parents
+        return len({step.activity for step in steps if not isinstance(parents[step.activity], w.Handler)})
 
     def _pruned(self, term: Term | None, store: Store) -> Store:
         dead = ~self.machine.facts.live(term)

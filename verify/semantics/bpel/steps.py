@@ -6,22 +6,28 @@ from dataclasses import dataclass, field
 from verify.model import workflow as w
 from verify.model.automaton import Direction
 from verify.model.guards import Expression, Operation
+from verify.model.masks import union
 from verify.model.notes import Notes
 from verify.model.source import Span
 from verify.model.xpath import Call, Place, Tree, Variable, places, show
 from verify.semantics.bpel import store as s
 from verify.semantics.bpel.cascades import Cascades
-from verify.semantics.bpel.evaluation import Symbols, Truth, joined, negation, value
-from verify.semantics.bpel.facts import STARTED, Facts
-from verify.semantics.bpel.provenance import Provenance
+from verify.semantics.bpel.correlation import Key, keyed
+from verify.semantics.bpel.counters import Counters
+from verify.semantics.bpel.evaluation import value
+from verify.semantics.bpel.facts import KEYS, STARTED, Facts
 from verify.semantics.bpel.races import racing
-from verify.semantics.bpel.store import Datum, Doubt, Store
+from verify.semantics.bpel.store import Datum, Store
+from verify.semantics.bpel.symbols import Symbols, Truth, joined, negation
 from verify.semantics.bpel.terms import Completed, Term, Waiting
 
-Messaging = w.Send | w.Receive
+ANY_FAULT = w.Fault("fault")
 
-MOST_SIZE = 1_000
-"""Of a computed value, in characters or bits."""
+_ANY_CAUGHT = "An invoke that waits for a response may raise each fault that a handler around it catches"
+_ONLY_REPLIED = "An invoke that a given process answers faults only if that one replies with a fault, or ends first"
+
+MOST_OPEN = 32
+"""How many undecided conditions of an `if` one step tests. Each guard negates those before it."""
 
 
 @dataclass(slots=True)
@@ -40,13 +46,13 @@ class Step:
     direction: Direction | None = None
     message: str = ""
     guard: Expression | None = None
-    chooser: w.Activity | Variable | None = None
+    chooser: w.Activity | Variable | Span | None = None
     """What `branch` is a branch of, if not the activity."""
     branch: int = 0
     condition: Tree | None = None
     data: tuple[Datum, ...] = ()
     """The message data on which the outcome depends."""
-    writes: dict[Variable | Doubt, s.Content] = field(default_factory=dict)
+    writes: dict[Variable, s.Content] = field(default_factory=dict)
     learns: dict[Variable, s.Content] = field(default_factory=dict)
     """A new description of values that stay as they were."""
     cleared: int = 0
@@ -57,12 +63,25 @@ class Step:
     undoes: tuple[Completed, ...] = ()
     claims: w.Scope | None = None
     """The isolated scope whose first use of a shared variable this is."""
-    exceeds: bool = False
-    """Whether it starts one instance more than the bound allows, so that what follows is not known."""
+    cut: str = ""
+    """Why what follows is not known, if it is not, with `{}` for the places at which that happens."""
 
     @property
     def written(self) -> int:
-        return self.cleared | sum(key.bit for key in self.writes if isinstance(key, Variable))
+        return self.cleared | union([key.bit for key in self.writes])
+
+    @property
+    def received(self) -> w.Parts:
+        """Where the message goes that this step takes in. A fault's goes nowhere."""
+        if self.direction is not Direction.RECEIVE or self.fault:
+            return ()
+        node = self.activity
+        return node.parts if isinstance(node, w.Receive) else node.response or () if isinstance(node, w.Send) else ()
+
+    def raising(self, name: str) -> "Step":
+        """This step, with a standard fault."""
+        self.fault, self.note, self.inert = w.Fault(name, w.STANDARD), f"raises {name}", False
+        return self
 
     def applied_to(self, store: Store) -> Store:
         if self.message:
@@ -72,7 +91,9 @@ class Step:
             return store
         written = self.written
         kept = {key: content for key, content in store.items() if not key.bit & written}
-        kept.update((key, content) for key, content in self.writes.items() if content)
+        for key, content in self.writes.items():
+            if content:
+                kept[key] = content
         return kept
 
 
@@ -80,10 +101,16 @@ class Step:
 class Partners:
     """What the rest of a system means to one process. The defaults describe a process that stands alone."""
 
-    message: Callable[[Messaging], str] = lambda activity: activity.endpoint.operation
+    message: Callable[[w.Messaging], str] = lambda activity: activity.endpoint.operation
     faults: Mapping[w.Send, Sequence[w.Fault]] = field(default_factory=dict)
     """For an invoke that another process answers, the faults with which that one replies."""
     exported: frozenset[w.Send] = frozenset()
+    abandoned: Container[w.Send] = ()
+    """The invokes whose callee can end without a reply."""
+    keys: Mapping[w.Send, Sequence[Key]] = field(default_factory=dict)
+    """The correlation sets by which other processes receive each message."""
+    compared: bool = False
+    """Whether the process is matched against another, which must then repeat things for the same reasons."""
 
 
 def fault_message(message: str, fault: w.Fault | None) -> str:
@@ -94,8 +121,12 @@ class Basics:
     """Assignments, messages and tests. `abstractions` collects the places at which precision was given up."""
 
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
-        self.facts, self.symbols, self.partners = Facts(workflow, partners.exported), symbols, partners
-        self.racing, self.provenance = racing(self.facts), Provenance(self.facts)
+        self.facts, self.symbols, self.partners = (
+            Facts(workflow, [*partners.exported, *partners.keys]),
+            symbols,
+            partners,
+        )
+        self.racing, self.counters = racing(self.facts), Counters(self.facts)
         self.abstractions = Notes()
         self.watched: Container[w.Activity] = ()
         """The activities whose beginning an observer must see."""
@@ -106,15 +137,18 @@ class Basics:
         for source, target, at in node.copies:
             if not target.variable.bit & self.facts.tracked:
                 continue
-            now = {**store, **step.writes} if step.writes else store
+            now = step.applied_to(store)
             if isinstance(source, Place):
                 new = s.extract(now.get(source.variable, ()), source.path)
             else:
                 known = value(source, now)
                 if isinstance(source, Call) and known is None:
                     step.data += _data_in(source, now)
-                elif isinstance(source, Call) and not self._may_keep(node, target.variable, known, at):
-                    known = None
+                elif isinstance(source, Call) and known is not None and not isinstance(known, Datum):
+                    known = self.counters.kept(node, target.variable, known)
+                    if known is None or known == s.LOST:
+                        subject = "A computed value that outgrows its literals is then any value"
+                        self.abstractions.add(subject, target.variable.name, at)
                 new = (((), known),)
             self._write(step, now, target, new)
         yield step
@@ -123,13 +157,15 @@ class Basics:
         step = Step(node, then, begins=True, direction=Direction.RECEIVE, message=self.partners.message(node))
         if node.creates:
             step.writes[STARTED] = s.TRUE
-        yield self._taking(step, node.parts, store)
+        yield self._taking(step, store) if _correlates(step, node, store) else step
 
     def send(self, node: w.Send, store: Store) -> Iterator[Step]:
         message = fault_message(self.partners.message(node), node.fault)
         step = Step(node, None if node.response is None else Waiting(node), direction=Direction.SEND, message=message)
         step.begins = True
-        if node in self.partners.exported:
+        if _correlates(step, node, store) and (keys := self.partners.keys.get(node)):
+            step.writes[KEYS], step.cut = keyed(store, node, keys)
+        if step.message and node in self.partners.exported:
             step.guard = _guard(joined("and", self._passed_on(node, message, store)))
             for path, (variable, _) in node.parts:
                 content = s.without_data(store.get(variable, ()), message)
@@ -139,33 +175,44 @@ class Basics:
 
     def responses(self, node: w.Send, store: Store) -> Iterator[Step]:
         message = self.partners.message(node)
-        yield self._taking(Step(node, None, direction=Direction.RECEIVE, message=message), node.response or (), store)
-        is_served = node in self.partners.faults
-        faults = self.partners.faults[node] if is_served else self.caught(node)
-        if faults and not is_served:
-            subject = "An invoke that waits for a response may raise each fault that a handler around it catches"
-            self.abstractions.add(subject, node.endpoint.operation, node.at)
-        for branch, fault in enumerate(faults, 1):
-            step = Step(node, None, direction=Direction.RECEIVE, message=fault_message(message, fault), branch=branch)
+        yield self._taking(Step(node, None, direction=Direction.RECEIVE, message=message), store)
+        caught, replied = self.caught(node), self.partners.faults.get(node)
+        raised = [(fault_message(message, fault), fault) for fault in (caught if replied is None else replied)]
+        if node in self.partners.abandoned:
+            raised += [(fault_message(message, ANY_FAULT), fault) for fault in caught]
+        if caught:
+            self.abstractions.add(_ANY_CAUGHT if replied is None else _ONLY_REPLIED, node.endpoint.operation, node.at)
+        for branch, (name, fault) in enumerate(dict.fromkeys(raised), 1):
+            step = Step(node, None, direction=Direction.RECEIVE, message=name, branch=branch)
             step.fault, step.note = fault, f"raises {fault.name}"
             yield step
 
-    def tests(self, node: w.Activity, conditions: Sequence[w.Condition], store: Store) -> Iterator[Step]:
-        """A step for each condition that can be the first to hold, and a last one if none need hold."""
-        if isinstance(node, w.If) and (branch := self.cascades.branch(node, store)) is not None:
+    def tests(
+        self, node: w.Activity, conditions: Sequence[w.Condition], store: Store, start: int = 0
+    ) -> Iterator[Step]:
+        """A step for each condition that can be the first to hold, and a last one if none need hold.
+
+        The last one has a term if conditions remain to be tested.
+        """
+        if isinstance(node, w.If) and (branch := self.cascades.branch(node, store, start)) is not None:
             yield Step(node, None, at=conditions[branch].at if branch < len(conditions) else None, branch=branch)
             return
         failed: list[Truth] = []
         data: tuple[Datum, ...] = ()
         is_open = False
-        for branch, (tree, at, name) in enumerate(conditions):
+        for branch in range(start, len(conditions)):
+            tree, at, name = conditions[branch]
+            if len(failed) == MOST_OPEN and isinstance(node, w.If):
+                guard = _guard(joined("and", failed))
+                yield Step(node, Waiting(node, branch), note="none so far", guard=guard, branch=branch, data=data)
+                return
             if tree is None:
                 is_open = True
                 yield Step(
                     node, None, at=at, note="an open condition", guard=_guard(joined("and", failed)), branch=branch
                 )
                 continue
-            truth = self.symbols.test(tree, store, at, self.provenance, repeated=isinstance(node, w.Loop))
+            truth = self.symbols.test(tree, store, at, self.facts.unsteady, repeated=isinstance(node, w.Loop))
             if truth is False:
                 continue
             if truth is not True:
@@ -177,28 +224,26 @@ class Basics:
             if truth is True:
                 return
             failed.append(negation(truth))
-        step = Step(node, None, guard=_guard(joined("and", failed)), branch=len(conditions), data=data)
+        step = Step(node, None, branch=len(conditions), data=data)
         if is_open:
+            step.guard = _guard(joined("and", failed))
             only = conditions[0].tree if len(conditions) == 1 else None
             step.note = f"not({show(only)})" if only else "otherwise"
         yield step
 
-    def _may_keep(self, node: w.Assign, variable: Variable, known: s.Known, at: Span) -> bool:
-        if known is None or isinstance(known, Datum):
-            return True
-        size = len(known) if isinstance(known, str) else (abs(known.numerator) + known.denominator).bit_length()
-        if size <= MOST_SIZE and (node not in self.facts.repeated or self.facts.is_within_ceiling(variable, known)):
-            return True
-        self.abstractions.add("A computed value that outgrows its literals is then any value", variable.name, at)
-        return False
+    def guess(self, what: str, trees: Sequence[Tree | None], at: Span) -> Expression | None:
+        """The guard of a choice that stands for a count which is not known. Only a comparison needs one."""
+        if not self.partners.compared or None in trees:
+            return None
+        return self.symbols.opaque(Call(what, tuple(filter(None, trees))), at, volatile=True)
 
     def _write(self, step: Step, store: Store, place: Place, new: s.Content) -> None:
         variable = place.variable
         content = s.written(store.get(variable, ()), place, new)
         step.writes[variable] = s.without_data(content) if variable.bit & self.facts.unsteady else content
 
-    def _taking(self, step: Step, parts: w.Parts, store: Store) -> Step:
-        for path, place in parts:
+    def _taking(self, step: Step, store: Store) -> Step:
+        for path, place in step.received:
             if place.variable.bit & self.facts.tracked:
                 self._write(step, store, place, (((), Datum(step.message, path)),))
         return step
@@ -219,9 +264,26 @@ class Basics:
             if isinstance(scope, w.Scope) and scope.catches and node not in scope.handlers:
                 for fault in (catch.fault or w.Fault("") for catch in scope.catches):
                     if fault.name not in w.CONTROL_FAULTS:
-                        faults[fault._replace(name=fault.name or "fault")] = None
+                        faults[fault._replace(name=fault.name or ANY_FAULT.name)] = None
             node = scope
         return list(faults)
+
+
+def _correlates(step: Step, node: w.Messaging, store: Store) -> bool:
+    """A set must be initiated once, and before any other use (9.2). If not, the step raises the standard's fault.
+
+    No message then passes, but for one that was needed to create the instance.
+    """
+    for variable, _, initiates in node.correlations:
+        if initiates == (variable in store or variable in step.writes):
+            step.raising("correlationViolation").term = None
+            step.note += f": the {variable.name} is {'already' if initiates else 'not yet'} initiated"
+            if STARTED not in step.writes:
+                step.direction, step.message = None, ""
+            return False
+        if variable not in store:
+            step.writes[variable] = s.TRUE
+    return True
 
 
 def _guard(truth: Truth) -> Expression | None:

@@ -15,15 +15,27 @@ class Datum(NamedTuple):
     path: Path = ()
 
 
+class Past(NamedTuple):
+    """A number that a loop has taken above `edge`, or below it if `sign` is negative."""
+
+    sign: int
+    edge: int | Fraction
+
+
+LOST = Past(0, 0)
+"""A value that a loop has taken out of reach, in no known direction."""
+
+
 class Doubt(NamedTuple):
-    """An opaque condition, and the variables in it. A `volatile` one can change its value at any time."""
+    """An opaque condition, and the variables in it, also as a set. A `volatile` one can change at any time."""
 
     name: str
+    variables: tuple[Variable, ...]
     bit: int
     volatile: bool
 
 
-Known = Value | Datum | None
+Known = Value | Datum | Past | None
 Content = tuple[tuple[Path, Known], ...]
 """Places within one variable, in order. None marks a place that no longer holds its part of a message."""
 Store = Mapping[Variable | Doubt, Content]
@@ -35,9 +47,10 @@ _NUMERIC = ("int", "integer", "long", "short", "byte", "decimal", "double", "flo
 
 
 def read(store: Store, place: Place) -> Known:
-    content = store.get(place.variable, ())
-    if len(content) == 1 and content[0][0] == place.path:
-        return content[0][1]
+    if not (content := store.get(place.variable)):
+        return None
+    if content[-1][0] == place.path:
+        return content[-1][1]
     inside = extract(content, place.path)
     return inside[0][1] if len(inside) == 1 and not inside[0][0] else None
 
@@ -96,7 +109,7 @@ def number(value: Value) -> int | Fraction | None:
 
 def _as_declared(known: Known, variable: Variable) -> Known:
     kind, _, type = (variable.type or "").partition(":")
-    if known is None or isinstance(known, Datum) or kind != "type":
+    if not isinstance(known, Value) or kind != "type":
         return known
     if type == "boolean":
         return {"true": True, "1": True, "false": False, "0": False}.get(string(known))

@@ -12,29 +12,35 @@ from verify.model.automaton import Party, System
 from verify.model.errors import InputError, LimitReached, listing, suggestion
 from verify.model.lts import DEFAULT_MAX_STATES
 from verify.semantics.bpel import instances
-from verify.semantics.bpel.evaluation import Symbols
+from verify.semantics.bpel.control import CROWDED
 from verify.semantics.bpel.party import Behaviour, behaviour_of
-from verify.semantics.bpel.routing import Router, dormant
+from verify.semantics.bpel.routing import Router, can_abandon, dormant
 from verify.semantics.bpel.space import BEYOND
 from verify.semantics.bpel.steps import Partners
-from verify.semantics.bpel.wiring import Wiring
+from verify.semantics.bpel.symbols import Symbols
+from verify.semantics.bpel.wiring import Port, Wiring
 
 
 @dataclass(frozen=True)
 class Deployment:
-    """With `single`, each process is one instance that must run to its end, as an adapter needs."""
+    """With `single`, each process is one instance that must run to its end, as an adapter needs.
+
+    `observed` are the messages whose order matters, or None for all. `compared` is as in `Partners`.
+    """
 
     wires: Mapping[str, str] = field(default_factory=dict)
     open: Sequence[str] = ()
     bound: int = 4
     max_states: int = DEFAULT_MAX_STATES
     single: bool = False
+    observed: frozenset[str] | None = None
+    compared: bool = False
 
 
 def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System:
     wiring = Wiring(workflows, deployment.wires, lenient=deployment.single or len(workflows) == 1)
     opened = _open_links(wiring, deployment.open)
-    behaviours = _behaviours(wiring, deployment)
+    behaviours, abandoned = _behaviours(wiring, deployment)
     notes = [note for behaviour in behaviours for note in behaviour.assumptions]
     if len(behaviours) == 1:
         party = behaviours[0].party
@@ -43,7 +49,8 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System
     closed: dict[str, None] = {}
     outside: set[str] = set()
     routers = {
-        b.party.name: Router(wiring, b, opened, closed, outside, keeps_unsent=deployment.single) for b in behaviours
+        b.party.name: Router(wiring, b, opened, closed, outside, keeps_unsent=deployment.single, abandons=abandoned)
+        for b in behaviours
     }
     called = _called(routers, wiring)
     parties = {name: router.party(deployment.max_states) for name, router in routers.items()}
@@ -54,7 +61,7 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System
         heading.append(f"The environment does not speak first on {listing(closed, 20)}; --open lets it.")
     system = System(tuple(parties.values()), assumptions=(*heading, *notes), environment=frozenset(outside))
     if not deployment.single:
-        return _marked(_with_instances(system, called, deployment.bound), behaviours)
+        return _marked(_with_instances(system, called, deployment), behaviours)
     # An adapter may hold messages back and deliver them all at once, so only their total keeps within the bound.
     for behaviour in behaviours:
         for t in parties[behaviour.party.name].transitions:
@@ -67,17 +74,20 @@ def within_bound(system: System) -> System:
     """The system without the steps that exceed the bound."""
 
     def bounded(party: Party) -> Party:
-        states = {state: at for state, at in party.states.items() if state != BEYOND}
-        return replace(party, states=states, transitions=[t for t in party.transitions if t.target != BEYOND])
+        transitions = [t for t in party.transitions if not (t.target == BEYOND and t.note.startswith(CROWDED))]
+        is_cut = any(t.target == BEYOND for t in transitions)
+        states = {state: at for state, at in party.states.items() if state != BEYOND or is_cut}
+        return replace(party, states=states, transitions=transitions)
 
-    parties = tuple(bounded(party) if BEYOND in party.states else party for party in system.parties)
-    return replace(system, parties=parties, beyond=frozenset(pair for pair in system.beyond if pair[1] != BEYOND))
+    parties = {party.name: bounded(party) if BEYOND in party.states else party for party in system.parties}
+    beyond = frozenset((name, state) for name, state in system.beyond if state in parties[name].states)
+    return replace(system, parties=tuple(parties.values()), beyond=beyond)
 
 
 def side_by_side(workflows: Sequence[w.Workflow], deployment: Deployment) -> System:
     """Each process as it stands alone, with its partner links for peers, but with guards that fit the others'."""
     try:
-        behaviours = _behaviours(Wiring(workflows, {}, lenient=True), deployment)
+        behaviours, _ = _behaviours(Wiring(workflows, {}, lenient=True), replace(deployment, single=True))
     except InputError:  # They cannot be wired, so none passes values on to another.
         symbols = Symbols()
         behaviours = [
@@ -105,22 +115,36 @@ def _open_links(wiring: Wiring, names: Sequence[str]) -> frozenset[str]:
     return frozenset(opened)
 
 
-def _behaviours(wiring: Wiring, deployment: Deployment) -> list[Behaviour]:
-    """A sender passes on what it knows of the fields that a receiver tests, which may be fields that it received."""
+def _behaviours(wiring: Wiring, deployment: Deployment) -> tuple[list[Behaviour], set[Port]]:
+    """The processes, and the requests that they can leave open for a caller who handles faults.
+
+    A sender passes on what it knows of the fields that a receiver tests, which may be fields that it received. And a
+    caller's handlers run if its callee can end early. Both can spread, so all are explored until neither does.
+    """
     sends = [activity for activity in wiring.owners if isinstance(activity, w.Send)]
     wired = [send for send in sends if wiring.servers[wiring.port(send).line]]
     faults = {send: wiring.faults(send) for send in wired if send.response is not None}
-    symbols = Symbols()
+    # An adapter stands in for the engine, which would correlate messages and report a missing reply.
+    keys = {send: found for send in wired if not deployment.single and (found := wiring.keys(send))}
+    requests = {send: wiring.receivers.get(wiring.port(send), []) for send in faults if not deployment.single}
+    symbols, abandoned = Symbols(), set[Port]()
     while True:
-        symbols, before = symbols.with_only_fields(), sum(map(len, symbols.fields.values()))
-        exported = [send for send in wired if wiring.message(send) in symbols.fields]
-        behaviours = []
+        symbols, fields = symbols.with_only_fields(), sum(map(len, symbols.fields.values()))
+        failing = {send for send, ports in requests.items() if not abandoned.isdisjoint(ports)}
+        behaviours, tested = {}, set(symbols.fields)
         for name, workflow in wiring.workflows.items():
-            partners = Partners(wiring.message, faults, frozenset(s for s in exported if wiring.owners[s] == name))
-            behaviours.append(behaviour_of(workflow, symbols, partners, deployment.bound, deployment.max_states))
-        is_stable = before == sum(map(len, symbols.fields.values()))
-        if is_stable or symbols.fields.keys().isdisjoint(map(wiring.message, wired)):
-            return [replace(b, party=replace(b.party, vocabulary=symbols.vocabulary)) for b in behaviours]
+            own = [send for send in wired if wiring.owners[send] == name]
+            exported = frozenset(send for send in own if wiring.message(send) in tested)
+            own_keys = {send: keys[send] for send in own if send in keys}
+            partners = Partners(wiring.message, faults, exported, failing, own_keys, deployment.compared)
+            behaviours[name] = behaviour_of(workflow, symbols, partners, deployment.bound, deployment.max_states)
+        handled = {port for b in behaviours.values() for send in b.handled for port in requests.get(send, ())}
+        more = {port for port in handled - abandoned if can_abandon(behaviours[port.process], port, wiring)}
+        abandoned |= more
+        is_stable = fields == sum(map(len, symbols.fields.values()))
+        if not more and (is_stable or symbols.fields.keys().isdisjoint(map(wiring.message, wired))):
+            vocabulary = symbols.vocabulary
+            return [replace(b, party=replace(b.party, vocabulary=vocabulary)) for b in behaviours.values()], abandoned
 
 
 def _called(routers: Mapping[str, Router], wiring: Wiring) -> list[str]:
@@ -142,10 +166,12 @@ def _called(routers: Mapping[str, Router], wiring: Wiring) -> list[str]:
     return [name for name in routers if running and ports[name] and not routers[name].started_by_environment]
 
 
-def _with_instances(system: System, called: Sequence[str], bound: int) -> System:
-    parties = {party.name: party for party in system.parties}
+def _with_instances(system: System, called: Sequence[str], deployment: Deployment) -> System:
+    parties, bound = {party.name: party for party in system.parties}, deployment.bound
     demands = {
-        name: instances.demand(parties[name], [party for party in system.parties if party.name != name], bound + 1)
+        name: instances.demand(
+            parties[name], [party for party in system.parties if party.name != name], deployment.observed, bound + 1
+        )
         for name in called
     }
     again, most = {name for name in called if demands[name][0]}, dict.fromkeys(parties, 1)

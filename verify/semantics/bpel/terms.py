@@ -24,9 +24,10 @@ class Together(NamedTuple):
 
 
 class Waiting(NamedTuple):
-    """For the first event of a pick, or for the response to an invoke."""
+    """For the first event of a pick, the response to an invoke, or the tests of an `if` from `position` on."""
 
-    node: w.Pick | w.Send
+    node: w.Pick | w.Send | w.If
+    position: int = 0
 
 
 class Looping(NamedTuple):
@@ -77,12 +78,13 @@ class Isolated(NamedTuple):
 class Completed(NamedTuple):
     """A scope that can be compensated, with its snapshot and the scopes that completed within it.
 
-    A `folded` one stands for any number of completions that were too many to keep apart.
+    Up to `most` completions of one scope are kept apart. A `folded` one stands for any number of earlier ones.
     """
 
     scope: w.Scope
     snapshot: Locals
     inside: tuple["Completed", ...]
+    most: int
     folded: bool = False
 
 
@@ -138,20 +140,20 @@ Term: TypeAlias = (
 
 
 def together(parts: Iterable[Term | None]) -> Term | None:
-    running = tuple(part for part in parts if part is not None)
+    running = tuple(filter(None, parts))
     return Together(running) if len(running) > 1 else running[0] if running else None
 
 
 def parts_of(term: Term) -> tuple[Term, ...]:
     """The terms that are running directly within this one."""
-    if isinstance(term, w.Activity | Waiting):
+    if isinstance(term, (w.Activity, Waiting)):
         return ()
     if isinstance(term, Together):
         return term.parts
     if isinstance(term, Iterating):
         return term.running
     own = () if term.inner is None else (term.inner,)
-    return own + sum(term.events, ()) if isinstance(term, InScope) else own
+    return sum(term.events, own) if isinstance(term, InScope) else own
 
 
 def terminated(term: Term | None) -> Term | None:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from verify.model import workflow as w
 from verify.model.errors import InputError, listing, suggestion
+from verify.semantics.bpel.correlation import Key
 from verify.semantics.bpel.party import party_name
-from verify.semantics.bpel.steps import Messaging
 
 ENVIRONMENT = "environment"
 
@@ -44,7 +44,7 @@ class Wiring:
             activity: name
             for name, workflow in self.workflows.items()
             for activity in w.walk(workflow.root)
-            if isinstance(activity, w.Send | w.Receive)
+            if isinstance(activity, w.Messaging)
         }
         self._renamed: dict[tuple[str, str], str] = {}
         self._wires: dict[tuple[str, str], tuple[str, str]] = {}
@@ -54,6 +54,7 @@ class Wiring:
         self.receivers: dict[Port, list[Port]] = {}
         self.senders: dict[Port, list[str]] = defaultdict(list)
         self.servers: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self._refusals = [(self.port(a), a.fault) for a in self.owners if isinstance(a, w.Send) and a.fault]
         self._connect()
         if not (lenient or any(self.receivers.values())):
             raise InputError(
@@ -61,14 +62,14 @@ class Wiring:
                 "name one message differently, join the names with --wire Process.operation=Process.operation"
             )
 
-    def message(self, activity: Messaging) -> str:
+    def message(self, activity: w.Messaging) -> str:
         operation = activity.endpoint.operation
         return self._renamed.get((self.owners[activity], operation), operation)
 
-    def port(self, activity: Messaging) -> Port:
+    def port(self, activity: w.Messaging) -> Port:
         return Port(self.owners[activity], activity.endpoint.link, self.message(activity))
 
-    def answers(self, activity: Messaging) -> bool:
+    def answers(self, activity: w.Messaging) -> bool:
         """Whether it is a reply to a request that its process receives."""
         return activity.tag == "reply" and self.port(activity) in self.receives
 
@@ -82,8 +83,16 @@ class Wiring:
     def faults(self, invoke: w.Send) -> list[w.Fault]:
         """The faults with which the processes that serve an invoke reply to it."""
         ports = self.receivers.get(self.port(invoke), ())
-        replies = [a for a in self.owners if isinstance(a, w.Send) and self.port(a) in ports]
-        return list(dict.fromkeys(reply.fault for reply in replies if reply.fault))
+        return list(dict.fromkeys(fault for port, fault in self._refusals if port in ports))
+
+    def keys(self, send: w.Send) -> list[Key]:
+        """The properties by which the processes that receive a message find its instance."""
+        return [
+            Key(f"{port.process} {use.set.name}", property, self.receives[port].creates or bool(use.initiates))
+            for port in self.receivers.get(self.port(send), ())
+            for use in self.receives[port].correlations
+            for property in use.properties
+        ]
 
     def describe(self) -> str:
         lines = dict.fromkeys(self.port(activity).line for activity in self.owners)

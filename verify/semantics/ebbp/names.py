@@ -18,7 +18,7 @@ class Names:
     ) -> None:
         nodes = collaboration.nodes
         guards = {link.guard: None for node in nodes for link in node.links if link.guard}
-        operations = {a.endpoint.operation for a in activities if isinstance(a, w.Send | w.Receive)}
+        operations = {a.endpoint.operation for a in activities if isinstance(a, w.Messaging)}
         named = {word(activity.name) for activity in activities}
         self.transactions = {word(node.name): word(node.name) for node in nodes if node.kind is Kind.ACTIVITY}
         """From an operation to its transaction."""
@@ -27,7 +27,7 @@ class Names:
         self.values: dict[Guard, str] = {}
         self.silent: set[str] = set()
         transactions, ends = set(self.transactions), set(self.ends)
-        labels = {label(a) for a in activities if isinstance(a, w.Send | w.Receive)}
+        labels = {label(a) for a in activities if isinstance(a, w.Messaging)}
         unused = []
         for left, right, at in bindings:
             name, other = word(left), word(right)
@@ -54,11 +54,11 @@ class Names:
     def value(self, guard: Guard) -> str:
         return self.values.get(guard, guard.expression)
 
-    def is_silenced(self, activity: w.Send | w.Receive) -> bool:
+    def is_silenced(self, activity: w.Messaging) -> bool:
         return activity.endpoint.operation in self.silent or label(activity) in self.silent
 
 
-def label(activity: w.Send | w.Receive) -> str:
+def label(activity: w.Messaging) -> str:
     return f"{activity.endpoint.link}{'!' if isinstance(activity, w.Send) else '?'}{activity.endpoint.operation}"
 
 

@@ -88,7 +88,7 @@ class Observer:
             labels, memory = self._moving_on(step, labels, memory, ending=True)
         return [taken(step, store, self._following(memory, labels), labels)]
 
-    def _may_show(self, activity: w.Send | w.Receive) -> bool:
+    def _may_show(self, activity: w.Messaging) -> bool:
         is_transaction = activity.endpoint.operation in self.names.transactions
         return (is_transaction or isinstance(activity, w.Receive)) and not self.names.is_silenced(activity)
 
@@ -108,7 +108,7 @@ class Observer:
 
     def _exchanging(self, step: Step, labels: tuple[str, ...], memory: Memory) -> tuple[tuple[str, ...], Memory]:
         activity = step.activity
-        assert isinstance(activity, w.Send | w.Receive)
+        assert isinstance(activity, w.Messaging)
         started, memory = memory.started, memory._replace(started=True)
         silenced = self.names.is_silenced(activity)
         transaction = None if silenced else self.names.transactions.get(activity.endpoint.operation)

@@ -10,10 +10,10 @@ from verify.model.errors import listing
 from verify.model.lts import LTS, TAU, Origin
 from verify.model.steps import State, Step
 from verify.model.xpath import Constant
-from verify.semantics.bpel.evaluation import Symbols
 from verify.semantics.bpel.scopes import Machine
 from verify.semantics.bpel.space import Edge, Space
-from verify.semantics.bpel.steps import Messaging, Partners
+from verify.semantics.bpel.steps import Partners
+from verify.semantics.bpel.symbols import Symbols
 from verify.semantics.ebbp.names import Names
 from verify.semantics.ebbp.observer import Memory, Observer
 from verify.semantics.ebbp.translation import TIMEOUT, Translation
@@ -62,7 +62,7 @@ def view(
     )
 
 
-def _own_message(activity: Messaging) -> str:
+def _own_message(activity: w.Messaging) -> str:
     """Each invoke has an answer of its own, since parallel transactions may use the same operation."""
     return f"{activity.endpoint.operation} {activity.at.line}:{activity.at.column}"
 

@@ -1,0 +1,212 @@
+"""Harmful changes that an abstraction could hide. None may get `holds`, and each harmless twin must."""
+
+import pytest
+
+import verify
+from tests.oracles.workflows import condition, get, let, loop, process, reply, runs, send, seq, tag, when
+from tests.semantics.bpel.test_constructs import A, B, C, for_each, scope, throw, variables
+from tests.semantics.bpel.test_systems import call, start, system
+from verify.semantics.bpel.party import party_of
+
+Q, TEST = get("q", variable="v"), when("my:fine($n)", A, B)
+
+
+def on(operation, body):
+    return get(operation, body, element="onMessage")
+
+
+def copy(source, target="<to>$n</to>"):
+    return tag("assign", tag("copy", source, target))
+
+
+def undoing(rounds):
+    return seq(let("n", "0"), loop(f"$n < {rounds}", scope(A, undo=B), let("n", "$n + 1")), throw())
+
+
+TWINS = {
+    "writes under other control flow": (
+        lambda one, two: seq(Q, tag("pick", on(one, let("n", "$v.a")), on(two, let("n", "$v.b"))), TEST),
+        "xy",
+        "yx",
+    ),
+    "a copy of an earlier message": (lambda *steps: seq(Q, *steps, TEST), (let("n", "$v"), Q), (Q, let("n", "$v"))),
+    "a write that a loop skips": (
+        lambda *steps: seq(Q, let("n", "$v"), loop("my:more()", *steps)),
+        (TEST, let("n", "my:next($n)")),
+        (let("n", "my:next($n)"), TEST),
+    ),
+    "XML literals": (lambda text: seq(copy(f"<from><literal><a>{text}</a></literal></from>"), TEST), "1", "2"),
+    "vendor code": (lambda sign: seq(let("n", "1"), f"<my:exec>set('n', {sign}1)</my:exec>", TEST), "+", "-"),
+    "two readings of a clock": (
+        lambda m: seq(let("n", "my:now()"), let("m", m), when("my:fine($n, $m)", A, B)),
+        ["$n"],
+        ["my:now()"],
+    ),
+    "a write at an index": (lambda part: seq(Q, let("i", "1"), let("n/item[$i]", f"$v.{part}"), TEST), "a", "b"),
+    "the data of a fault": (
+        lambda name: seq(
+            Q,
+            get("r", variable="w"),
+            scope(throw(faultVariable=name), catch=tag("catch", TEST, faultName="my:f", faultVariable="n")),
+        ),
+        "v",
+        "w",
+    ),
+    "predicates": (lambda sign: seq(Q, when(f"$v/item[@k {sign} 1]/x = 1", A, B)), "<", ">"),
+    "attributes": (lambda step: seq(Q, when(f"$v/{step} = 1", A, B)), ["x"], ["@x"]),
+    "namespaces": (lambda p, q: seq(Q, when(f"$v/{p}:x = 1", A), when(f"$v/{q}:x = 1", B)), "ab", "ba"),
+    "the bounds of a forEach": (lambda first: seq(Q, for_each(first, "$v.n", scope(A))), "1", "2"),
+    "a completion condition": (lambda part: seq(Q, for_each("1", "3", scope(A), enough=f"$v.{part}")), "a", "b"),
+}
+
+
+@pytest.mark.parametrize(("make", "one", "other"), TWINS.values(), ids=TWINS)
+def test_processes_that_differ_in_their_data_are_not_equal(make, one, other):
+    original = process(make(*one))
+    assert verify.bisim(original, process(seq("<empty/>", make(*one), name="renamed"), "Q")).holds
+    assert not verify.bisim(original, process(make(*other), "Q")).holds
+
+
+def test_a_condition_on_the_same_data_matches_in_a_process_that_differs_elsewhere():
+    def offering(*others):
+        return process(tag("pick", on("order", seq(Q, let("n", "$v.a"), TEST)), *others))
+
+    assert verify.refines(offering(on("cancel", C)), offering()).holds
+
+
+@pytest.mark.parametrize(
+    ("test", "step", "verdict"),
+    [
+        ("$n < 3", "$n + 1", "holds"),
+        ("$n < 3", "$n - 1", "fails"),
+        ("$n != 3", "$n + 2", "fails"),
+        ("$n != 3", "$n * 2", "fails"),
+        ("$n < $v.count", "$n + 1", "holds"),
+        ("$n < $v.count", "$n - 1", "unknown"),
+        ("$n != 'xy'", "concat($n, 'x')", "unknown"),
+    ],
+)
+def test_a_counter_that_runs_away_does_not_end_its_loop(test, step, verdict):
+    assert verify.terminates(process(seq(Q, let("n", "2"), loop(test, A, let("n", step))))).verdict == verdict
+
+
+def test_a_counter_passes_each_literal_once():
+    counting = seq(let("n", "0"), loop("true()", A, let("n", "$n + 1"), when("$n = 3", B)))
+    assert verify.ltl(process(counting), formula="G(b -> X G !b)").holds
+
+
+def test_a_counter_that_turns_back_can_reach_any_literal():
+    up, down = loop("my:more()", let("n", "$n + 1")), loop("$n > 0", let("n", "$n - 1"))
+    assert runs(seq(let("n", "0"), up, down, when("$n = 0", A))) >= {"a"}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '<from variable="v"><query>item[$i]</query></from>',
+        "<from>$v/item[$i]</from>",
+        """<from>bpel:getVariableData('v', 'p', "/item[bpel:getVariableData('i')]")</from>""",
+    ],
+)
+def test_an_index_selects_another_item_in_each_round(source):
+    items = process(seq(Q, for_each("1", "2", scope(seq(copy(source), when("$n > 0", A, B))))))
+    assert verify.ltl(items, formula="G(a -> G !b)").verdict == "fails"
+
+
+def test_a_write_at_an_index_leaves_the_index_alone():
+    assert runs(seq(let("i", "0"), loop("$i < 2", A, let("out/item[$i]", "1"), let("i", "$i + 1")))) == {"a a"}
+
+
+def test_the_scopes_of_a_counted_loop_are_each_compensated_once():
+    assert runs(undoing(6), longest=20) == {" ".join("a" * 6 + "b" * 6)}
+
+
+@pytest.mark.parametrize("place", ["<sequence>{}</sequence>", "<scope>{}</scope>"])
+def test_activities_within_a_vendors_are_not_passed_over(place):
+    result = verify.bisim(process(place.format(A + tag("my:flowN", B))), process(A))
+    assert result.verdict == "unknown"
+    assert "the vendor's activity at P.bpel:2" in result.message
+
+
+def test_instances_overlap_where_a_formula_can_tell():
+    server = seq(start("ask"), reply("ask", "client"), send("lock", link="db"), send("unlock", link="db"))
+    assert verify.ltl(*system(C=call("ask"), S=server), formula="G(lock -> X(!lock U unlock))").holds
+    twice = system(C=seq(call("ask"), call("ask")), S=server)
+    assert verify.ltl(*twice, formula="G(lock -> X(!lock U unlock))").verdict == "fails"
+    often = system(C=loop("my:more()", call("ask")), S=server)
+    assert verify.deadlock(*often).holds
+    assert verify.ltl(*often, formula="G(lock -> F unlock)").verdict != "holds"
+
+
+def test_an_instance_that_never_ends_does_not_hold_back_the_next():
+    server = seq(start("job"), loop("true()", send("tick", link="clock")))
+    parties = system(C=seq(send("job"), send("job"), send("done", link="user")), S=server)
+    assert verify.ltl(*parties, formula="G !done").verdict == "fails"
+
+
+@pytest.mark.parametrize("end", [throw(), "<exit/>", "<empty/>"])
+def test_a_callee_that_ends_without_a_reply_can_fault_its_caller_or_block_it(end):
+    client = seq(call("ask", tag("catchAll", send("sorry", link="user"))), when("my:glad()", A))
+    parties = system(C=client, S=seq(start("ask"), when("my:ok()", reply("ask", "client"), end)))
+    assert verify.ltl(*parties, formula="G !sorry").verdict == "fails"
+    assert verify.deadlock(*parties).verdict == "fails"
+
+
+def test_a_missing_reply_spreads_along_a_chain():
+    middle = seq(start("ask"), call("fetch", tag("catchAll", "<exit/>")), reply("ask", "client"))
+    client = call("ask", tag("catchAll", send("sorry", link="user")))
+    assert verify.ltl(*system(C=client, M=middle, S=start("fetch")), formula="G !sorry").verdict == "fails"
+
+
+SETS = tag("correlationSets", tag("correlationSet", name="order", properties="my:orderId"))
+
+
+def by(initiate):
+    return tag("correlations", tag("correlation", set="order", initiate=initiate))
+
+
+def shop(*messages, opening="yes", closing="no"):
+    client = seq(*(seq(let("m.id", key), send(name, inputVariable="m")) for name, key in map(str.split, messages)))
+    opened = get("open", by(opening) if opening else "", createInstance="yes")
+    return system(Client=client, Shop=SETS + seq(opened, get("close", by(closing))))
+
+
+@pytest.mark.parametrize(
+    ("messages", "verdict"),
+    [
+        ("open 1, close 1", "holds"),
+        ("open 1, close '1'", "holds"),
+        ("open 1, close my:any()", "holds"),
+        ("open 1, close 1, open 2, close 2", "holds"),
+        ("open 1, close 2", "unknown"),
+        ("open 1, close 1, open 2, close 1", "unknown"),
+        ("open 1, open 2, close 2, close 2", "unknown"),
+    ],
+)
+def test_a_message_with_another_key_is_not_taken_to_arrive(messages, verdict):
+    result = verify.deadlock(*shop(*messages.split(", ")))
+    assert result.verdict == verdict
+    assert ("another correlation key" in result.message) == (verdict == "unknown")
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing", "verdict"),
+    [("", "no", "fails"), ("yes", "yes", "fails"), ("yes", "join", "holds"), ("", "join", "holds")],
+)
+def test_a_correlation_set_is_initiated_once_and_first(opening, closing, verdict):
+    result = verify.deadlock(*shop("open 1", "close 1", opening=opening, closing=closing))
+    assert result.verdict == verdict
+    assert ("raises correlationViolation" in result.message) == (verdict == "fails")
+
+
+def test_an_event_waits_for_its_correlation_set_and_a_scope_has_its_own():
+    events = tag("eventHandlers", get("e", by("no"), scope("<empty/>"), element="onEvent"))
+    assert runs(SETS + events + send("a", by("yes")), longest=2) == {"a", "a e"}
+    assert runs(for_each("1", "2", scope(SETS, seq(send("a", by("yes")), send("b", by("no")))))) == {"a b a b"}
+
+
+def test_a_long_cascade_reaches_each_branch():
+    branches = (tag("elseif", condition(f"$v.k = {k}"), send(f"m{k}")) for k in range(1, 70))
+    body = variables(v="type=any") + seq(Q, tag("if", condition("$v.k = 0"), send("m0"), *branches, tag("else", A)))
+    assert runs(body) == {"q a", *(f"q m{k}" for k in range(70))}
+    assert max(len(step.guard.operands) for step in party_of(process(body).content).transitions if step.guard) == 32
