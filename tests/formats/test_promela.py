@@ -11,6 +11,7 @@ import pytest
 
 import verify
 from tests.oracles.interaction import Space, atoms_of, random_formula, random_sample, spelled
+from tools import protocols
 
 needs_spin = pytest.mark.skipif(not (shutil.which("spin") and shutil.which("gcc")), reason="needs Spin and gcc")
 SYSTEMS = int(os.environ.get("SPIN_SYSTEMS", "4"))
@@ -79,6 +80,15 @@ def test_spin_agrees_on_random_systems_and_formulas(tmp_path, start=0):
         for claim, (formula, fair, ours) in enumerate(chosen):
             theirs = pan(tmp_path, "-a", *["-f"] * fair, "-N", f"f{claim}")
             assert theirs == ours, (sample.text(), queues, formula, fair)
+
+
+@needs_spin
+def test_spins_own_reduction_can_be_used(tmp_path):
+    model = verify.parse(protocols.election(6), "gfsa")
+    verify.convert(model, output=tmp_path / "system.pml", queues="pairwise", bound=6)
+    output = run(tmp_path, "spin", "-DFAST", "-run", "-O0", "-w12", "-q", "system.pml")
+    assert "errors: 0" in output
+    assert int(re.search(r"(\d+) states, stored", output)[1]) < 100
 
 
 @needs_spin

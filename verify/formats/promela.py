@@ -20,10 +20,14 @@ _HEADING = """\
 /* Deadlock:  spin -run FILE
  * A formula: add a line such as   ltl { FROM_START([] (sent_a -> <> sent_b)) }   and run the same.
  * Spin takes a send that waits at a full queue for a deadlock.
- * With spin -DPLAIN steps are not recorded. For pan -f give spin -DFAIR, or it can miss runs that end. */
+ * With spin -DPLAIN steps are not recorded. -DFAST also lets Spin reduce; then run pan -q to see messages left over.
+ * For pan -f give spin -DFAIR, or it can miss runs that end. */
 """
 _STEPS = """\
 int step, partner;
+#ifdef FAST
+#define PLAIN
+#endif
 #ifdef PLAIN
 #define STEP(statement, number) statement
 #define MEET(channel, message, number) channel?message,_
@@ -55,8 +59,13 @@ class _Writer:
         self.messages = plain_names((t.action.message for _, t in self.steps if t.action), _PLAIN)
         self.channels = list(dict.fromkeys(filter(None, (self._channel(*step) for step in self.steps))))
         self.numbers: dict[tuple[str, str], list[int]] = {}
+        self.users: dict[tuple[str, str], set[str]] = {}
+        """Who sends to, and who reads, each queue. Spin's reduction must be told where that is one party."""
         for number, (party, transition) in enumerate(self.steps, 1):
             self.numbers.setdefault((party.name, transition.source), []).append(number)
+            if self.queues != "none" and transition.action and (channel := self._channel(party, transition)):
+                claim = "xs" if transition.action.direction is Direction.SEND else "xr"
+                self.users.setdefault((claim, channel), set()).add(party.name)
 
     def declarations(self) -> Iterator[str]:
         symbols = [f"m_{name}" for name in self.messages.values()] * bool(self.channels)
@@ -74,6 +83,10 @@ class _Writer:
 
     def process(self, party: Party) -> Iterator[str]:
         yield f"active proctype P_{self.names[party.name]}() {{"
+        if claims := [
+            f"  {claim} {channel};" for (claim, channel), users in self.users.items() if users == {party.name}
+        ]:
+            yield from ["#ifdef FAST", *claims, "#endif"]
         for state in dict.fromkeys([party.initial, *party.states]):
             yield f"{self._label(party, state)}:"
             options = [
@@ -85,6 +98,7 @@ class _Writer:
 
     def ending(self) -> Iterator[str]:
         yield "/* When nothing else can move, the last step is over, and a message that is left is a deadlock. */"
+        yield "#ifndef FAST"
         yield "active proctype Ending() {"
         yield "#ifdef FAIR"
         yield "  do :: STEP(timeout, -1) od;"
@@ -92,6 +106,7 @@ class _Writer:
         yield "end: STEP(timeout, -1);"
         yield f"  {self._waiting()} == 0"
         yield "}"
+        yield "#endif"
 
     def atoms(self) -> Iterator[str]:
         having: dict[str, list[int]] = {
@@ -126,7 +141,7 @@ class _Writer:
     def _statement(self, party: Party, transition: Transition, number: int) -> str:
         action, channel = transition.action, self._channel(party, transition)
         if not (action and channel):
-            return f"STEP(step == step, {number})"
+            return f"STEP(_pid == _pid, {number})"
         message, sends = f"m_{self.messages[action.message]}", action.direction is Direction.SEND
         if self.queues == "none":
             return f"{channel}!{message},{number}" if sends else f"MEET({channel}, {message}, {number})"

@@ -12,11 +12,12 @@ overlooks. The allowance for steps that commute is what admits a BPEL `flow`.
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from verify.checks.interaction.runs import run_to
-from verify.kernels.graph import can_reach, components, filtered
+from verify.kernels.graph import breadth_first, can_reach, components, filtered, group_by
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.guards import reads
 from verify.model.verdict import Remark
@@ -70,12 +71,15 @@ class _Autonomy:
 
     def fault(self, visited: Collection[str]) -> Remark | None:
         states = [state for state in self.party.states if state in visited]
-        known = set(states)
+        known, listening = set(states), self._listening()
         for state in states:
+            others = [t for t in self.party.leaving[state] if self._may_compete(t)]
+            if not others or state not in listening:
+                continue
             offers = {t.action: t for t in self._leaving(self.closure(state)) if self._is_receive(t)}
             one_sender = len({action.peer for action in offers if action}) < 2
-            for other in self.party.leaving[state]:
-                if self._is_silent(other) or (self._is_receive(other) and (one_sender or not self.pairwise)):
+            for other in others:
+                if one_sender and self._is_receive(other):
                     continue
                 for action, receive in offers.items():
                     assert action and other.action
@@ -87,6 +91,20 @@ class _Autonomy:
                     known.update(later)
                     states += later
         return None
+
+    def _listening(self) -> set[str]:
+        """The states that can receive, at once or after silent steps."""
+        table = self.party.table
+        receives, silent = (
+            np.array([test(t) for t in table], np.bool_) for test in (self._is_receive, self._is_silent)
+        )
+        offsets, order = group_by(table.targets[silent], len(table.numbers))
+        reached = breadth_first(offsets, table.sources[silent][order], table.sources[receives])[1] != -2
+        return set(compress(table.numbers, reached.tolist()))
+
+    def _may_compete(self, t: Transition) -> bool:
+        """Whether it could be taken while a message waits. In a mailbox no receive can overtake another."""
+        return not self._is_silent(t) and (self.pairwise or not self._is_receive(t))
 
     def _commutes(self, action: Action, other: Transition) -> bool:
         """Whether the receive stays on offer after the other step, and could as well have come before it."""

@@ -68,28 +68,27 @@ class _Whole:
         self.sources = np.concatenate([part.sources() + self.first_state[n] for n, part in enumerate(parts)])
         self.targets = np.concatenate([part.targets + self.first_state[n] for n, part in enumerate(parts)])
         self.ports = np.concatenate([part.labels + self.first_port[n] for n, part in enumerate(parts)])
+        self.peers, self.needs = self._needs()
         self.halting = np.zeros(len(self.targets), np.bool_)
         if network.halts:
             self.halting = np.concatenate(network.halts)[self.targets]
 
     def applied(self, behaviour: Behaviour, visible: Flags, seeds: Sequence[int] = ()) -> Behaviour:
         """Without `seeds`, a set may grow from any one component."""
-        peers, needs = self._needs()
-        persistence, view = (
-            Persistence(np.array([*peers, *seeds], np.int32), needs, len(seeds), visible),
-            copy(behaviour),
-        )
-        view.network = replace(self.network, persistence=persistence)
+        view, peers = copy(behaviour), np.array([*self.peers, *seeds], np.int32)
+        view.network = replace(self.network, persistence=Persistence(peers, self.needs, len(seeds), visible))
         return view
 
     def cycle_breakers(self, live: Flags) -> Flags:
         """Transitions of which each cycle of `live` ones in the product has one.
 
         On a cycle each send has its receive, so breaking the cycles of one party breaks those of its peers too.
-        The party with the widest choice comes first, since its steps can seldom be followed alone anyway.
+        The party that deals with most peers at once comes first, since it can seldom be followed alone anyway.
         """
         offsets, breakers = group_starts(self.sources, self.first_state[-1]), np.zeros_like(live)
         ports, halves = np.array(list(self._halves()), np.int64).reshape(-1, 2).T
+        dealings = np.sort(self.sources.astype(np.int64) << 32 | self.needs[self.ports, 0] + 1)
+        width = np.bincount(dealings[np.diff(dealings, prepend=-1) != 0] >> 32)[self.sources]
         while live.any():
             tick("Finding independent steps, transitions left", int(live.sum()))
             local = components(offsets, self.targets, live)[0]
@@ -98,7 +97,7 @@ class _Whole:
             answered = ports[_among(offered, 2 * len(self.network.rules))[halves ^ 1]]
             looping &= _among(answered, self.first_port[-1])[self.ports]
             if np.array_equal(looping, live):
-                after = self.first_state.searchsorted(np.bincount(self.sources[live]).argmax(), "right")
+                after = self.first_state.searchsorted(self.sources[live][width[live].argmax()], "right")
                 start, end = self.first_state[after - 1 : after + 1]
                 breakers |= live & (start <= self.targets) & (self.targets <= self.sources) & (self.sources < end)
             live = looping & ~breakers

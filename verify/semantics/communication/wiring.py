@@ -6,6 +6,7 @@ communicate there is `HANDOVER`, in which one message at a time is on its way. `
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from verify.semantics.product import Letter, Move, Network, Port, Product, Rule
 HANDOVER = "handover"
 MOST_IDLE = 8
 MOST_CELLS = 100_000
+MOST_MEETINGS = 1_000_000
 
 _Channel = tuple[str, str, str, object]
 """A sender, a receiver, a message, and what else must agree: its tag and its types."""
@@ -121,10 +123,17 @@ class Wiring(Behaviour):
 
     def _component(self, index: int, party: Party) -> LTS:
         labels: dict[object, str] = {}
+        choices: dict[object, int] = {}
+
+        @cache
+        def choice(state: str) -> int:
+            """States with the same actions and guards give `else`, and a refusal, the same meaning."""
+            own = tuple((t.action, t.guard) for t in party.leaving[state] if type(t) is Transition)
+            return choices.setdefault(own, len(choices))
 
         def label(t: Transition) -> str:
-            by_state = isinstance(t, Refusal) or (t.guard and has_else(t.guard, party.vocabulary))
-            key = (t.action, t.guard, t.forgets, type(t), t.source if by_state else None)
+            denies = isinstance(t, Refusal) or (t.guard and has_else(t.guard, party.vocabulary))
+            key = (t.action, t.guard, t.forgets, type(t), choice(t.source) if denies else None)
             if key not in labels:
                 labels[key] = str(len(labels) + 1)
                 self.examples[Port(index, len(labels))] = t
@@ -141,6 +150,12 @@ class Wiring(Behaviour):
         for port, channel in channels.items():
             if channel and channel[1] == self.parties[port.component]:
                 receivers.setdefault(channel, []).append(port)
+        sent = (channel for port, channel in channels.items() if channel and channel[0] == self.parties[port.component])
+        if self.system.queues == "none" and sum(len(receivers.get(channel, ())) for channel in sent) > MOST_MEETINGS:
+            raise LimitReached(
+                f"differently guarded sends and receives can meet in over {MOST_MEETINGS:,} ways; "
+                "give the messages different names, or use --queues."
+            )
         for port, channel in channels.items():
             if channel is None:
                 yield self._alone(port), Rule(0, port)

@@ -55,6 +55,7 @@ class Abstraction:
         self._answers: dict[tuple[int, Case, tuple[int, ...]], list[int]] = {}
         self._max_states = max_states
         reading = {effect: self.table.atoms(effect.guard) for effect in self.effects.made}
+        self._deciders = {effect: self.table.decider(effect.guard) for effect in self.effects.made}
         needed = [union(reading[effect] for effect, _, _ in steps) for steps in control.steps]
         self.states = [(0, case) for case in self._initial(needed[0], opaque or {})]
         self.roots = len(self.states)
@@ -63,9 +64,10 @@ class Abstraction:
         for configuration, case in self.states:
             if len(self.states) > max_states:
                 raise too_many_states(max_states)
-            if not len(self.offsets) % 1024:
-                tick("Exploring with data, states", len(self.states))
+            tick("Exploring with data, states", len(self.states))
             for effect, target, transition in control.steps[configuration]:
+                if self._deciders[effect](*case) is False:
+                    continue
                 if target == BLOCKED:
                     self.edges += [Edge(effect, BLOCKED, -1, ())] * bool(self._after(effect, case, 0, 0))
                     continue
@@ -136,13 +138,13 @@ class Abstraction:
 
     def _solve(self, effect: Effect, case: Case, questions: tuple[int, ...]) -> list[int]:
         """The sets of questions that can be the true ones. Those with no variable in common are solved apart."""
-        table = self.table
-        supports = [table.support(effect.guard), *(table.supports[p] for p in questions)]
+        table, premise = self.table, TRUE if self._deciders[effect](*case) else effect.guard
+        supports = [table.support(premise), *(table.supports[p] for p in questions)]
         around = [table.around(support, case.known) for support in supports]
         reach = [own | union(table.supports[p] for p in bits(near)) for own, near in zip(supports, around, strict=True)]
         results = [0]
         for group in clusters(reach):
-            guard, asked = TRUE if group[0] else effect.guard, tuple(questions[i - 1] for i in group if i)
+            guard, asked = TRUE if group[0] else premise, tuple(questions[i - 1] for i in group if i)
             known = union(around[i] for i in group)
             key = (guard.get_id(), Case(known, case.true & known), asked)
             if key not in self._answers:

@@ -1,5 +1,6 @@
 """The variables of a system's data, and numbered predicates over them. Sets of either are bit masks."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import z3
@@ -12,6 +13,9 @@ LATEST, QUEUED, NEW, OPAQUE, NEW_OPAQUE = "latest", "queued", "new", "opaque", "
 
 _CONNECTIVES = (z3.Z3_OP_AND, z3.Z3_OP_OR, z3.Z3_OP_NOT, z3.Z3_OP_IMPLIES, z3.Z3_OP_XOR)
 _CONNECTIVES_OF_BOOLEANS = (z3.Z3_OP_EQ, z3.Z3_OP_DISTINCT, z3.Z3_OP_ITE)
+
+Decider = Callable[[int, int], bool | None]
+"""From the predicates that are known and those of them that are true. None if they leave it open."""
 
 
 class Slot(NamedTuple):
@@ -53,6 +57,7 @@ class Predicates:
         self.depths: list[int] = []
         self.opaque = 0
         """The predicates that are just an opaque condition."""
+        self._negations: list[Term] = []
         self._constants: dict[Variable, Term] = {}
         # Z3 reuses the id of a term that was freed, so these tables keep their terms alive.
         self._supports: dict[int, tuple[int, Term]] = {}
@@ -103,9 +108,28 @@ class Predicates:
                     found |= 1 << self.signed(part, depth, derived=derived).predicate
         return found & ~1
 
+    def decider(self, term: Term) -> Decider:
+        """The term's value in a case, by its connectives alone. That spares the solver most guards on old values."""
+        if z3.is_not(term):
+            inner = self.decider(term.arg(0))
+            return lambda known, true: None if (value := inner(known, true)) is None else not value
+        if z3.is_and(term) or z3.is_or(term):
+            parts, decisive = [self.decider(part) for part in term.children()], z3.is_or(term)
+
+            def joined(known: int, true: int) -> bool | None:
+                values = {part(known, true) for part in parts}
+                return decisive if decisive in values else None if None in values else not decisive
+
+            return joined
+        if _is_connective(term):
+            return lambda *_: None
+        number, positive = self.signed(term)
+        bit = 1 << number
+        return lambda known, true: bool((true | 1) & bit) == positive if (known | 1) & bit else None
+
     def cube(self, known: int, true: int) -> list[Term]:
         """What it means that, of the `known` predicates, just these are `true`."""
-        return [self.terms[p] if true >> p & 1 else z3.Not(self.terms[p]) for p in bits(known)]
+        return [self.terms[p] if true >> p & 1 else self._negations[p] for p in bits(known)]
 
     def around(self, variables: int, among: int) -> int:
         """The predicates `among` these that bear on the variables, directly or through each other."""
@@ -136,6 +160,7 @@ class Predicates:
             self.opaque |= 1 << number
         self._by_support.setdefault(support, []).append(number)
         self.terms.append(term)
+        self._negations.append(z3.Not(term))
         self.supports.append(support)
         self.depths.append(depth)
         return Signed(number, True)

@@ -27,6 +27,8 @@ Opaque = Callable[[str], Term]
 
 SECONDS = 10
 """The time limit of one question to Z3."""
+MOST_QUESTIONS = 2_000
+"""Telling the cases of so many comparisons apart takes quadratic time at best."""
 
 _CONSTANTS = {Sort.INT: z3.Int, Sort.REAL: z3.Real, Sort.BOOL: z3.Bool, Sort.STRING: z3.Int}
 _OPERATORS: dict[str, Callable[[Term, Term], Term]] = {
@@ -132,14 +134,20 @@ class Solver:
         self, premise: Term, questions: Sequence[Term], between: Callable[[], None] = lambda: None
     ) -> list[tuple[bool, ...]]:
         """Each combination of answers that the premise allows, true before false. `between` is called for each."""
+        if len(questions) > MOST_QUESTIONS:
+            raise LimitReached(
+                f"over {MOST_QUESTIONS:,} comparisons bear on the same values; merge some of the guards, "
+                "or ask about control flow alone with --ignore-guards."
+            )
         names, found = [_answer(position) for position in range(len(questions))], []
         with self._assuming([premise, *(yes == question for (_, yes), question in zip(names, questions, strict=True))]):
             while (model := self._solve()) is not None:
                 between()
-                found.append(case := tuple(model.eval(yes, True).eq(TRUE) for _, yes in names))
+                digits = model.eval(_digits(len(names)), True).as_binary_string()
+                found.append(case := tuple(digit == "1" for digit in digits[1:]))
                 if not questions:
                     break
-                self._z3.add(z3.Or([name[not answer] for name, answer in zip(names, case, strict=True)]))
+                self._z3.add(_any([name[not answer] for name, answer in zip(names, case, strict=True)]))
         return sorted(found, reverse=True)
 
     def exists(self, variables: Sequence[Term], body: Term) -> Term:
@@ -225,6 +233,18 @@ def _answer(position: int) -> tuple[Term, Term]:
     """A name for the answer to a question, negated and plain. A model cannot evaluate a quantified question itself."""
     yes = z3.Bool(f"answer {position}")
     return z3.Not(yes), yes
+
+
+@cache
+def _digits(count: int) -> Term:
+    """A 1 and then so many answers, as bits. Each call into Z3 is slow, and a model gives these in one."""
+    one, zero = z3.BitVecVal(1, 1), z3.BitVecVal(0, 1)
+    return z3.Concat(one, *(z3.If(_answer(n)[1], one, zero) for n in range(count))) if count else one
+
+
+def _any(terms: Sequence[Term]) -> Term:
+    """`z3.Or`, without its check of each operand's sort."""
+    return z3.BoolRef(z3.Z3_mk_or(z3.main_ctx().ref(), len(terms), (z3.Ast * len(terms))(*(t.ast for t in terms))))
 
 
 def _real(term: Term) -> Term:
