@@ -145,3 +145,12 @@ def test_a_name_cannot_command_the_terminal(cli, tmp_path):
     (tmp_path / "a.aut").write_text('des (0, 1, 1)\n(0, "\x1b[2Jx", 0)')
     assert "\ufffd[2Jx" in cli(f"info {tmp_path}/a.aut").out
     assert json.loads(cli(f"info {tmp_path}/a.aut --json").out)["actions"] == ["\x1b[2Jx"]
+
+
+@pytest.mark.parametrize("length", [0, 1000, 2001])
+def test_json_has_every_step_of_a_long_run(cli, tmp_path, length):
+    model = tmp_path / "chain.aut"
+    verify.convert(verify.LTS.of((n, "a", n + 1) for n in range(length)), output=model)
+    printed = json.loads(cli(f"deadlock {model} --json").out)
+    assert len(printed["witness"]["runs"][0]["steps"]) == length
+    assert printed == verify.deadlock(model).to_json()

@@ -12,7 +12,8 @@ EXIT_INTERRUPTED = 130
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\ufffd")
 
 
-def say(text: str, *, err: bool = False, end: str = "\n") -> None:
+def say(text: str, *, err: bool = False, end: str = "\n") -> bool:
+    """Whether anyone is still reading."""
     stream = sys.stderr if err else sys.stdout
     try:
         print(text, file=stream, end=end, flush=True)
@@ -21,17 +22,13 @@ def say(text: str, *, err: bool = False, end: str = "\n") -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if not isinstance(error, BrokenPipeError):  # A reader that has seen enough leaves the verdict's status.
             raise InputError(f"cannot write the result: {error.strerror}") from None
+        return False
+    return True
 
 
 def tamed(text: str) -> str:
     """A name in a user's file must not be able to command the terminal."""
     return text.translate(_CONTROLS)
-
-
-def say_json(data: Mapping[str, object]) -> None:
-    import json
-
-    say(json.dumps(data, default=str))
 
 
 def end_with(data: Mapping[str, str], words: Sequence[str]) -> int:
@@ -42,7 +39,9 @@ def end_with(data: Mapping[str, str], words: Sequence[str]) -> int:
             say(tamed(data["message"]), err=not is_result)
     with suppress(InputError):
         if as_json:
-            say_json(data)
+            import json
+
+            say(json.dumps(data))
     return EXIT_CODES[data["verdict"]]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from verify.api.memory import SHORTAGE, is_shortage
-from verify.cli.endings import EXIT_CODES, EXIT_INTERRUPTED, bug, end_with, say, say_json, tamed, unknown
+from verify.cli.endings import EXIT_CODES, EXIT_INTERRUPTED, bug, end_with, say, tamed, unknown
 from verify.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -86,7 +86,12 @@ def _refuse(error: InputError, words: list[str]) -> int:
 
 def _show(result: "Result", as_json: bool) -> int:
     if as_json:
-        say_json(result.to_json())
+        from verify.report import data
+
+        for piece in data.pieces(data.outline(result.value)):
+            if not say(piece, end=""):
+                break
+        say("")
     else:
         verdict, _, rest = tamed(result.message).partition(":")
         is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")

@@ -1,6 +1,6 @@
 """A sequence whose items are made when they are looked at, since a walk takes one step of many."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
@@ -14,6 +14,9 @@ class Mapped(Sequence[Value]):
 
     def __len__(self) -> int:
         return len(self.seeds)
+
+    def __iter__(self) -> Iterator[Value]:
+        return map(self.make, self.seeds)
 
     @overload
     def __getitem__(self, index: int) -> Value: ...

@@ -1,18 +1,29 @@
 """A verdict, or an error, as the JSON object of `--json`."""
 
-from dataclasses import asdict
+import os
+from collections.abc import Iterator
 from typing import Any
 
 from verify.model.errors import InputError
+from verify.model.lazy import Mapped
 from verify.model.source import Span
 from verify.model.steps import State, Step
 from verify.model.verdict import Remark, Run, Verdict
 from verify.report import text
 
 Json = dict[str, Any]
+_STEPS_AT_A_TIME = 1000
 
 
 def render(verdict: Verdict) -> Json:
+    result = outline(verdict)
+    for run in result["witness"]["runs"] if verdict.witness else ():
+        run["steps"] = list(run["steps"])
+    return result
+
+
+def outline(verdict: Verdict) -> Json:
+    """The object, in which a step is described only when it is looked at: a run can be millions of steps long."""
     result: Json = {"verdict": str(verdict.outcome), "message": text.render(verdict)}
     if witness := verdict.witness:
         result["witness"] = {
@@ -25,6 +36,27 @@ def render(verdict: Verdict) -> Json:
     return result | dict(verdict.fields)
 
 
+def pieces(data: Json) -> Iterator[str]:
+    """The JSON text of an outline, which is never in memory as a whole."""
+    import json
+
+    gap, runs = os.urandom(16).hex(), list[Mapped[Json]]()
+
+    def stand_in(value: object) -> str:
+        if not isinstance(value, Mapped):
+            return str(value)
+        runs.append(value)
+        return gap
+
+    first, *rest = json.dumps(data, default=stand_in).split(f'"{gap}"')
+    yield first
+    for steps, after in zip(runs, rest, strict=True):
+        yield "["
+        for start in range(0, len(steps), _STEPS_AT_A_TIME):
+            yield ", " * bool(start) + json.dumps(list(steps[start : start + _STEPS_AT_A_TIME]))[1:-1]
+        yield f"]{after}"
+
+
 def render_error(error: InputError) -> Json:
     return {"verdict": "error", "message": str(error), **({"place": place(error.at)} if error.at else {})}
 
@@ -34,7 +66,7 @@ def place(span: Span) -> Json:
 
 
 def _run(run: Run) -> Json:
-    result: Json = {"system": run.system, "start": _state(run.start), "steps": [_step(s) for s in run.steps]}
+    result: Json = {"system": run.system, "start": _state(run.start), "steps": Mapped(_step, run.steps)}
     if run.loop is not None:
         result["loop"] = run.loop
     if run.offers is not None:
@@ -49,7 +81,11 @@ def _step(step: Step) -> Json:
         "places": [place(span) for span in step.places],
         "target": _state(step.target),
     }
-    return result | ({"note": step.note} if step.note else {}) | ({"event": asdict(step.event)} if step.event else {})
+    if step.note:
+        result["note"] = step.note
+    if event := step.event:
+        result["event"] = {name: getattr(event, name) for name in event.__match_args__}
+    return result
 
 
 def _state(state: State) -> Json:

@@ -22,7 +22,7 @@ from verify.cli import registry
 from verify.cli.options import OUTPUT
 from verify.model.errors import InputError, suggestion
 from verify.model.suite import Check, Expectation, Report, Status
-from verify.report.data import render_error
+from verify.report.data import outline, pieces, render_error
 
 _ONLY_CHECKS = "a check cannot start a server or other programs, or write files"
 _LONGEST_VALUE = 200
@@ -101,7 +101,10 @@ def _run(check: Check) -> Report:
             raise MemoryError  # That depends on the machine, so it neither meets nor misses an expectation.
         data = {"verdict": str(result.verdict), "message": result.message}
         if check.expectations:
-            data = json.loads(json.dumps(result.to_json(), default=str))
+            data = outline(result.value)
+            if result.witness and not any(e.path.startswith("witness") for e in check.expectations):
+                data["witness"] = {}  # Spelling out a long run can cost far more than finding it.
+            data = json.loads("".join(pieces(data)))
         places = [place for finding in (result.witness.findings if result.witness else ()) for place in finding.places]
     verdict, expected = data["verdict"], check.expected
     if expected is None and verdict in ("holds", "fails"):
