@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 Machine = Mapping[str, Sequence[tuple[str, str]]]
 """Each state's (action, target) steps. The first state is the initial one."""
@@ -92,6 +93,92 @@ def philosophers(seats: int, *, left_handed: int = 0) -> Network:
         held = {f"Fork{i}_{side}": [(f"drop_{side}{i}", f"Fork{i}")] for side in "lr"}
         machines.append({f"Fork{i}": [(f"take_{side}{i}", f"Fork{i}_{side}") for side in "lr"]} | held)
     return Network(machines)
+
+
+def alternating_bits(links: int) -> Network:
+    """Alternating bit protocols in a row, over media that may garble. From outside, each is a one-place buffer."""
+    machines: list[Machine] = []
+    for i in range(links):
+        accept, deliver = f"c{i}" if i else "put", f"'c{i + 1}" if i + 1 < links else "get"
+        sender: dict[str, Sequence[tuple[str, str]]] = {}
+        receiver: dict[str, Sequence[tuple[str, str]]] = {}
+        for bit, other in ((f"{i}_0", f"{i}_1"), (f"{i}_1", f"{i}_0")):
+            again = [(f"ack_out{wrong}", f"Send{bit}") for wrong in (other, f"{i}_bad")]
+            sender[f"Accept{bit}"] = [(accept, f"Send{bit}")]
+            sender[f"Send{bit}"] = [(f"'data_in{bit}", f"Await{bit}")]
+            sender[f"Await{bit}"] = [(f"ack_out{bit}", f"Accept{other}"), *again]
+            again = [(f"data_out{wrong}", f"Reply{other}") for wrong in (other, f"{i}_bad")]
+            receiver[f"Expect{bit}"] = [(f"data_out{bit}", f"Deliver{bit}"), *again]
+            receiver[f"Deliver{bit}"] = [(deliver, f"Reply{bit}")]
+            receiver[f"Reply{bit}"] = [(f"'ack_in{bit}", f"Expect{other}")]
+        machines += [sender, _medium("data", i), receiver, _medium("ack", i)]
+    # A bare `tau` would coincide with other actions in mCRL2, which makes it a larger system there.
+    return Network(machines, ["travel"])
+
+
+def _medium(kind: str, link: int) -> Machine:
+    empty, bits, bad = f"Medium_{kind}{link}", (f"{link}_0", f"{link}_1"), f"{link}_bad"
+    return (
+        {empty: [(f"{kind}_in{bit}", f"Holds_{kind}{bit}") for bit in bits]}
+        | {f"Holds_{kind}{bit}": [("travel", f"Gives_{kind}{value}") for value in (bit, bad)] for bit in bits}
+        | {f"Gives_{kind}{value}": [(f"'{kind}_out{value}", empty)] for value in (*bits, bad)}
+    )
+
+
+def election(names: Sequence[int]) -> Network:
+    """Chang and Roberts' ring, with one-place links. Each node sends its name, and passes on the higher ones."""
+    machines: list[Machine] = []
+    for i, own in enumerate(names):
+        following, heard = (i + 1) % len(names), sorted(set(names))
+        then = {name: f"Send{i}_{name}" if name > own else f"Listen{i}" for name in heard} | {own: f"Won{i}"}
+        machines.append(
+            {f"Send{i}_{name}": [(f"'send{i}_{name}", f"Listen{i}")] for name in heard if name >= own}
+            | {f"Listen{i}": [(f"hear{i}_{name}", then[name]) for name in heard if name >= names[i - 1]]}
+            | {f"Won{i}": [("leader", f"Listen{i}")]}
+        )
+        machines.append(
+            {f"Link{i}": [(f"send{i}_{name}", f"Link{i}_{name}") for name in heard if name >= own]}
+            | {f"Link{i}_{name}": [(f"'hear{following}_{name}", f"Link{i}")] for name in heard if name >= own}
+        )
+    return Network(machines)
+
+
+def one_leader() -> Network:
+    return Network([{"Before": [("leader", "After")], "After": []}])
+
+
+def peterson(count: int, *, hasty: bool = False) -> Network:
+    """Peterson's filter lock. A `hasty` last process does not look at the first one's level."""
+    machines: list[Machine] = []
+    for i in range(count):
+        others = [k for k in range(count) if k != i and not (hasty and (i, k) == (count - 1, 0))]
+        states: dict[str, Sequence[tuple[str, str]]] = {}
+        for level in range(1, count):
+            at, passed = f"{i}_{level}", f"Climb{i}_{level + 1}"
+            looks = [*(f"Look{at}_{k}" for k in others), passed]
+            states[f"Climb{at}"] = [(f"'set_level{at}", f"Yield{at}")]
+            states[f"Yield{at}"] = [(f"'set_victim{level}_{i}", looks[0])]
+            states[f"Ask{at}"] = [(f"'is_victim{level}_{k}", looks[0] if k == i else passed) for k in range(count)]
+            for k, (look, after) in zip(others, pairwise(looks), strict=True):
+                states[look] = [
+                    (f"'is_level{k}_{seen}", after if seen < level else f"Ask{at}") for seen in range(count)
+                ]
+        states[f"Climb{i}_{count}"] = [(f"enter{i}", f"Inside{i}")]
+        states[f"Inside{i}"] = [(f"leave{i}", f"Left{i}")]
+        states[f"Left{i}"] = [(f"'set_level{i}_0", f"Climb{i}_1")]
+        machines += [states, _variable(f"level{i}", count)]
+    return Network(machines + [_variable(f"victim{level}", count) for level in range(1, count)])
+
+
+def _variable(name: str, values: int) -> Machine:
+    writes = [(f"set_{name}_{value}", f"V_{name}_{value}") for value in range(values)]
+    return {state: [(f"is_{name}_{value}", state), *writes] for value, (_, state) in enumerate(writes)}
+
+
+def mutex(count: int) -> Network:
+    """One process at a time is inside."""
+    inside = {f"Taken{i}": [(f"leave{i}", "Free")] for i in range(count)}
+    return Network([{"Free": [(f"enter{i}", f"Taken{i}") for i in range(count)]} | inside])
 
 
 def mirrored(network: Network) -> Network:
