@@ -172,3 +172,16 @@ def test_a_run_in_the_actions_of_a_choreography_asks_for_it(specs, name):
     with pytest.raises(verify.InputError, match="--choreography"):
         verify.simulate(seller, replay=witness)
     assert verify.simulate(seller, replay=witness, choreography=choreography).holds
+
+
+@pytest.mark.parametrize(("last", "verdict"), [(4, "holds"), (1001, "unknown")])
+def test_a_run_that_only_an_approximation_has_does_not_hold(tmp_path, monkeypatch, last, verdict):
+    monkeypatch.setattr("verify.semantics.data.guarded.DEPTHS", (1,))
+    counting = verify.parse(
+        "message A(v: int)\nmessage B(v: int)\ninitial 0\n0 -> 1 : !A [A.v == 0]\n1 -> 2 : !B [B.v == A.v + 1]\n"
+        f"2 -> 1 : !A [A.v == B.v + 1]\n1 -> 3 : !stop [A.v == {last}]\n",
+        "gfsa",
+    )
+    found = verify.ltl(counting, formula="!(X B & X X X B & X X X X X stop)", ignore_guards=True)
+    (tmp_path / "witness.json").write_text(json.dumps(found.to_json()))
+    assert verify.simulate(counting, replay=tmp_path / "witness.json").verdict == verdict

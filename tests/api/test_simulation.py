@@ -105,3 +105,7 @@ def test_steps_that_differ_only_in_their_data_say_so(tmp_path):
 def test_an_option_that_bears_on_nothing_is_refused(cli):
     result = cli("simulate machine.ccs --seed 1 --queues mailbox")
     assert (result.status, "--queues" in result.err) == (2, True)
+
+
+def test_a_length_needs_a_random_run(cli):
+    assert "needs --seed" in cli("simulate machine.ccs --steps 3").err

@@ -154,3 +154,8 @@ def test_json_has_every_step_of_a_long_run(cli, tmp_path, length):
     printed = json.loads(cli(f"deadlock {model} --json").out)
     assert len(printed["witness"]["runs"][0]["steps"]) == length
     assert printed == verify.deadlock(model).to_json()
+
+
+@pytest.mark.parametrize("line", ["info absent.ccs --report nowhere/a.html", "convert absent.ccs -o nowhere/a.aut"])
+def test_a_slip_in_the_name_of_an_output_is_found_before_the_work(cli, line):
+    assert "no such folder" in cli(line).err

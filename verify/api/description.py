@@ -13,7 +13,7 @@ from verify.api.options import File, Options, Settings, choose
 from verify.api.relevance import require_relevant
 from verify.api.result import question
 from verify.api.spaces import program_of, state_space
-from verify.formats.files import write_file
+from verify.formats.files import require_writable, write_file
 from verify.model.errors import InputError, counted, listing
 from verify.model.lts import LTS, SILENT
 from verify.model.verdict import Outcome, Remark, Section, Verdict
@@ -98,6 +98,7 @@ def convert(*system: Given, output: File, minimize: str | None = None, **options
     extension = Path(path).suffix.lower()
     if extension not in WRITERS:
         raise InputError(f"cannot tell what to write to {path}; the extensions are {listing(WRITERS, 20)}")
+    require_writable(path)
     conversion = Conversion([load(model) for model in system], Settings.of(options), minimize, extension)
     require_relevant(conversion.settings, conversion.models)
     module, _, name = WRITERS[extension].partition(":")

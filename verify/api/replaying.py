@@ -70,6 +70,8 @@ def _followed(space: Stepwise, recording: Recording, found: Replay) -> Verdict:
     loop = None if recording.loop is None else [*found.taken, len(found.steps)][recording.loop]
     closes = loop is not None and states[loop].number == states[-1].number
     verdict, caveats = walked(space, found.steps, loop if closes else None), []
+    if verdict.outcome is Outcome.UNKNOWN:
+        return verdict
     if found.differing:
         caveats.append(f"{counted(found.differing, 'step leads', 'steps lead')} to another state than in the witness.")
     if loop is not None and not closes:

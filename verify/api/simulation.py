@@ -28,7 +28,7 @@ DEFAULT_STEPS = 100
 def simulate(
     *system: Given,
     seed: int | None = None,
-    steps: int = DEFAULT_STEPS,
+    steps: int | None = None,
     replay: File | None = None,
     run: int | None = None,
     driver: Driver | None = None,
@@ -44,6 +44,9 @@ def simulate(
         raise InputError("give either --seed or --replay")
     if run is not None and replay is None:
         raise InputError("--run picks a run of a witness, so it needs --replay")
+    if steps is not None and seed is None:
+        raise InputError("--steps is the length of a random run, so it needs --seed")
+    steps = DEFAULT_STEPS if steps is None else steps
     if steps < 0:
         raise InputError("--steps cannot be negative")
     if output is not None:
@@ -124,13 +127,20 @@ def walked(space: Stepwise, steps: Sequence[Step], loop: int | None = None) -> V
     end = steps[-1].target if steps else space.start
     offers = space.steps(end)
     ending = "is final" if space.is_final(end) else "can go on" if offers else "has no step left"
-    return Verdict(
+    verdict = Verdict(
         Outcome.HOLDS,
         f"after {counted(len(steps), 'step')}, {space.name} {ending}.",
         Witness("run", (Walk(space.name, space.start, steps, loop, offers, space=space),)),
         caveats=(Remark(f"This is not exactly the real system: {space.incomplete}"),) if space.incomplete else (),
         fields={"steps": len(steps), "trace": [step.action for step in steps if not step.silent]},
     )
+    if space.incomplete and isinstance(space, Explored):
+        from verify.checks.replay import is_real
+
+        if not is_real(space.lts, steps):
+            summary = "the guards could only be approximated, and no values were found that make this run real."
+            return replace(verdict, outcome=Outcome.UNKNOWN, summary=summary)
+    return verdict
 
 
 def _at_random(space: Stepwise, random: Random, most: int) -> list[Step]:

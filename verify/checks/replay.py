@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from verify.formats.witness import Recorded
+from verify.model.lts import LTS
 from verify.model.progress import tick
 from verify.model.steps import State, Step
 from verify.semantics.product import too_many_states
@@ -56,9 +57,9 @@ def replay(
     best = queue[0]
     while queue and best.length < len(recording):
         trail = queue.popleft()
-        if (trail.state.number, trail.length) in seen:
+        if (key := (trail.state.number, trail.length, repr(trail.known))) in seen:
             continue
-        seen.add((trail.state.number, trail.length))
+        seen.add(key)
         if len(seen) > max_states:
             raise too_many_states(max_states)
         tick("Replaying, steps", best.length, len(recording))
@@ -75,6 +76,27 @@ def replay(
         way.appendleft((trail.last[1], trail.length > trail.last[0].length))
         trail = trail.last[0]
     return Replay([step for step, _ in way], [i for i, (_, recorded) in enumerate(way) if recorded], best.differing)
+
+
+def is_real(lts: LTS, steps: Sequence[Step]) -> bool:
+    """Whether values are found for this run. Only where guards are approximated can a run have none."""
+    from verify.semantics.communication.behaviour import Described, Imprecise
+
+    origin = lts.origin
+    if not (steps and isinstance(origin, Described)) or origin.behaviour.exact:
+        return True
+    path, source = [], lts.initial
+    for step in steps:
+        target = number_of(step.target)
+        ways = (t for t in lts.leaving(source) if lts.targets[t] == target)
+        path.append(next(t for t in ways if replace(lts.step(t), note=step.note) == step))
+        source = target
+    root = int(lts.targets[path.pop(0)]) if lts.initial >= origin.product.states else lts.initial
+    try:
+        origin.behaviour.evidence(origin.product, root, path)
+    except Imprecise:
+        return False
+    return True
 
 
 def is_same(step: Step, recorded: Recorded) -> bool:

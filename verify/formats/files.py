@@ -63,6 +63,14 @@ def source_of(path: str, text: str) -> Source:
     return Source(path, unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def require_writable(path: str) -> None:
+    """To be asked before long work, so that a slip in the name of its output does not cost the result."""
+    if not os.access(f"{Path(path).parent}/", os.F_OK):
+        raise InputError(f"cannot write {path}: no such folder")
+    if os.access(f"{path}/", os.F_OK):
+        raise InputError(f"cannot write {path}: it is a folder")
+
+
 def write_file(path: str, content: str | Iterable[bytes], *, inputs: Iterable[str] = ()) -> None:
     """Replace the file at once, so that a failed write leaves the old one whole. Inputs are never replaced."""
     pieces = [encoded(content)] if isinstance(content, str) else content

@@ -53,9 +53,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def listing(names: Iterable[str], most: int = 8, *, last: str = " and ") -> str:
-    """`a, b and c`, cut short after `most` names. `last` stands before the last one."""
+    """`a, b and c`, cut short after `most` names if that leaves out several. `last` stands before the last one."""
     shown = list(names)
-    if len(shown) > most:
+    if len(shown) > most + 1:
         shown[most:] = [f"{len(shown) - most:,} more"]
     return last.join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 

@@ -10,7 +10,7 @@ from verify.api.options import File
 from verify.api.result import question
 from verify.cli.suite.finding import find
 from verify.cli.suite.judging import Refused, judge, under_way
-from verify.formats.files import write_file
+from verify.formats.files import require_writable, write_file
 from verify.model.errors import InputError, counted
 from verify.model.suite import Check, Report, Status
 from verify.model.verdict import Verdict
@@ -81,8 +81,7 @@ def _check_outputs(paths: Sequence[str], checks: Sequence[Check]) -> None:
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise InputError("--junit and --sarif name the same file")
     for path in paths:
-        if not Path(path).parent.is_dir() or Path(path).is_dir():
-            raise InputError(f"cannot write {path}: {'it is a folder' if Path(path).is_dir() else 'no such folder'}")
+        require_writable(path)
         inputs = (check.folder / name for check in checks for name in (Path(Path(check.file).name), *files_of(check)))
         if Path(path).exists() and any(file.exists() and file.samefile(path) for file in inputs):
             raise InputError(f"{path} is also an input; choose another name for the output")
