@@ -24,13 +24,14 @@ def read_back(entry):
         ("3; 0 -> 1 : !ask; 1 -> 2 : ?answer; 2 -> 0 : tau; 2 -> 3 : tau", SERVER),
         ("3; 0 -> 1 : tau; 1 -> 2 : !ask; 2 -> 0 : ?answer; 0 -> 3 : tau", SERVER),
         ("3; 0 -> 1 : tau; 1 -> 0 : !a; 0 -> 2 : tau; 2 -> 3 : ?b", chain("!b")),
+        ("3; 0 -> 1 : !k; 1 -> 2 : ?d; 2 -> 3 : !a; 2 -> 1 : tau", chain("?k", "!d")),
         ("2; 0 -> 0 : !a; 0 -> 1 : !a; 1 -> 2 : !b", chain("?b", "?a")),
         (
             "2; 0 -> 1 : !bid [bid.v < 5]; 1 -> 0 : ?again; 1 -> 2 : ?accept",
             "2; 0 -> 1 : ?bid; 1 -> 0 : !again; 1 -> 2 : !accept; 1 -> 3 : !boom [bid.v > 9]",
         ),
     ],
-    ids=["silent end", "no round at all", "silent wait", "surplus messages", "excluded trap"],
+    ids=["silent end", "no round at all", "silent wait", "send or silently wait", "surplus messages", "excluded trap"],
 )
 def test_adapters_for_loops_finish(tmp_path, bodies):
     (entry,) = verify.mediate(parties(*bodies, declarations="message bid(v: int)"), emit=tmp_path).emitted
@@ -57,8 +58,9 @@ def test_looping_processes_finish_when_wired_to_their_adapter(tmp_path):
 def test_no_process_can_serve_a_party_that_hides_its_state(tmp_path):
     model = parties("3; 0 -> 1 : ?a; 1 -> 1 : ?d; 1 -> 2 : ?d; 2 -> 3 : ?k", chain("!a", "!k", "!d"))
     result = verify.mediate(model, emit=tmp_path)
-    assert (result.verdict, result.emitted[0]["terminates"]) == ("holds", "fails")
-    assert "cannot always finish interaction 1" in result.message
+    assert (verify.mediate(model).verdict, result.verdict, result.emitted) == ("holds", "unknown", [])
+    assert "A does not show which of these steps it takes" in result.message
+    assert not list(tmp_path.iterdir())
 
 
 def test_party_names_that_xml_does_not_allow(tmp_path):
@@ -69,12 +71,13 @@ def test_party_names_that_xml_does_not_allow(tmp_path):
 
 
 @pytest.mark.parametrize("loops", [False, True])
-def test_random_adapters_finish_or_are_reported(tmp_path, loops):
-    verdicts = Counter()
+def test_every_adapter_that_is_written_finishes(tmp_path, loops):
+    counts = Counter()
     for seed in range(60):
         model = verify.parse(oracle.random_protocols(Random(seed), loops=loops), "gfsa")
-        for entry in verify.mediate(model, emit=tmp_path, bound=2).emitted:
-            assert entry["terminates"] == read_back(entry), seed
-            verdicts[entry["terminates"]] += 1
-    assert verdicts["holds"] > 15
-    assert verdicts.total() - verdicts["holds"] <= (verdicts.total() // 10 if loops else 0)
+        result = verify.mediate(model, emit=tmp_path, bound=2)
+        for entry in result.emitted:
+            assert entry["terminates"] == read_back(entry) == "holds", seed
+        counts.update(written=len(result.emitted), successes=len(result.conditions))
+    assert counts["written"] > 15
+    assert counts["written"] >= counts["successes"] * (0.9 if loops else 1)

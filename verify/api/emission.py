@@ -1,18 +1,20 @@
 """`mediate --emit`: writes the adapters, and checks what it wrote.
 
-The paper's Theorem 1, that a mediated interaction is synchronizable, is false. So that is decided for each.
+The adapter of the definition sees the parties' states and stores without limit. A process does neither, so each one
+is read back, and is not written if it can fail. The paper's Theorem 1, that a mediated interaction is synchronizable,
+is false. So that is decided for each.
 """
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from verify.api.interaction import sync, terminates
 from verify.api.models import Model, parse
 from verify.api.options import File, Settings
 from verify.checks.mediation.verdict import Inquiry
+from verify.checks.mediation.wording import places
 from verify.formats import adapter_writer, automata_writer
 from verify.formats.files import write_file
 from verify.model.adaptation import Machine
@@ -21,6 +23,7 @@ from verify.model.errors import InputError, LimitReached, counted
 from verify.model.verdict import Outcome, Remark, Section, Verdict
 from verify.semantics.mediation.logic import adaptation, as_guarded, mediated_system
 from verify.semantics.mediation.runs import Conversation
+from verify.semantics.mediation.sets import grouped
 from verify.semantics.peers import with_actions
 
 _WIDEST_FLOW = 2_000
@@ -31,40 +34,78 @@ _ANSWERS = {Outcome.HOLDS: "yes", Outcome.FAILS: "no", Outcome.UNKNOWN: "unknown
 def emitted(verdict: Verdict, inquiry: Inquiry, folder: File, models: Sequence[Model], settings: Settings) -> Verdict:
     """The first success gets `adapter.bpel` and `mediated.gfsa`; the names of the others end in their number."""
     emissions: list[_Emission] = []
-    caveats: list[Remark] = []
+    unwritten: list[Remark] = []
     for number, success in inquiry.successes.items():
-        suffix = f"-{number + 1}" if emissions else ""
-        emit = partial(_Emission, number + 1, success.condition, Path(folder), suffix, settings)
+        target = _Target(number + 1, success.condition, Path(folder), f"-{number + 1}" * bool(emissions))
+        nothing, run = f"Nothing for interaction {number + 1}", success.conversation
         try:
-            emission = emit(success.conversation)
-            emissions.append(emit(as_guarded(success.conversation, inquiry.data)) if emission.is_faulty else emission)
+            emission = _Emission(target, run, settings)
+            if emission.is_faulty:
+                emission = _Emission(target, as_guarded(run, inquiry.data), settings)
         except LimitReached as limit:
-            caveats.append(Remark(f"Nothing is written for interaction {number + 1}: {limit}"))
+            unwritten.append(Remark(f"{nothing}: {limit}"))
+            continue
+        if emission.is_faulty:
+            unwritten.append(Remark(f"{nothing}: no process was found that can always finish it.", under=_causes(run)))
+        else:
+            emissions.append(emission)
     inputs = [*(model.path for model in models), *map(str, settings.replace.values())]
     _write({path: text for emission in emissions for path, text in emission.files.items()}, Path(folder), inputs)
-    remarks = [emission.remark for emission in emissions[: inquiry.show]]
-    if unlisted := emissions[inquiry.show :]:
-        remarks.append(Remark(f"Likewise for {counted(len(unlisted), 'more interaction')}."))
-    if not len(inquiry.succeeding):
+    remarks = [*_first([emission.remark for emission in emissions], inquiry.show), *_first(unwritten, inquiry.show)]
+    total = len(inquiry.succeeding)
+    if not total:
         remarks.append(Remark("Nothing, since no interaction succeeds."))
-    if unwritten := len(inquiry.succeeding) - len(inquiry.successes):
-        remarks.append(Remark(f"Nothing for the other {unwritten:,}; --show {len(inquiry.succeeding)} writes all."))
+    if untried := total - len(inquiry.successes):
+        remarks.append(Remark(f"Nothing for the other {untried:,}; --show {total} writes all."))
+    if total and not emissions:
+        summary = f"no adapter could be written, although {verdict.summary}"
+        verdict = replace(verdict, outcome=Outcome.UNKNOWN, summary=summary)
     fields = {
         "emitted": [emission.fields for emission in emissions],
         "synchronizable": emissions[0].fields["synchronizable"] if emissions else None,
     }
     return replace(
-        verdict,
-        details=(*verdict.details, Section("Written", remarks)),
-        caveats=(*verdict.caveats, *caveats, *(caveat for emission in emissions for caveat in emission.caveats())),
-        fields={**verdict.fields, **fields},
+        verdict, details=(*verdict.details, Section("Written", remarks)), fields={**verdict.fields, **fields}
     )
 
 
+def _first(remarks: Sequence[Remark], most: int) -> Iterator[Remark]:
+    yield from remarks[:most]
+    if unlisted := remarks[most:]:
+        yield Remark(f"Likewise for {counted(len(unlisted), 'more interaction')}.")
+
+
+def _causes(run: Conversation) -> tuple[Remark, ...]:
+    """Where the adapter of the definition may have an advantage over a process."""
+    mediation = run.mediation
+    choices = grouped(run.repertoire, lambda m: (m.party, (step := mediation.transition(m)).source, step.action))
+    hidden = (
+        Remark(
+            f"{mediation.names[party]} does not show which of these steps it takes; let it say so with a message.",
+            tuple(at for move in moves for at in places(mediation.transition(move))),
+        )
+        for (party, _, _), moves in choices.items()
+        if len(moves) > 1
+    )
+    storage = (
+        f"A process sees only messages, and stores at most {mediation.bound} unread instances of each; "
+        "raise --bound, or have the reader answer each."
+    )
+    return tuple(hidden) or (Remark(storage),)
+
+
+class _Target(NamedTuple):
+    """An interaction, and where its files go."""
+
+    number: int
+    condition: str
+    folder: Path
+    suffix: str
+
+
 class _Emission:
-    def __init__(
-        self, number: int, condition: str, folder: Path, suffix: str, settings: Settings, run: Conversation
-    ) -> None:
+    def __init__(self, target: _Target, run: Conversation, settings: Settings) -> None:
+        number, condition, folder, suffix = target
         self._number, self._logic = number, adaptation(run)
         self._adapter, self._system = folder / f"adapter{suffix}.bpel", folder / f"mediated{suffix}.gfsa"
         *parties, adapter = _named_as_links(mediated_system(run, self._logic).parties)
@@ -75,7 +116,6 @@ class _Emission:
         self.files = {self._adapter: process, self._system: automata}
         written = parse(automata, "gfsa", path=str(self._system))
         scenarios = [written[party.name] for party in parties]
-        self._command = shlex.join(["verify", "terminates", str(self._adapter), *map(str, scenarios)])
         self._is_read_back = isinstance(self._logic, Machine) or len(adapter.states) <= _WIDEST_FLOW
         middle = parse(process, "bpel", path=str(self._adapter)) if self._is_read_back else written[adapter.name]
         self._ends = terminates(middle, *scenarios, max_states=settings.max_states)
@@ -93,14 +133,6 @@ class _Emission:
     @property
     def remark(self) -> Remark:
         return Remark(f"Interaction {self._number}: {self._adapter} and {self._system}", under=tuple(self._checks()))
-
-    def caveats(self) -> Iterator[Remark]:
-        if self.is_faulty:
-            yield Remark(
-                f"{self._adapter} cannot always finish interaction {self._number}. That takes an adapter that knows "
-                "which step a party took, or that stores more than --bound messages. This shows where:",
-                under=(Remark(self._command),),
-            )
 
     def _checks(self) -> Iterator[Remark]:
         subject = "Read back, the BPEL" if self._is_read_back else "The adapter in that .gfsa file"
