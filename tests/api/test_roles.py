@@ -358,3 +358,26 @@ def test_a_run_is_not_led_into_an_unreachable_race(tmp_path):
     (tmp_path / "run.txt").write_text("Q?b\nR?c")
     result = verify.patch(moves("0 Q?a 0; 5 Q?z 0; 5 R?c 0", 0), run=tmp_path / "run.txt")
     assert [edit["operation"] for edit in result.edits] == ["follow-more", "continuation"]
+
+
+def test_a_witness_of_100_000_steps_is_shortened():
+    steps = [(state, state + 1, "!?"[state % 2] + "m") for state in range(100_000)]
+    short = verify.parse(text("P", steps, 100_000), "fsa")
+    result = verify.interop(short, verify.parse(text("Q", mirrored([*steps, (99_999, 0, "?x")]), 100_000), "fsa"))
+    assert (result.rule, len(result.witness.runs[0].steps)) == ("refusal", 99_999)
+    assert result.message.count("\n") < 100
+
+
+def test_10_000_alternatives_are_dropped_one_by_one():
+    role = verify.parse(text("P", [(0, 1, f"!m{n}") for n in range(10_000)], 1), "fsa")
+    result = verify.edits(role, verify.parse(text("P", [(0, 1, "!m0")], 1), "fsa"))
+    assert (len(result.edits), result.minimal) == (9_999, True)
+    assert result.message.count("\n") < 250
+
+
+def test_a_large_party_is_patched_with_proof_but_no_search(monkeypatch):
+    monkeypatch.delattr("verify.checks.edits.repair._cheapest")
+    own = service(100)
+    wanted = mirrored([*own[:-1], (0, 1, "?first"), (98, 1, "?last")])
+    result = verify.patch(verify.parse(text("P", own), "fsa"), verify.parse(text("Q", wanted), "fsa"))
+    assert (result.distance, result.minimal) == (3, True)

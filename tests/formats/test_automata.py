@@ -38,6 +38,27 @@ def test_every_transition_knows_its_place_however_it_is_spelled():
     assert party.states["7"] == party.transitions[7].at
 
 
+def test_a_line_means_the_same_in_a_run_of_plain_lines_as_alone():
+    """A name in quotes takes a line out of its run."""
+    random = Random(0)
+    labels = ["!a", "P?b.c", "tau", "!tau", "?a(x: int,y)", "é!1-2( x :t)"]
+
+    def line():
+        one, other = random.choices(["0", "1", "final", "a-b", "lead"], k=2)
+        step = f"@{one}@{random.choice(['->', ' -> '])}{other}{random.choice([':', '  : '])}{random.choice(labels)}"
+        text = random.choice([step, step, step, f"final @{one}@,{other}", f"follow  @{one}@, {other}", ""])
+        return random.choice(["", "\t"]) + text + random.choice(["", " ", " # a -> b : !c"])
+
+    def places(party):
+        return [(state, at.line) for state, at in party.states.items()], [t.at.line for t in party.transitions]
+
+    for _ in range(40):
+        text = "\n".join(random.sample([*(line() for _ in range(8)), "initial 1"], 9))
+        (plain,), (quoted,) = (parties(text.replace("@", quote), "sts") for quote in ("", '"'))
+        assert (meaning(plain), places(plain)) == (meaning(quoted), places(quoted))
+        assert next(iter(plain.states)) == "1"
+
+
 def test_data_and_parameters():
     text = """message Note(text: string, size: int)
         condition Odd = Note.text == "a]#b"  # a comment
@@ -84,6 +105,7 @@ def test_what_is_written_reads_back(specs):
         ("initial a\na -> b : x", "2:10", "!x to send"),
         ("initial a\na -> b : !x;", "2:12", "needs no ending"),
         ("initial a\na -> b : tau", "2:10", ".gfsa"),
+        ("initial a\n  a -> b : !x\n  a -> b : tau  # t", "3:12", ".gfsa"),
         ("initial a\na -> b : !x [y]", "2:13", ".gfsa"),
         ("initial a\na -> b : !x(n: int)", "2:13", ".sts"),
     ],

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 EFFORT = 1_000_000
 """How many states and transitions a search for a shorter script may look at, by default."""
+_EDITS_SHOWN = 100
 
 
 @question
@@ -157,7 +158,8 @@ def with_script(verdict: Verdict, derivation: "Derivation", lead_in: str) -> Ver
         if minimal
         else f"; no script has fewer than {derivation.at_least}, but a shorter one may exist"
     )
-    section = Section("Edits", [edit.remark(number) for number, edit in enumerate(script, 1)])
+    title = f"Edits (the first {_EDITS_SHOWN}; --json has all)" if script[_EDITS_SHOWN:] else "Edits"
+    section = Section(title, [edit.remark(number) for number, edit in enumerate(script[:_EDITS_SHOWN], 1)])
     fields = {"distance": len(script), "edits": [edit.as_json() for edit in script], "minimal": minimal}
     return replace(
         verdict,

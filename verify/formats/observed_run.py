@@ -1,7 +1,5 @@
 """Reads an observed run: one party's actions, one a line, spelled as in its automaton."""
 
-from dataclasses import replace
-
 from verify.formats import automata
 from verify.model.automaton import Transition
 from verify.model.errors import InputError
@@ -11,7 +9,7 @@ _BEFORE = "0 -> 0 : "
 
 
 def parse(source: Source) -> list[Transition]:
-    """Each line is read as the label of a transition, so that actions have one grammar."""
+    """Each distinct line is read as the label of a transition, so that actions have one grammar."""
     places = [
         Span(source, number, len(line) - len(line.lstrip()) + 1, len(line.strip()))
         for number, line in enumerate(source.lines, 1)
@@ -19,16 +17,17 @@ def parse(source: Source) -> list[Transition]:
     ]
     if not places:
         raise InputError("this run is empty; write one action a line, such as ?order or Shop!pay", Span(source, 1))
-    text = "".join(f"{_BEFORE}{at.text}\n" for at in places)
+    firsts = sorted({at.text: at for at in reversed(places)}.values(), key=lambda at: at.line)
+    text = "".join(f"{_BEFORE}{at.text}\n" for at in firsts)
     try:
         (party,) = automata.parse(Source("run.sts", f"{text}initial 0\n")).parties
     except InputError as error:
-        raise _not_an_action(places[error.at.line - 1 if error.at else 0]) from None
-    steps = [replace(step, at=at) for step, at in zip(party.transitions, places, strict=True)]
-    for step, at in zip(steps, places, strict=True):
+        raise _not_an_action(firsts[error.at.line - 1 if error.at else 0]) from None
+    for step, at in zip(party.transitions, firsts, strict=True):
         if not step.action or step.guard or step.needs or step.forgets:
             raise _not_an_action(at)
-    return steps
+    actions = {at.text: step.action for step, at in zip(party.transitions, firsts, strict=True)}
+    return [Transition("0", "0", actions[at.text], at=at) for at in places]
 
 
 def _not_an_action(at: Span) -> InputError:

@@ -107,21 +107,26 @@ def without_silent_steps(party: Party) -> Party:
 
 def representatives(party: Party) -> dict[str, str]:
     """For each state, the one that stands for it once the silent steps that decide nothing are gone."""
-    from verify.semantics.quotient import Bisimilarity, Quotient, minimized
-
     if all(party.table.actions):
         return {state: state for state in party.states}
 
     def marked_label(step: Transition) -> str | None:
         return f"{party.marks.get(step.source)} {label(step.action)}" if step.action else None
 
-    quotient = minimized(party_lts(party, marked_label), Bisimilarity.BRANCHING).origin
-    assert isinstance(quotient, Quotient)
-    block = dict(zip(party.states, quotient.block.tolist(), strict=True))
+    block = dict(zip(party.states, classes_of(party_lts(party, marked_label), branching=True), strict=True))
     shown: dict[int, str] = {}
     for state in [*(step.source for step in party.transitions if step.action), *party.states]:
         shown.setdefault(block[state], state)
     return {state: shown[number] for state, number in block.items()}
+
+
+def classes_of(lts: LTS, *, branching: bool = False) -> list[int]:
+    """Each state's class under strong or branching bisimilarity."""
+    from verify.semantics.quotient import Bisimilarity, Quotient, minimized
+
+    quotient = minimized(lts, Bisimilarity.BRANCHING if branching else Bisimilarity.STRONG).origin
+    assert isinstance(quotient, Quotient)
+    return list(quotient.block.tolist())
 
 
 def _without_inert_steps(party: Party) -> Party:

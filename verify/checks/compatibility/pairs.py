@@ -99,7 +99,7 @@ class Pairs:
         for side, service in enumerate(self.services):
             numbers = np.flatnonzero(service.directed(owed[side])[service.lts.labels]).tolist()
             if numbers:
-                refused = ~self._answers(side, after_silent_steps=True)
+                refused = ~self._answers(side)
                 yield from (
                     (state, side, number)
                     for number in numbers
@@ -109,12 +109,14 @@ class Pairs:
     def idle(self, side: int) -> list[int]:
         """The visible transitions of one service that never fire. Copies of one BPEL activity count as one."""
         service, copies = self.services[side], dict[object, list[int]]()
+        if self._fired[side][~service.silent].all():
+            return []
         for number in np.flatnonzero(~service.silent).tolist():
             copies.setdefault((service.transition(number).at or number, service.label(number)), []).append(number)
         return [numbers[0] for numbers in copies.values() if not any(self.fires((side, n)) for n in numbers)]
 
     def fires(self, move: Move) -> bool:
-        return self._nearest(*move, self._answered[move[0]]) != UNREACHED
+        return bool(self._fired[move[0]][move[1]])
 
     def synchronise(self, side: int, ours: int, theirs: int) -> bool:
         """Whether a transition of one service and a transition of the other can be taken together."""
@@ -162,18 +164,17 @@ class Pairs:
         return path_to(self.lts.offsets, breadth_first(self.lts.offsets, self.lts.targets, [0])[1], state)
 
     @cached_property
-    def _answered(self) -> list[Flags]:
-        return [self._answers(side, after_silent_steps=False) for side in (0, 1)]
+    def _fired(self) -> list[Flags]:
+        return [self.product.fired(side) for side in (0, 1)]
 
-    def _answers(self, side: int, *, after_silent_steps: bool) -> Flags:
-        """For each label of one service and each state of the other, whether the state has a match for it."""
+    def _answers(self, side: int) -> Flags:
+        """For each label of one service and each state of the other, whether that can silently get to a match."""
         other = self.services[1 - side]
         matches = seen_from(1 - side, self.likeness.synchronise)
-        edges = other.collapsed if after_silent_steps else (other.sources, other.lts.labels, other.lts.targets)
-        answers = np.zeros((other.lts.states, matches.shape[1]), np.bool_)
-        for source, label, target in zip(*(column.tolist() for column in edges), strict=True):
-            answers[source] |= answers[target] if after_silent_steps and label == SILENT else matches[label]
-        return np.ascontiguousarray((answers[other.block] if after_silent_steps else answers).T)
+        answers = np.zeros((other.blocks, matches.shape[1]), np.bool_)
+        for source, label, target in zip(*(column.tolist() for column in other.collapsed), strict=True):
+            answers[source] |= answers[target] if label == SILENT else matches[label]
+        return np.ascontiguousarray(answers[other.block].T)
 
     def _nearest(self, side: int, transition: int, partners: Flags) -> int:
         """The nearest state that has the transition, with the other service in one of the label's `partners`."""

@@ -53,11 +53,12 @@ def _by_pairs(role: Sketch, player: Sketch) -> int:
     narrowed = []
     pairs = list(order.reachable((0, 0)))
     for r, p in pairs:
-        for label in player.labels(p) - role.labels(r):
+        expected, offered = role.labels(r), player.labels(p)
+        for label in offered - expected:
             added.setdefault(label, []).append((r, p))
-        for label in role.labels(r) - player.labels(p):
+        for label in expected - offered:
             dropped.setdefault(label, []).append((r, p))
-        narrowed += [(r, p)] if role.labels(r) - player.labels(p) else []
+        narrowed += [(r, p)] if expected - offered else []
 
     # A state above none of the role's is new, so each of its actions was added, and to a state of its own kind.
     own, theirs = classes(role, player)
@@ -83,8 +84,9 @@ def _has_more_traces(left: Sketch, right: Sketch) -> bool:
     found = [(left.initial, frozenset([right.initial]))]
     seen = set(found)
     for state, others in islice(found, _MOST_COMPARISONS // 10):
+        offers = [right.twins(other) for other in others]
         for arc in left.arcs[state]:
-            after = frozenset(each.target for other in others for each in right.arcs[other] if each.label == arc.label)
+            after = frozenset(each.target for offer in offers for each in offer.get(arc.label, ()))
             if not after:
                 return True
             if (arc.target, after) not in seen:

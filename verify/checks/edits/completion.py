@@ -6,6 +6,7 @@ the copies that are still equivalent.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from verify.checks.edits.script import Edit, Script
 from verify.checks.edits.sketch import Arc, Effort, Sketch, classes
@@ -15,7 +16,7 @@ Aligned = dict[tuple[int, int], None]
 
 @dataclass(frozen=True)
 class _Change:
-    """Drop one arc of a state, or add all the arcs of one action."""
+    """Drop arcs of a state, or add all the arcs of some actions."""
 
     state: int
     adds: bool
@@ -64,8 +65,8 @@ class Completion:
             else:
                 rest = [change for changes in alike.values() for change in changes]
                 group = rest if effort.exhausted else lone or rest[:1]
-                for change in group:
-                    self._make([change])
+                for (state, adds), run in groupby(group, lambda change: (change.state, change.adds)):
+                    self._make([_Change(state, adds, tuple(arc for change in run for arc in change.arcs))])
             done = set(group)
             alike = {key: left for key, each in alike.items() if (left := [c for c in each if c not in done])}
         self.script.redraw(self.goal)
@@ -85,8 +86,9 @@ class Completion:
         copy, own = self.copies[state, counterpart], self.source.arcs[state]
         matched: dict[Arc, None] = {}
         unused = dict.fromkeys(own)
-        for twins in self.goal.twins(counterpart):
-            if not (candidates := [arc for arc in own if arc.label == twins[0].label]):
+        by_label = self.source.twins(state)
+        for label, twins in self.goal.twins(counterpart).items():
+            if not (candidates := by_label.get(label)):
                 yield copy, twins
                 continue
             for wanted in (twin.target for twin in twins):
@@ -160,7 +162,7 @@ class Completion:
         if first.adds:
             script.follow_more(first.state, first.arcs, self.new, also)
         else:
-            script.drop(first.state, first.arcs[0], also)
+            script.drop(first.state, first.arcs, also)
         if others:
             for change in group:
                 change.make(unfolded)

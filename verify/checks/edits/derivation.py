@@ -80,7 +80,7 @@ def _shortcuts(script: Script, goal: Sketch, aligned: Aligned) -> Iterator[Scrip
     """Each merge, and each split that parts a lead state as the player does or cuts off three choices at once."""
     sketch = script.sketch
     for state in sketch.reachable():
-        for first, second in (pair for twins in sketch.twins(state) for pair in combinations(twins, 2)):
+        for first, second in (pair for twins in sketch.twins(state).values() for pair in combinations(twins, 2)):
             if mergeable(sketch, first, second):
                 (merged := script.copy()).merge(state, first, second)
                 yield merged
@@ -97,9 +97,9 @@ def _shortcuts(script: Script, goal: Sketch, aligned: Aligned) -> Iterator[Scrip
                 yield split
     # With twins, the completion has to guess which of them stays. A drop made beforehand settles it.
     for state in sketch.reachable() if not (sketch.deterministic and goal.deterministic) else ():
-        for twins in sketch.twins(state):
+        for twins in sketch.twins(state).values():
             for arc in twins if twins[1:] or (sketch.nodes[state].leads and sketch.arcs[state][1:]) else ():
-                (dropped := script.copy()).drop(state, arc, ())
+                (dropped := script.copy()).drop(state, [arc], ())
                 yield dropped
 
 
@@ -107,8 +107,9 @@ def _lead_entries(sketch: Sketch, goal: Sketch, aligned: Aligned) -> Iterator[tu
     """Each arc into a lead state, with the actions of that state's counterparts."""
     found, seen = [(0, 0)], {(0, 0)}
     for state, counterpart in found:
+        theirs = goal.twins(counterpart)
         for arc in sketch.arcs[state]:
-            entered = [(arc.target, other.target) for other in goal.arcs[counterpart] if other.label == arc.label]
+            entered = [(arc.target, other.target) for other in theirs.get(arc.label, ())]
             entered = [pair for pair in entered if pair in aligned]
             found += [pair for pair in entered if pair not in seen]
             seen.update(entered)

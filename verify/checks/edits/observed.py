@@ -5,57 +5,71 @@ one edit at a time. The run need not end in a final state, since a log often sto
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count, islice
 from typing import NamedTuple
 
 from verify.checks.edits.sketch import Arc, Effort, Node, Sketch
-from verify.model.automaton import Transition
-from verify.semantics.marks import label
 
 _MOST_TARGETS = 200
 
+Observed = Sequence[Arc]
+"""The run's actions. Their targets mean nothing."""
+
 
 class Blocked(NamedTuple):
-    """The party takes `arcs`, and cannot take the run's next action from where they end."""
+    """The party can be in `state` after so many actions of the run, and cannot take the next one there."""
 
-    arcs: Sequence[tuple[int, Arc]]
+    position: int
     state: int
 
 
-def blocked(party: Sketch, run: Sequence[Transition]) -> list[Blocked] | None:
-    """None if the party can perform the run. Otherwise, for each state in which it can be stopped, a way there.
-
-    Those that get furthest come first.
-    """
-    layers: list[dict[int, tuple[int, Arc] | None]] = [{party.initial: None}]
-    for text in (label(step.action) for step in run):
-        layers.append({arc.target: (s, arc) for s in layers[-1] for arc in party.arcs[s] if arc.label == text})
-        if not layers[-1]:
-            break
-    else:
+def blocked(party: Sketch, run: Observed) -> list[Blocked] | None:
+    """None if the party can perform the run. Otherwise the states in which it can be stopped, the furthest first."""
+    layers = _layers(party, run)
+    if layers[-1]:
         return None
     stops: dict[tuple[int, str], Blocked] = {}
-    for position in reversed(range(len(layers) - 1)):
-        text = label(run[position].action)
-        for state in (s for s in layers[position] if text not in party.labels(s) and (s, text) not in stops):
-            way, end = [], state
-            for layer in layers[position:0:-1]:
-                entry = layer[end]
-                assert entry
-                way.append(entry)
-                end = entry[0]
-            stops[state, text] = Blocked(way[::-1], state)
+    latest = {
+        (layer, step.label): position for position, (layer, step) in enumerate(zip(layers[:-1], run, strict=False))
+    }
+    for (layer, text), position in sorted(latest.items(), key=lambda entry: -entry[1]):
+        for state in (state for state in layer if text not in party.labels(state)):
+            stops.setdefault((state, text), Blocked(position, state))
     return list(stops.values())
 
 
-def can_add(party: Sketch, state: int, step: Transition) -> bool:
+def way_to(party: Sketch, run: Observed, stop: Blocked) -> list[Arc]:
+    way, end, before = [], stop.state, run[: stop.position]
+    for layer, step in reversed(list(zip(_layers(party, before), before, strict=False))):
+        end, arc = next((state, arc) for state in layer for arc in party.arcs[state] if arc == step.to(end))
+        way.append(arc)
+    return way[::-1]
+
+
+def _layers(party: Sketch, run: Observed) -> list[tuple[int, ...]]:
+    """The states in which the party can be at each position, up to the end or to where there are none."""
+
+    @cache
+    def after(states: tuple[int, ...], text: str) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(arc.target for state in states for arc in party.arcs[state] if arc.label == text))
+
+    layers: list[tuple[int, ...]] = [(party.initial,)]
+    for step in run:
+        layers.append(after(layers[-1], step.label))
+        if not layers[-1]:
+            break
+    return layers
+
+
+def can_add(party: Sketch, state: int, step: Arc) -> bool:
     return not party.nodes[state].leads and all(arc.peer == step.peer for arc in party.arcs[state])
 
 
-def admitting(party: Sketch, run: Sequence[Transition], effort: Effort) -> tuple[Sketch, int]:
+def admitting(party: Sketch, run: Observed, effort: Effort) -> tuple[Sketch, int]:
     """The party with additions, and a number of edits that no script can go below. Some stop must take an addition."""
     fallback = _greedy(party, run)
-    unknown = len({label(step.action) for step in run} - party.alphabet())
+    unknown = len({step.label for step in run} - party.alphabet())
     most = fallback.size - len(fallback.nodes) - (party.size - len(party.nodes))
     for additions in count(max(1, unknown)):
         found = fallback if additions >= most else _within(party, run, additions, effort)
@@ -65,7 +79,7 @@ def admitting(party: Sketch, run: Sequence[Transition], effort: Effort) -> tuple
     raise AssertionError
 
 
-def _two_may_do_more(party: Sketch, run: Sequence[Transition]) -> bool:
+def _two_may_do_more(party: Sketch, run: Observed) -> bool:
     """Whether two edits might admit the run although no two additions to the folded party do.
 
     The first could make two states equivalent, so that the second serves both. Or two copies of one state could
@@ -78,60 +92,53 @@ def _two_may_do_more(party: Sketch, run: Sequence[Transition]) -> bool:
         return True
     stops = blocked(party, run)
     assert stops
-    arcs, state = stops[0]
-    step, anywhere = run[len(arcs)], party.copy()
-    anywhere.arcs[state] += tuple(Arc(label(step.action), target, step) for target in range(len(party.nodes)))
+    (position, state), anywhere = stops[0], party.copy()
+    anywhere.arcs[state] += tuple(map(run[position].to, range(len(party.nodes))))
     return blocked(anywhere, run) is None
 
 
-def _within(party: Sketch, run: Sequence[Transition], additions: int, effort: Effort) -> Sketch | None:
-    pending = [iter([party])]
+def _within(party: Sketch, run: Observed, additions: int, effort: Effort) -> Sketch | None:
+    pending, wanted = [iter([party])], {step.label for step in run}
     while pending and effort.spend(len(run) + len(party.nodes) // 20):
         if (sketch := next(pending[-1], None)) is None:
             pending.pop()
         elif (stops := blocked(sketch, run)) is None:
             return sketch
-        elif (
-            len(pending) + len({label(step.action) for step in run} - sketch.alphabet()) - 1
-            <= additions
-            >= len(pending)
-        ):
+        elif len(pending) - 1 + max(1, len(wanted - sketch.alphabet())) <= additions:
             pending.append(_extensions(sketch, run, stops))
     return None
 
 
-def _greedy(party: Sketch, run: Sequence[Transition]) -> Sketch:
+def _greedy(party: Sketch, run: Observed) -> Sketch:
     """Each time take the addition that lets the run go furthest, among those that do not stop it for good."""
 
     def reach(sketch: Sketch) -> int:
         stops = blocked(sketch, run)
         if stops is None:
             return len(run)
-        return max((len(s.arcs) for s in stops if can_add(sketch, s.state, run[len(s.arcs)])), default=-1)
+        return max((s.position for s in stops if can_add(sketch, s.state, run[s.position])), default=-1)
 
     while stops := blocked(party, run):
-        usable = [stop for stop in stops if can_add(party, stop.state, run[len(stop.arcs)])]
+        usable = [stop for stop in stops if can_add(party, stop.state, run[stop.position])]
         party = max(_extensions(party, run, usable[:1], _MOST_TARGETS), key=reach)
     return party
 
 
-def _extensions(
-    party: Sketch, run: Sequence[Transition], stops: Sequence[Blocked], most: int | None = None
-) -> Iterator[Sketch]:
+def _extensions(party: Sketch, run: Observed, stops: Sequence[Blocked], most: int | None = None) -> Iterator[Sketch]:
     """An added action goes where the state's other actions go, or stays, or goes to another state, or to a new one."""
-    for arcs, state in stops:
-        step, following = run[len(arcs)], run[len(arcs) + 1 : len(arcs) + 2]
+    for position, state in stops:
+        step, following = run[position], run[position + 1 : position + 2]
         if not can_add(party, state, step):
             continue
         usual = [state, *(arc.target for arc in party.arcs[state])]
         able = (
             target
             for target in dict.fromkeys([*usual, *range(len(party.nodes))])
-            if all(label(s.action) in party.labels(target) or can_add(party, target, s) for s in following)
+            if all(s.label in party.labels(target) or can_add(party, target, s) for s in following)
         )
         for target in [*islice(able, most), len(party.nodes)]:
             extended = party.copy()
             if target == len(party.nodes):
                 extended.add(Node("new", leads=False, final=False))
-            extended.arcs[state] += (Arc(label(step.action), target, step),)
+            extended.arcs[state] += (step.to(target),)
             yield extended

@@ -4,13 +4,14 @@ This is the paper's Definition 13, with one repair: a derived party need not con
 for conformance and interoperability before it is shown.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from verify.checks.edits import observed, repair
 from verify.checks.edits.derivation import Derivation, derive
 from verify.checks.edits.partners import Partners
-from verify.checks.edits.sketch import Effort, Sketch
+from verify.checks.edits.sketch import Arc, Effort, Sketch
 from verify.checks.edits.variants import Game
 from verify.checks.roles import conformance, interoperability
 from verify.checks.roles.wording import state_places
@@ -32,50 +33,72 @@ class Patch:
 
 
 def find(
-    party: Marked, partners: Sequence[Marked], run: Sequence[Transition], effort: int, max_states: int
+    party: Marked, partners: Sequence[Marked], steps: Sequence[Transition], effort: int, max_states: int
 ) -> Patch | Verdict:
     """The patch, or the verdict that there is none. Each of its searches may spend `effort`."""
-    name, patched, at_least = party.party.name, party, 0
-
-    def conforms(candidate: Marked) -> bool:
-        related = conformance.relate(party, candidate, max_states).related[0]
-        return bool(related) and not conformance.races(candidate).any()
-
-    def interoperation(candidate: Marked) -> Verdict:
-        return interoperability.check(Meeting([candidate, *partners]), max_states)
-
-    def marked(sketch: Sketch) -> Marked:
-        return Marked.of(_with_unused_states(sketch, party.party))
-
-    own = Sketch.of(party)
+    spell = cache(label)
+    problem = _Problem(party, partners, [Arc(spell(step.action), 0, step) for step in steps], effort, max_states)
+    own, run, patched, at_least = problem.own, problem.run, party, 0
     if (stops := observed.blocked(own, run)) is not None:
-        if not any(observed.can_add(own, stop.state, run[len(stop.arcs)]) for stop in stops):
+        if not any(observed.can_add(own, stop.state, run[stop.position]) for stop in stops):
             return _unobservable(party, own, run, stops[0])
         # An added action must not bring a race within reach.
         usable = own.folded(range(len(own.nodes))) if (party.ill_formed & ~party.reachable).any() else own
-        patched = marked(observed.admitting(usable, run, Effort(effort))[0])
+        patched = problem.marked(observed.admitting(usable, run, Effort(effort))[0])
         at_least = observed.admitting(own.folded(unreachable=True), run, Effort(effort))[1]
-    if partners and ((before := interoperation(patched)).witness or not conforms(patched)):
-        others = Partners(name, partners, max_states)
-        game = Game(own, others, max_states)
-        if not repair.anything(game).won:
-            return _hopeless(name, partners, before if before.witness else _self_check(party, max_states))
-        start = game if patched is party else Game(Sketch.of(patched), others, max_states)
-        winnable = start is game or repair.anything(start).won
-        candidates = map(marked, repair.candidates(start, Effort(effort)) if winnable else ())
-        fitting = (
-            c for c in candidates if not interoperation(c).witness and observed.blocked(Sketch.of(c), run) is None
-        )
-        if (found := next(filter(conforms, fitting), None)) is None:
-            raise _not_found(name)
-        derivation = derive(party, found, Effort(effort), max_states)
-        if patched is party:
-            well_formed = not (party.ill_formed & party.reachable).any()
-            at_least = repair.lower_bound(game, len(derivation.edits), Effort(effort)) if well_formed else 1
-        return Patch(found.party, replace(derivation, at_least=at_least), interoperation(found).caveats)
-    if not conforms(patched):
+    if partners and ((before := problem.interoperation(patched)).witness or not problem.conforms(patched)):
+        return problem.repaired(patched, before, at_least)
+    if not problem.conforms(patched):
         return _self_check(party, max_states)
     return Patch(patched.party, replace(derive(party, patched, Effort(effort), max_states), at_least=at_least))
+
+
+class _Problem:
+    def __init__(
+        self, party: Marked, partners: Sequence[Marked], run: observed.Observed, effort: int, max_states: int
+    ) -> None:
+        self.party, self.partners, self.run, self.effort, self.max_states = party, partners, run, effort, max_states
+        self.own = Sketch.of(party)
+
+    def marked(self, sketch: Sketch) -> Marked:
+        return Marked.of(_with_unused_states(sketch, self.party.party))
+
+    def conforms(self, candidate: Marked) -> bool:
+        related = conformance.relate(self.party, candidate, self.max_states).related[0]
+        return bool(related) and not conformance.races(candidate).any()
+
+    def interoperation(self, candidate: Marked) -> Verdict:
+        return interoperability.check(Meeting([candidate, *self.partners]), self.max_states)
+
+    def repaired(self, patched: Marked, before: Verdict, at_least: int) -> Patch | Verdict:
+        """`patched` admits the run, for which `at_least` edits are needed, and `before` says how it fits."""
+        party, name, max_states = self.party, self.party.party.name, self.max_states
+        others = Partners(name, self.partners, max_states)
+        game = Game(self.own, others, max_states)
+        if not repair.anything(game).won:
+            return _hopeless(name, self.partners, before if before.witness else _self_check(party, max_states))
+        start = game if patched is party else Game(Sketch.of(patched), others, max_states)
+        attempts = repair.attempts(start, Effort(self.effort)) if start is game or repair.anything(start).won else ()
+        found: list[Patch] = []
+        for patch in filter(None, map(self._first_that_works, attempts)):
+            distance = len(patch.derivation.edits)
+            if patched is party and not found:
+                well_formed = not (party.ill_formed & party.reachable).any()
+                at_least = repair.lower_bound(game, distance, Effort(self.effort)) if well_formed else 1
+            found.append(replace(patch, derivation=replace(patch.derivation, at_least=at_least)))
+            if distance == at_least:
+                break
+        if not found:
+            raise _not_found(name)
+        return min(found, key=lambda patch: len(patch.derivation.edits))
+
+    def _first_that_works(self, sketches: Iterable[Sketch]) -> Patch | None:
+        for sketch in (sketch for sketch in sketches if observed.blocked(sketch, self.run) is None):
+            candidate = self.marked(sketch)
+            if not (fit := self.interoperation(candidate)).witness and self.conforms(candidate):
+                derivation = derive(self.party, candidate, Effort(self.effort), self.max_states)
+                return Patch(candidate.party, derivation, fit.caveats)
+        return None
 
 
 def _with_unused_states(sketch: Sketch, original: Party) -> Party:
@@ -116,8 +139,8 @@ def _hopeless(name: str, partners: Sequence[Marked], failure: Verdict) -> Verdic
     )
 
 
-def _unobservable(party: Marked, sketch: Sketch, run: Sequence[Transition], stop: observed.Blocked) -> Verdict:
-    name, step, node = party.party.name, run[len(stop.arcs)], sketch.nodes[stop.state]
+def _unobservable(party: Marked, sketch: Sketch, run: observed.Observed, stop: observed.Blocked) -> Verdict:
+    name, step, node = party.party.name, run[stop.position].step, sketch.nodes[stop.state]
     steps = [
         Step(
             arc.label,
@@ -125,7 +148,7 @@ def _unobservable(party: Marked, sketch: Sketch, run: Sequence[Transition], stop
             (arc.step.at,) if arc.step.at else (),
             event=event_of(name, arc.step),
         )
-        for _, arc in stop.arcs
+        for arc in observed.way_to(sketch, run, stop)
     ]
     why = "leads there, and may not lead more" if node.leads else "follows another peer there, and two would race"
     text = f"The run goes on with {label(step.action)}, which '{node.name}' lacks. {name} {why}."

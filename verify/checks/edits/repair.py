@@ -18,6 +18,8 @@ from verify.checks.edits.variants import NEW, Game, Kind, Need, Position, Soluti
 Price = Callable[[Need], Hashable]
 """What a change costs: changes with one price share it. True is free, and False is not to be had."""
 _SMALL_CORE = 12
+_SMALL_PARTY = 200
+"""Up to so many states and transitions, the search is quick enough to go first."""
 _SEARCH_COST = 80
 """A search finds nothing unless it can afford about so many passes over the party."""
 _NARROWING = 1_000_000
@@ -106,7 +108,7 @@ class Search:
 
     def _wanted(self, lost: Solution) -> list[Hashable]:
         """Additions come first, since they keep all that the party did, and new states before old ones."""
-        needs = sorted(lost.denied, key=lambda need: (need.kind.value, need.state != NEW))
+        needs = sorted(lost.denied, key=lambda need: (need.kind, need.state != NEW))
         return [price for price in dict.fromkeys(map(self.price, needs)) if price is not False]
 
     def _hitting(self, size: int) -> list[Hashable] | None:
@@ -135,23 +137,35 @@ class Search:
         return None
 
 
-def candidates(game: Game, effort: Effort) -> Iterator[Sketch]:
-    """A patch that changes states in place, which may not work, then one with copies. Some variant must win."""
+def attempts(game: Game, effort: Effort) -> Iterator[Iterator[Sketch]]:
+    """Patches by a quick method, if the party is large, and then by a search. Some variant must win.
+
+    Each method gives one that changes states in place, which may not work, and then one with copies.
+    """
+    direct = _direct(game) if game.party.size > _SMALL_PARTY else None
+    if direct and direct.won:
+        yield _sketches(direct)
     try:
-        solution = _cheapest(game, effort)
+        solution = _cheapest(game, effort, needed=not (direct and direct.won))
     except TooLarge:
-        solution = _direct(game)
-    if not solution.won:
-        if len(game.party.nodes) > _MOST_REBUILT:
-            return
-        solution = _narrowed(lambda pins: anything(game, pins))
+        solution = None if direct else _direct(game)
+    if solution and solution.won:
+        yield _sketches(solution)
+    elif len(game.party.nodes) <= _MOST_REBUILT and not (direct and direct.won):
+        yield _sketches(_narrowed(lambda pins: anything(game, pins)))
+
+
+def _sketches(solution: Solution) -> Iterator[Sketch]:
     copies, origins = _unfolded(solution)
-    yield _in_place(game.party, copies, origins)
+    yield _in_place(solution.game.party, copies, origins)
     yield copies.folded(origins)
 
 
-def _cheapest(game: Game, effort: Effort) -> Solution:
-    """If the search is cut short, the changes that it did find are used, and new states are built freely if need be."""
+def _cheapest(game: Game, effort: Effort, *, needed: bool) -> Solution | None:
+    """If the search is cut short, the changes that it did find are used, and new states are built freely if need be.
+
+    Unless a patch is still `needed`, it gives up where it has no prospect of a cheap one.
+    """
 
     def solver(allowed: Callable[[Need], bool]) -> Callable[[dict[Hashable, Any]], Solution]:
         return lambda pins: Solution(game, allowed, game.targets, pins, most)
@@ -162,9 +176,11 @@ def _cheapest(game: Game, effort: Effort) -> Solution:
     missing = [need for need in unchanged.denied if need.kind is Kind.ADD]
     if len(missing) == 1 and (solution := _narrowed(solver(missing.__contains__))).won:
         return solution
-    if _SEARCH_COST * game.party.size > most and (solution := _direct(game)).won:
-        return solution
+    if _SEARCH_COST * game.party.size > most and not needed:
+        return None
     search = Search(game, lambda need: need.kind is not Kind.SPLIT and need, effort)
+    if search.chosen is None and search.promising is None and not needed:
+        return None
     bought = search.chosen if search.chosen is not None else search.promising or search.greedy()
     solution = _narrowed(solver(search.allowing(bought, generous=False)))
     return solution if solution.won else _narrowed(solver(search.allowing(bought, generous=True)))

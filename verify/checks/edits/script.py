@@ -1,8 +1,10 @@
 """The edit operations. A script checks each step against its operation's definition as the step is made."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import groupby
 from typing import Any
 
 from verify.checks.edits.sketch import Arc, Sketch, equivalent
@@ -62,30 +64,32 @@ class Script:
         self.sketch = sketch
 
     def follow_more(self, state: int, arcs: Sequence[Arc], new: dict[int, Sequence[Arc]], also: Sequence[str]) -> None:
-        """Add one action. `new` gives the arcs of states that have none yet, and loses those that are reached."""
-        sketch = self.sketch
-        labels, peers = {arc.label for arc in arcs}, {arc.peer for arc in (*sketch.arcs[state], *arcs)}
-        legal = not sketch.nodes[state].leads and len(labels) == len(peers) == 1 and not labels & sketch.labels(state)
+        """Add actions. `new` gives the arcs of states that have none yet, and loses those that are reached."""
+        sketch, peers = self.sketch, {arc.peer for arc in (*self.sketch.arcs[state], *arcs)}
+        fresh = sketch.labels(state).isdisjoint(arc.label for arc in arcs)
+        legal = fresh and len(peers) == 1 and not sketch.nodes[state].leads
         _require(legal, "follow more needs a follow state, a new action and one peer")
-        added = [(state, arc) for arc in arcs]
-        for position, (source, arc) in enumerate(added):
-            if arc.target in new:
-                _require(not sketch.arcs[arc.target], "a continuation needs a new state")
-                added += [(arc.target, following) for following in new.pop(arc.target)]
-            sketch.arcs[source] += (arc,)
-            operation = Operation.CONTINUATION if position else Operation.FOLLOW_MORE
-            text = f"add {arc.label} to '{sketch.nodes[arc.target].name}'"
-            self._record(operation, source, also if source == state else (), [arc], text)
+        for _, twins in groupby(arcs, lambda arc: arc.label):
+            added = [(state, arc) for arc in twins]
+            for position, (source, arc) in enumerate(added):
+                if arc.target in new:
+                    _require(not sketch.arcs[arc.target], "a continuation needs a new state")
+                    added += [(arc.target, following) for following in new.pop(arc.target)]
+                sketch.arcs[source] += (arc,)
+                operation = Operation.CONTINUATION if position else Operation.FOLLOW_MORE
+                text = f"add {arc.label} to '{sketch.nodes[arc.target].name}'"
+                self._record(operation, source, also if source == state else (), [arc], text)
 
-    def drop(self, state: int, arc: Arc, also: Sequence[str]) -> None:
-        sketch = self.sketch
-        kept = tuple(other for other in sketch.arcs[state] if other != arc)
-        twin = any(other.label == arc.label for other in kept)
-        legal = arc in sketch.arcs[state] and kept and (twin or sketch.nodes[state].leads)
-        _require(legal, "only a twin, or one of a lead state's several transitions, can be dropped")
-        sketch.arcs[state] = kept
-        text = f"drop {arc.label} to '{sketch.nodes[arc.target].name}'"
-        self._record(Operation.DROP_TWIN if twin else Operation.LEAD_LESS, state, also, [arc], text)
+    def drop(self, state: int, arcs: Sequence[Arc], also: Sequence[str]) -> None:
+        sketch, kept = self.sketch, dict.fromkeys(self.sketch.arcs[state], True)
+        left = Counter(arc.label for arc in kept)
+        for arc in arcs:
+            left[arc.label] -= 1
+            legal = kept.pop(arc, False) and kept and (left[arc.label] or sketch.nodes[state].leads)
+            _require(legal, "only a twin, or one of a lead state's several transitions, can be dropped")
+            text = f"drop {arc.label} to '{sketch.nodes[arc.target].name}'"
+            self._record(Operation.DROP_TWIN if left[arc.label] else Operation.LEAD_LESS, state, also, [arc], text)
+        sketch.arcs[state] = tuple(kept)
 
     def merge(self, state: int, first: Arc, second: Arc) -> None:
         sketch = self.sketch

@@ -41,7 +41,7 @@ def _single_edits(role: Sketch, player: Sketch) -> Iterator[tuple[Sketch, int, l
                 split = role.copy()
                 halves = [arc.to(split.add(role.nodes[arc.target], half)) for half in (one, other)]
                 yield split, state, [(*kept, *halves) for kept in (rest, arcs)]
-        for pair in (pair for twins in role.twins(state) for pair in combinations(twins, 2)):
+        for pair in (pair for twins in role.twins(state).values() for pair in combinations(twins, 2)):
             if not any(role.nodes[arc.target].leads for arc in pair):
                 merged, (first, second) = role.copy(), pair
                 union = merged.add(role.nodes[first.target], role.arcs[first.target] + role.arcs[second.target])

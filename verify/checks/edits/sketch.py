@@ -1,15 +1,17 @@
 """A party in a form that is cheap to edit, and the equivalence under which its states are copied and folded."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import accumulate, chain, count, pairwise, repeat
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from verify.model.automaton import Mark, Party, Transition
-from verify.model.lts import LTS
+from verify.model.lts import LTS, TAU
 from verify.model.source import Span
-from verify.semantics.marks import Marked
-from verify.semantics.quotient import Bisimilarity, Quotient, minimized
+from verify.semantics.marks import Marked, classes_of
 
 Kind = tuple[bool, bool]
 """Whether a state leads, and whether it is final. No operation changes either."""
@@ -89,12 +91,12 @@ class Sketch:
     def alphabet(self) -> set[str]:
         return {arc.label for arcs in self.arcs for arc in arcs}
 
-    def twins(self, state: int) -> Iterator[list[Arc]]:
+    def twins(self, state: int) -> dict[str, list[Arc]]:
         """The state's arcs, grouped by action."""
         groups: dict[str, list[Arc]] = {}
         for arc in self.arcs[state]:
             groups.setdefault(arc.label, []).append(arc)
-        return iter(groups.values())
+        return groups
 
     @property
     def deterministic(self) -> bool:
@@ -139,17 +141,21 @@ class Sketch:
 
 def classes(*sketches: Sketch, colours: Sequence[Hashable] = ()) -> list[list[int]]:
     """Each node's class under strong bisimilarity that respects marks and finality, numbered across the sketches."""
-    triples: list[tuple[int, str, int]] = []
-    firsts = [0]
-    for sketch in sketches:
-        first = firsts[-1]
-        triples += [(s, f" {n.leads} {n.final}", s) for s, n in enumerate(sketch.nodes, first)]
-        triples += [(s, arc.label, first + arc.target) for s, arcs in enumerate(sketch.arcs, first) for arc in arcs]
-        firsts.append(first + len(sketch.nodes))
-    triples += [(state, f"  {colour}", state) for state, colour in enumerate(colours)]
-    quotient = minimized(LTS.of(triples), Bisimilarity.STRONG).origin
-    assert isinstance(quotient, Quotient)
-    return [quotient.block[start:end].tolist() for start, end in pairwise(firsts)]
+    firsts = list(accumulate((len(sketch.nodes) for sketch in sketches), initial=0))
+    # Each node starts with a loop that shows its kind and colour.
+    numbers: defaultdict[Hashable, int] = defaultdict(count(1).__next__)
+    tints, offsets, labels, targets = chain(colours, repeat(None)), [0], [], []
+    for sketch, first in zip(sketches, firsts, strict=False):
+        for state, (node, arcs) in enumerate(zip(sketch.nodes, sketch.arcs, strict=True), first):
+            labels.append(numbers[node.leads, node.final, next(tints)])
+            targets.append(state)
+            for arc in arcs:
+                labels.append(numbers[arc.label])
+                targets.append(first + arc.target)
+            offsets.append(len(labels))
+    graph = np.array(offsets, np.int32), np.array(labels, np.int32), np.array(targets, np.int32)
+    block = classes_of(LTS(*graph, (TAU, *map(str, numbers.values()))))
+    return [block[start:end] for start, end in pairwise(firsts)]
 
 
 def equivalent(left: Sketch, right: Sketch) -> bool:

@@ -7,9 +7,9 @@ position keeps a stance, what remains is a patch; if not, there is none, however
 The positions can be exponential in the partners' tuples if the party cannot tell those apart.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import IntEnum
 from itertools import combinations
 from math import inf
 from typing import Any, NamedTuple, TypeVar
@@ -28,8 +28,8 @@ class TooLarge(Exception):
     """A solution would be larger than it was allowed to be."""
 
 
-class Kind(Enum):
-    ADD, DROP, TWIN, SPLIT = range(4)
+class Kind(IntEnum):
+    ADD, DROP, TWIN, SPLIT = range(2, 6)  # A kind can be a price, and must then differ from True and False.
 
 
 class Need(NamedTuple):
@@ -56,8 +56,12 @@ class Branch:
     peer: str | None
     step: Transition
     knowledge: Knowledge
-    arcs: Sequence[Arc] = ()
-    usable: bool = True
+    arcs: Sequence[Arc]
+    usable: bool
+    targets: Sequence[Position] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.targets = [Position(arc.target, self.knowledge) for arc in self.arcs]
 
 
 @dataclass(eq=False)
@@ -127,7 +131,7 @@ class Game:
     def _with_branches(self, stance: Stance) -> Stance:
         partners, (state, knowledge, _) = self.partners, stance.position
         situations = [partners.situations[t] for t in sorted(knowledge)]
-        own = {} if state == NEW else {twins[0].label: twins for twins in self.party.twins(state)}
+        own = {} if state == NEW else self.party.twins(state)
         steps = {text: twins[0].step for text, twins in own.items()}
         if state == NEW or not stance.leads:
             for leads, text in (key for situation in situations for key in situation.with_party):
@@ -182,15 +186,17 @@ class Solution:
         found = [self.game.start]
         for position in found:
             stances = self._pinned(position, self.game.stances(position))
-            self.alive[position] = [stance for stance in stances if self._opens(stance)]
+            self.alive[position] = opened = list(filter(self._opens, stances))
             self.size += 1 + len(stances)
-            for stance in self.alive[position]:
-                for option in (option for branch in stance.branches for option in self._options.get(branch, ())):
-                    if option not in self._entering:
-                        self._entering[option] = []
-                        found.append(option)
-                    self._entering[option].append(stance)
-                    self.size += 1
+            for stance in opened:
+                for branch in stance.branches:
+                    for option in self._options.get(branch, ()):
+                        if option in self._entering:
+                            self._entering[option].append(stance)
+                        else:
+                            self._entering[option] = [stance]
+                            found.append(option)
+                        self.size += 1
             if self.size > most:
                 raise TooLarge
             if not len(self.alive) % 10_000:
@@ -203,7 +209,7 @@ class Solution:
                 if branch.arcs and not self._may_lose(stance, branch):
                     return False
             elif branch.arcs:
-                self._options[branch] = [Position(arc.target, branch.knowledge) for arc in branch.arcs]
+                self._options[branch] = branch.targets
             elif self._may(stance.need(Kind.ADD, branch.label)):
                 every = self._targets[branch.knowledge] if isinstance(self._targets, dict) else self._targets
                 targets = self._pinned(stance.need(Kind.ADD, branch.label), every)
@@ -272,5 +278,5 @@ class Solution:
         self.denied[need] = None
         return False
 
-    def _pinned(self, point: Hashable, options: Iterable[Option]) -> list[Option]:
-        return [self._pins[point]] if point in self._pins else list(options)
+    def _pinned(self, point: Hashable, options: Sequence[Option]) -> Sequence[Option]:
+        return [self._pins[point]] if self._pins and point in self._pins else options

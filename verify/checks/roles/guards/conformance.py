@@ -18,15 +18,14 @@ from verify.model.lts import SILENT
 from verify.model.progress import tick
 from verify.model.verdict import Verdict
 from verify.semantics.data.solver import TRUE, Solver, Term, constant
-from verify.semantics.marks import label
+from verify.semantics.marks import classes_of, label
 from verify.semantics.party import party_lts
-from verify.semantics.quotient import Bisimilarity, Quotient, minimized
 
 _Effect = tuple[int, tuple[str, ...]]
 """The class of a step's guard, and the conditions that it forgets."""
 _NONE: _Effect = (0, ())
 _NO_WAY_OUT = "the control flow conforms, but the player drops a choice, and guards may close its other ways to finish."
-_MOST_COMPARISONS = 20_000
+_MOST_COMPARISONS = 5_000
 """After so many, guards that are written differently count as different, which can only give `unknown`."""
 
 
@@ -84,10 +83,11 @@ class _Classes:
         """The term is kept, since Z3 reuses the id of one that is gone."""
         self.comparisons = 0
 
-    def of(self, step: Transition, guard: Term) -> int:
+    def of(self, step: Transition | None, guard: Term) -> int:
+        """With no step, the guard is a state's."""
         if guard is TRUE:
             return 0
-        topic = step.action and step.action.message
+        topic = step and step.action and step.action.message
         if (topic, guard.get_id()) not in self.numbers:
             known = self.known.setdefault(topic, [TRUE])
             rivals = known[: max(1, _MOST_COMPARISONS - self.comparisons)]
@@ -110,10 +110,10 @@ class _Classes:
             able = TRUE if follows or all(guard is TRUE for guard in steps.values()) else _can_act(state, guards)
             twins: dict[str | None, set[_Effect]] = {}
             for step, guard in steps.items():
-                twins.setdefault(step.action and label(step.action), set()).add(self._effect(step, guard))
+                twins.setdefault(_spelled(step), set()).add(self._effect(step, guard))
             for step, guard in steps.items():
-                own, family = self._effect(step, guard), twins[step.action and label(step.action)]
-                tag = own, sorted(family), self.of(step, able)
+                own, family = self._effect(step, guard), twins[_spelled(step)]
+                tag = own, sorted(family), self.of(None, able)
                 action = step.action
                 if tag != (_NONE, [_NONE], 0):
                     if not action:
@@ -121,7 +121,9 @@ class _Classes:
                     action = action or Action(Direction.SEND, "")
                     action = replace(action, message=f"{action.message} {tag}")
                 # Only a guard that can be false while the party has another choice is kept.
-                transitions.append(replace(step, action=action, guard=None if own[0] in (0, tag[2]) else step.guard))
+                transitions.append(
+                    replace(step, action=action, guard=None if guard is TRUE or guard.eq(able) else step.guard)
+                )
         return replace(party, transitions=transitions, marks=marks)
 
     def _effect(self, step: Transition, guard: Term) -> _Effect:
@@ -136,9 +138,7 @@ class _Classes:
         """Each state's steps with their guards. Steps into equivalent states are one, which either guard enables."""
         terms = {step: self.solver.guard(party, step, _field("last"), _field("this")) for step in party.transitions}
         lts = party_lts(party, lambda t: f"{party.marks.get(t.source)} {t.action!r} {self.of(t, terms[t])} {t.forgets}")
-        quotient = minimized(lts, Bisimilarity.STRONG).origin
-        assert isinstance(quotient, Quotient)
-        block = dict(zip(party.states, quotient.block.tolist(), strict=True))
+        block = dict(zip(party.states, classes_of(lts), strict=True))
         guards: dict[str, dict[Transition, Term]] = {}
         for state, steps in party.leaving.items():
             groups: dict[object, list[Transition]] = {}
@@ -165,7 +165,11 @@ def _can_act(start: str, guards: Mapping[str, Mapping[Transition, Term]]) -> Ter
             elif step.target not in seen:
                 seen.add(step.target)
                 reached.append(step.target)
-    return z3.Or(ways) if ways[1:] else ways[0]
+    return ways[0] if all(way.eq(ways[0]) for way in ways) else z3.Or(ways)
+
+
+def _spelled(step: Transition) -> str | None:
+    return label(step.action) if step.action else None
 
 
 def _field(instance: str) -> Callable[[str, str, Sort], Term]:
