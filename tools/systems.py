@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from verify import LTS
-from verify.model.lts import offsets_of
+from verify.kernels.graph import group_starts
 
 
 def from_columns(sources: ArrayLike, labels: ArrayLike, targets: ArrayLike, visible: Sequence[str]) -> LTS:
     """Label 0 is silent, and label `i` is `visible[i - 1]`."""
     columns = np.array(np.broadcast_arrays(sources, labels, targets), np.int32)
     columns = np.ascontiguousarray(columns[:, np.argsort(columns[0], kind="stable")])
-    return LTS(offsets_of(columns[0], int(columns[::2].max()) + 1), columns[1], columns[2], ("tau", *visible))
+    return LTS(group_starts(columns[0], int(columns[::2].max()) + 1), columns[1], columns[2], ("tau", *visible))
 
 
 def chain(length: int) -> LTS:

@@ -54,7 +54,6 @@ def test_an_action_that_never_happens_is_pointed_out():
         ("<a>true", "write 'tt'"),
         ("tt & ff", "write 'and'"),
         ("<'tau>tt", "no complement"),
-        ("(" * 2000 + "tt" + ")" * 2000, "nested too deeply"),
     ],
     ids=lambda text: text[:20],
 )
@@ -89,3 +88,13 @@ def test_the_word_and_stays_in_file_names_and_actions():
     message = verify.hml(model, formula='<go><"in and out",stop>tt').message
     assert "go  salt and pepper.ccs:1" in message
     assert "needs in and out or stop," in message
+
+
+def test_a_witness_too_long_for_a_command_line_is_read_from_a_file(cli, tmp_path):
+    chain = [(i, "a", i + 1) for i in range(30_000)]
+    long, short, saved = (tmp_path / name for name in ("long.aut", "short.aut", "why.hml"))
+    verify.convert(verify.LTS.of(chain), output=long)
+    verify.convert(verify.LTS.of(chain[:-1]), output=short)
+    saved.write_text(verify.bisim(long, short).formula + "\r\n", encoding="utf-16")
+    assert [cli(f"hml {model} --formula-file {saved}").status for model in (long, short)] == [0, 1]
+    assert cli(f"hml {long} --formula-file {saved} --formula tt").status == cli(f"hml {long}").status == 2

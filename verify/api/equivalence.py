@@ -81,7 +81,9 @@ class _Equivalence:
         if self.name in BISIMILARITIES:
             return bisimulation.check(left, right, Bisimilarity(self.name))
         if self.name == "congruence":
-            return bisimulation.check_congruence(left, right)
+            from verify.checks import congruence
+
+            return congruence.check(left, right)
         from verify.checks.refinement.search import Preorder
         from verify.checks.refinement.verdicts import check_equivalence
 

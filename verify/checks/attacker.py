@@ -31,13 +31,13 @@ class Attacker:
         self._strategy = Strategy(union.graph, history, relation.weak, not (relation.strong or relation.weak))
         self.attack, self.play = self._strategy.attack, self._strategy.play
 
-    def formula(self, first: Attack, actions: list[str | None], first_is_strong: bool = False) -> Formula:
+    def formula(self, first: Attack, first_is_strong: bool = False) -> Formula:
         """True of the left state and false of the right."""
         formula = Formula()
         formula.add(Op.TRUE)
         formula.add(Op.FALSE)
         nodes: dict[int | None, int] = {}
-        stack: list[tuple[int | None, Building]] = [(None, self._node(formula, first, actions, first_is_strong))]
+        stack: list[tuple[int | None, Building]] = [(None, self._node(formula, first, first_is_strong))]
         node = None
         while stack:
             _, building = stack[-1]
@@ -49,18 +49,18 @@ class Attacker:
                 continue
             key = self._strategy.key(*pair)
             if (node := nodes.get(key)) is None:
-                stack.append((key, self._node(formula, self.attack(*pair), actions, False)))
+                stack.append((key, self._node(formula, self.attack(*pair), False)))
         formula.root = nodes[None]
         return formula
 
-    def _node(self, formula: Formula, attack: Attack, actions: list[str | None], strong: bool) -> Building:
+    def _node(self, formula: Formula, attack: Attack, strong: bool) -> Building:
         """For the left attacker a diamond over conjunctions, and for the right one its dual."""
         side, weak = attack.attacker, self.relation.weak
         strong = strong or self.relation.strong
         after = yield from self._apart(formula, attack, attack.goal, attack.answers)
         during = yield from self._apart(formula, attack, attack.start, attack.escapes)
         is_mark = attack.label >= self.union.final_mark
-        kind = formula.modality(frozenset([None if is_mark else actions[attack.label]]))
+        kind = formula.modality(self.union.modality(attack.label))
         if is_mark:
             atom = formula.add(Op.FINAL if attack.label == self.union.final_mark else Op.LOOPS)
             if weak and after != side:

@@ -5,19 +5,11 @@ Strong and branching bisimilarity cost one signature refinement. Weak bisimilari
 systems are branching bisimilar; otherwise it is refined on their branching quotient.
 """
 
-from typing import TYPE_CHECKING
-
-import numpy as np
-
 from verify.kernels.pairing import Pairing
 from verify.kernels.refinement import Inductive, Saturated
-from verify.kernels.steps import Steps
 from verify.model.lts import LTS, SILENT
 from verify.model.verdict import Outcome, Verdict
 from verify.semantics.quotient import Alphabet, Arrays, Bisimilarity, Union, shared_labels
-
-if TYPE_CHECKING:
-    from verify.checks.distinction import Distinction
 
 _ADJECTIVES = {
     Bisimilarity.WEAK: "weakly bisimilar",
@@ -43,34 +35,15 @@ def check(left: LTS, right: LTS, relation: Bisimilarity) -> Verdict:
             return failure
         del pairing
         if refined := _refined(left, right, relation, alphabet):
+            from verify.checks.attacker import Attacker
+            from verify.checks.distinction import Distinction
+
             union, history = refined
-            return _distinction(left, right, relation, union, history or _moves(left, right, relation, union)).verdict(
-                refuted
-            )
+            attacker = Attacker(union, history or _moves(union, relation), relation)
+            return Distinction(left, right, union, attacker, weak=not relation.strong).verdict(refuted)
     if left.unexplored is not None or right.unexplored is not None:
         return Verdict(Outcome.UNKNOWN, "the states that were explored show no difference.")
     return Verdict(Outcome.HOLDS, f"{left.name} and {right.name} are {_ADJECTIVES[relation]}.")
-
-
-def check_congruence(left: LTS, right: LTS) -> Verdict:
-    """Weak bisimilarity, in which a first silent step must be answered by at least one."""
-    refuted = f"{left.name} and {right.name} are not observationally congruent."
-    union = Union.of([left, right], Bisimilarity.WEAK)
-    union = union.merged(union.blocks(branching=True), by_lowest=True)
-    weak = Saturated(*union.graph, weak=True)
-    bisimilar = weak.refine(*_initial(union, left, right))
-    distinction = _distinction(left, right, Bisimilarity.WEAK, union, weak.result())
-    if not bisimilar:
-        return distinction.verdict(refuted)
-    classes = [weak.result()[0][vertices] for vertices in union.vertices]
-    for side, (attacker, defender) in enumerate([(left, right), (right, left)]):
-        answers = classes[1 - side][
-            Steps(*defender.graph).closure(np.unique(defender.targets[_first_silent(defender)]).tolist())
-        ]
-        for step in _first_silent(attacker):
-            if classes[side][attacker.targets[step]] not in answers:
-                return distinction.rooted(refuted, side, step, _first_silent(defender))
-    return Verdict(Outcome.HOLDS, f"{left.name} and {right.name} are observationally congruent.")
 
 
 def _forced_failure(
@@ -96,21 +69,10 @@ def _forced_failure(
     return parting.by_trace(summary, moves, Attack(side, ends[side], label, offers[side][label], ()))
 
 
-def _distinction(left: LTS, right: LTS, relation: Bisimilarity, union: Union, history: Arrays) -> "Distinction":
-    from verify.checks.attacker import Attacker
-    from verify.checks.distinction import Distinction
-
-    return Distinction(left, right, union, Attacker(union, history, relation), weak=not relation.strong)
-
-
-def _first_silent(lts: LTS) -> list[int]:
-    return [step for step in lts.leaving(lts.initial) if lts.labels[step] == SILENT]
-
-
 def _refined(left: LTS, right: LTS, relation: Bisimilarity, alphabet: Alphabet) -> tuple[Union, Arrays | None] | None:
     """None if bisimilar. Else the two side by side and, if its rounds were moves, the refinement's history."""
     union = Union.of([left, right], relation, alphabet)
-    first, second = _initial(union, left, right)
+    first, second = union.initial
     if _steps_are_whole(union, relation):
         partition = Inductive(*union.graph, branching=False)
         if partition.refine(first, second):
@@ -123,14 +85,14 @@ def _refined(left: LTS, right: LTS, relation: Bisimilarity, alphabet: Alphabet) 
     if not relation.weak:
         return union, None
     weak = Saturated(*union.graph, weak=True)
-    return None if weak.refine(*_initial(union, left, right)) else (union, weak.result())
+    return None if weak.refine(*union.initial) else (union, weak.result())
 
 
-def _moves(left: LTS, right: LTS, relation: Bisimilarity, union: Union) -> Arrays:
+def _moves(union: Union, relation: Bisimilarity) -> Arrays:
     """The history of a strong or branching refinement whose rounds are moves of the game."""
     one_step = _steps_are_whole(union, relation)
     in_step = Inductive(*union.graph, False, in_step=True) if one_step else Saturated(*union.graph, False)
-    in_step.refine(*_initial(union, left, right))
+    in_step.refine(*union.initial)
     history: Arrays = in_step.result()
     return history
 
@@ -138,7 +100,3 @@ def _moves(left: LTS, right: LTS, relation: Bisimilarity, union: Union) -> Array
 def _steps_are_whole(union: Union, relation: Bisimilarity) -> bool:
     """With no silent step left, every bisimilarity is the strong one."""
     return relation.strong or bool(union.graph[1].min(initial=1) != SILENT)
-
-
-def _initial(union: Union, left: LTS, right: LTS) -> tuple[int, int]:
-    return int(union.vertices[0][left.initial]), int(union.vertices[1][right.initial])

@@ -5,17 +5,15 @@ from typing import Protocol
 
 import numpy as np
 
-from verify.checks.attacker import Attacker
-from verify.checks.parting import Parting, Side, deed
+from verify.checks.parting import Parting, deed
 from verify.kernels.steps import Steps
 from verify.kernels.strategy import Attack
 from verify.model.hml import Formula
 from verify.model.lts import LTS, SILENT, Ints
-from verify.model.verdict import Remark, Run, Verdict, Witness
+from verify.model.verdict import Remark, Verdict, Witness
 from verify.semantics.quotient import Union
 
 MOST_CHOICES, MOST_ANSWERS = 5, 4
-__all__ = ["Distinction", "Side", "deed"]
 
 
 class WinningStrategy(Protocol):
@@ -23,7 +21,7 @@ class WinningStrategy(Protocol):
 
     def attack(self, left: int, right: int, /) -> Attack: ...
     def play(self, left: int, right: int, /) -> tuple[Ints, Attack]: ...
-    def formula(self, first: Attack, actions: list[str | None], /) -> Formula: ...
+    def formula(self, first: Attack, /) -> Formula: ...
 
 
 class Distinction(Parting):
@@ -32,41 +30,19 @@ class Distinction(Parting):
         self.strategy = strategy
 
     def verdict(self, summary: str) -> Verdict:
-        moves, last = self.strategy.play(*self.initial)
+        moves, last = self.strategy.play(*self.union.initial)
         trace = np.append(moves[:, 0], np.int32(last.label))
-        if not Steps(*self.union.graph).can_follow(self.initial[1 - last.attacker], trace, self.weak):
+        if not Steps(*self.union.graph).can_follow(self.union.initial[1 - last.attacker], trace, self.weak):
             has_marks = trace.max() >= self.union.final_mark
             return self.by_trace(summary, moves, last, self._formula() if has_marks else None)
         runs, states, finding = self._played(moves, last)
         chosen = np.flatnonzero(moves[:, 3])[-MOST_CHOICES:]
         choices = tuple(self._choice([int(side[move]) for side in states]) for move in chosen)
         game = Remark("Both can do this sequence of actions in some way. A choice tells them apart:", (), choices)
-        return self._failure(summary, Witness("game", runs, (finding, game)), self._formula())
-
-    def rooted(self, summary: str, attacker: int, step: int, answers: Sequence[int]) -> Verdict:
-        """The failure of congruence alone: a first silent `step` that none of the `answers` matches."""
-        own, other = self.sides[attacker], self.sides[1 - attacker]
-        goals = tuple(dict.fromkeys(other.vertices[other.lts.targets[list(answers)]].tolist()))
-        attack = Attack(attacker, self.initial[attacker], SILENT, int(own.vertices[own.lts.targets[step]]), goals)
-        runs = [
-            Run.through(own.lts, [step]),
-            Run.through(other.lts, [], offers=other.lts.leaving(other.lts.initial)),
-        ]
-        text = (
-            f"They are weakly bisimilar, but {own.lts.name} starts with a silent step that {other.lts.name} cannot "
-            "match with one of its own. Inside a '+', that step would settle the choice."
-        )
-        finding = Remark(text, own.lts.step(step).places + other.place(other.lts.initial))
-        witness = Witness("root", tuple(reversed(runs) if attacker else runs), (finding,))
-        assert isinstance(self.strategy, Attacker)
-        return self._failure(summary, witness, self.strategy.formula(attack, self._actions, first_is_strong=True))
-
-    @property
-    def _actions(self) -> list[str | None]:
-        return [None, *self.union.actions[1:]]
+        return self.failure(summary, Witness("game", runs, (finding, game)), self._formula())
 
     def _formula(self) -> Formula:
-        return self.strategy.formula(self.strategy.attack(*self.initial), self._actions)
+        return self.strategy.formula(self.strategy.attack(*self.union.initial))
 
     def _choice(self, states: Sequence[int]) -> Remark:
         attack = self.strategy.attack(*(side.vertices[state] for side, state in zip(self.sides, states, strict=True)))

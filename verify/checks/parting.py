@@ -79,12 +79,11 @@ class Parting:
     def __init__(self, left: LTS, right: LTS, union: Union, *, weak: bool) -> None:
         self.union, self.weak = union, weak
         self.sides = [Side.of(lts, union, index, weak) for index, lts in enumerate((left, right))]
-        self.initial = [int(side.vertices[side.lts.initial]) for side in self.sides]
 
     def by_trace(self, summary: str, moves: Ints, last: Attack, formula: Formula | None = None) -> Verdict:
         """The failure in which the defender cannot do the moves and the last attack in any way."""
         runs, _, finding = self._played(moves, last)
-        return self._failure(summary, Witness("trace", runs, (finding,)), formula or self._trace_formula(moves, last))
+        return self.failure(summary, Witness("trace", runs, (finding,)), formula or self._trace_formula(moves, last))
 
     def _played(self, moves: Ints, last: Attack) -> tuple[tuple[Run, ...], Sequence[Ints], Remark]:
         """Each side's run, its states between the moves, and what happens after them."""
@@ -110,7 +109,8 @@ class Parting:
         formula.add_sequence((Op.WEAK_DIAMOND if self.weak else Op.DIAMOND) + last.attacker, kinds[trace])
         return formula
 
-    def _failure(self, summary: str, witness: Witness, formula: Formula) -> Verdict:
+    def failure(self, summary: str, witness: Witness, formula: Formula) -> Verdict:
+        """Raises unless the formula is true of the left system and false of the right."""
         left, right = (side.lts for side in self.sides)
         if each(lambda lts: holds_at(lts, formula, [lts.initial])[0], [left, right]) != [True, False]:
             raise InternalError(f"the formula found does not separate {left.name} from {right.name}")

@@ -51,7 +51,7 @@ class Evaluation:
     out as the dual of the one before it.
     """
 
-    lts: object
+    lts: LTS
     offsets: cython.int[::1]
     labels: cython.int[::1]
     targets: cython.int[::1]

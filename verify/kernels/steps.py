@@ -6,8 +6,9 @@ from __future__ import annotations
 import cython
 import numpy as np
 
-from verify.kernels.arrays import grown
+from verify.kernels.arrays import doubled, grown
 from verify.model.lts import Ints
+from verify.model.progress import tick
 
 
 @cython.final
@@ -85,20 +86,9 @@ class Steps:
         steps[0] = reached
         return steps
 
-    def can_follow(self, state: cython.int, trace: cython.int[::1], weak: cython.bint) -> bool:
-        states: list[int] = [state]
-        following: list[int]
-        i: cython.int
-        edge: cython.int
-        for i in range(trace.shape[0]):
-            if trace[i] or not weak:
-                following = []
-                for state in self.closure(states) if weak else states:
-                    for edge in range(self.offsets[state], self.offsets[state + 1]):
-                        if self.labels[edge] == trace[i]:
-                            following.append(self.targets[edge])
-                states = following if len(following) < 2 else self._distinct(following)
-        return bool(states)
+    def can_follow(self, state: int, trace: Ints, weak: bool) -> bool:
+        ways = Ways((self.offsets, self.labels, self.targets), state, trace[trace != 0] if weak else trace, weak)
+        return len(ways.ends) > 0
 
     def offers(self, state: cython.int, weak: cython.bint) -> list[int]:
         """The state's transitions; or if `weak`, the nearest one for each visible label after silent steps."""
@@ -188,3 +178,70 @@ class Steps:
             self.path = grown(self.path, 2 * (self.length + steps), self.length)
         self.length += steps
         return self.length
+
+
+@cython.final
+@cython.cclass
+class Ways:
+    """All the ways to follow a trace from a state, if `weak` with any silent steps between its labels."""
+
+    # Each row is a state, the row before, and the transition from that. Those from `first_end` on are past the trace.
+    rows: cython.int[:, ::1]
+    count: cython.int
+    first_end: cython.int
+    latest: cython.int[::1]
+
+    def __init__(self, graph: tuple[Ints, Ints, Ints], start: int, trace: cython.int[::1], weak: cython.bint) -> None:
+        offsets: cython.int[::1] = graph[0]
+        labels: cython.int[::1] = graph[1]
+        targets: cython.int[::1] = graph[2]
+        self.rows, self.latest = np.empty((len(trace) + 1, 3), np.int32), np.full(len(offsets), -1, np.int32)
+        self.count = self.first_end = 0
+        self._enter(start, 0, 0)
+        done: cython.int
+        row: cython.int
+        edge: cython.int
+        before: cython.int
+        for done in range(trace.shape[0] + 1):
+            row = self.first_end
+            while weak and row < self.count:
+                for edge in range(offsets[self.rows[row, 0]], offsets[self.rows[row, 0] + 1]):
+                    if labels[edge] == 0:
+                        self._enter(targets[edge], row, edge)
+                row += 1
+            if done < trace.shape[0]:
+                before, self.first_end = self.first_end, self.count
+                for row in range(before, self.first_end):
+                    for edge in range(offsets[self.rows[row, 0]], offsets[self.rows[row, 0] + 1]):
+                        if labels[edge] == trace[done]:
+                            self._enter(targets[edge], row, edge)
+
+    @property
+    def visited(self) -> Ints:
+        return np.flatnonzero(np.asarray(self.latest) >= 0).astype(np.int32)
+
+    @property
+    def ends(self) -> Ints:
+        """The states after the whole trace, those with the fewest silent steps at the end first."""
+        return np.asarray(self.rows)[self.first_end : self.count, 0]
+
+    def path(self, end: cython.int) -> Ints:
+        """The transitions of a way to one of the `ends`."""
+        path: cython.int[::1] = np.empty(self.count, np.int32)
+        first: cython.int = self.count
+        row: cython.int = self.latest[end]
+        while row:
+            first -= 1
+            path[first], row = self.rows[row, 2], self.rows[row, 1]
+        return np.asarray(path)[first:]
+
+    @cython.cfunc
+    def _enter(self, state: cython.int, before: cython.int, edge: cython.int) -> cython.int:
+        if self.latest[state] < self.first_end:
+            if self.count == self.rows.shape[0]:
+                self.rows = doubled(self.rows)
+                tick("Following the trace, states", self.count)
+            self.rows[self.count, 0], self.rows[self.count, 1], self.rows[self.count, 2] = state, before, edge
+            self.latest[state] = self.count
+            self.count += 1
+        return 0

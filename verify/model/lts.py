@@ -70,7 +70,8 @@ class LTS:
         table = np.array(sorted(rows, key=lambda row: row[0]), np.int32).reshape(-1, 3)
         sources, labels, targets = np.ascontiguousarray(table.T)
         states = max(states, initial + 1, int(table[:, ::2].max(initial=0)) + 1)
-        return cls(offsets_of(sources, states), labels, targets, tuple(numbers), initial)
+        offsets = sources.searchsorted(np.arange(states + 1)).astype(np.int32)
+        return cls(offsets, labels, targets, tuple(numbers), initial)
 
     @property
     def states(self) -> int:
@@ -153,10 +154,3 @@ class Path(Sequence[Step]):
         if isinstance(index, slice):
             return Path(self.lts, self.transitions[index])
         return self.lts.step(int(self.transitions[index]))
-
-
-def offsets_of(sources: Ints, states: int) -> Ints:
-    """The offsets of transitions that are ordered by these sources."""
-    offsets = np.zeros(states + 1, np.int32)
-    np.cumsum(np.bincount(sources, minlength=states), out=offsets[1:])
-    return offsets

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from verify.kernels import refinement
 from verify.kernels.graph import breadth_first, components, contract, filtered, group_by
 from verify.kernels.threads import each
-from verify.model.hml import Actions
 from verify.model.lts import LTS, SILENT, TAU, Flags, Ints, Origin
 from verify.model.steps import State, Step
 
@@ -59,6 +58,8 @@ class Union:
     actions: Sequence[str]
     labels: Sequence[Ints]
     vertices: Sequence[Ints]
+    initial: Sequence[int]
+    """Each system's initial vertex."""
 
     @property
     def final_mark(self) -> int:
@@ -68,7 +69,7 @@ class Union:
     def cycle_mark(self) -> int:
         return len(self.actions) + 1
 
-    def modality(self, label: int) -> Actions:
+    def modality(self, label: int) -> frozenset[str | None]:
         """What stands between a formula's brackets for this label. A mark is reached silently."""
         return frozenset([self.actions[label] if SILENT < label < self.final_mark else None])
 
@@ -85,10 +86,11 @@ class Union:
             block += first
             first += len(cyclic)
         vertices = [block for block, _, _ in merged]
-        union = cls(_trimmed(graph, first), actions, labels, vertices)
+        initial = [int(vertex[lts.initial]) for lts, vertex in zip(systems, vertices, strict=True)]
+        union = cls(_trimmed(graph, first), actions, labels, vertices, initial)
         if all(lts.final is not None for lts in systems):
             final = np.concatenate([vertex[lts.final] for lts, vertex in zip(systems, vertices, strict=True)])
-            union = union._marking(np.unique(final), union.final_mark)
+            union = union._marking(np.flatnonzero(np.bincount(final)), union.final_mark)
         if relation.divergence:
             union = union._marking(
                 np.flatnonzero(np.concatenate([cyclic for _, _, cyclic in merged])), union.cycle_mark
@@ -98,7 +100,8 @@ class Union:
     @classmethod
     def unjoined(cls, systems: Sequence[LTS], alphabet: Alphabet) -> Self:
         """For moves that are already known: shared labels, each state its own vertex, and no graph."""
-        return cls(_room(0, 0), *alphabet, [np.arange(lts.states, dtype=np.int32) for lts in systems])
+        vertices = [np.arange(lts.states, dtype=np.int32) for lts in systems]
+        return cls(_room(0, 0), *alphabet, vertices, [lts.initial for lts in systems])
 
     def blocks(self, *, branching: bool) -> Ints:
         """Each vertex's class under branching or else strong bisimilarity."""
@@ -132,6 +135,7 @@ class Union:
             self,
             graph=refinement.distinct(*_trimmed(graph, len(lowest))),
             vertices=[block[v] for v in self.vertices],
+            initial=block[self.initial].tolist(),
         )
 
     def as_lts(self) -> LTS:
