@@ -10,6 +10,7 @@ from verify.api.options import Settings
 from verify.api.spaces import composed, exploration, matches
 from verify.kernels.threads import each
 from verify.model.errors import InputError, LimitReached
+from verify.model.hml import Formula, Op
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Verdict
 
@@ -31,6 +32,14 @@ class Shortcuts:
 
     reduction: "Bisimilarity | None" = None
     local: bool = False
+
+
+def reduction_for(formula: Formula) -> "Bisimilarity | None":
+    """Weak modalities cannot tell branching bisimilar states apart. For the others, too little could be merged."""
+    from verify.semantics.quotient import Bisimilarity
+
+    counts_steps = not {Op.DIAMOND, Op.BOX, Op.UNTIL, Op.LOOPS}.isdisjoint(formula.ops)
+    return None if counts_steps else Bisimilarity.BRANCHING
 
 
 def decided(

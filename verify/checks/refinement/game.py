@@ -9,7 +9,7 @@ import numpy as np
 
 from verify.checks.distinction import Distinction
 from verify.checks.refinement.search import LostGame, Pair, Preorder
-from verify.kernels.preorders import Simulation
+from verify.kernels.simulation import Simulation
 from verify.kernels.steps import Steps
 from verify.kernels.strategy import Attack
 from verify.model.hml import Formula, Op
@@ -39,7 +39,7 @@ class OneSided:
             moves.append((attack.label, left, right, len(attack.answers) > 1))
         return np.array(moves, np.int32).reshape(-1, 4), attack
 
-    def formula(self, first: Attack, actions: list[str | None]) -> Formula:
+    def formula(self, first: Attack) -> Formula:
         """Diamonds over conjunctions if the left side attacks, and else their duals."""
         formula = Formula()
         nothing = formula.add(Op.TRUE + self.attacker)
@@ -49,11 +49,11 @@ class OneSided:
         shared: dict[tuple[int, tuple[int, ...]], int] = {}
 
         def node(label: int, parts: tuple[int, ...]) -> int:
-            if label < len(actions):
-                kind = formula.modality(frozenset([actions[label]]))
+            kind = formula.modality(self.union.modality(label))
+            if label < self.union.final_mark:
                 return formula.add(modal, reduce(join, parts) if parts else nothing, kind=kind)
             atom = formula.add(Op.NOT, formula.add(Op.FINAL)) if self.attacker else formula.add(Op.FINAL)
-            return formula.add(modal, atom, kind=formula.modality(frozenset([None]))) if self.weak else atom
+            return formula.add(modal, atom, kind=kind) if self.weak else atom
 
         todo = [first]
         while todo:

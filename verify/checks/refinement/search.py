@@ -1,6 +1,6 @@
 """Does one system stay within what another allows?
 
-Unless they are deterministic, both are first reduced together, by the coarsest cheap bisimilarity that
+Unless they walk side by side with no choice, both are first reduced together, by the coarsest cheap bisimilarity that
 preserves the preorder. States that the two share are then one vertex, at which every search stops. Final marks
 count if both systems have them, as something observed at the end of a trace.
 
@@ -11,16 +11,17 @@ after a single trace, and can refute; the other looks for a simulation, and can 
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from verify.kernels.graph import breadth_first, path_to
-from verify.kernels.pairing import pair_off
-from verify.kernels.preorders import Inclusion, Simulation
+from verify.kernels.inclusion import Inclusion
+from verify.kernels.pairing import Pairing
 from verify.kernels.refinement import Inductive, distinct
+from verify.kernels.simulation import Simulation
 from verify.kernels.strategy import Strategy
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT, Flags, Ints
@@ -109,9 +110,8 @@ class Pair:
     history: Arrays | None = None
 
     @classmethod
-    def whole(cls, systems: tuple[LTS, LTS], union: Union, relation: Bisimilarity) -> Self:
-        alone = np.arange(len(union.graph[0]) - 1, dtype=np.int32)
-        return cls(systems, union.merged(alone, by_lowest=True, keep_inert=relation.strong))
+    def whole(cls, systems: tuple[LTS, LTS], union: Union) -> Self:
+        return cls(systems, replace(union, graph=distinct(*union.graph)))
 
     @classmethod
     def reduced(cls, systems: tuple[LTS, LTS], union: Union, relation: Bisimilarity) -> Self | None:
@@ -120,8 +120,7 @@ class Pair:
         partition.refine()
         block, parent, born = partition.result()
         del partition
-        left, right = (block[vertices[lts.initial]] for lts, vertices in zip(systems, union.vertices, strict=True))
-        if left == right:
+        if block[union.initial[LEFT]] == block[union.initial[RIGHT]]:
             return None
         quotient, blocks = union.merged(block, by_lowest=True, keep_inert=relation.strong), np.empty_like(born)
         for before, after in zip(union.vertices, quotient.vertices, strict=True):
@@ -129,7 +128,13 @@ class Pair:
         return cls(systems, quotient, (blocks, parent, born))
 
     def initial(self, side: int) -> int:
-        return int(self.union.vertices[side][self.systems[side].initial])
+        return self.union.initial[side]
+
+    def first_fault(
+        self, preorder: Preorder, sides: Sequence[int], most: int, effort: float = math.inf
+    ) -> Fault | None:
+        """As `fault`, by the plain search alone. Only this is sure to find a shortest trace."""
+        return _race([_Entrant(side, self._search(preorder, side)) for side in sides], most, effort)
 
     def fault(self, preorder: Preorder, sides: Sequence[int], most: int, effort: float = math.inf) -> Fault | None:
         """A fault of one of the sides. Raises `LimitReached` if that needs more than `most` positions in one
@@ -162,11 +167,7 @@ class Pair:
         is_unknown[SILENT] = is_unknown[final:] = False
         if not is_unknown.any():
             return None
-        order, via = breadth_first(offsets, targets, [self.initial(side)])
-        edges = np.flatnonzero(is_unknown[labels])
-        sources = offsets.searchsorted(edges, "right") - 1
-        nearest = order[np.argmax(np.isin(order, sources))]
-        run = np.append(path_to(offsets, via, nearest), edges[np.argmax(sources == nearest)])
+        run = shortest_path(offsets, targets, self.initial(side), is_unknown[labels])
         first, steps = len(offsets) - 1, np.arange(1, len(run) + 1, dtype=np.int32)
         ends = offsets[-1] + np.append(steps, steps[-1])
         graph = (np.append(offsets, ends), np.append(labels, labels[run]), np.append(targets, first + steps))
@@ -197,24 +198,33 @@ def compare(
 ) -> tuple[Pair | None, Fault | None]:
     """The graph that was searched and a fault of one of the sides. Bisimilar systems need no search."""
     alphabet, relation = shared_labels(systems), preorder.reduction
-    if reduce and pair_off(*systems, *alphabet[1]):
+    pairing = Pairing(*systems, *alphabet[1])
+    if reduce and pairing.matched:
         return None, None
+    side_by_side = pairing.forced and not (pairing.silent and preorder.weak)
+    del pairing
     union = Union.of(systems, relation, alphabet)
     if not reduce:
-        pair = Pair.whole(systems, union, relation)
+        pair = Pair.whole(systems, union)
         return pair, pair.fault(preorder, sides, most, effort)
-    if all(map(_is_deterministic, systems)):
-        # These mostly walk side by side, for less than a reduction costs.
+    if side_by_side:
+        # They mostly go on so, and then the search costs less than a reduction.
         with suppress(LimitReached):
-            pair = Pair.whole(systems, union, relation)
-            return pair, pair.fault(preorder, sides, min(most, sum(map(len, union.graph[:2]))), effort)
+            pair, size = Pair.whole(systems, union), sum(map(len, union.graph[:2]))
+            return pair, pair.first_fault(preorder, sides, min(most, size), min(effort, 2 * size))
+        del pair
     quotient = Pair.reduced(systems, union, relation)
     del union
     return quotient, quotient.fault(preorder, sides, most, effort) if quotient else None
 
 
-def _is_deterministic(lts: LTS) -> bool:
-    return bool(lts.labels.all()) and len(distinct(lts.offsets, lts.labels, lts.labels)[1]) == lts.transitions
+def shortest_path(offsets: Ints, targets: Ints, start: int, is_last: Flags) -> Ints:
+    """The fewest edges that lead from a vertex through one of the last ones, which it must be able to reach."""
+    order, via = breadth_first(offsets, targets, [start])
+    edges = np.flatnonzero(is_last)
+    sources = offsets.searchsorted(edges, "right") - 1
+    nearest = order[np.argmax(np.isin(order, sources))]
+    return np.append(path_to(offsets, via, nearest), edges[np.argmax(sources == nearest)])
 
 
 def _race(entrants: list[_Entrant], most: int, effort: float) -> Fault | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from verify.checks import bisimulation
+from verify.checks import bisimulation, congruence
 from verify.checks.refinement.search import LEFT, RIGHT, Preorder, compare
 from verify.model.errors import LimitReached, listing
 from verify.model.lts import LTS
@@ -56,7 +56,7 @@ def _coarser(name: str) -> set[str]:
 
 def _holds(left: LTS, right: LTS, name: str) -> bool:
     if name == "congruence":
-        return bisimulation.check_congruence(left, right).outcome is Outcome.HOLDS
+        return congruence.check(left, right).outcome is Outcome.HOLDS
     if name in list(Bisimilarity):
         return bisimulation.bisimilar(left, right, Bisimilarity(name))
     return compare((left, right), Preorder(name), [RIGHT, LEFT], CHEAP_STEPS, effort=CHEAP_STEPS)[1] is None

@@ -1,7 +1,7 @@
 """Explains a trace, a refusal or a divergence that one system has and the other lacks.
 
 The search hands over only a trace and what is wrong after it. Each of the user's systems is then run along
-that trace in every possible way, by the product explorer, which both finds the runs and confirms the fault.
+that trace in every possible way, by code that the search does not use. That finds the runs and confirms the fault.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,16 +9,15 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.checks.distinction import Side, deed
-from verify.checks.refinement.search import Excess, Pair, Preorder
-from verify.kernels.graph import breadth_first, components, path_to
+from verify.checks.parting import Side, deed
+from verify.checks.refinement.search import Excess, Pair, Preorder, shortest_path
+from verify.kernels.graph import components, filtered
+from verify.kernels.steps import Ways
 from verify.kernels.threads import each
 from verify.model.errors import InternalError, LimitReached, listing
-from verify.model.lts import LTS, MOST_STATES, SILENT, Flags, Ints
+from verify.model.lts import SILENT, Flags, Ints
 from verify.model.source import Span
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
-from verify.semantics.product import Network, Port, Product, Rule
-from verify.semantics.quotient import filtered
 
 MOST_STATES_SHOWN, MOST_ACTIONS_SHOWN = 4, 12
 FINAL = "(final)"
@@ -29,15 +28,9 @@ class Replay:
 
     def __init__(self, side: Side, shared_trace: Ints) -> None:
         self.side, self.lts = side, side.lts
-        lts, trace = side.lts, side.own_labels[shared_trace]
-        positions = np.arange(len(trace) + 2, dtype=np.int32)
-        script = LTS(np.minimum(positions, len(trace)), trace, positions[1:-1], lts.actions)
-        rules = [Rule(label, Port(0, label), Port(1, label)) for label in np.unique(trace).tolist()]
-        rules += [Rule(SILENT, Port(0, SILENT))] * side.weak
-        product = Product(Network([lts, script], rules, lts.actions), tree=True).explore(MOST_STATES)
-        self._tree, self.visited = product.lts(), product.local(0)
-        self._finished = np.flatnonzero(product.local(1) == len(trace))
-        self.ends: Ints = self.visited[self._finished]
+        self._ways = Ways(side.lts.graph, side.lts.initial, side.own_labels[shared_trace], side.weak)
+        self.visited: Ints = self._ways.visited
+        self.ends: Ints = self._ways.ends
 
     def require_explored(self, states: Ints | int) -> None:
         """Before concluding anything from what these states cannot do."""
@@ -47,7 +40,8 @@ class Replay:
     def having(self, label: int) -> Flags:
         """For each state of the system, whether it has a transition with this label."""
         found = np.zeros(self.lts.states, np.bool_)
-        found[self.lts.sources()[self.lts.labels == self.side.own_labels[label]]] = True
+        steps = np.flatnonzero(self.lts.labels == self.side.own_labels[label]).astype(np.int32)
+        found[self.lts.offsets.searchsorted(steps, "right") - 1] = True
         return found
 
     @cached_property
@@ -57,19 +51,8 @@ class Replay:
         return cyclic[component]
 
     def path(self, end: int) -> Ints:
-        """The transitions of a shortest run to one of the `ends`."""
-        tree, lts = self._tree, self.lts
-        goal = self._finished[np.argmax(self.ends == end)]
-        # Edge `e` of the tree finds its state `e + 1`, so its sources are the parents, which lead to the root.
-        to_parents = np.maximum(np.arange(-1, tree.states, dtype=np.int32), 0)
-        edges = breadth_first(to_parents, tree.sources(), [goal])[0][-2::-1] - 1
-        states = self.visited[np.append(0, tree.targets[edges])]
-        # Of all the transitions that leave the run's states, take the first that matches each step.
-        starts, counts = lts.offsets[states[:-1]], np.diff(lts.offsets)[states[:-1]]
-        step = np.repeat(np.arange(len(edges)), counts)
-        leaving = np.arange(len(step)) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
-        matches = (lts.labels[leaving] == tree.labels[edges][step]) & (lts.targets[leaving] == states[1:][step])
-        return np.asarray(leaving[matches][np.searchsorted(step[matches], np.arange(len(edges)))], np.int32)
+        """The transitions of a run to one of the `ends`."""
+        return self._ways.path(end)
 
     def run(self, end: int) -> Run:
         return Run.through(self.lts, self.path(end), offers=self.side.steps.offers(end, self.side.weak))
@@ -79,11 +62,7 @@ class Replay:
         lts, stem = self.lts, self.path(end)
         silent = np.flatnonzero(lts.labels == SILENT)
         offsets, _, targets = filtered(lts.graph, lts.labels == SILENT)
-        order, via = breadth_first(offsets, targets, [end])
-        closing = np.flatnonzero(targets == end)
-        sources = offsets.searchsorted(closing, "right") - 1
-        last = order[np.argmax(np.isin(order, sources))]
-        cycle = np.append(path_to(offsets, via, last), closing[np.argmax(sources == last)])
+        cycle = shortest_path(offsets, targets, end, targets == end)
         return Run.through(lts, np.append(stem, silent[cycle]), loop=len(stem))
 
 
