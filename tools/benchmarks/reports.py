@@ -1,4 +1,4 @@
-"""Failing checks with and without `--report`, and pictures of large systems.
+"""Failing checks with and without `--report`, and large systems described, converted, drawn and walked.
 
 At the large scale a report should add about 2 s. The size of each report is printed after its row.
 """
@@ -37,5 +37,17 @@ def cases(folder: Path, scale: Scale) -> Iterator[Case]:
             click.echo(f"| {name}: the report has {size // 1000:,} kB |")
             if size > MOST_BYTES:
                 raise click.ClickException(f"{report} is larger than {MOST_BYTES:,} bytes")
+    if scale != "huge":  # That would print gigabytes.
+        yield Case("chain as JSON", [*failures["chain"], "--json"], "fails")
+    yield Case("random described", ["info", "random.aut"], "holds")
+    yield Case("random converted", ["convert", "random.aut", "-o", "copy.aut"], "holds")
     yield Case("random as SVG", ["convert", "random.aut", "-o", "random.svg"], "holds")
     yield Case("pipeline simulated", ["simulate", "pipeline.ccs", "--seed", "1", "--steps", "1000"], "holds")
+    (folder / "ring.gfsa").write_text(_ring(states // 10_000 + 2))
+    yield Case("ring simulated", ["simulate", "ring.gfsa", "--queues=mailbox", "--seed=1", "--steps=1000"], "holds")
+
+
+def _ring(size: int) -> str:
+    """Parties that each send to the next, hear from the last, and may idle in between."""
+    party = "party P{}\ninitial a\na -> b : P{}!m\nb -> a : P{}?m\nb -> c : tau\nc -> b : tau\n"
+    return "".join(party.format(number, (number + 1) % size, (number - 1) % size) for number in range(size))

@@ -1,8 +1,6 @@
 """Reads `.checks` files: `OUTCOME COMMAND ARGUMENTS... [=> EXPECTATIONS...]` a line, split as a shell would."""
 
-import io
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,6 +11,8 @@ from verify.model.suite import Check, Expectation
 
 OUTCOMES = {"holds": "holds", "fails": "fails", "error": "error", "unknown": "unknown", "ok": "holds"}
 _BLANKS = " \t\f\v\u00a0"
+_QUOTED = re.compile(r"""\\(.)|'([^']*+)'|"((?:[^"\\]|\\.)*+)\"""")
+_WORD = re.compile(rf"""(?=[^{_BLANKS}])(?:[^{_BLANKS}'"\\]|{_QUOTED.pattern})*+(?P<unclosed>['"\\].*)?""")
 
 
 def read(path: str) -> Source:
@@ -34,23 +34,23 @@ def checks(source: Source) -> Iterator[Check]:
 
 
 def _words(line: Source) -> Iterator[tuple[str, Span]]:
-    """Up to a `#` that starts a word; the lexer's own comments would also cut a name such as `A#1`."""
-    stream = io.StringIO(line.text)
-    lexer = shlex.shlex(stream, posix=True)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = _BLANKS, True, ""
-    while (rest := line.text[stream.tell() :].lstrip(_BLANKS)) and not rest.startswith("#"):
-        start = len(line.text) - len(rest)
-        try:
-            word = lexer.get_token() or ""
-        except ValueError as error:
-            problem = "a check must stand on one line, so it cannot end in a backslash"
-            if "quotation" in str(error):
-                problem = "a quotation is not closed; an action such as 'a needs double quotes around it"
-            raise InputError(problem, line.span(start, len(rest))) from None
-        at = line.span(start, len(line.text[start : stream.tell()].rstrip(_BLANKS)))
-        if UNDECODABLE in word or "\0" in word:
+    """Up to a `#` that starts a word. `shlex` would cut a name such as `A#1`, and is quadratic in a long formula."""
+    for match in _WORD.finditer(line.text):
+        if match[0].startswith("#"):
+            return
+        at = Span(line, line.first_line, match.start() + 1, len(match[0]))
+        if match["unclosed"] == "\\":
+            raise InputError("a check must stand on one line, so it cannot end in a backslash", at)
+        if match["unclosed"]:
+            raise InputError("a quotation is not closed; an action such as 'a needs double quotes around it", at)
+        if UNDECODABLE in match[0] or "\0" in match[0]:
             raise InputError(NOT_UTF8, at)
-        yield word, at
+        yield _QUOTED.sub(_unquoted, match[0]), at
+
+
+def _unquoted(part: re.Match[str]) -> str:
+    escaped, single, double = part.groups("")
+    return escaped + single + re.sub(r'\\(["\\])', r"\1", double)
 
 
 def _check(whole: Check, words: list[tuple[str, Span]]) -> Check:
