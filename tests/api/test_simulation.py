@@ -7,8 +7,8 @@ import pytest
 import verify
 from tests.oracles import bisimulation
 from verify.api.options import Settings
-from verify.api.simulation import stepwise_space
 from verify.api.spaces import state_space
+from verify.api.walks import stepwise_space
 from verify.semantics.stepwise import Explored
 
 MACHINE = "Start = coin.(tea.Start + coffee.Start) + coin.0;"

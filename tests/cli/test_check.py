@@ -321,3 +321,7 @@ def test_a_workbench_query_with_a_mistake_fails():
     result = run("agent A = a.0;\neq(A);\neq(A, Gone);\neq(A, a.);\n", "q.cwb")
     assert statuses(result) == ["malformed", "failed", "failed"]
     assert "q.cwb:4:9" in result.message
+
+
+def test_a_command_that_refuses_its_options_gives_an_error():
+    assert run("error hml a.ccs => message~--formula")

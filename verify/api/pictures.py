@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from verify.api.description import Conversion
 from verify.api.models import Model
 from verify.api.options import Settings
-from verify.api.simulation import observed_alone
 from verify.api.spaces import PROCESS_FORMATS, composed, exploration, matches
-from verify.formats.files import read_source, write_file
+from verify.api.walks import observed_alone
+from verify.formats.files import read_source, require_writable
 from verify.model.automaton import Party, System, Transition
 from verify.model.errors import InputError, LimitReached, listing
 from verify.model.lts import LTS, TAU
@@ -80,12 +80,12 @@ def exhibits(models: Sequence[Model], options: Mapping[str, Any]) -> stage.Exhib
     return stage.Exhibits(sources, _systems(distinct, settings), _parties(distinct, settings), formula, more)
 
 
-def write_page(path: str, page: str, *, inputs: Sequence[str]) -> None:
+def require_page(path: str) -> None:
     """A forgotten name, as in `--report a.ccs`, must not cost the user a file."""
+    require_writable(path)
     target = Path(path).resolve()
     if target.is_file() and target.stat().st_size and target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report would overwrite {path}; give it a name that ends in .html")
-    write_file(path, page, inputs=inputs)
 
 
 def _sources(models: Sequence[Model]) -> Iterator[Source]:

@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 from verify.api.models import Model
 from verify.api.options import Settings
-from verify.api.simulation import observed_alone, stepwise_space, walked
 from verify.api.spaces import PROCESS_FORMATS, composed
+from verify.api.walks import observed_alone, stepwise_space, walked
 from verify.checks.replay import Replay, is_same, replay
 from verify.formats import witness
 from verify.formats.files import read_source

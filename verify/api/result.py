@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 from verify.api.memory import SHORTAGE, is_shortage, memory_watch
 from verify.api.models import Model, noting_models
 from verify.api.options import File
+from verify.formats.files import write_file
 from verify.model.errors import LimitReached
 from verify.model.progress import listening
 from verify.model.verdict import Outcome, Verdict, Witness
@@ -62,11 +63,12 @@ class Result:
         return html.view(self.value, self._exhibits())
 
     def write_report(self, path: File) -> None:
-        from verify.api.pictures import write_page
+        from verify.api.pictures import require_page
 
+        require_page(os.fspath(path))
         named = (given for given in self._options.values() if isinstance(given, str | os.PathLike))
         others = [os.fspath(given) for given in named if os.access(given, os.F_OK)]
-        write_page(os.fspath(path), self.to_html(), inputs=[*(model.path for model in self._models), *others])
+        write_file(os.fspath(path), self.to_html(), inputs=[*(model.path for model in self._models), *others])
 
     def _exhibits(self) -> "Exhibits":
         from verify.api.pictures import exhibits

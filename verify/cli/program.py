@@ -9,7 +9,6 @@ import click
 
 from verify.api.memory import SHORTAGE, is_shortage
 from verify.cli.endings import EXIT_CODES, EXIT_INTERRUPTED, bug, end_with, say, tamed, unknown
-from verify.formats.files import require_writable
 from verify.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,7 +35,9 @@ class Commands(click.Group):
 
             assert command.callback is not None
             if report:
-                require_writable(report)
+                from verify.api.pictures import require_page
+
+                require_page(report)
             with shown_on_terminal(), redirect_stdout(sys.stderr):  # Z3 prints if it cannot load.
                 result: Result = command.callback(**arguments)
                 if report:

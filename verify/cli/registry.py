@@ -1,6 +1,7 @@
 """The table of commands. A command is a `click.Command` whose callback returns a `Result` and prints nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 import click
@@ -41,12 +42,19 @@ def command(name: str) -> click.Command:
 
 def prepare(words: Sequence[str]) -> click.Context:
     """Parse `NAME ARGUMENTS...` without running it, so that a front can first look at what it would do."""
-    try:
+    with _as_input_error():
         return command(words[0]).make_context(words[0], list(words[1:]), help_option_names=[])
-    except click.UsageError as error:
-        raise InputError(error.format_message()) from None
 
 
 def run(context: click.Context) -> Result:
-    result: Result = context.command.invoke(context)
+    with _as_input_error():
+        result: Result = context.command.invoke(context)
     return result
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError as error:
+        raise InputError(error.format_message()) from None

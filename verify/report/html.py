@@ -13,9 +13,8 @@ from verify.report import stage
 from verify.report.diagram import Diagram, label
 from verify.report.heat import Window
 from verify.report.layout import laid_out
-from verify.report.notations import printable
 from verify.report.stage import Exhibits, Stage
-from verify.report.text import shortened
+from verify.report.text import printable, shortened
 
 
 def page(verdict: Verdict, exhibits: Exhibits) -> str:

@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from verify.report.diagram import Diagram, Node
-from verify.report.text import shortened
+from verify.report.text import printable, shortened
 
 _DOT_STYLES = {
     "plain": "",
@@ -60,8 +60,3 @@ def _coded(text: str) -> str:
     """Even in quotes, Mermaid reads HTML, Markdown, icons and directives. Its entity codes stay text."""
     markup = r"[^\w !?',./+-]|(?<![^\W_])_|_(?![^\W_])|^[+-]|(?<=\d)\.(?= )|(?<=www)\."
     return '"' + (re.sub(markup, lambda found: f"#{ord(found[0])};", printable(text)) or " ") + '"'
-
-
-def printable(text: str) -> str:
-    """With a replacement for each character that XML forbids."""
-    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)

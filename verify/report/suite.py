@@ -13,6 +13,7 @@ from urllib.parse import quote
 from verify.model.errors import counted, listing
 from verify.model.suite import Report, Status, case_names
 from verify.model.verdict import Detail, Listing, Outcome, Remark, Section, Table, Verdict, Witness
+from verify.report.text import printable
 
 _COUNTED_AS = {
     Status.PASSED: "passed",
@@ -34,7 +35,6 @@ _JUNIT_TAGS = {
     Status.UNFINISHED: "error",
     Status.SKIPPED: "skipped",
 }
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def heading(report: Report) -> str:
@@ -96,7 +96,7 @@ def junit(reports: Sequence[Report]) -> str:
             elif report.status is Status.ANSWERED:
                 ElementTree.SubElement(case, "system-out").text = report.message
     ElementTree.indent(root)
-    text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
+    text = printable(ElementTree.tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 

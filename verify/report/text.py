@@ -1,5 +1,6 @@
 """A verdict as plain text: the answer, the witness, the details, then what was assumed."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from verify.model.errors import counted, listing
@@ -25,6 +26,11 @@ def render(verdict: Verdict) -> str:
 
 def shortened(text: str, most: int = 100) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def printable(text: str) -> str:
+    """With a replacement for each character that XML forbids."""
+    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
 def _run(run: Run) -> Iterator[str]:

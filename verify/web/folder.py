@@ -14,7 +14,7 @@ from pathlib import Path, PureWindowsPath
 from verify.formats import table
 from verify.formats.files import UNDECODABLE, decoded, opened, read_source, write_file
 from verify.model.errors import InputError
-from verify.report.notations import printable
+from verify.report.text import printable
 
 EXAMPLES = "examples"
 """Where the shipped examples appear. A file of the user's with the same name hides one."""

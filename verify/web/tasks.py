@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import click
 
-from verify.api import simulation
+from verify.api import walks
 from verify.api.comparison import compare
 from verify.api.models import Model, load
 from verify.api.options import Options, Settings, choose
@@ -93,8 +93,8 @@ class Tasks:
         return {"page": self._remembered("result", lambda: registry.run(context)).to_html()}
 
     def _explore(self, request: Request, context: click.Context) -> Json:
-        models, space = self._remembered("space", lambda: _loaded(context, simulation.stepwise_space))
-        verdict = simulation.walked(space, simulation.following(space, request.choices))
+        models, space = self._remembered("space", lambda: _loaded(context, walks.stepwise_space))
+        verdict = walks.walked(space, walks.following(space, request.choices))
         assert verdict.witness
         offers = verdict.witness.runs[0].offers or ()
         return {
