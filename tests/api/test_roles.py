@@ -142,6 +142,12 @@ def test_an_option_that_would_be_ignored_is_refused(specs):
         verify.interop(specs / "lead-follow/ping.fsa", hide="a")
 
 
+def test_an_adapter_that_stores_and_forwards_at_once_has_no_marks():
+    sender, receiver = party("final 2; 0 -> 1 : !a; 1 -> 2 : !b"), party("final 2; 0 -> 1 : ?a; 1 -> 2 : ?b", name="Q")
+    with pytest.raises(InputError, match="needs no marks"):
+        verify.interop(sender, receiver, adapter="forward")
+
+
 def test_a_race_fails_exactly_where_it_can_happen():
     racing = "final 9; 0 -> 9 : Q!a; 0 -> 1 : Q!b; 1 -> 9 : Q?x; 1 -> 9 : R?x"
     assert "follows Q and R at once" in verify.conform(party(racing), party("final 9; 0 -> 9 : Q!a")).message
@@ -341,7 +347,7 @@ def test_a_patch_is_saved_as_its_input_was(start, end, encoding, closed, tmp_pat
 
 
 def test_a_party_too_large_to_search_is_mended_where_its_faults_show(monkeypatch):
-    monkeypatch.setattr("verify.checks.edits.repair._SEARCH_COST", 10**6)
+    monkeypatch.setattr("verify.checks.edits.cores._SEARCH_COST", 10**6)
     own = service(60)
     wanted = [*own[:-1], (58, 1, "?extra"), (10, 5, "?other"), (20, 60, "?put"), (60, 0, "!done")]
     result = verify.patch(verify.parse(text("P", own), "fsa"), verify.parse(text("Q", mirrored(wanted)), "fsa"))
@@ -373,6 +379,12 @@ def test_10_000_alternatives_are_dropped_one_by_one():
     result = verify.edits(role, verify.parse(text("P", [(0, 1, "!m0")], 1), "fsa"))
     assert (len(result.edits), result.minimal) == (9_999, True)
     assert result.message.count("\n") < 250
+
+
+def test_too_many_pairs_of_twins_are_refused_at_once():
+    twins = verify.parse(text("P", [(0, state, "!a") for state in range(5_000)]), "fsa")
+    result = verify.conform(twins, twins)
+    assert result.verdict == "unknown" and "5,000 by 5,000" in result.message
 
 
 def test_a_large_party_is_patched_with_proof_but_no_search(monkeypatch):

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from verify.api.marking import marked, one_party, together, unguarded
 from verify.api.models import Model
 from verify.api.options import File, Settings
-from verify.api.roles import marked, one_party, together, unguarded, with_script
 from verify.checks.edits.patch import Patch, find
 from verify.checks.edits.sketch import Sketch, equivalent
 from verify.checks.roles import conformance
@@ -70,7 +70,7 @@ def patch(
         fields={**kept.fields, "patched": after, "diff": diff, **({"output": path} if path else {})},
     )
     goals = [*([f"fits {listing(o.party.name for o in others)}"] if others else []), *["admits the run"] * bool(steps)]
-    return with_script(verdict, found.derivation, f"{name} {' and '.join(goals)} with")
+    return found.derivation.told(verdict, f"{name} {' and '.join(goals)} with")
 
 
 def _saved(model: Model, text: str) -> bytes:

@@ -88,6 +88,12 @@ class Marked:
         flags: Flags = breadth_first(self.lts.offsets, self.lts.targets, [self.lts.initial])[1] != -2
         return flags
 
+    @cached_property
+    def most_twins(self) -> int:
+        """The most transitions that one state has with one action."""
+        keys = self.lts.sources().astype(np.int64) * len(self.lts.actions) + self.lts.labels
+        return int(np.unique(keys, return_counts=True)[1].max(initial=0))
+
     def name(self, state: int) -> str:
         return origin_of(self.lts).names[state]
 

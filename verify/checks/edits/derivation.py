@@ -5,7 +5,7 @@ tries them in front of it, until the script is as short as its lower bound or th
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import heappop, heappush
 from itertools import combinations, count, product
 
@@ -14,9 +14,11 @@ from verify.checks.edits.completion import Aligned, Completion
 from verify.checks.edits.script import Edit, Operation, Script, mergeable
 from verify.checks.edits.sketch import Arc, Effort, Sketch, equivalent
 from verify.checks.roles.pairs import Pairs, product_of
-from verify.model.errors import InternalError
+from verify.model.errors import InternalError, counted
+from verify.model.verdict import Section, Verdict
 from verify.semantics.marks import Marked
 
+_EDITS_SHOWN = 100
 _ALL_PAIRS = 40_000
 _SHORTCUT = 40
 """Trying one shortcut takes about so many passes over the party."""
@@ -27,6 +29,24 @@ class Derivation:
     edits: Sequence[Edit]
     at_least: int
     """No script is shorter than this."""
+
+    def told(self, verdict: Verdict, lead_in: str) -> Verdict:
+        """The verdict, with a summary that ends in the script's length."""
+        script, minimal = self.edits, len(self.edits) == self.at_least
+        proof = (
+            ", and no script is shorter"
+            if minimal
+            else f"; no script has fewer than {self.at_least}, but a shorter one may exist"
+        )
+        title = f"Edits (the first {_EDITS_SHOWN}; --json has all)" if script[_EDITS_SHOWN:] else "Edits"
+        section = Section(title, [edit.remark(number) for number, edit in enumerate(script[:_EDITS_SHOWN], 1)])
+        fields = {"distance": len(script), "edits": [edit.as_json() for edit in script], "minimal": minimal}
+        return replace(
+            verdict,
+            summary=f"{lead_in} {counted(len(script), 'edit')}{proof}." if script else f"{lead_in} no edit.",
+            details=(section, *verdict.details),
+            fields={**fields, "at_least": self.at_least, **verdict.fields},
+        )
 
 
 def derive(role: Marked, player: Marked, effort: Effort, max_states: int) -> Derivation:

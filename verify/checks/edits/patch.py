@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from verify.checks.edits import observed, repair
+from verify.checks.edits import cores, observed, repair
 from verify.checks.edits.derivation import Derivation, derive
 from verify.checks.edits.partners import Partners
 from verify.checks.edits.sketch import Arc, Effort, Sketch
@@ -84,7 +84,7 @@ class _Problem:
             distance = len(patch.derivation.edits)
             if patched is party and not found:
                 well_formed = not (party.ill_formed & party.reachable).any()
-                at_least = repair.lower_bound(game, distance, Effort(self.effort)) if well_formed else 1
+                at_least = cores.lower_bound(game, distance, Effort(self.effort)) if well_formed else 1
             found.append(replace(patch, derivation=replace(patch.derivation, at_least=at_least)))
             if distance == at_least:
                 break

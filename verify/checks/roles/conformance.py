@@ -13,7 +13,7 @@ from verify.checks.roles.pairs import Pairs, product_of
 from verify.checks.roles.wording import MOST_PLACES, action_list, hollow, ill_formed, labels, places, state_places
 from verify.kernels.graph import breadth_first, filtered, path_to
 from verify.model.automaton import Transition
-from verify.model.errors import InternalError, counted
+from verify.model.errors import InternalError, LimitReached, counted
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.marks import Marked, label
@@ -64,6 +64,9 @@ def races(party: Marked) -> Flags:
 
 def relate(role: Marked, player: Marked, max_states: int) -> Pairs:
     """All the reachable pairs, or enough of them to settle both relations at the initial one."""
+    if role.most_twins * player.most_twins > max_states:
+        twins = f"{role.most_twins:,} by {player.most_twins:,} transitions with one action"
+        raise LimitReached(f"{twins} make more than {max_states:,} pairs of states; raise --max-states to go on.")
     product, enough = product_of(role, player), _FIRST_LOOK
     while True:
         explore_to(product, min(enough, max_states))

@@ -12,7 +12,7 @@ from verify.checks.roles.wording import places
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import listing
 from verify.model.guards import Else, Literal, Operation, Sort
-from verify.model.verdict import Outcome, Remark, Verdict
+from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.semantics.marks import label
 
 Check = Callable[[System], Verdict]
@@ -69,15 +69,22 @@ def _refusal(system: System, terminates: Check) -> Verdict | None:
     verdict = terminates(replace(system, parties=tuple(parties)))
     if not verdict.witness:
         return None if verdict.outcome is Outcome.HOLDS else verdict
-    end = f", {verdict.witness.runs[0].end.name},"
-    party, step = next((p, t) for p, own in refusals.items() for t in own if f", {p.name}@{t.target}," in end)
+    run = verdict.witness.runs[0]
+    position, party, step = next(
+        (position, party, step)
+        for position, taken in enumerate(run.steps)
+        for party, own in refusals.items()
+        for step in own
+        if f", {party.name}@{step.target}," in f", {taken.target.name},"
+    )
     assert step.action
-    text = f"{step.peer} may choose {step.action.message}, but the guards of {party.name} in '{step.source}' forbid it."
+    choice = f"{step.peer} may choose {step.action.message} ({run.steps[position].note})"
+    text = f"{choice}, but the guards of {party.name} in '{step.source}' forbid it."
     finding = Remark(text, places(_ways(party, step.source, step.action)))
     return Verdict(
         Outcome.FAILS,
         f"{listing(p.name for p in system.parties)} are not interoperable: {party.name} refuses {step.action.message}.",
-        replace(verdict.witness, kind="refusal", findings=(finding,)),
+        Witness("refusal", (replace(run, steps=run.steps[:position], offers=None),), (finding,)),
         fields={"rule": "refusal", **{key: verdict.fields[key] for key in verdict.fields.keys() & {"values"}}},
     )
 

@@ -1,0 +1,110 @@
+"""From files in any notation to the parties that the lead and follow checks take."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from verify.api.models import Model
+from verify.api.options import Settings
+from verify.api.parties import parties_of, require_agreement, system_of
+from verify.model.automaton import Party, System
+from verify.model.errors import InputError, LimitReached, listing
+from verify.semantics.marks import Marked, without_silent_steps
+from verify.semantics.peers import matched, resolved
+
+
+def marked(party: Party) -> Marked:
+    stable = without_silent_steps(party)
+    try:
+        return Marked.of(stable)
+    except InputError as error:
+        if not error.at:
+            problem = f"{party.name} both sends and receives in one state, so it neither leads nor follows"
+            raise InputError(f"{problem}; 'verify terminates' needs no marks") from None
+        if not error.at.source.path.lower().endswith((".fsa", ".gfsa", ".sts")):
+            advice = "this format has no marks, so first write it as a .gfsa file with 'verify convert'"
+            raise InputError(f"{error.message}; {advice}", error.at) from None
+        raise
+
+
+def together(models: Sequence[Model], settings: Settings) -> System:
+    """The parties with their peers filled in, meeting by rendezvous whatever their notation implies."""
+    if not models:
+        raise InputError("give at least two parties")
+    if settings.queues not in (None, "none"):
+        raise InputError("a leader and its follower act together, with no queue; for queues use 'verify terminates'")
+    _refuse(settings, "hide", "final")
+    system = _complete(system_of(models, settings))
+    _require_types(system.parties, models)
+    if len(system.parties) < 2 and not system.environment:
+        raise InputError(f"{system.parties[0].name} is the only party given; add the files of its partners")
+    if system.queues != "none":
+        note = "The parties meet by rendezvous, although their notation has queues."
+        return replace(system, queues="none", assumptions=(*system.assumptions, note))
+    return system
+
+
+def unguarded(system: System, command: str) -> System:
+    for step in (step for party in system.parties for step in party.guarded):
+        raise InputError(
+            f"'{command}' changes control flow, not guards; give --ignore-guards to set them aside", step.at
+        )
+    return system
+
+
+def one_party(model: Model, settings: Settings, like: str | None = None) -> System:
+    """The party that a model names. In a file of several it is the one called `like`, if none is picked."""
+    system = _complete(parties_of([model], settings))
+    chosen = [party for party in system.parties if party.name == like or len(system.parties) == 1]
+    if not chosen:
+        names = [party.name for party in system.parties]
+        raise InputError(f"{model} has the parties {listing(names)}; pick one, as in {model}:{names[0]}")
+    notes = (f"The party in {model} is {like}.",) if system.parties[1:] else ()
+    return replace(system, parties=tuple(chosen), assumptions=system.assumptions + notes)
+
+
+def versions_of(role: Model, player: Model, settings: Settings) -> System:
+    """The role and the player, with their peers matched."""
+    _refuse(settings, "hide", "final", "replace", "adapter", "queues")
+    names = [_only_name(model) for model in (role, player)]
+    systems = [one_party(role, settings, names[1]), one_party(player, settings, names[0])]
+    parties = [_among_its_own(system.parties[0], model) for system, model in zip(systems, (role, player), strict=True)]
+    require_agreement(message for party in parties for message in party.vocabulary.messages.values())
+    _require_types(parties, (role, player))
+    notes = dict.fromkeys(note for system in systems for note in system.assumptions)
+    return System(matched(*parties), assumptions=tuple(notes))
+
+
+def _only_name(model: Model) -> str | None:
+    content = model.content
+    return model.pick or (content.parties[0].name if isinstance(content, System) and not content.parties[1:] else None)
+
+
+def _among_its_own(party: Party, model: Model) -> Party:
+    """The other parties of its file settle the peers that it leaves out, if the file is a whole system."""
+    if isinstance(model.content, System) and model.content.parties[2:]:
+        with suppress(InputError):
+            others = [party if each.name == party.name else each for each in model.content.parties]
+            return next(each for each in resolved(others) if each.name == party.name)
+    return party
+
+
+def _complete(system: System) -> System:
+    if system.beyond:
+        raise LimitReached(f"some behaviour is missing: {system.incomplete}")
+    return system
+
+
+def _require_types(parties: Sequence[Party], models: Sequence[Model]) -> None:
+    """A BPEL message would fit no typed one, only because its own types are not known."""
+    if any(model.format == "bpel" for model in models):
+        bare = {action.message for party in parties for action in party.actions if not action.parameters}
+        typed = (action.message for party in parties for action in party.actions if action.parameters)
+        if both := listing(dict.fromkeys(message for message in typed if message in bare)):
+            raise LimitReached(f"no WSDL is read, so the parameters of {both} cannot be compared; leave them out.")
+
+
+def _refuse(settings: Settings, *options: str) -> None:
+    for option in options:
+        if (given := getattr(settings, option)) and given != "none":
+            raise InputError(f"--{option} does not apply to this question; leave it out")
