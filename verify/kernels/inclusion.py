@@ -20,6 +20,8 @@ MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 NONE = cython.declare(cython.int, -1)
 SHORT = cython.declare(cython.int, 8)
+LOOK_UP = cython.declare(cython.int, 16)
+"""What finding a set again costs, in steps."""
 
 
 @cython.final
@@ -206,6 +208,7 @@ class Subsets:
                 self._draft(self.targets[edge])
                 edge += 1
             self.effort += edge - self.offsets[vertex] + 1
+        self.effort += LOOK_UP
         new: cython.int = self.first + self.leaders.size
         self.in_hand = self.hashed.setdefault(key, new)
         while self.in_hand != new:
