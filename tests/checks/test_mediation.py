@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -187,6 +188,34 @@ def test_too_many_scenarios_are_counted_not_listed():
     result = verify.mediate(verify.parse(families.mismatched(40), "gfsa"))
     assert result.verdict == "unknown"
     assert f"{4**40:,} combinations" in result.message
+
+
+def test_a_guard_of_many_conjuncts_is_decided_and_shortened_for_display():
+    def model(value):
+        guard = " and ".join(f"m.v != {n}" for n in range(400))
+        return parties(chain(f"!m [{guard}]"), chain(f"?m [m.v == {value}]"), declarations="message m(v: int)")
+
+    result = verify.mediate(model(400))
+    assert len(result.conditions[0]) == 401
+    assert "and 351 more" in result.message
+    assert "m.v != 77 and m.v == 77 contradict each other" in verify.mediate(model(77)).message
+
+
+def test_many_alternatives():
+    sender = "1;" + ";".join(f"0 -> 1 : !m{n}" for n in range(400))
+    result = verify.mediate(parties(sender, chain("?m77")))
+    assert [n for n, entry in enumerate(result.interactions) if entry["result"] == "succeeds"] == [77]
+
+
+def test_combinations_are_traced_back_across_families(monkeypatch):
+    model = verify.parse(families.alternating(3, families.thresholds), "gfsa")
+    together = verify.mediate(model).to_json()
+    monkeypatch.setattr("verify.checks.mediation.interactions._FAMILY", 5)
+    apart = pickle.loads(pickle.dumps(verify.mediate(model).value.fields))
+    assert apart["conditions"] == together["conditions"]
+    assert [entry["result"] for entry in apart["interactions"]] == [
+        entry["result"] for entry in together["interactions"]
+    ]
 
 
 def test_long_protocols():

@@ -13,10 +13,10 @@ from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Mediation
 
 
-def compared(seed, **shape):
+def compared(seed, generator=oracle.random_protocols, **shape):
     """How each combination ends, after comparing it with the definition."""
     random = Random(seed)
-    text = oracle.random_protocols(random, **shape)
+    text = generator(random, **shape)
     system = verify.parse(text, "gfsa").content
     parties, kind = system.parties, random.choice(["mockup", "mockup", "evidence", "forward"])
     evidence = random.sample("abcd", 2) if kind == "evidence" else []
@@ -51,11 +51,19 @@ def compared(seed, **shape):
 
 
 @pytest.mark.parametrize(
-    ("shape", "seeds"), [({}, 120), ({"loops": True}, 120), ({"parties": 3}, 20)], ids=["choices", "loops", "three"]
+    ("shape", "seeds"),
+    [
+        ({}, 100),
+        ({"loops": True}, 100),
+        ({"parties": 3}, 20),
+        ({"generator": oracle.random_graphs, "loops": True}, 60),
+    ],
+    ids=["choices", "loops", "three", "no script"],
 )
 def test_mediation_agrees_with_the_definition(shape, seeds):
     endings = Counter(ending for seed in range(seeds) for ending in compared(seed, **shape))
-    assert min(endings[Ending.SUCCEEDS], endings[Ending.STUCK], endings[Ending.CONTRADICTION]) > endings.total() // 25
+    assert min(endings[Ending.SUCCEEDS], endings[Ending.STUCK]) > endings.total() // 25
+    assert endings[Ending.CONTRADICTION] > (1 if "generator" in shape else endings.total() // 25)
     assert endings[Ending.UNKNOWN] < endings.total() // 10
 
 

@@ -45,13 +45,18 @@ def _random_party(random, number, script, loops, noise):
         actions.insert(random.randint(0, len(actions)), random.choice(["tau", "?c", "?k", "?b", "?a"]))
     last = len(actions)
     lines = [f"party P{number}", "initial 0", f"final {last}" + f", {last - 1}" * (random.random() < 0.1)]
-    certain = [set() for _ in range(last + 1)]
     steps = [(state, state + 1, action) for state, action in enumerate(actions)]
     for state in range(last):
         if random.random() < 0.3 * noise:
             back = loops and random.random() < 0.7
             target = random.randint(0, state) if back else random.randint(state + 1, min(last, state + 2))
             steps.append((state, target, random.choice([actions[state], actions[state], "tau", "!d", "?d"])))
+    return "\n".join([*lines, *_decorated(random, steps, last, noise)]) + "\n"
+
+
+def _decorated(random, steps, last, noise):
+    """The steps' lines, with guards and needs that speak only of messages that the party is sure to have met."""
+    certain = [set() for _ in range(last + 1)]
     for state in range(1, last + 1):
         certain[state] = set.intersection(*(certain[s] | {a[1:]} for s, t, a in steps if t == state and s < t))
     for source, target, action in steps:
@@ -60,8 +65,22 @@ def _random_party(random, number, script, loops, noise):
         line = f"{source} -> {target} : {action}"
         line += f" [{random.choice(guards)}]" if random.random() < 0.45 * noise else ""
         line += f" needs {random.choice(sorted(seen))}" if seen and random.random() < 0.3 else ""
-        lines.append(line)
-    return "\n".join(lines) + "\n"
+        yield line
+
+
+def random_graphs(random, *, parties=2, loops=False):
+    """The text of parties that follow no script, and are final in many states that they can leave."""
+    text = DECLARATIONS
+    for number in range(parties):
+        size = random.randint(3, 5)
+        ends = [(state, state + 1) for state in range(size)]
+        for source in random.choices(range(size), k=random.randint(0, 2)):
+            ends.append((source, random.randint(0 if loops else source + 1, size)))
+        steps = [(*pair, random.choice(["tau", *["!a", "?a", "!b", "?b"] * 2, "!c", "?c", "?k"])) for pair in ends]
+        final = [state for state in range(size + 1) if random.random() < (0.8 if state == size else 0.35)] or [size]
+        text += f"party P{number}\ninitial 0\nfinal {', '.join(map(str, final))}\n"
+        text += "".join(f"{line}\n" for line in _decorated(random, steps, size, 0.8))
+    return text
 
 
 def reachable(start, successors):

@@ -1,4 +1,7 @@
-"""`mediate` on two protocols with many binary choices each. At the large scale there are 65,536 combinations."""
+"""`mediate` on two protocols with many binary choices each, and on long ones.
+
+There are 65,536 combinations at the large scale, and 1,048,576 at the huge one.
+"""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -36,6 +39,20 @@ def mismatched(rounds: int, *, last: str = "!done") -> str:
     return "\n".join(lines) + "\n"
 
 
+def reordered(blocks: int, width: int, *, last: str = "?done") -> str:
+    """B reads each block of A's messages backwards, and then answers it."""
+    order = [f"item{n}" for n in range(width)]
+    scripts = {
+        "A": [*(f"!{item}" for item in order), "?next"] * blocks + ["!done"],
+        "B": [*(f"?{item}" for item in reversed(order)), "!next"] * blocks + [last],
+    }
+    lines = []
+    for party, actions in scripts.items():
+        lines += [f"party {party}", "initial 0", f"final {len(actions)}"]
+        lines += [f"{n} -> {n + 1} : {action}" for n, action in enumerate(actions)]
+    return "\n".join(lines) + "\n"
+
+
 def independent(party: str, n: int) -> str:
     return f"{party}{n}.amount > {n}"
 
@@ -53,6 +70,7 @@ def thresholds(party: str, n: int) -> str:
 
 def cases(folder: Path, scale: Scale) -> Iterator[Case]:
     rounds = {"small": 2, "large": 8, "huge": 10}[scale]
+    blocks = {"small": 1, "large": 100, "huge": 1000}[scale]
     families = {
         "independent": (alternating(rounds, independent), "holds"),
         "chained": (alternating(rounds, chained), "holds"),
@@ -60,6 +78,8 @@ def cases(folder: Path, scale: Scale) -> Iterator[Case]:
         "mismatched": (mismatched(rounds), "holds"),
         "contradictory": (alternating(rounds, independent, last="[A0.amount > 5 and A0.amount < 5]"), "fails"),
         "stuck": (mismatched(rounds, last="!other"), "fails"),
+        "reordered": (reordered(blocks, 100), "holds"),
+        "unfinished": (reordered(blocks, 100, last="?other"), "fails"),
     }
     for name, (text, expected) in families.items():
         (folder / f"{name}.gfsa").write_text(text)

@@ -1,14 +1,13 @@
 """Reads formulas in CAAL's syntax, with `not`, `until`, `final` and `loops` added."""
 
-import re
 from collections.abc import Mapping
 from typing import ClassVar
 
 from lark import Token
 
+from verify.formats.actions import SILENT_WORDS, unquoted
 from verify.formats.expressions import ExpressionBuilder
 from verify.formats.files import source_of
-from verify.formats.hml_writer import SILENT_WORDS
 from verify.model.errors import InputError, suggestion
 from verify.model.hml import Formula, Op
 from verify.model.source import Source, Span
@@ -100,7 +99,7 @@ class _Hml(ExpressionBuilder):
             return None
         if text.removeprefix("'") in SILENT_WORDS:
             raise InputError(f"the silent action has no complement; write {text[1:]}", self.at(token))
-        action = re.sub(r"\\(.)", r"\1", text[1:-1]) if text[0] == '"' else text
+        action = unquoted(text) if text[0] == '"' else text
         if action not in self.formula.mentions:
             self.formula.mentions[action] = self.at(token)
         return action

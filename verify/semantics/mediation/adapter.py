@@ -47,8 +47,7 @@ class Adapter(NamedTuple):
     def _allowed(self, configuration: Configuration, party: int, family: Family) -> Iterator[tuple[Move, int]]:
         """The party's next steps, each with the combinations in which no mock-up stands in its way."""
         missing = self.mediation.missing(configuration, party)
-        for step in self.mediation.protocols[party].leaving[configuration.states[party]]:
-            combinations = family.keeping(party, step)
+        for step, combinations in family.leaving(party, configuration.states[party]):
             for message in missing:
                 combinations &= ~family.needing(party, step, message)
             if combinations and not self.mediation.mockups_read(configuration, move := Move(party, step)):
@@ -83,9 +82,9 @@ class Adapter(NamedTuple):
         for party in dict.fromkeys([*readers, *(move.party for move in enabled)]):
             protocol, state = mediation.protocols[party], configuration.states[party]
             able = 0 if state in protocol.party.final else rest & _union(m for m in moves if m[1].party == party)
-            for step in protocol.leaving[state]:
+            for step, keeping in family.leaving(party, state):
                 free = enabled.get(Move(party, step), 0) if self._commutes(Move(party, step)) else 0
-                able &= free | ~family.keeping(party, step)
+                able &= free | ~keeping
             alone[party] = able
             rest &= ~able
         return [(combinations & (rest | alone[move.party]), move) for combinations, move in moves]

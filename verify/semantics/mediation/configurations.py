@@ -1,15 +1,17 @@
 """The configurations of a mediated interaction: where each party is, and what the adapter holds for it."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
 from verify.model.automaton import Direction, System, Transition
+from verify.model.masks import bits
 from verify.semantics.mediation.dependencies import Dependencies, acknowledgements
 from verify.semantics.mediation.requirements import consulted
 from verify.semantics.mediation.scenarios import Protocol
+from verify.semantics.mediation.sets import grouped
 from verify.semantics.mediation.store import Store
 
 
@@ -55,6 +57,7 @@ class Mediation:
         self.initial = Configuration(tuple(party.initial for party in system.parties))
         self._bits: dict[str, int] = {}
         self._received = [self._ahead(p, [_received(step) for step in p.steps]) for p in self.protocols]
+        self._queues_by_bit = grouped(range(len(self.capacity)), lambda q: self._bits[self.store.queues[q].message])
         self._needed = [self._ahead(p, [step.needs for step in p.steps]) for p in self.protocols]
         self._consulted = [self._ahead(p, [consulted(p.party, step) for step in p.steps]) for p in self.protocols]
 
@@ -102,7 +105,7 @@ class Mediation:
         return sorted(mocked and mocked.difference(queue.message for queue in queues if queue.reader == party))
 
     def mockups_read(self, configuration: Configuration, move: Move) -> list[str]:
-        reads = self.dependencies(move.party).reads[move.step]
+        reads = self.dependencies(move.party).reads[move.step] if configuration.mocked else ()
         return sorted(m for m in reads if (move.party, m) in configuration.mocked and m != self.message(move))
 
     def after(self, configuration: Configuration, move: Move) -> Configuration:
@@ -120,9 +123,22 @@ class Mediation:
             elif queues and not move.invented:
                 instances.remove(queues[0])
         mocked = frozenset((p, message) for p, message in mocked if self._minds(p, states[p], message))
-        return Configuration(
-            states, tuple(sorted(q for q in instances if self._wanted(q, states, mocked))), mocked, held
+        for queue in self._doubtful(configuration, move):
+            if not self._wanted(queue, states, mocked) and queue in instances:
+                instances = [other for other in instances if other != queue]
+        return Configuration(states, tuple(sorted(instances)), mocked, held)
+
+    def _doubtful(self, configuration: Configuration, move: Move) -> Iterable[int]:
+        """The queues that may be of no more use after the move: those that it writes, and some of the mover's own."""
+        touched, step, ahead = (
+            self.store.touched[move.party][move.step],
+            self.transition(move),
+            self._received[move.party],
         )
+        passed = ahead[step.source] ^ ahead[step.target]
+        if configuration.mocked or passed.bit_count() >= len(configuration.stored):
+            return {*touched, *configuration.stored}
+        return [*touched, *(queue for bit in bits(passed) for queue in self._queues_by_bit.get(bit, ()))]
 
     def _minds(self, party: int, state: str, message: str) -> bool:
         needed = self._needed[party][state]
@@ -134,11 +150,11 @@ class Mediation:
         return (reader, message) in mocked or self._has(self._received[reader][states[reader]], message)
 
     def _ahead(self, protocol: Protocol, messages: Sequence[Collection[str]]) -> dict[str, int]:
-        bits = self._bits
-        return protocol.ahead(lambda step: sum(1 << bits.setdefault(m, len(bits)) for m in set(messages[step])))
+        numbers = self._bits
+        return protocol.ahead(lambda step: sum(1 << numbers.setdefault(m, len(numbers)) for m in set(messages[step])))
 
-    def _has(self, bits: int, message: str) -> bool:
-        return message in self._bits and bool(bits >> self._bits[message] & 1)
+    def _has(self, subjects: int, message: str) -> bool:
+        return message in self._bits and bool(subjects >> self._bits[message] & 1)
 
 
 def _received(step: Transition) -> tuple[str, ...]:

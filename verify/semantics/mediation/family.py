@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import numpy as np
+
 from verify.model.lts import Ints
 from verify.model.masks import union
 from verify.semantics.mediation.configurations import Mediation
@@ -14,7 +16,7 @@ class Family:
     def __init__(self, mediation: Mediation, variants: Ints) -> None:
         self.mediation, self.variants = mediation, variants
         self.everyone = (1 << len(variants)) - 1
-        self._having = cache(self._select)
+        self._having, self.leaving = cache(self._select), cache(self._leaving)
 
     def keeping(self, party: int, step: int) -> int:
         return self._having(party, self.mediation.dependencies(party).keeping[step])
@@ -34,7 +36,14 @@ class Family:
             if protocol.repeats(step)
         )
 
+    def _leaving(self, party: int, state: str) -> list[tuple[int, int]]:
+        """The transitions from the state that some combination keeps, each with those that do."""
+        steps = self.mediation.protocols[party].leaving[state]
+        return [(step, keeping) for step in steps if (keeping := self.keeping(party, step))]
+
     def _select(self, party: int, variants: int) -> int:
+        if self.everyone == 1:
+            return variants >> self.variants.item(party) & 1
         return bits_of(flags_of(variants, self.mediation.protocols[party].variants)[self.variants[:, party]])
 
 
@@ -42,7 +51,7 @@ class WholeProtocols(Family):
     """A single combination in which the parties make their choices as they go: what some scenario may do is allowed."""
 
     def __init__(self, mediation: Mediation) -> None:
-        self.mediation, self.everyone = mediation, 1
+        super().__init__(mediation, np.zeros((1, 0), np.int32))
 
     def keeping(self, party: int, step: int) -> int:
         return 1

@@ -8,6 +8,7 @@ have placeholders for conditions; here the run that succeeded decides them, so t
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, pairwise
+from operator import itemgetter
 
 import networkx
 
@@ -118,15 +119,17 @@ def _links(run: Conversation, moves: dict[int, Move]) -> Iterator[tuple[int, int
 
 
 def _interleaved(flow: Flow) -> Machine:
-    before = [0] * len(flow.activities)
-    for first, second in flow.order:
-        before[second] |= 1 << first
+    before, after = (grouped(flow.order, itemgetter(end)) for end in (1, 0))
 
-    def offers(done: int) -> Iterator[tuple[Activity, int]]:
-        ready = (n for n, earlier in enumerate(before) if not (earlier & ~done or done >> n & 1))
-        return ((flow.activities[number], done | 1 << number) for number in ready)
+    def offers(state: tuple[int, tuple[int, ...]]) -> Iterator[tuple[Activity, tuple[int, tuple[int, ...]]]]:
+        """A state is the activities that are done, as bits, and those that are ready."""
+        for number in state[1]:
+            done = state[0] | 1 << number
+            freed = (n for _, n in after.get(number, ()) if all(done >> first & 1 for first, _ in before[n]))
+            yield flow.activities[number], (done, tuple(sorted({*state[1], *freed} - {number})))
 
-    _, table = numbered(0, offers, MOST_STATES, TOO_LARGE)
+    ready = tuple(number for number in range(len(flow.activities)) if number not in before)
+    _, table = numbered((0, ready), offers, MOST_STATES, TOO_LARGE)
     return Machine(table, frozenset(state for state, row in enumerate(table) if not row))
 
 
