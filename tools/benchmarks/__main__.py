@@ -4,6 +4,7 @@ import pkgutil
 import re
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean
@@ -36,35 +37,50 @@ def main(
                 place = (folder or Path(scratch)).resolve() / suite / scale
                 place.mkdir(parents=True, exist_ok=True)
                 click.echo(f"\n{suite}, {scale}\n\n| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
-                ratios = []
-                for case in import_module(f"tools.benchmarks.{suite}").cases(place, scale):
-                    if re.search(only, case.name):
-                        agrees, ratio = _row(case, place, repeat, limit)
-                        ratios += [ratio] if ratio else []
-                        wrong += [] if agrees else [case.name]
-                if ratios:
-                    click.echo(f"\nSpeed-up: geometric mean {geometric_mean(ratios):.1f}, least {min(ratios):.2f}")
+                chosen = import_module(f"tools.benchmarks.{suite}").cases(place, scale)
+                rows = [_row(case, place, repeat, limit) for case in chosen if re.search(only, case.name)]
+                wrong += [row.case.name for row in rows if not row.agrees]
+                for verdict in ("holds", "fails"):
+                    _summarise(verdict, [row for row in rows if row.case.expected == verdict])
     if wrong:
         raise click.ClickException(f"wrong or differing verdicts: {', '.join(wrong)}")
 
 
-def _row(case: Case, folder: Path, repeat: int, limit: float) -> tuple[bool, float | None]:
-    """Print a case's row. Returns whether the verdicts are right, and the speed-up."""
+@dataclass
+class Row:
+    """If the peer was stopped, `speed_up` is a lower bound and there is no `memory` share."""
+
+    case: Case
+    agrees: bool
+    speed_up: float | None = None
+    memory: float | None = None
+
+
+def _row(case: Case, folder: Path, repeat: int, limit: float) -> Row:
+    """Measure a case and print its row."""
     ours = _best(lambda: measure_verify(case, folder, limit), repeat)
     api = measure_api(case, folder, limit)
     cells = [case.name, ours.verdict, f"{ours.seconds:.2f}", f"{api:.2f}", f"{ours.megabytes:.0f}"]
-    agrees, ratio = ours.verdict == case.expected, None
+    row = Row(case, ours.verdict == case.expected)
     if (peer := case.peer) and peer.installed:
         theirs = _best(lambda: measure_peer(peer, folder, limit), repeat)
-        agrees &= theirs.verdict == case.expected or theirs.verdict not in ("holds", "fails")
-        ratio = theirs.seconds / ours.seconds
+        row.agrees &= theirs.verdict == case.expected or theirs.verdict not in ("holds", "fails")
+        row.speed_up = theirs.seconds / ours.seconds
         if theirs.verdict in ("holds", "fails", ""):
-            share = f"{ours.megabytes / theirs.megabytes:.2f}"
-            cells += [peer.name, f"{theirs.seconds:.2f}", f"{theirs.megabytes:.0f}", f"{ratio:.2f}", share]
+            row.memory = ours.megabytes / theirs.megabytes
+            cells += [peer.name, f"{theirs.seconds:.2f}", f"{theirs.megabytes:.0f}"]
+            cells += [f"{row.speed_up:.2f}", f"{row.memory:.2f}"]
         else:
-            cells += [peer.name, f"{theirs.verdict} at {theirs.seconds:.0f}", "", f"> {ratio:.0f}"]
+            cells += [peer.name, f"{theirs.verdict} at {theirs.seconds:.0f}", "", f"> {row.speed_up:.1f}"]
     click.echo(f"| {' | '.join(cells + [''] * (len(COLUMNS) - len(cells)))} |")
-    return agrees, ratio
+    return row
+
+
+def _summarise(verdict: str, rows: list[Row]) -> None:
+    for name, ratios in (("speed-up", [row.speed_up for row in rows]), ("memory", [row.memory for row in rows])):
+        if known := [ratio for ratio in ratios if ratio]:
+            spread = f"from {min(known):.2f} to {max(known):.2f}"
+            click.echo(f"\nWhere it {verdict}, {name}: geometric mean {geometric_mean(known):.2f}, {spread}")
 
 
 def _best(measure: Callable[[], Measure], repeat: int) -> Measure:

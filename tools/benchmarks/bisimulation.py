@@ -18,6 +18,8 @@ def families(scale: Scale) -> dict[str, Callable[[], LTS]]:
         scale
     ]
 
+    links, nodes = {"small": (2, 4), "large": (4, 11), "huge": (5, 13)}[scale]
+
     def explored(network: networks.Network) -> LTS:
         return verify.parse(network.ccs()).lts()
 
@@ -25,6 +27,8 @@ def families(scale: Scale) -> dict[str, Callable[[], LTS]]:
         "pipeline": lambda: explored(networks.pipeline(cells)),
         "scheduler": lambda: explored(networks.scheduler(tasks)),
         "philosophers": lambda: explored(networks.philosophers(seats)),
+        "alternating-bits": lambda: explored(networks.alternating_bits(links)),
+        "election": lambda: explored(networks.election(range(nodes, 0, -1))),
         "random": lambda: systems.random_graph(size + size // 50),
         "chain": lambda: systems.chain(size),
         "fibonacci": lambda: systems.fibonacci_ring(size),

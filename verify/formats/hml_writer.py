@@ -5,7 +5,6 @@ parts deep in brackets, so that it can be read back.
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.formats.actions import SILENT_WORDS as SILENT_WORDS
 from verify.formats.actions import spelled
 from verify.kernels.graph import group_starts
 from verify.model.hml import Actions, Formula, Op

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
-from threading import Thread
+from threading import Event, Thread
 from typing import TypeVar
+
+from verify.model.progress import listening
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -12,26 +14,40 @@ Value = TypeVar("Value")
 def each(work: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
     """`map`, with a thread for each item after the first. Of several errors, the first item's is raised.
 
-    The threads are daemons, unlike an executor's, so that Ctrl-C or an error does not wait for them.
+    The threads are daemons, unlike an executor's, so that Ctrl-C or an error does not wait for them. They then stop
+    at their next `tick`.
     """
     values: dict[int, Value] = {}
     errors: dict[int, BaseException] = {}
+    abandoned = Event()
+
+    def stop_if_abandoned(*_: object) -> None:
+        if abandoned.is_set():
+            raise KeyboardInterrupt
 
     def attempt(index: int) -> None:
         try:
-            values[index] = work(items[index])
+            with listening(stop_if_abandoned):
+                values[index] = work(items[index])
         except BaseException as error:
             errors[index] = error
 
     threads = [Thread(target=copy_context().run, args=(attempt, i), daemon=True) for i in range(1, len(items))]
     try:
+        _start(threads)
+        values[0] = work(items[0])
+        for thread in threads:
+            thread.join()
+    finally:
+        abandoned.set()
+    if errors:
+        raise errors[min(errors)]
+    return [values[index] for index in range(len(items))]
+
+
+def _start(threads: Sequence[Thread]) -> None:
+    try:
         for thread in threads:
             thread.start()
     except RuntimeError:
         raise MemoryError from None  # There is no room for another stack.
-    values[0] = work(items[0])
-    for thread in threads:
-        thread.join()
-    if errors:
-        raise errors[min(errors)]
-    return [values[index] for index in range(len(items))]
