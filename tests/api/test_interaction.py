@@ -181,6 +181,27 @@ def test_a_shallow_fault_is_found_long_before_the_limit():
     assert verify.deadlock(verify.parse("Start = a.(Start | Start) + b.0;")).verdict == "fails"
 
 
+def test_a_long_silent_chain_is_searched_once():
+    chain = "; ".join(f"s{n} -> s{n + 1} : tau" for n in range(10_000))
+    assert verify.sync(pair("0 -> 9 : !m", f"0 -> s0 : tau; {chain}; s10000 -> 9 : ?m")).method == "conditions"
+
+
+def test_many_guarded_alternatives_work_or_are_refused():
+    def switch(count):
+        branches = "; ".join(f"1 -> 9 : tau [m.x == {n}]" for n in range(count))
+        return verify.deadlock(pair(f"0 -> 9 : !m [0 <= m.x <= {count}]", f"0 -> 1 : ?m; {branches}"))
+
+    assert switch(60).values == {"m": {"x": 60}}
+    assert "over 500 comparisons" in switch(501).message
+
+
+def test_too_many_ways_to_meet_are_refused(monkeypatch):
+    monkeypatch.setattr("verify.semantics.communication.wiring.MOST_MEETINGS", 3)
+    model = pair("0 -> 1 : !m [m.x > 0]; 1 -> 9 : !m [m.x > 1]", "0 -> 1 : ?m [m.x > 0]; 1 -> 9 : ?m [m.x > 1]")
+    assert "can meet in over" in verify.deadlock(model).message
+    assert verify.deadlock(model, queues="mailbox")
+
+
 def test_ccs_and_aut():
     process = verify.parse("A = a.A; Start = A | b.'c.0;")
     assert verify.ltl(process, formula="F 'c").verdict == "fails"

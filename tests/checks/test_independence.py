@@ -110,3 +110,9 @@ def test_a_long_relay_is_searched_one_order_at_a_time():
     for faulty in (False, True):
         model = verify.parse(protocols.relay(70, 3, faulty=faulty), "gfsa")
         assert verify.deadlock(model, queues="pairwise", max_states=50_000).verdict == ("fails" if faulty else "holds")
+
+
+def test_a_deep_loop_is_found_along_a_few_runs():
+    model = verify.parse(protocols.relay(7, 15, faulty=True), "gfsa")
+    result = verify.ltl(model, formula="G (Stage7@b -> F Stage7@0)", queues="pairwise", bound=15, max_states=100_000)
+    assert (result.verdict, "may be a shorter run" in result.message) == ("fails", True)

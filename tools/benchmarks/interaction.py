@@ -23,7 +23,7 @@ from tools.benchmarks.harness import Case, Peer, Scale, Words
 
 
 class Family(NamedTuple):
-    """`sizes` are for a full and a reduced search. Each formula is in our words, and breaks on the faulty model."""
+    """`sizes` are for a full and a reduced search. The faulty model breaks the `formula`."""
 
     make: Callable[..., str]
     sizes: dict[Scale, tuple[int, int]]
@@ -49,9 +49,9 @@ _WAYS = {"full": ["-DNOREDUCE"], "reduced": [], "shortest": ["-DBFS"]}
 
 
 def pan_verdict(output: str) -> str:
-    if "max search depth too small" in output or "out of memory" in output or "errors:" not in output:
-        return "no verdict"
-    return "holds" if "errors: 0" in output else "fails"
+    if re.search("errors: [1-9]", output):
+        return "fails"
+    return "holds" if "errors: 0" in output and not re.search("too small|not completed", output) else "no verdict"
 
 
 def cases(folder: Path, scale: Scale) -> Iterator[Case]:
@@ -117,7 +117,7 @@ def _compile(model: Path, program: Path, bound: int, formula: str, defines: list
     source.write_text(
         source.read_text() + f"ltl {{ {claim.replace('G ', '[] ').replace('F ', '<> ')} }}\n" * bool(claim)
     )
-    defines = [*defines, "-DNOFAIR", "-DNOBOUNDCHECK", "-DMEMLIM=5000", *["-DSAFETY"] * (not claim)]
+    defines = [*defines, "-DNOFAIR", "-DNOBOUNDCHECK", "-DMEMLIM=4000", *["-DSAFETY"] * (not claim)]
     defines += [f"-DVECTORSZ={2 * bound**2}"] * (bound > 22)
     for command in (["spin", "-DFAST", "-a", source.name], ["gcc", "-O2", "-w", *defines, "-o", program.name, "pan.c"]):
         subprocess.run(command, cwd=model.parent, check=True, capture_output=True)

@@ -174,6 +174,3 @@ def require_agreement(messages: Iterable[Message]) -> None:
             fields = ", ".join(f"{name}: {sort}" for name, sort in known.fields.items())
             problem = f"the files disagree on the fields of '{message.name}'"
             raise InputError(f"{problem}; {known.at} declares {message.name}({fields})", message.at)
-
-
-_require_agreement = require_agreement

@@ -63,6 +63,7 @@ class Explorer:
     A state's transitions are sorted by label, no two components share a label, and targets are local.
     The rules of a label are those from `rule_offsets[label]` on. A product state is not expanded if
     `halts` is set for one of its local states. With `tree`, only transitions that find a new state are kept.
+    While more than `beam` states wait to be expanded, just one move of each is followed, picked by a hash.
     """
 
     first_state: cython.int[::1]
@@ -73,6 +74,7 @@ class Explorer:
     rule_offsets: cython.int[::1]
     rules: cython.int[:, ::1]
     tree: cython.bint
+    beam = cython.declare(cython.int, visibility="public")
     fired: cython.uchar[::1]
     applied: cython.uchar[::1]
 
@@ -140,6 +142,7 @@ class Explorer:
         self.first_state, self.offsets, self.labels, self.targets = components
         self.rule_offsets, self.rules = rules
         self.halts, self.tree, self.watching, self.reducing = halts, tree, False, False
+        self.beam = 2**31 - 1
         self.fired, self.applied = np.zeros(self.labels.shape[0], np.uint8), np.zeros(self.rules.shape[0], np.uint8)
         self.rule_marks = np.zeros(self.rules.shape[0], np.int64)
         words, shifts, used = [], [], 0
@@ -301,6 +304,10 @@ class Explorer:
             ):
                 self.flags[self.expanded] |= HURRIED
                 self._record(self.batch_urgent[i])
+            elif self.states - self.expanded > self.beam and start < self.batch_ends[i]:
+                self._record(
+                    start + cython.cast(cython.int, self.batch_hashes[start] >> 40) % (self.batch_ends[i] - start)
+                )
             else:
                 for j in range(start, self.batch_ends[i]):
                     self._record(j)

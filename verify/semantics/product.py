@@ -176,6 +176,10 @@ class Product:
         """The number of the state with these local states and empty queues. A new one will be expanded."""
         return self._explorer.add(list(local_states))
 
+    def narrow(self, width: int) -> None:
+        """Give up completeness for depth: from now on, keep to about so many runs at a time."""
+        self._explorer.beam = width
+
     def advance(self, most: int, moves: int = _SLICE) -> None:
         """Explore for about so many moves, or until more than `most` states are known."""
         self._explorer.run(most, moves)

@@ -7,24 +7,21 @@ imitate rendezvous, so only one inclusion is searched. Its cost is exponential i
 from dataclasses import replace
 from typing import NamedTuple
 
-from verify.checks.distinction import Side
 from verify.checks.interaction.runs import failure
-from verify.checks.refinement.search import LEFT, RIGHT, Pair
+from verify.checks.parting import Side
+from verify.checks.refinement.search import LEFT, RIGHT, Excess, Pair, Preorder
 from verify.checks.refinement.traces import Replay
-from verify.kernels.preorders import Inclusion
 from verify.model.automaton import Direction, System
 from verify.model.errors import InternalError, LimitReached, counted, listing
 from verify.model.guards import reads
 from verify.model.lts import LTS
-from verify.model.progress import tick
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.behaviour import Behaviour, Imprecise, is_cut
 from verify.semantics.communication.behaviours import behaviours, finest, lts_of
-from verify.semantics.product import Product, too_many_states
+from verify.semantics.product import Product
 from verify.semantics.quotient import Bisimilarity, Union
 
 _MOST_SHOWN = 12
-_TURN = 1 << 20
 
 
 class _Conversations(NamedTuple):
@@ -100,16 +97,11 @@ def _difference(rendezvous: _Conversations, queued: _Conversations, capacity: in
     pair = Pair.reduced(systems, Union.of(systems, relation), relation)
     if pair is None:
         return None
-    # Of the searches behind `refines`, only the plain one is sure to find a shortest trace.
-    question = (pair.union.graph, pair.union.final_mark, pair.initial(LEFT), pair.initial(RIGHT))
-    search = Inclusion(*question, weak=True, refusals=False, divergences=False, once=False)
-    while not search.advance(_TURN):
-        tick("Comparing conversations", search.size)
-        if search.size > max_states:
-            raise too_many_states(max_states)
-    if not search.failed:
+    excess = pair.first_fault(Preorder.WEAK_TRACE, [RIGHT], max_states)
+    if excess is None:
         return None
-    trace, last, lts = search.trace(), search.fault, queued.lts
+    assert isinstance(excess, Excess)
+    trace, last, lts = excess.trace, excess.label, queued.lts
     theirs, own = (Replay(Side.of(pair.systems[side], pair.union, side, True), trace) for side in (LEFT, RIGHT))
     finishes = last == pair.union.final_mark
     can, can_too = (side.lts.final if finishes else side.having(last) for side in (own, theirs))

@@ -14,7 +14,16 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.checks.interaction.runs import LOOP_SEARCH, failure, loop_at, run_to, shortened, undecided, within
+from verify.checks.interaction.runs import (
+    LOOP_SEARCH,
+    failure,
+    loop_at,
+    roundabout,
+    run_to,
+    shortened,
+    undecided,
+    within,
+)
 from verify.checks.interaction.vacuity import caveats
 from verify.kernels.graph import breadth_first, components, path_to
 from verify.model.errors import InternalError, LimitReached
@@ -30,6 +39,7 @@ from verify.semantics.ltl.idling import ignores_idling
 from verify.semantics.ltl.lasso import truth
 
 _GROWTH = 4
+_BEAM = 128
 _MOST_FAIR = 63
 _MOST_ONWARD = 50_000
 """Up to so many states, a search that has already found the formula broken goes on for a loop to show."""
@@ -40,15 +50,19 @@ def check(behaviour: Behaviour, formula: Formula, max_states: int, *, reduce: bo
         raise LimitReached(f"--fair can tell at most {_MOST_FAIR} parties apart.")
     atoms = Atoms(behaviour, formula)
     search = partial(_Search, formula, atoms, violations(formula, atoms), fair)
-    if not (reduce and _allows_reduction(behaviour, formula, fair) and is_large(behaviour)):
+    if not (reduce and is_large(behaviour)):
         return search(behaviour).verdict(max_states)
-    first = search(reduced(behaviour, atoms.visible()))
-    verdict = first.verdict(max_states)
-    if verdict.outcome is Outcome.HOLDS:
+    view = reduced(behaviour, atoms.visible()) if _allows_reduction(behaviour, formula, fair) else behaviour
+    whole, look = search(view), min(max_states, LOOP_SEARCH)
+    found = whole.fault(look)
+    if not (found or whole.product.complete) and (loop := search(view).dive(look)):
+        return roundabout(loop)
+    verdict = found or whole.verdict(max_states)
+    if verdict.outcome is Outcome.HOLDS or view is behaviour:
         return verdict
-    if first.has_bad_beginning:
-        return shortened(verdict, lambda: search(directed(behaviour, atoms.visible())).verdict(max_states))
-    return shortened(verdict, lambda: search(behaviour).verdict(min(max_states, LOOP_SEARCH)))
+    if whole.has_bad_beginning:
+        return shortened(verdict, lambda: search(directed(behaviour, atoms.visible())).fault(max_states))
+    return shortened(verdict, lambda: search(behaviour).fault(look))
 
 
 def _allows_reduction(behaviour: Behaviour, formula: Formula, fair: bool) -> bool:
@@ -66,14 +80,26 @@ class _Search:
         self.product = behaviour.product(tree=True, monitor=automaton.monitor)
         self.actions, self.has_bad_beginning = len(behaviour.links), False
 
-    def verdict(self, max_states: int) -> Verdict:
-        behaviour, product, due = self.behaviour, self.product, 0
+    def fault(self, max_states: int) -> Verdict | None:
+        product, due = self.product, 0
         for states in product.slices(max_states):
             verdict = self.bad_beginning(states, max_states)
             if not verdict and (product.transitions >= due or product.complete or product.states > max_states):
                 verdict, due = self.bad_loop(), _GROWTH * product.transitions
             if verdict:
                 return verdict
+        return None
+
+    def dive(self, max_states: int) -> Verdict | None:
+        """A deep loop, found along a few runs. A bad beginning is left to the search that finds a shortest."""
+        self.product.narrow(_BEAM)
+        found = self.fault(max_states)
+        return None if self.has_bad_beginning else found
+
+    def verdict(self, max_states: int) -> Verdict:
+        if found := self.fault(max_states):
+            return found
+        behaviour, product = self.behaviour, self.product
         seen = product if self.automaton.watchful else None
         return undecided(behaviour, product, max_states, "no run was found that breaks the formula") or Verdict(
             Outcome.HOLDS,

@@ -61,14 +61,16 @@ def failure(summary: str, kind: str, evidence: Evidence, *findings: Remark, **fi
     return Verdict(Outcome.FAILS, summary, witness, fields={**evidence.fields, **fields})
 
 
-def shortened(found: Verdict, search: Callable[[], Verdict]) -> Verdict:
+def shortened(found: Verdict, search: Callable[[], Verdict | None]) -> Verdict:
     """A reduced search puts in steps that its witness does not need, so that of another `search` is preferred."""
     with suppress(LimitReached, MemoryError):
-        if (plain := search()).outcome is Outcome.FAILS:
+        if (plain := search()) and plain.witness:
             return plain
-    if not found.witness:
-        return found
-    return replace(found, caveats=(Remark("There may be a shorter run; --no-reduce searches every order of steps."),))
+    return roundabout(found) if found.witness else found
+
+
+def roundabout(verdict: Verdict) -> Verdict:
+    return replace(verdict, caveats=(Remark("There may be a shorter run; --no-reduce searches every order of steps."),))
 
 
 def undecided(behaviour: Behaviour, product: Product, max_states: int, found: str) -> Verdict | None:

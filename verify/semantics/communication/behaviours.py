@@ -15,9 +15,6 @@ from verify.semantics.product import Product
 Answer = TypeVar("Answer")
 
 
-without_guards = System.without_guards
-
-
 def behaviours(
     system: System, bound: int, max_states: int, *, opaque: Mapping[str, bool] | None = None, telling: bool = False
 ) -> Iterator[Behaviour]:

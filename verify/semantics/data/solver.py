@@ -27,7 +27,7 @@ Opaque = Callable[[str], Term]
 
 SECONDS = 10
 """The time limit of one question to Z3."""
-MOST_QUESTIONS = 2_000
+MOST_QUESTIONS = 500
 """Telling the cases of so many comparisons apart takes quadratic time at best."""
 
 _CONSTANTS = {Sort.INT: z3.Int, Sort.REAL: z3.Real, Sort.BOOL: z3.Bool, Sort.STRING: z3.Int}
