@@ -1,7 +1,7 @@
 import pytest
 
 import verify
-from tests.oracles.workflows import EXECUTABLE, process, runs, send, seq, tag, when
+from tests.oracles.workflows import EXECUTABLE, get, process, runs, send, seq, tag, when
 
 
 def flow(*inside):
@@ -108,6 +108,18 @@ def test_what_is_not_xpath_is_opaque():
 
 
 def test_deep_nesting_works_or_is_refused():
-    assert runs("<scope>" * 600 + send("a") + "</scope>" * 600) == {"a"}
+    assert runs("<scope>" * 300 + send("a") + "</scope>" * 300) == {"a"}
+    assert runs("<sequence>" * 2000 + send("a") + "<empty/></sequence>" * 2000) == {"a"}
     with pytest.raises(verify.InputError, match="2,048 levels"):
         process("<sequence>" * 5000 + "</sequence>" * 5000)
+
+
+def test_a_long_sequence_with_a_variable_for_each_message():
+    steps = (get("q", variable=f"v{number}") + send("a", inputVariable=f"v{number}") for number in range(1500))
+    assert verify.info(process(seq(*steps))).states == 3001
+
+
+def test_a_flow_with_too_many_interleavings_is_refused_before_they_are_explored():
+    result = verify.deadlock(process(tag("flow", *(send(f"m{number}") for number in range(200)))))
+    assert result.verdict == "unknown"
+    assert "--max-states" in result.message

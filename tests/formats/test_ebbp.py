@@ -163,3 +163,25 @@ def test_one_of_several_collaborations_is_picked_by_name():
     with pytest.raises(verify.InputError, match="pick one"):
         verify.info(model)
     assert verify.info(model["D"]).states == 3
+
+
+def test_long_and_wide_collaborations():
+    chain = [activity(f"a{number}" if number else "a", f"a{number + 1}") for number in range(3000)]
+    assert verify.info(ebbp(*chain, node("Success", "a3000"))).states == 3002
+    branches = [f"x{number}" for number in range(40)]
+    fork = (
+        node("Fork", "a", *map(to, branches)),
+        *(activity(name, "j") for name in branches),
+        node("Join", "j", to("E")),
+    )
+    assert "more than 200,000 interleavings" in verify.info(ebbp(*fork, END)).message
+
+
+def test_collaborations_nest_up_to_a_limit():
+    def nested(depth):
+        calls = [node("CollaborationActivity", "a", attributes=f'collaborationRef="c{n + 1}"') for n in range(depth)]
+        return ebbp(*(collaboration(inner, name=f"c{n}") for n, inner in enumerate([*calls, activity("a")])))
+
+    assert verify.info(nested(10)).actions == ["bta_a"]
+    with pytest.raises(verify.InputError, match="more than 50 deep"):
+        nested(50)

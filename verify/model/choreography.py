@@ -1,6 +1,6 @@
 """An ebBP choreography, the same for every dialect: a graph whose nodes compare by identity."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -71,12 +71,12 @@ class Choreography:
     outermost: tuple[str, ...]
 
 
-def reached(start: Node, *, avoiding: Node | None = None) -> list[Node]:
+def reached(start: Node, *, avoiding: Node | None = None) -> Iterator[Node]:
     """Nearest first."""
     found, seen = [start], {start, avoiding}
     for node in found:
+        yield node
         for link in node.leaving:
             if link.target not in seen:
                 seen.add(link.target)
                 found.append(link.target)
-    return found

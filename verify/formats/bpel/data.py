@@ -20,6 +20,7 @@ OPAQUE = "##opaque"
 _NAMESPACES = ("http://docs.oasis-open.org/wsbpel/2.0/process/", "http://schemas.xmlsoap.org/ws/200")
 
 
+@cache
 def is_bpel(namespace: str) -> bool:
     return not namespace or (namespace.startswith(_NAMESPACES) and "process" in namespace)
 
@@ -31,7 +32,7 @@ def local(qualified: str | None) -> str:
 def attribute(element: Element, *names: str) -> str:
     """The first of these attributes that has a value."""
     for name in names:
-        if (value := (element.get(name) or "").strip()) and value != OPAQUE:
+        if (value := element.get(name)) and (value := value.strip()) not in ("", OPAQUE):
             return value
     return ""
 
@@ -52,26 +53,27 @@ def _nearest(name: str) -> Callable[[Element], Any]:
 
 
 def child(element: Element, name: str) -> Element | None:
-    return next(element.iterchildren(f"{{*}}{name}"), None)
+    return next(element.iterchildren(f"{{*}}{name}"), None) if len(element) else None
 
 
 def members(element: Element, group: str, name: str) -> list[Element]:
     """The children of this name, whether or not a `group` element is wrapped around them."""
-    return [
-        found
-        for parent in (element, *element.iterchildren(f"{{*}}{group}"))
-        for found in parent.iterchildren(f"{{*}}{name}")
-    ]
+    found: list[Element] = []
+    for inner in element:
+        if (tag := xml.name(inner)) == name:
+            found.append(inner)
+        elif tag == group:
+            found += inner.iterchildren(f"{{*}}{name}")
+    return found
 
 
 def name_of(element: Element) -> str:
-    identifiers = [str(key) for key in element.attrib if str(key).endswith("}id")]
-    return attribute(element, "name", *identifiers)
+    return attribute(element, "name", *[str(key) for key in element.keys() if str(key).endswith("}id")])  # noqa: SIM118
 
 
 def text_of(element: Element) -> str:
     """The element's own text, without that of its documentation."""
-    return "".join(filter(None, [element.text, *(inner.tail for inner in element)])).strip()
+    return "".join([element.text or "", *[inner.tail or "" for inner in element]]).strip()
 
 
 def _spelled(element: Element) -> str:
@@ -112,12 +114,12 @@ class Data:
         if self._names.maps.pop(0):
             self._trees.clear()
 
-    def fresh(self, name: str, type: str | None = None) -> Variable:
+    def fresh_bit(self) -> int:
         self._count += 1
-        return Variable(name, 1 << self._count, type)
+        return 1 << self._count
 
     def declare(self, name: str, type: str | None = None) -> Variable:
-        self._names[name] = variable = self.fresh(name, type)
+        self._names[name] = variable = Variable(name, self.fresh_bit(), type)
         self.declared_bits |= variable.bit
         self._trees.clear()
         return variable
@@ -125,7 +127,7 @@ class Data:
     def variable(self, name: str) -> Variable:
         if found := self._names.get(name) or self._undeclared.get(name):
             return found
-        return self._undeclared.setdefault(name, self.fresh(name))
+        return self._undeclared.setdefault(name, Variable(name, self.fresh_bit()))
 
     def declared(self, name: str) -> Place | None:
         variable = self._names.get(name) or self._undeclared.get(name)
@@ -196,8 +198,8 @@ class Data:
         return expressions.within(Place(self.variable(name), path), self.written(element, "query")[0], self.declared)
 
     def endpoint(self, element: Element) -> Endpoint:
-        at = self.document.at(element)
-        operation = attribute(element, "operation") or name_of(element) or f"{xml.name(element)}_{at.line}"
+        operation = attribute(element, "operation") or name_of(element)
+        operation = operation or f"{xml.name(element)}_{self.document.at(element).line}"
         return Endpoint(attribute(element, "partnerLink", "partner"), operation, local(attribute(element, "portType")))
 
     def parts(self, element: Element, direction: str, *names: str, declare: bool = False) -> Parts:

@@ -1,6 +1,6 @@
 """The links of a BPEL file: their declarations, and the activities that they join."""
 
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,22 +13,28 @@ from verify.model.source import Span
 from verify.model.workflow import Activity, Condition, Linked
 from verify.model.xpath import Call, Constant, Place, Tree, Variable
 
+_CONCURRENT = ("{*}flow", "{*}eventHandlers", "{*}forEach", "{*}compensationHandler")
+_ENDS = {"targets", "target", "sources", "source"}
+
 
 class Links:
     def __init__(self, data: Data) -> None:
         self.data, self.document = data, data.document
         self.declared: dict[Variable, Span] = {}
+        self._shared: dict[int, int] = defaultdict(data.fresh_bit)
         self._visible: ChainMap[str, Variable] = ChainMap()
 
     @contextmanager
     def of_flow(self, flow: Element) -> Iterator[tuple[Variable, ...]]:
+        """Flows that never run at once share their bits, or sets of variables would grow with the file."""
         own: dict[str, Variable] = {}
-        for declaration in members(flow, "links", "link"):
+        is_alone = next(flow.iterancestors(*_CONCURRENT), None) is None
+        for index, declaration in enumerate(members(flow, "links", "link")):
             name = attribute(declaration, "name")
             if name in own:
                 raise self.document.error(declaration, f"this flow declares the link '{name}' twice")
-            own[name] = link = self.data.fresh(name, "link")
-            self.data.declared_bits |= link.bit
+            own[name] = link = Variable(name, self._shared[index] if is_alone else self.data.fresh_bit(), "link")
+            self.data.declared_bits |= 0 if is_alone else link.bit
             self.declared[link] = self.document.at(declaration)
         self._visible = self._visible.new_child(own)
         yield tuple(own.values())
@@ -36,7 +42,7 @@ class Links:
 
     def around(self, element: Element, body: Activity) -> Activity:
         """The activity with the links that its element names, if it names any."""
-        if next(element.iterchildren("{*}targets", "{*}target", "{*}sources", "{*}source"), None) is None:
+        if _ENDS.isdisjoint(map(xml.name, element)):
             return body
         targets = tuple(map(self._link, _ends(element, "target")))
         sources = tuple((self._link(source), self._transition(source)) for source in _ends(element, "source"))
@@ -68,7 +74,8 @@ class Links:
                 raise self.document.error(holder, message + suggestion(name, incoming))
             return incoming[name]
 
-        tree: Tree | None = Call("or", tuple(incoming.values())) if targets else Constant(True)
+        ends: tuple[Tree, ...] = tuple(incoming.values()) or (Constant(True),)
+        tree = Call("or", ends) if len(ends) > 1 else ends[0]
         if text := text or attribute(element, "joinCondition"):
             tree = expressions.parse(text, status, incoming.get)
         return Condition(None if flag(holder, "opaque") else tree, self.document.at(holder))

@@ -1,5 +1,6 @@
 """The collaborations of an ebBP file, as graphs. One that is an activity of another is put in its place."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from verify.formats import xml
@@ -11,7 +12,7 @@ from verify.model.depth import deep
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.source import Source
 
-MOST_NODES = 1_000_000
+MOST_NODES, MOST_NESTED = 1_000_000, 50
 
 _COLLABORATIONS = ("{*}BusinessCollaboration", "{*}BinaryCollaboration", "{*}MultiPartyCollaboration")
 _TRANSACTIONS = (
@@ -78,6 +79,7 @@ class _Graph:
         file.size += len(self.nodes)
         if file.size > MOST_NODES:
             raise self.document.error(element, f"its nested collaborations have more than {MOST_NODES:,} states")
+        self._outcomes = Counter(map(_outcome, element.iterfind(".//*[@conditionGuard]")))
         self._link_all()
         self.start = self._start()
         for inner, node in self.nodes.items():
@@ -86,7 +88,7 @@ class _Graph:
                 self._nest(inner, node)
 
     def collaboration(self, name: str) -> Collaboration:
-        nodes = reached(self.start.target)
+        nodes = list(reached(self.start.target))
         rules.check(nodes, [self.document.at(inner) for inner in self.element if xml.name(inner) in _ROLES])
         inside = set(nodes)
         if unused := [f"{node.name} ({node.at})" for node in self.nodes.values() if node not in inside]:
@@ -127,7 +129,21 @@ class _Graph:
     def _link(self, element: Element, guard: Guard | None = None) -> Link:
         target = self.nodes[self.index.get(element, "toBusinessState")]
         return Link(
-            target, self.document.at(element), _guard(element) or guard, self._flag(element, "resetTimer", True)
+            target, self.document.at(element), self._guard(element) or guard, self._flag(element, "resetTimer", True)
+        )
+
+    def _guard(self, element: Element) -> Guard | None:
+        """In BPSS 1.01, links with the same source and conditionGuard may differ in their expression."""
+        outcome = element.get("conditionGuard", "").strip()
+        conditions = list(element.iterchildren("{*}ConditionExpression"))
+        expression = " and ".join(filter(None, (condition.get("expression", "").strip() for condition in conditions)))
+        name = next(filter(None, map(name_of, conditions)), "")
+        if outcome and not name and self._outcomes[_outcome(element)] < 2:
+            return Guard(outcome, outcome)
+        return (
+            Guard(name or expression or outcome, expression or outcome or name)
+            if name or expression or outcome
+            else None
         )
 
     def _ends(self, element: Element, side: str) -> list[Element]:
@@ -156,21 +172,30 @@ class _Graph:
                     transition, "onInitiation, which nests one transaction in another, is not supported"
                 )
             for end in sources:
-                self._source(end).links += [self._link(to, _guard(end) or _guard(transition)) for to in targets]
-        # A FromLink often repeats what a ToLink says, so those of end states, which also skip gateways, come last.
+                self._source(end).links += [
+                    self._link(to, self._guard(end) or self._guard(transition)) for to in targets
+                ]
+        self._link_from_links()
+
+    def _link_from_links(self) -> None:
+        """A FromLink often repeats what a ToLink says, so those of end states, which also skip gateways, come last."""
+        stated: dict[tuple[Node, Node], list[Guard | None]] = defaultdict(list)
+        gateways: dict[Node, list[Node]] = defaultdict(list)
+
+        def state(source: Node, link: Link) -> None:
+            stated[source, link.target].append(link.guard)
+            gateways[source] += [link.target] * (link.target.kind is Kind.DECISION)
+
+        for source in self.nodes.values():
+            for link in source.links:
+                state(source, link)
         for element, node in sorted(self.nodes.items(), key=lambda item: item[1].kind is Kind.END):
             for end in self._ends(element, "From"):
-                source, guard = self._source(end), _guard(end)
-                stated = list(source.links)
-                if node.kind is Kind.END:
-                    stated += [
-                        link
-                        for first in source.links
-                        if first.target.kind is Kind.DECISION
-                        for link in first.target.links
-                    ]
-                if not any(link.target is node and (not guard or link.guard == guard) for link in stated):
+                source, guard = self._source(end), self._guard(end)
+                before = [source, *gateways[source]] if node.kind is Kind.END else [source]
+                if not any(guard in (None, other) for one in before for other in stated[one, node]):
                     source.links.append(Link(node, self.document.at(end), guard))
+                    state(source, source.links[-1])
                 if node.kind is Kind.DECISION and not name_of(element):
                     node.name = source.name
 
@@ -209,6 +234,8 @@ class _Graph:
         inner = self.file.collaborations.get(element, key)
         if inner in (path := (*self.around, self.element)):
             raise self.document.error(element, f"the collaboration '{name_of(inner)}' contains itself")
+        if len(path) >= MOST_NESTED:
+            raise self.document.error(element, f"collaborations nest more than {MOST_NESTED} deep here")
         self.file.nested.add(inner)
         graph = _Graph(self.file, inner, path)
         self.notes += graph.notes
@@ -226,20 +253,5 @@ def _after(activity: Node, end: str, outcome: str) -> list[Link]:
     return [fitting[0]._replace(guard=None)] if len(fitting) == 1 else list(activity.links)
 
 
-def _guard(element: Element) -> Guard | None:
-    outcome = element.get("conditionGuard", "").strip()
-    conditions = list(element.iterchildren("{*}ConditionExpression"))
-    expression = " and ".join(filter(None, (condition.get("expression", "").strip() for condition in conditions)))
-    name = next(filter(None, map(name_of, conditions)), "")
-    if outcome and not (name or _shares_outcome(element, outcome)):
-        return Guard(outcome, outcome)
-    return (
-        Guard(name or expression or outcome, expression or outcome or name) if name or expression or outcome else None
-    )
-
-
-def _shares_outcome(element: Element, outcome: str) -> bool:
-    """In BPSS 1.01, links with the same source and conditionGuard may differ in their expression."""
-    siblings = [*element.itersiblings(), *element.itersiblings(preceding=True)]
-    source = element.get("fromBusinessState")
-    return any((other.get("fromBusinessState"), other.get("conditionGuard")) == (source, outcome) for other in siblings)
+def _outcome(link: Element) -> object:
+    return link.getparent(), link.get("fromBusinessState"), link.get("conditionGuard")

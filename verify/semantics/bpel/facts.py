@@ -5,7 +5,7 @@ else are one state.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import reduce
 
 from verify.model import workflow as w
@@ -49,13 +49,13 @@ class Facts:
         self.activities = list(w.walk(workflow.root))
         self.parents = {child: parent for parent in self.activities for child in parent.children}
         self.copies = [copy for a in self.activities if isinstance(a, w.Assign) for copy in a.copies]
-        self.links = {link.bit: link for a in self.activities if isinstance(a, w.Flow) for link in a.links}
         self.reads = {a: union(map(variables, trees)) for a in self.activities if (trees := tested_by(a))}
         self.reads.update((send, union(place.variable.bit for _, place in send.parts)) for send in exported)
         for node in self.activities:
             if isinstance(node, w.Messaging) and node.correlations:
                 self.reads[node] = self.reads.get(node, 0) | union(use.set.bit for use in node.correlations)
-        self.data = self._feeding(union(self.reads.values())) & ~(links := union(self.links))
+        links = union(link.bit for a in self.activities if isinstance(a, w.Flow) for link in a.links)
+        self.data = self._feeding(union(self.reads.values())) & ~links
         """The variables on which control flow can depend. With the links, they are `tracked`."""
         self.tracked = self.data | links
         self.awaited = {
@@ -63,21 +63,20 @@ class Facts:
             for node in self.activities
             if isinstance(node, w.Linked)
         }
-        self.outgoing: dict[w.Activity, int] = {}
+        self.outgoing: dict[w.Activity, frozenset[Variable]] = {}
+        """The links that leave an activity, if any do."""
+        self.escaping: set[Variable] = set()
+        """The links that leave a scope."""
         self._usage: dict[w.Activity, Usage] = {}
         self._rest: dict[w.Sequence, list[Usage]] = {}
         self._handlers: dict[w.Scope, int] = {}
         self.snapshots: dict[w.Activity, int] = {}
         """The variables that the compensation handlers within an activity read."""
-        self.unsteady = self.escaping = 0
+        self.unsteady = 0
+        """The variables that have a value in each of several instances or snapshots."""
         for activity in reversed(self.activities):
             self._summarise(activity)
         self.always = self.snapshots.get(workflow.root, 0) | STARTED.bit | KEYS.bit
-
-    def links_in(self, mask: int) -> Iterator[Variable]:
-        while mask:
-            yield self.links[mask & -mask]
-            mask &= mask - 1
 
     def live(self, term: t.Term | None) -> int:
         return 0 if term is None else self.usage(term)[0] | self.always
@@ -123,16 +122,17 @@ class Facts:
 
     def _summarise(self, activity: w.Activity) -> None:
         children = activity.children
-        if self.links:
-            leaving = union(self.outgoing.get(child, 0) for child in children)
-            leaving |= sum(link.bit for link, _ in activity.sources) if isinstance(activity, w.Linked) else 0
-            self.outgoing[activity] = leaving & ~sum(link.bit for link in getattr(activity, "links", ()))
+        leaving = [link for child in children for link in self.outgoing.get(child, ())] if self.outgoing else []
+        if isinstance(activity, w.Linked):
+            leaving += [link for link, _ in activity.sources]
+        if leaving:
+            self.outgoing[activity] = frozenset(leaving).difference(getattr(activity, "links", ()))
         inside = [self._usage[child] for child in children]
         self._usage[activity] = self._own_usage(activity, inside)
         snapshot = union([self.snapshots.get(child, 0) for child in children]) if self.snapshots else 0
         if isinstance(activity, w.Scope):
             snapshot |= self._usage[activity.compensation][0]
-            self.escaping |= self.outgoing.get(activity, 0)
+            self.escaping.update(self.outgoing.get(activity, ()))
             self.unsteady |= union(handler.owned for handler in activity.events)
             self.unsteady |= snapshot & activity.owned if activity is not self.workflow.root else 0
         elif isinstance(activity, w.ForEach) and activity.parallel:

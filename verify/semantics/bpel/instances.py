@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
-from verify.model.automaton import Action, Direction, Party, System, Transition
+from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.guards import opaque_names, reads
-from verify.semantics.bpel.routing import dormant, unfolded
+from verify.semantics.bpel.routing import dormant, reaching, unfolded
 from verify.semantics.bpel.space import BEYOND
 
 MOST_STATES = 200_000
@@ -36,13 +36,13 @@ def demand(
     it before the next call: it can end, and exchanges no message with a process, and none that is `observed`.
     """
     names = {caller.name for caller in callers}
-    ending = party.final | _reaching(party, lambda t: t.target in party.final)
+    ending = party.final | reaching(party.transitions, lambda t: t.target in party.final)
 
     def matters(t: Transition) -> bool:
         is_seen = t.action and (t.action.peer in names or observed is None or t.action.message in observed)
         return bool(is_seen) or t.target not in ending
 
-    talking = _reaching(party, matters)
+    talking = reaching(party.transitions, matters)
     starts = starts_of(party)
     sends = [t for t in party.transitions if t.action and t.action.direction is Direction.SEND]
     last = {t.action for t in sends} - {t.action for t in sends if t.target in talking}
@@ -54,20 +54,10 @@ def demand(
         busy[caller.name] = _highest(caller, calling, releasing, most)
     called = [action.message for action, times in calls for _ in range(times)]
     first = [t for t in starts if t.action and t.action.message in called]
-    ahead = {message: _reaching(party, _receives(message)) for message in called}
+    ahead = {message: reaching(party.transitions, _receives(message)) for message in called}
     joins = all(t.target in ahead[m] for t in first for m in called if t.action and m != t.action.message)
     lingers = any(t.target in talking for t in first)
     return len(set(called)) < len(called) or not joins, busy if lingers else {}
-
-
-def can_come(receive: Action | None, system: System, times: int) -> bool:
-    """Whether the message may be sent that often. What the environment sends, and a silent step, always may."""
-    if receive is None or receive.peer in system.environment:
-        return True
-    sends = {
-        a for p in system.parties for a in p.actions if a.direction is Direction.SEND and a.message == receive.message
-    }
-    return sum(_highest(party, sends, (), times) for party in system.parties) >= times
 
 
 def restarting(party: Party, most: int, outside: Collection[str]) -> tuple[Party, list[str]]:
@@ -78,7 +68,7 @@ def restarting(party: Party, most: int, outside: Collection[str]) -> tuple[Party
     """
     starts = starts_of(party)
     order = {state: number for number, state in enumerate(party.states)}
-    ahead = {t.action: _reaching(party, _receives(t.action.message)) for t in starts if t.action}
+    ahead = {t.action: reaching(party.transitions, _receives(t.action.message)) for t in starts if t.action}
     conditions = tuple(dict.fromkeys(name for transition in party.transitions for name in _opaque(party, transition)))
     live, testing = _live(party), _testing(party)
     beyond: Running = (((BEYOND, ()),), False)
@@ -165,20 +155,6 @@ def _receives(message: str) -> Callable[[Transition], bool]:
 def _mirrored(actions: Collection[Action | None], party: Party, peer: Party) -> set[Action]:
     """Those of the party's actions that are with this peer, as the peer sees them."""
     return {Action(a.direction.opposite, a.message, party.name) for a in actions if a and a.peer == peer.name}
-
-
-def _reaching(party: Party, wanted: Callable[[Transition], bool]) -> set[str]:
-    """The states from which such a transition can still be taken."""
-    before = defaultdict(list)
-    for transition in party.transitions:
-        before[transition.target].append(transition.source)
-    todo = [transition.source for transition in party.transitions if wanted(transition)]
-    found = set(todo)
-    while todo:
-        fresh = set(before[todo.pop()]) - found
-        found |= fresh
-        todo += fresh
-    return found
 
 
 def _highest(party: Party, raising: Collection[Action], lowering: Collection[Action], most: int) -> int:

@@ -9,7 +9,6 @@ from functools import reduce
 from operator import or_
 
 from verify.model import workflow as w
-from verify.model.masks import union
 from verify.semantics.bpel import terms as t
 from verify.semantics.bpel.facts import Facts
 from verify.semantics.bpel.races import Access, totals, used_by
@@ -31,12 +30,12 @@ class Isolation:
     def permitted(self, term: t.Term, steps: Iterable[Step]) -> Iterator[Step]:
         """A link that leaves an isolated scope also has no status until that scope is over."""
         running = list(_isolated_in(term))
-        hidden = union(self.facts.outgoing.get(one.node, 0) for one in running if not one.undoing)
+        hidden = {link for one in running if not one.undoing for link in self.facts.outgoing.get(one.node, ())}
         claimed = reduce(or_, (self._ahead(one.inner).outside(one.node) for one in running if one.begun), Access())
         for step in steps:
             if step.claims and self._within[step.claims].conflicts(claimed):
                 continue
-            if not (isinstance(step.activity, w.Linked) and any(link.bit & hidden for link in step.activity.targets)):
+            if not isinstance(step.activity, w.Linked) or hidden.isdisjoint(step.activity.targets):
                 yield step
 
     def _ahead(self, term: t.Term) -> Access:

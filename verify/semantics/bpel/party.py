@@ -12,7 +12,6 @@ from verify.model.guards import Vocabulary, opaque_names
 from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.masks import union
 from verify.model.source import Span
-from verify.model.xpath import Variable
 from verify.semantics.bpel.needs import Needs
 from verify.semantics.bpel.provenance import final_names
 from verify.semantics.bpel.scopes import Machine
@@ -111,9 +110,7 @@ def _observe(term: Term, step: Step, store: Store, memory: None) -> list[Move[No
     return [taken(step, store, memory, (shown,) if shown else ())]
 
 
-def _identity(chooser: w.Activity | Variable | Span) -> str:
+def _identity(chooser: w.Activity | Span) -> str:
     if isinstance(chooser, Span):
-        return f"conditions from {chooser.line}:{chooser.column}"
-    if isinstance(chooser, Variable):
-        return f"link {chooser.name} {chooser.bit.bit_length()}"
+        return f"condition {chooser.line}:{chooser.column}"
     return f"{type(chooser).__name__} {chooser.at.line}:{chooser.at.column}"

@@ -17,7 +17,8 @@ class Access(NamedTuple):
     written: int = 0
 
     def __or__(self, other: "Access") -> "Access":
-        return Access(self.read | other.read, self.written | other.written)
+        joined = Access(self.read | other.read, self.written | other.written)
+        return self if joined == self else other if joined == other else joined  # Large sets stay shared.
 
     def conflicts(self, other: "Access") -> bool:
         return bool(self.read & other.written or self.written & (other.read | other.written))
@@ -32,7 +33,9 @@ _NONE = Access()
 def racing(facts: Facts) -> set[w.Activity]:
     """An activity that can end others, by a fault or otherwise, counts as reading everything."""
     own = {activity: used_by(activity, facts) for activity in facts.activities}
-    own.update((activity, own[activity] | Access(facts.data)) for activity in filter(_can_end_others, facts.activities))
+    own.update(
+        (activity, Access(_ALL, own[activity].written)) for activity in filter(_can_end_others, facts.activities)
+    )
     within = totals(own, facts)
     # A compensation handler runs wherever it is called from.
     undoing = [a.compensation for a in facts.activities if isinstance(a, w.Scope) and a.compensation.tag != w.DEFAULT]

@@ -3,7 +3,8 @@
 The party remembers who called it, where several can, and on which links it has addressed the environment.
 """
 
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -185,18 +186,27 @@ class Router:
 
 def can_abandon(behaviour: Behaviour, request: Port, wiring: Wiring) -> bool:
     """Whether the process can take this request, and then end before it replies."""
-    party, ports = behaviour.party, {}
+    party, taking, others = behaviour.party, [], []
     for transition, step in zip(party.transitions, behaviour.steps, strict=True):
-        if transition.action and isinstance(node := step.activity, w.Messaging) and wiring.port(node) == request:
-            ports[id(transition)] = node
-    todo = [t.target for t in party.transitions if isinstance(ports.get(id(t)), w.Receive)]
-    seen = set(todo)
+        node = step.activity
+        is_its = transition.action and isinstance(node, w.Messaging) and wiring.port(node) == request
+        taking += [transition.target] * bool(is_its and isinstance(node, w.Receive))
+        others += [transition] * (not (is_its and isinstance(node, w.Send)))
+    return not party.final.union(reaching(others, lambda t: t.target in party.final)).isdisjoint(taking)
+
+
+def reaching(transitions: Sequence[Transition], wanted: Callable[[Transition], bool]) -> set[str]:
+    """The states from which such a transition can still be taken."""
+    before = defaultdict(list)
+    for transition in transitions:
+        before[transition.target].append(transition.source)
+    todo = [transition.source for transition in transitions if wanted(transition)]
+    found = set(todo)
     while todo:
-        leaving = party.leaving[todo.pop()]
-        fresh = {t.target for t in leaving if not isinstance(ports.get(id(t)), w.Send)} - seen
-        seen |= fresh
+        fresh = set(before[todo.pop()]) - found
+        found |= fresh
         todo += fresh
-    return not seen.isdisjoint(party.final)
+    return found
 
 
 def dormant(party: Party) -> list[str]:

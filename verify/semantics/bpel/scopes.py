@@ -11,9 +11,10 @@ from itertools import takewhile
 
 from verify.model import workflow as w
 from verify.model.xpath import Place, Variable, places
-from verify.semantics.bpel.control import Context, Control
+from verify.semantics.bpel.control import Context
 from verify.semantics.bpel.facts import STARTED
 from verify.semantics.bpel.isolation import Isolation
+from verify.semantics.bpel.replicas import Replicas
 from verify.semantics.bpel.steps import Partners, Step
 from verify.semantics.bpel.store import FALSE, Store, read
 from verify.semantics.bpel.symbols import Symbols
@@ -31,7 +32,7 @@ from verify.semantics.bpel.terms import (
 )
 
 
-class Machine(Control):
+class Machine(Replicas):
     """The whole semantics of one process."""
 
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners, bound: int) -> None:
@@ -61,7 +62,7 @@ class Machine(Control):
             if step.term is not None:
                 step.term = Isolated(node, begun or step.claims is not None, step.term, undoing)
             elif (step.fault or step.recovers is node) and not undoing:
-                step.writes.update(dict.fromkeys(self.facts.links_in(self.facts.outgoing.get(node.body, 0)), FALSE))
+                step.writes.update(dict.fromkeys(self.facts.outgoing.get(node.body, ()), FALSE))
             yield step
 
     @cached_property
@@ -96,6 +97,8 @@ class Machine(Control):
             for step in self.steps(inner, store, context):
                 step.term = after = InScope(node, phase, step.term, completed, None, events, spent)
                 yield self._within(step, after) if step.fault or step.completes else step
+            if not events:
+                return
         elif phase is Phase.RUNNING and any(events):
             yield Step(node, term._replace(phase=Phase.CLOSING))
         elif not any(events):
@@ -184,7 +187,7 @@ class Machine(Control):
     def _next_phase(self, term: InScope, store: Store) -> Iterator[Step]:
         node = term.node
         if term.phase is Phase.CATCHING and term.fault:
-            handlers = _catching(node, term.fault)
+            handlers = _catching(node, term.fault) if node.catches else [node.uncaught]
             for branch, handler in enumerate(handlers):
                 # With nothing to compensate, the default handler only rethrows.
                 first = handler.children[-1] if handler is node.uncaught and not term.completed else handler

@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from heapq import heappop, heappush
 from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
@@ -18,6 +18,7 @@ from verify.model import workflow as w
 from verify.model.depth import deep
 from verify.model.errors import LimitReached, listing
 from verify.model.source import Span
+from verify.semantics.bpel.facts import STARTED
 from verify.semantics.bpel.scopes import Machine
 from verify.semantics.bpel.steps import Step
 from verify.semantics.bpel.store import Store
@@ -55,7 +56,8 @@ class Edge(NamedTuple):
 
 
 def taken(step: Step, store: Store, memory: Memory, labels: tuple[str, ...] = ()) -> Move[Memory]:
-    return Move(step, labels, None if step.exits else step.term, step.applied_to(store), memory)
+    after = step.applied_to(store) if step.writes or step.message or step.cleared else store
+    return Move(step, labels, None if step.exits else step.term, after, memory)
 
 
 @dataclass
@@ -72,17 +74,19 @@ class Space(Generic[Memory]):
     """The trail that leads to the initial state."""
     beyond: int | None = None
     """The state to which each step leads that is cut."""
+    _unexpanded: dict[int, Sequence[Move[Memory]]] = field(default_factory=dict)
     _numbers: dict[Hashable, int] = field(default_factory=dict)
     _shortcuts: dict[Hashable, tuple[int, list[Step], int]] = field(default_factory=dict)
 
     def explore(self, memory: Memory) -> "Space[Memory]":
         with deep():
             self.opening = self._settled(self.machine.facts.workflow.root, {}, memory)[1]
-            for source, state in enumerate(self.states):
+            for source, _ in enumerate(self.states):
                 if not source % 1024:
                     progress.tick(f"exploring {self.machine.facts.workflow.name}", source)
-                moves = self._moves(*state)
-                self._count(2 ** self._width(moves))
+                moves = self._unexpanded.pop(source, ())
+                if 2 ** len(moves) > self.max_states:
+                    self._count(2 ** self._width(moves))
                 for move in moves:
                     move.step.term = None  # The move has it, and most are never a state's.
                     if move.step.cut:
@@ -122,16 +126,14 @@ class Space(Generic[Memory]):
 
     def names(self) -> list[str]:
         """A word for each state, made of the names of the activities that are next."""
-        words: dict[w.Activity, str] = {}
+        word = cache(self._word)
         counts: Counter[str] = Counter()
         names: dict[str, None] = {}
         for number, (term, _, _) in enumerate(self.states):
             if number == self.beyond:
                 names[BEYOND] = None
                 continue
-            waiting = [] if term is None else _next_in(term)
-            parts = [words.get(a) or words.setdefault(a, self._word(a)) for a in waiting[:3]]
-            name = wanted = "_and_".join(parts) or "ended"
+            name = wanted = "ended" if term is None else "_and_".join(map(word, self._next[number][:3]))
             while name in names or name == BEYOND:
                 counts[wanted] += 1
                 name = f"{wanted}_{counts[wanted] + 1}"
@@ -139,10 +141,12 @@ class Space(Generic[Memory]):
         return list(names)
 
     def places(self, state: int) -> tuple[Span, ...]:
-        term = self.states[state][0]
-        return tuple(
-            dict.fromkeys(a.at for a in ([self.machine.facts.workflow.root] if term is None else _next_in(term)))
-        )
+        return tuple(dict.fromkeys(activity.at for activity in self._next[state]))
+
+    @cached_property
+    def _next(self) -> list[list[w.Activity]]:
+        root = self.machine.facts.workflow.root
+        return [[root] if term is None else _next_in(term) for term, _, _ in self.states]
 
     def _unexplored(self, memory: Memory) -> int:
         if self.beyond is None:
@@ -207,6 +211,7 @@ class Space(Generic[Memory]):
         number = self._numbers.setdefault((term, frozenset(store.items()), memory), len(self.states))
         if number == len(self.states):
             self.states.append((term, store, memory))
+            self._unexpanded[number] = moves
             self._count(len(self.states))
         self._shortcuts.update((key, (number, trail, start)) for key, start in passed.items())
         return number, trail
@@ -218,8 +223,10 @@ class Space(Generic[Memory]):
         return len({step.activity for step in steps if not isinstance(parents[step.activity], w.Handler)})
 
     def _pruned(self, term: Term | None, store: Store) -> Store:
-        dead = ~self.machine.facts.live(term)
-        return {key: content for key, content in store.items() if not key.bit & dead and term is not None}
+        if term is None or store.keys() <= {STARTED}:
+            return {} if term is None else store
+        live = self.machine.facts.live(term)
+        return {key: content for key, content in store.items() if key.bit & live == key.bit}
 
     def _count(self, states: int) -> None:
         if states > self.max_states:

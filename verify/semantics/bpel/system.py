@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 
 from verify.model import workflow as w
 from verify.model.automaton import Party, System
-from verify.model.errors import InputError, LimitReached, listing, suggestion
+from verify.model.errors import InputError, listing, suggestion
 from verify.model.lts import DEFAULT_MAX_STATES
 from verify.semantics.bpel import instances
-from verify.semantics.bpel.control import CROWDED
 from verify.semantics.bpel.party import Behaviour, behaviour_of
+from verify.semantics.bpel.replicas import CROWDED
 from verify.semantics.bpel.routing import Router, can_abandon, dormant
 from verify.semantics.bpel.space import BEYOND
 from verify.semantics.bpel.steps import Partners
@@ -60,14 +60,7 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System
     if closed:
         heading.append(f"The environment does not speak first on {listing(closed, 20)}; --open lets it.")
     system = System(tuple(parties.values()), assumptions=(*heading, *notes), environment=frozenset(outside))
-    if not deployment.single:
-        return _marked(_with_instances(system, called, deployment), behaviours)
-    # An adapter may hold messages back and deliver them all at once, so only their total keeps within the bound.
-    for behaviour in behaviours:
-        for t in parties[behaviour.party.name].transitions:
-            if t.target == BEYOND and instances.can_come(t.action, system, deployment.bound + 1):
-                raise LimitReached(behaviour.incomplete)
-    return within_bound(system)
+    return _marked(system if deployment.single else _with_instances(system, called, deployment), behaviours)
 
 
 def within_bound(system: System) -> System:

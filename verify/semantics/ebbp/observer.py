@@ -82,19 +82,18 @@ class Observer:
         labels = self._on_beginning.get(step.activity, ()) if step.begins else ()
         if step.direction:
             labels, memory = self._exchanging(step, labels, memory)
-        elif any(action != START_TIMER for action in labels):
+        elif labels and any(action != START_TIMER for action in labels):
             labels, memory = self._moving_on(step, labels, memory)
         if memory.pending and (step.exits or step.term is None):
             labels, memory = self._moving_on(step, labels, memory, ending=True)
-        return [taken(step, store, self._following(memory, labels), labels)]
+        return [taken(step, store, self._following(memory, labels) if labels else memory, labels)]
 
     def _may_show(self, activity: w.Messaging) -> bool:
         is_transaction = activity.endpoint.operation in self.names.transactions
         return (is_transaction or isinstance(activity, w.Receive)) and not self.names.is_silenced(activity)
 
     def _beginning(self, activity: w.Activity) -> Iterator[str]:
-        name = word(activity.name)
-        if name in self.names.ends:
+        if activity.name and (name := word(activity.name)) in self.names.ends:
             around = list(w.ancestors(activity, self.machine.facts.parents))[:-1]
             if all(outer.name != activity.name for outer in around):
                 yield f"end_{self.names.ends[name]}"
@@ -109,7 +108,8 @@ class Observer:
     def _exchanging(self, step: Step, labels: tuple[str, ...], memory: Memory) -> tuple[tuple[str, ...], Memory]:
         activity = step.activity
         assert isinstance(activity, w.Messaging)
-        started, memory = memory.started, memory._replace(started=True)
+        if not (started := memory.started):
+            memory = memory._replace(started=True)
         silenced = self.names.is_silenced(activity)
         transaction = None if silenced else self.names.transactions.get(activity.endpoint.operation)
         own: tuple[str, ...] = (label(activity),)
@@ -175,7 +175,8 @@ class Observer:
         others = [o for o in memory.pending if o is not one and not (o.decision is decision and o.passed_on)]
         for link in decision.links:
             assert link.guard
-            known = {key: with_value(content, datum, self.names.value(link.guard)) for key, content in store.items()}
+            outcome = self.names.value(link.guard)
+            known = {key: with_value(content, datum, outcome) for key, content in store.items()}
             following = [one._replace(decision=link.target)] if link.target.kind is Kind.DECISION else []
             labels = (action_of(decision, link),)
             after = self._following(memory._replace(pending=_in_order(others + following)), labels)

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from verify.model import ccs
@@ -80,7 +81,7 @@ class Translation:
                     name = f"{wanted}_{used[wanted]}"
                 names[position], used[name] = name, 1
                 todo.append(position)
-                if len(todo) > MOST_DEFINITIONS:
+                if max(len(todo) - 2 * len(self.collaboration.nodes), self._interleavings(position)) > MOST_DEFINITIONS:
                     raise LimitReached(f"the forks of {path} have more than {MOST_DEFINITIONS:,} interleavings.")
             return ccs.Reference(names[position], at)
 
@@ -100,6 +101,12 @@ class Translation:
         return ccs.Specification(
             path, dict(sorted(definitions.items(), key=lambda item: item[0] in ends)), main="Start"
         )
+
+    def _interleavings(self, position: Position) -> int:
+        """At least how many follow: any of a fork's activities can have happened."""
+        if not isinstance(position, Forked) or getattr(self._join(position.node), "kind", None) is Kind.RACE:
+            return 1
+        return 1 << sum(isinstance(branch, Node) and branch.kind is Kind.ACTIVITY for branch in position.branches)
 
     def _enter(self, link: Link, forks: tuple[Node, ...]) -> Position:
         """Where a link leads, within the branches of these forks."""
@@ -152,10 +159,15 @@ class Translation:
 
 def _join_of(fork: Node) -> Node | None:
     """The join that the most branches reach, and of those the nearest."""
-    reach = [reached(link.target, avoiding=fork) for link in fork.links]
-    counts = Counter(node for nodes in reach for node in nodes if node.kind in _JOINS)
-    best = [join for join, count in counts.items() if count == max(counts.values()) >= min(2, len(reach))]
-    return best[0] if best else None
+
+    def joins(link: Link) -> Iterator[Node]:
+        return (node for node in reached(link.target, avoiding=fork) if node.kind in _JOINS)
+
+    # Most forks have a join nearby that all branches reach, and finding it does not search the whole graph.
+    for join in joins(fork.links[0]):
+        if all(join in joins(link) for link in fork.links[1:]):
+            return join
+    return next((join for join, count in Counter(chain(*map(joins, fork.links))).most_common(1) if count > 1), None)
 
 
 def _node(position: Node | Entering | Forked) -> Node:
