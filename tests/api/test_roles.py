@@ -181,6 +181,23 @@ def test_bpel_gets_its_marks_through_its_silent_steps(specs):
     assert verify.interop(agency, gap).verdict == "fails"
 
 
+def test_bpel_processes_that_repeat_by_different_counts_are_not_proved_to_conform():
+    def repeating(count):
+        return verify.parse(
+            f"""<process name="P" xmlns="http://docs.oasis-open.org/wsbpel/2.0/process/executable"><sequence>
+            <receive partnerLink="client" operation="order" variable="order" createInstance="yes"/>
+            <forEach counterName="i" parallel="no">
+              <startCounterValue>1</startCounterValue><finalCounterValue>{count}</finalCounterValue>
+              <scope><invoke partnerLink="client" operation="ship"/></scope>
+            </forEach>
+            <invoke partnerLink="client" operation="done"/></sequence></process>""",
+            "bpel",
+        )
+
+    assert verify.conform(repeating("$order.items"), repeating("$order.items"))
+    assert verify.conform(repeating("$order.items"), repeating("$order.boxes")).verdict == "unknown"
+
+
 def test_a_limit_gives_unknown_or_withholds_minimal(specs):
     sensor, monitor = specs / "lead-follow/sensor-no-10min.fsa", specs / "lead-follow/monitor-15min.fsa"
     assert verify.conform(sensor, sensor, max_states=1).verdict == "unknown"

@@ -66,6 +66,7 @@ def one_party(model: Model, settings: Settings, like: str | None = None) -> Syst
 def versions_of(role: Model, player: Model, settings: Settings) -> System:
     """The role and the player, with their peers matched."""
     _refuse(settings, "hide", "final", "replace", "adapter", "queues")
+    settings = replace(settings, compared=role.format == player.format == "bpel")
     names = [_only_name(model) for model in (role, player)]
     systems = [one_party(role, settings, names[1]), one_party(player, settings, names[0])]
     parties = [_among_its_own(system.parties[0], model) for system, model in zip(systems, (role, player), strict=True)]

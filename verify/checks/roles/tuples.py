@@ -63,7 +63,8 @@ def _refusing(keys: NDArray[np.int64], offsets: Ints, demands: Ints, follower: L
     demanded = demands[np.arange(len(owners)) + (offsets[leaders + 1] - np.cumsum(counts))[owners]]
     wanted = np.where(demanded < 0, -1, followers[owners] * width + demanded)
     offered = np.append(np.sort(follower.sources().astype(np.int64) * width + follower.labels), np.iinfo(np.int64).max)
-    return keys.take(owners[offered[offered.searchsorted(wanted)] != wanted])
+    refusing: NDArray[np.int64] = keys[owners[offered[offered.searchsorted(wanted)] != wanted]]
+    return refusing
 
 
 def among(count: int, members: Ints) -> Flags:
