@@ -97,6 +97,11 @@ class Messaging(Activity):
     parts: Parts
     correlations: tuple[Correlation, ...]
 
+    @property
+    def incoming(self) -> Parts:
+        """Where the message goes that it takes in."""
+        return (self.response or ()) if isinstance(self, Send) else self.parts
+
 
 @dataclass(eq=False, slots=True)
 class Receive(Messaging):

@@ -90,6 +90,20 @@ def test_a_counter_that_runs_away_does_not_end_its_loop(test, step, verdict):
     assert verify.terminates(process(seq(Q, let("n", "2"), loop(test, A, let("n", step))))).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("first", "steps", "verdict"),
+    [
+        ("$v.count", ["$n - 1"], "holds"),
+        ("$v.count", ["$n + 1"], "unknown"),
+        ("5", ["$n + 2", "$n - 1"], "unknown"),
+        ("$v.count", ["my:next($n)"], "holds"),
+    ],
+)
+def test_a_countdown_must_count_down(first, steps, verdict):
+    body = seq(Q, let("n", first), loop("$n > 0", A, *(let("n", step) for step in steps)))
+    assert verify.terminates(process(body)).verdict == verdict
+
+
 def test_a_counter_passes_each_literal_once():
     counting = seq(let("n", "0"), loop("true()", A, let("n", "$n + 1"), when("$n = 3", B)))
     assert verify.ltl(process(counting), formula="G(b -> X G !b)").holds
@@ -97,7 +111,9 @@ def test_a_counter_passes_each_literal_once():
 
 def test_a_counter_that_turns_back_can_reach_any_literal():
     up, down = loop("my:more()", let("n", "$n + 1")), loop("$n > 0", let("n", "$n - 1"))
-    assert runs(seq(let("n", "0"), up, down, when("$n = 0", A))) >= {"a"}
+    draining = seq(let("n", "0"), up, down, when("$n = 0", A))
+    assert "a" in runs(draining)
+    assert verify.terminates(process(draining)).holds
 
 
 @pytest.mark.parametrize(

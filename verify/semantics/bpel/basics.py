@@ -56,7 +56,7 @@ class Basics:
                     step.data += _data_in(source, now)
                 elif isinstance(source, Call) and known is not None and not isinstance(known, Datum):
                     known = self.counters.kept(node, target.variable, known)
-                    if known is None or known == s.LOST:
+                    if known == s.LOST:
                         subject = "A computed value that outgrows its literals is then any value"
                         self.abstractions.add(subject, target.variable.name, at)
                 new = (((), known),)

@@ -8,18 +8,17 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from verify.model import workflow as w
-from verify.model.xpath import COMPARISONS, Call, Constant
+from verify.model.xpath import Constant
 from verify.semantics.bpel import idling
 from verify.semantics.bpel import terms as t
 from verify.semantics.bpel.basics import Basics
-from verify.semantics.bpel.evaluation import in_the_end, value
 from verify.semantics.bpel.steps import Partners, Step
-from verify.semantics.bpel.store import FALSE, TRUE, Past, Store
+from verify.semantics.bpel.store import FALSE, TRUE, Store
 from verify.semantics.bpel.symbols import Symbols
 from verify.semantics.bpel.terms import Term, terminated, together
 
 _UNEXPLORED = "the vendor's activity at {} has activities within it, and how it runs them is not known."
-_RUNAWAY = "the counter of the loop at {} outgrows its literals without coming nearer to the loop's end."
+_RUNAWAY = "the loop at {} may never end, since its counter is not seen to come nearer to its limit."
 
 
 class Context(NamedTuple):
@@ -124,7 +123,7 @@ class Control(Basics):
         if inner is None:
             for step in self.tests(node, [node.condition], store):
                 step.term = t.Looping(node, node.body) if step.branch == node.until else None
-                if step.guard and step.term is None and _runs_away(node, store):
+                if step.guard and step.term is None and self.counters.runs_away(node, store):
                     step.cut = _RUNAWAY
                 yield step
             return
@@ -172,12 +171,3 @@ def _from(node: w.Sequence, position: int) -> Term | None:
     if position + 1 < len(node.body):
         return t.InSequence(node, position + 1, node.body[position])
     return node.body[position] if position < len(node.body) else None
-
-
-def _runs_away(loop: w.Loop, store: Store) -> bool:
-    """Whether the loop compares a counter that is past its ceiling, and going on is not sure to end it."""
-    tree = loop.condition.tree
-    if not (isinstance(tree, Call) and tree.function in COMPARISONS):
-        return False
-    operands = [value(operand, store) for operand in tree.operands]
-    return any(isinstance(known, Past) for known in operands) and in_the_end(tree.function, operands) != loop.until

@@ -5,14 +5,14 @@ with those exactly.
 """
 
 import math
-from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 
 from verify.model import workflow as w
 from verify.model.guards import Value
-from verify.model.xpath import COMPARISONS, Call, Constant, Tree, Variable, places, subtrees
+from verify.model.xpath import COMPARISONS, Call, Constant, Place, Tree, Variable, places, subtrees
+from verify.semantics.bpel.evaluation import ORDERS, compared, value
 from verify.semantics.bpel.facts import Facts, tested_by
-from verify.semantics.bpel.store import LOST, Known, Past, number
+from verify.semantics.bpel.store import LOST, Past, Store, number, overlap
 
 LEAST_CEILING, MOST_CEILING = 16, 10_000
 MOST_SIZE = 1_000
@@ -22,12 +22,13 @@ MOST_SIZE = 1_000
 class Counters:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
+        self._direction = cache(_direction)
 
-    def kept(self, node: w.Assign, variable: Variable, known: Value | Past) -> Known:
-        """What is remembered of a computed value. A counter that turns back from past its ceiling can be anywhere."""
+    def kept(self, node: w.Assign, variable: Variable, known: Value | Past) -> Value | Past:
+        """What is remembered of a computed value. A counter that turns back from past its ceiling is lost."""
         if isinstance(known, Past):
             edge = known.sign * self.ceilings[variable]
-            return Past(known.sign, edge) if known.sign * (known.edge - edge) >= 0 else None
+            return Past(known.sign, edge) if known.sign * (known.edge - edge) >= 0 else LOST
         size = len(known) if isinstance(known, str) else (abs(known.numerator) + known.denominator).bit_length()
         if size > MOST_SIZE:
             return LOST
@@ -39,6 +40,22 @@ class Counters:
         if not -ceiling <= count <= ceiling:
             return Past(1, ceiling) if count > 0 else Past(-1, -ceiling)
         return known if count.denominator <= 100 and len(str(known)) < 20 else LOST
+
+    def runs_away(self, loop: w.Loop, store: Store) -> bool:
+        """Whether a loop whose test is open may never end, although either outcome seems possible.
+
+        That is so if the loop moves a counter away from its end, or has lost it and does not move it towards the end.
+        """
+        tree = loop.condition.tree
+        if not (isinstance(tree, Call) and tree.function in COMPARISONS):
+            return False
+        past = [known if isinstance(known := value(side, store), Past) else None for side in tree.operands]
+        left, right = (
+            (known and known.sign) or self._direction(loop, side)
+            for known, side in zip(past, tree.operands, strict=True)
+        )
+        ends = None if (left or 0) == (right or 0) else compared(tree.function, left or 0, right or 0) == loop.until
+        return not ends if any(past) else ends is False and tree.function in ORDERS and None not in (left, right)
 
     @cached_property
     def repeated(self) -> set[w.Activity]:
@@ -86,8 +103,20 @@ class Counters:
         return max((len(str(constant.value)) for constant in constants), default=0)
 
 
-def shifted(function: str, past: Past, other: int | Fraction) -> Past:
-    """The result of arithmetic whose first operand is past its ceiling."""
-    if function in ("+", "-"):
-        return Past(past.sign, past.edge + other if function == "+" else past.edge - other)
-    return Past(past.sign, past.edge * other) if function == "*" and other > 0 else LOST
+def _direction(loop: w.Loop, side: Tree) -> int | None:
+    """1 if the loop only ever adds to it, -1 if it only subtracts, and 0 if it leaves it alone."""
+    signs: set[int | None] = set()
+    for node in w.walk(loop):
+        written = [(copy.source, copy.target) for copy in node.copies] if isinstance(node, w.Assign) else []
+        written += [(None, place) for _, place in node.incoming] if isinstance(node, w.Messaging) else []
+        for source, target in written:
+            if any(overlap(target, place) for place in places(side)):
+                signs.add(_sign(source, target) if target == side else None)
+    return None if len(signs) > 1 else next(iter(signs), 0)
+
+
+def _sign(source: Tree | None, target: Place) -> int | None:
+    match source:
+        case Call("+" | "-", (counter, Constant(int(step)))) | Call("+", (Constant(int(step)), counter)):
+            return (1 if source.function == "+" else -1) if counter == target and step else None
+    return None

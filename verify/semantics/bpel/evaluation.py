@@ -2,17 +2,16 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
 from verify.model.guards import Value
 from verify.model.xpath import COMPARISONS, Call, Constant, Place, Tree, string
-from verify.semantics.bpel.counters import shifted
 from verify.semantics.bpel.store import LOST, Datum, Known, Past, Store, number, read
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_ON_NUMBERS: dict[tuple[str, int], Callable[..., Value | None]] = {
+_ON_NUMBERS: dict[tuple[str, int], Callable[..., Any]] = {
     ("+", 2): operator.add,
     ("-", 2): operator.sub,
     ("*", 2): operator.mul,
@@ -55,7 +54,7 @@ def value(tree: Tree | None, store: Store) -> Known:
             return operands[0]  # type: ignore[no-any-return]
         return _of_past(function, operands) if kinds.isdisjoint((type(None), Datum)) else None
     if function in COMPARISONS:
-        return _compared(function, *operands)
+        return compared(function, *operands)
     if function == "concat":
         return "".join(map(string, operands))
     if on_strings := _ON_STRINGS.get((function, len(operands))):
@@ -72,16 +71,10 @@ def _of_past(function: str, operands: list[Any]) -> Known:
     count = None if isinstance(other, Past) else number(other)
     if function in COMPARISONS:
         is_settled = count is not None and past.sign and past.sign * (past.edge - count) >= 0
-        return in_the_end(function, operands) if is_settled else None
-    if count is not None and (is_first or function in ("+", "*")):
-        return shifted(function, past, count)
+        return compared(function, *((past.sign, 0) if is_first else (0, past.sign))) if is_settled else None
+    if count is not None and (function == "+" or (function == "-" and is_first) or (function == "*" and count > 0)):
+        return Past(past.sign, _ON_NUMBERS[function, 2](past.edge, count))
     return LOST if (function, len(operands)) in _ON_NUMBERS or function == "concat" else None
-
-
-def in_the_end(comparison: str, operands: Iterable[Known]) -> bool | None:
-    """What a comparison comes to if the counters in it go on for ever, and all else stays."""
-    left, right = (operand.sign if isinstance(operand, Past) else 0 for operand in operands)
-    return None if left == right else _compared(comparison, left, right)
 
 
 def truth_of(known: Known) -> bool | None:
@@ -89,7 +82,7 @@ def truth_of(known: Known) -> bool | None:
     return bool(known) if isinstance(known, Value) and known not in ("false", "0") else None
 
 
-def _compared(comparison: str, left: Value, right: Value) -> bool | None:
+def compared(comparison: str, left: Value, right: Value) -> bool | None:
     if comparison in ORDERS:
         first, second = number(left), number(right)
         return first is not None and second is not None and ORDERS[comparison](first, second)

@@ -100,7 +100,7 @@ class Facts:
             case t.InLinks():
                 return then(inside[0] if inside else (0, 0), (self.reads[term.node], 0))
             case t.Waiting(w.Send() as send):
-                return 0, _overwritten(send.response or ())
+                return 0, _overwritten(send.incoming)
             case t.Waiting() | t.Iterating():
                 return read | self._usage[term.node][0], 0
             case t.Replica():
@@ -146,10 +146,8 @@ class Facts:
             case w.Assign():
                 copies = [copy for copy in activity.copies if copy.target.variable.bit & self.tracked]
                 return reduce(then, [(variables(c.source), _overwritten((((), c.target),))) for c in copies], (0, 0))
-            case w.Send():
-                return read, _overwritten(activity.response or ())
-            case w.Receive():
-                return read, _overwritten(activity.parts)
+            case w.Messaging():
+                return read, _overwritten(activity.incoming)
             case w.Sequence() | w.Handler():
                 rest = [(0, 0)]
                 for usage in reversed(inside):

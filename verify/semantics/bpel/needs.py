@@ -8,6 +8,7 @@ from typing import Any
 from verify.model import workflow as w
 from verify.model.masks import bits, union
 from verify.model.xpath import Place, Variable, places
+from verify.semantics.bpel.dataflow import spread
 from verify.semantics.bpel.space import Edge, Space
 from verify.semantics.bpel.steps import Step, fault_message
 
@@ -20,7 +21,7 @@ class Needs:
         self._messages: list[str] = []
         self._bits: dict[Variable, dict[str, int]] = defaultdict(dict)
         self._masks: dict[Variable, int] = defaultdict(int)
-        self._origins = space.spread(0, self._after, lambda _, new, known: new | (known or 0))
+        self._origins = spread(space, 0, self._after, lambda _, new, known: new | (known or 0))
         self._sources = {
             link: activity
             for activity in space.machine.facts.activities
@@ -53,7 +54,7 @@ class Needs:
                 found |= messages or self._through_links(source)
         return frozenset(found)
 
-    def _after(self, step: Step, origins: int) -> int:
+    def _after(self, origins: int, step: Step) -> int:
         for _, place in step.received:
             origins = self._holding(place.variable, [step.message], origins)
         for source, target, _ in step.activity.copies if isinstance(step.activity, w.Assign) else ():

@@ -81,7 +81,9 @@ def behaviour_of(
     final = frozenset(name for name, (term, _, _) in zip(names, space.states, strict=True) if term is None) - {BEYOND}
     party = Party(party_name(workflow), states, names[0], final, transitions, {}, vocabulary, workflow.root.at)
     notes = (*workflow.notes, *machine.abstractions.sentences)
-    handled = [send for send in partners.faults if send in machine.facts.parents and machine.caught(send)]
+    handled = [
+        a for a in machine.facts.activities if isinstance(a, w.Send) and a in partners.faults and machine.caught(a)
+    ]
     return Behaviour(party, [edge.step for edge in space.edges], notes, space.incomplete, handled)
 
 

@@ -15,6 +15,7 @@ from verify.model import workflow as w
 from verify.model.automaton import Direction
 from verify.model.guards import opaque_names
 from verify.model.xpath import Variable, calls_out, places, show
+from verify.semantics.bpel.dataflow import spread
 from verify.semantics.bpel.facts import STARTED
 from verify.semantics.bpel.space import Space
 from verify.semantics.bpel.steps import Step
@@ -54,12 +55,12 @@ def final_names(space: Space[Any]) -> dict[str, str]:
         }
 
     initial: Origins = {STARTED: None}
-    origins = space.spread(initial, lambda step, known: _after(step, known, facts.data, facts.unsteady), joined)
+    origins = spread(space, initial, lambda known, step: _after(step, known, facts.data, facts.unsteady), joined)
     whole, names = cache(lambda: _digest_of(space)), {}
     for name, states in tests.items():
         seen = {tuple(origins[s].get(v, _UNWRITTEN) for v in symbols.doubts[name].variables) for s in states}
         is_fixed = len(seen) == 1 and None not in (read := seen.pop()) and not symbols.doubts[name].bit & facts.unsteady
-        if words := _words(list(filter(None, read))) if is_fixed else f"process {whole()}":
+        if words := _words(list(filter(None, read))) if is_fixed else f"data that varies, in process {whole()}":
             names[name] = f"{name} (of {words})"
     return names
 

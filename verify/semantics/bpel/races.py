@@ -6,6 +6,7 @@ from operator import or_
 from typing import NamedTuple
 
 from verify.model import workflow as w
+from verify.model.masks import union
 from verify.model.xpath import variables
 from verify.semantics.bpel.facts import Facts
 
@@ -75,10 +76,8 @@ def used_by(activity: w.Activity, facts: Facts) -> Access:
             for copy in activity.copies:
                 if copy.target.variable.bit & tracked:
                     read, written = read | variables(copy.source), written | copy.target.variable.bit
-        case w.Receive():
-            written = sum({place.variable.bit for _, place in activity.parts})
-        case w.Send(response=response) if response is not None:
-            written = sum({place.variable.bit for _, place in response})
+        case w.Messaging():
+            written = union(place.variable.bit for _, place in activity.incoming)
     return Access(read & tracked, written & tracked) if read or written else _NONE
 
 

@@ -8,9 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, reduce
-from heapq import heappop, heappush
-from itertools import groupby
+from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from verify.model import progress
@@ -28,7 +26,6 @@ BEYOND = "beyond_the_limit"
 """The name of the one state that stands for all that is not explored."""
 
 Memory = TypeVar("Memory", bound=Hashable)
-Fact = TypeVar("Fact")
 
 
 class Move(NamedTuple, Generic[Memory]):
@@ -103,26 +100,6 @@ class Space(Generic[Memory]):
             if edge.step.cut:
                 places[edge.step.cut][str(edge.step.activity.at)] = None
         return " ".join(reason.format(listing(where)) for reason, where in places.items())
-
-    def spread(
-        self, initial: Fact, after: Callable[[Step, Fact], Fact], joined: Callable[[int, Fact, Fact | None], Fact]
-    ) -> dict[int, Fact]:
-        """What is so in each state, by a forward analysis. `joined` adds a way into a state to those known, if any."""
-        leaving = {source: list(group) for source, group in groupby(self.edges, lambda edge: edge.source)}
-        facts = {0: reduce(lambda fact, step: after(step, fact), self.opening, initial)}
-        todo, waiting = [0], {0}
-        while todo:
-            waiting.remove(source := heappop(todo))
-            for edge in leaving.get(source, ()):
-                fact = facts[source]
-                for step in (edge.step, *edge.trail):
-                    fact = after(step, fact)
-                if (fact := joined(edge.target, fact, known := facts.get(edge.target))) != known:
-                    facts[edge.target] = fact
-                    if edge.target not in waiting:
-                        heappush(todo, edge.target)
-                        waiting.add(edge.target)
-        return facts
 
     def names(self) -> list[str]:
         """A word for each state, made of the names of the activities that are next."""

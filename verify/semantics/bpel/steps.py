@@ -60,10 +60,8 @@ class Step:
     @property
     def received(self) -> w.Parts:
         """Where the message goes that this step takes in. A fault's goes nowhere."""
-        if self.direction is not Direction.RECEIVE or self.fault:
-            return ()
-        node = self.activity
-        return node.parts if isinstance(node, w.Receive) else node.response or () if isinstance(node, w.Send) else ()
+        takes = self.direction is Direction.RECEIVE and not self.fault
+        return self.activity.incoming if takes and isinstance(self.activity, w.Messaging) else ()
 
     def raising(self, name: str) -> "Step":
         """This step, with a standard fault."""

@@ -6,6 +6,7 @@ links, and to start a process that no given one can start.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from verify.model import workflow as w
 from verify.model.automaton import Party, System
@@ -120,13 +121,14 @@ def _behaviours(wiring: Wiring, deployment: Deployment) -> tuple[list[Behaviour]
     # An adapter stands in for the engine, which would correlate messages and report a missing reply.
     keys = {send: found for send in wired if not deployment.single and (found := wiring.keys(send))}
     requests = {send: wiring.receivers.get(wiring.port(send), []) for send in faults if not deployment.single}
+    owned = {name: list(group) for name, group in groupby(wired, wiring.owners.__getitem__)}
     symbols, abandoned = Symbols(), set[Port]()
     while True:
         symbols, fields = symbols.with_only_fields(), sum(map(len, symbols.fields.values()))
         failing = {send for send, ports in requests.items() if not abandoned.isdisjoint(ports)}
         behaviours, tested = {}, set(symbols.fields)
         for name, workflow in wiring.workflows.items():
-            own = [send for send in wired if wiring.owners[send] == name]
+            own = owned.get(name, [])
             exported = frozenset(send for send in own if wiring.message(send) in tested)
             own_keys = {send: keys[send] for send in own if send in keys}
             partners = Partners(wiring.message, faults, exported, failing, own_keys, deployment.compared)
@@ -146,10 +148,9 @@ def _called(routers: Mapping[str, Router], wiring: Wiring) -> list[str]:
     callers = {name: {sender for port in ports[name] for sender in wiring.senders[port]} for name in routers}
     running = {name for name, router in routers.items() if not ports[name] or any(map(router.is_open, ports[name]))}
     while waiting := [name for name in routers if name not in running]:
-        unserved = [name for name in waiting if not all(map(wiring.sources, ports[name]))]
-        if reached := [name for name in waiting if callers[name] & running]:
+        if reached := [name for name in waiting if not running.isdisjoint(callers[name])]:
             running.update(reached)
-        elif unserved:
+        elif unserved := [name for name in waiting if not all(map(wiring.sources, ports[name]))]:
             name = min(unserved, key=lambda name: bool(callers[name]))
             routers[name].started_by_environment = True
             running.add(name)
@@ -161,19 +162,12 @@ def _called(routers: Mapping[str, Router], wiring: Wiring) -> list[str]:
 
 def _with_instances(system: System, called: Sequence[str], deployment: Deployment) -> System:
     parties, bound = {party.name: party for party in system.parties}, deployment.bound
-    demands = {
-        name: instances.demand(
-            parties[name], [party for party in system.parties if party.name != name], deployment.observed, bound + 1
-        )
-        for name in called
-    }
-    again, most = {name for name in called if demands[name][0]}, dict.fromkeys(parties, 1)
-    for name in list(called) * len(called):
-        starts = instances.starts_of(parties[name])
-        if any(start.action and start.action.peer in again for start in starts):
-            again.add(name)
-        if name in again:
-            most[name] = min(max(1, sum(busy * most[caller] for caller, busy in demands[name][1].items())), bound + 1)
+    demands = {}
+    for name in called:
+        peers = dict.fromkeys(action.peer for action in parties[name].actions)
+        callers = [parties[peer] for peer in peers if peer in parties]
+        demands[name] = instances.demand(parties[name], callers, deployment.observed, bound + 1)
+    again, most = _instances_needed(parties, demands, bound + 1)
     beyond, reasons = set(), []
     for name in called:
         party = parties[name]
@@ -197,6 +191,22 @@ def _with_instances(system: System, called: Sequence[str], deployment: Deploymen
         beyond=frozenset(beyond),
         incomplete=" ".join(reasons),
     )
+
+
+def _instances_needed(
+    parties: Mapping[str, Party], demands: Mapping[str, tuple[bool, dict[str, int]]], limit: int
+) -> tuple[set[str], dict[str, int]]:
+    """Who can be started twice, and how many instances each needs, up to `limit`. Both pass from caller to callee."""
+    again, most = {name for name, (twice, _) in demands.items() if twice}, dict.fromkeys(parties, 1)
+    starters = {name: {t.peer for t in instances.starts_of(parties[name])} for name in demands}
+    while True:
+        before = len(again), sum(most.values())
+        for name, (_, busy) in demands.items():
+            if name in again or not again.isdisjoint(starters[name]):
+                again.add(name)
+                most[name] = min(max(1, sum(count * most[caller] for caller, count in busy.items())), limit)
+        if before == (len(again), sum(most.values())):
+            return again, most
 
 
 def _resting(party: Party) -> list[str]:
