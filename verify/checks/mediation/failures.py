@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from verify.checks.mediation.interactions import Attempt
 from verify.checks.mediation.search import Ending
-from verify.checks.mediation.wording import definitions, guard_of, label, places, steps_of
+from verify.checks.mediation.wording import clipped, definitions, guard_of, label, places, steps_of
 from verify.model.errors import InternalError, LimitReached, listing
 from verify.model.verdict import Remark, Run, Witness
 from verify.semantics.mediation.adapter import Adapter
@@ -53,10 +53,12 @@ class Failure:
     def _contradiction(self) -> tuple[str, list[Remark]]:
         constraints = self._data.constraints(self.conversation.moves)
         core = [constraint.requirement for constraint in self._data.conditions.contradiction(constraints)]
-        names = sorted({requirement.name for requirement in core})
+        names = sorted({clipped(requirement.name) for requirement in core})
         cause = f"{listing(names, 20)} {'contradict each other' if len(names) > 1 else 'cannot hold'}"
         under = (
-            Remark(f"{r.party.name} requires {r.name}.", tuple(dict.fromkeys((*places(r.step), *definitions(r)))))
+            Remark(
+                f"{r.party.name} requires {clipped(r.name)}.", tuple(dict.fromkeys((*places(r.step), *definitions(r))))
+            )
             for r in core
         )
         return cause, [Remark(f"{cause}, whatever the messages contain.", under=tuple(dict.fromkeys(under)))]

@@ -231,4 +231,5 @@ class Search:
         if self._mediation.is_overfull(edge.target):
             raise LimitReached(self._full)
         action = self._mediation.transition(edge.move).action
-        return _Node(edge.target, known, node.owed - {(action.direction, action.message)} if action else node.owed)
+        owed = node.owed - {(action.direction, action.message)} if action and node.owed else node.owed
+        return _Node(edge.target, known, owed)

@@ -8,7 +8,7 @@ from typing import Any
 
 from verify.checks.mediation.interactions import Attempt
 from verify.checks.mediation.search import Ending
-from verify.checks.mediation.wording import definitions, places
+from verify.checks.mediation.wording import clipped, definitions, places
 from verify.model.errors import LimitReached, listing
 from verify.model.verdict import Remark
 from verify.semantics.data.evaluation import as_json
@@ -68,7 +68,7 @@ class Success:
     def brief(self) -> str:
         """The condition, cut short if it is very long."""
         more = len(self._simplified) - _MOST_SHOWN
-        return _conjunction(self._simplified[:_MOST_SHOWN]) + f" and {more:,} more" * (more > 0)
+        return _conjunction([*map(clipped, self._simplified[:_MOST_SHOWN])]) + f" and {more:,} more" * (more > 0)
 
     @property
     def left_over(self) -> list[str]:
@@ -82,7 +82,7 @@ class Success:
         elif list(self.names) == self._simplified:
             yield Remark(f"Must hold: {self.brief}", declared)
         else:
-            yield Remark(f"Must hold: {listing(map(_bracketed, self.names), _MOST_SHOWN)}")
+            yield Remark(f"Must hold: {listing(map(_bracketed, map(clipped, self.names)), _MOST_SHOWN)}")
             yield Remark(f"Simplified: {self.brief}", declared)
         if self.values:
             yield Remark(f"For example: {listing(equations(self.values), _MOST_SHOWN, last=', ')}")

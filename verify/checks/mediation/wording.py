@@ -11,6 +11,12 @@ from verify.semantics.mediation.runs import Conversation
 from verify.semantics.mediation.scenarios import Protocol
 from verify.semantics.party import event_of
 
+_LONGEST_GUARD = 300
+
+
+def clipped(guard: str) -> str:
+    return guard if len(guard) <= _LONGEST_GUARD else f"{guard[:_LONGEST_GUARD]} ..."
+
 
 def places(step: Transition) -> tuple[Span, ...]:
     return (step.at,) if step.at else ()
@@ -34,7 +40,7 @@ def guard_of(step: Transition) -> str:
         return step.note
     from verify.formats import guards
 
-    return step.guard.name if isinstance(step.guard, ConditionName) else guards.write(step.guard)
+    return step.guard.name if isinstance(step.guard, ConditionName) else clipped(guards.write(step.guard))
 
 
 def branches(protocol: Protocol, variant: int) -> list[str]:

@@ -115,14 +115,14 @@ class Mediation:
         instances = list(stored)
         if action := step.action:
             own = {(party, action.message)}
-            mocked = mocked | own if move.invented is Invention.MOCKUP else mocked - own
+            mocked = mocked | own if move.invented is Invention.MOCKUP else mocked and mocked - own
             queues = self.store.touched[party][move.step]
             if action.direction is Direction.SEND:
                 instances += [queue for queue in queues if stored.count(queue) <= self.capacity[queue]]
                 held = held | {action.message} if action.message in self._acknowledged else held
             elif queues and not move.invented:
                 instances.remove(queues[0])
-        mocked = frozenset((p, message) for p, message in mocked if self._minds(p, states[p], message))
+        mocked = mocked and frozenset((p, message) for p, message in mocked if self._minds(p, states[p], message))
         for queue in self._doubtful(configuration, move):
             if not self._wanted(queue, states, mocked) and queue in instances:
                 instances = [other for other in instances if other != queue]

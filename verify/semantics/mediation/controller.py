@@ -17,7 +17,7 @@ import networkx
 from verify.model.adaptation import Activity, Machine, Slot
 from verify.model.automaton import Direction
 from verify.semantics.mediation.adapter import Edge
-from verify.semantics.mediation.configurations import Configuration, Move
+from verify.semantics.mediation.configurations import Configuration, Mediation, Move
 from verify.semantics.mediation.runs import Conversation
 from verify.semantics.mediation.sets import closure, grouped, numbered
 
@@ -28,13 +28,21 @@ _View = frozenset[Configuration]
 """The configurations that the adapter cannot tell apart."""
 
 
+def mirror(mediation: Mediation, move: Move, slot: Slot) -> Activity:
+    """The adapter's side of a move. In BPEL a request and its response have one name, and the request is first."""
+    protocol, step = mediation.protocols[move.party], mediation.transition(move)
+    assert step.action
+    response = bool(step.activity) and protocol.first_uses[step.action.message] is not step.action.direction
+    return Activity(protocol.name, step.action.direction.opposite, slot, move.invented or "", response)
+
+
 class Controller:
     """A queue is a row of slots, oldest first. When a row is full, a further message is dropped if its reader can
     never come to it, and otherwise has to wait."""
 
     def __init__(self, run: Conversation) -> None:
         self._mediation = mediation = run.mediation
-        self._mirror, self._kept = run.mirror, run.kept
+        self._kept = run.kept
         receives = grouped((m for m in run.repertoire if not run.is_send(m)), mediation.queue_of)
         self._enough = {
             queue: inf if any(mediation.protocols[m.party].repeats(m.step) for m in moves) else len(moves)
@@ -108,7 +116,7 @@ class Controller:
 
     def _activity(self, move: Move) -> Activity:
         queue = None if move.invented else self._mediation.queue_of(move)
-        return self._mirror(move, self._slot(self._mediation.message(move), queue, 0))
+        return mirror(self._mediation, move, self._slot(self._mediation.message(move), queue, 0))
 
     def _copies(self, activity: Activity, edge: Edge, stored: Counter[int]) -> tuple[tuple[Slot, Slot], ...]:
         message, queues = activity.slot.message, self._mediation.store.touched[edge.move.party][edge.move.step]

@@ -16,7 +16,7 @@ from verify.model.adaptation import Activity, Adaptation, Flow, Machine, Slot
 from verify.model.automaton import Action, Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.semantics.mediation.configurations import Configuration, Invention, Move
-from verify.semantics.mediation.controller import MOST_STATES, TOO_LARGE, Controller
+from verify.semantics.mediation.controller import MOST_STATES, TOO_LARGE, Controller, mirror
 from verify.semantics.mediation.knowledge import Data, Knowledge
 from verify.semantics.mediation.runs import Conversation
 from verify.semantics.mediation.sets import closure, grouped, numbered
@@ -83,7 +83,7 @@ def _flow(run: Conversation) -> Flow:
         order.add_edges_from(_own_order(run, party, own))
     order.add_edges_from(_links(run, moves))
     index = {position: number for number, position in enumerate(moves)}
-    activities = [run.mirror(move, slots[position]) for position, move in moves.items()]
+    activities = [mirror(mediation, move, slots[position]) for position, move in moves.items()]
     return Flow(activities, sorted((index[before], index[after]) for before, after in order.edges))
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.model.adaptation import Activity, Slot
 from verify.model.automaton import Direction
 from verify.model.errors import InternalError
 from verify.semantics.mediation.adapter import Adapter, Edge
@@ -76,13 +75,6 @@ class Conversation:
         """Whether the move hands a message to the adapter."""
         action = self.mediation.transition(move).action
         return bool(action and action.direction is Direction.SEND and not self.mediation.is_private(move))
-
-    def mirror(self, move: Move, slot: Slot) -> Activity:
-        """The adapter's side of a move. In BPEL a request and its response have one name, and the request is first."""
-        protocol, step = self.mediation.protocols[move.party], self.mediation.transition(move)
-        assert step.action
-        response = bool(step.activity) and protocol.first_uses[step.action.message] is not step.action.direction
-        return Activity(protocol.name, step.action.direction.opposite, slot, move.invented or "", response)
 
     @cached_property
     def senders(self) -> dict[int, int]:
