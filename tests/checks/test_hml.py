@@ -98,3 +98,10 @@ def test_a_witness_too_long_for_a_command_line_is_read_from_a_file(cli, tmp_path
     saved.write_text(verify.bisim(long, short).formula + "\r\n", encoding="utf-16")
     assert [cli(f"hml {model} --formula-file {saved}").status for model in (long, short)] == [0, 1]
     assert cli(f"hml {long} --formula-file {saved} --formula tt").status == cli(f"hml {long}").status == 2
+
+
+def test_many_actions_that_never_happen_take_few_lines():
+    result = verify.hml(verify.parse("A = a.A;"), formula=" and ".join(f"[b{i}]ff" for i in range(500)))
+    assert result.holds
+    assert result.message.count("never does") == 5
+    assert "Nor does it do b5, " in result.message and len(result.message) < 1000

@@ -11,6 +11,7 @@ from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.satisfaction import Evaluation, check_recursion, evaluate
 
+_MOST_IDLE = 5
 _WEAK = (Op.WEAK_DIAMOND, Op.WEAK_BOX, Op.UNTIL)
 _UPSETTING = {
     True: {Op.NOT, Op.BOX, Op.WEAK_BOX},
@@ -34,12 +35,14 @@ def check(lts: LTS, formula: Formula) -> Verdict:
 
 
 def _idle_actions(lts: LTS, formula: Formula) -> list[Remark]:
-    known = lts.used_actions() if lts.unexplored is None else lts.actions[1:]
-    texts = (
+    known = dict.fromkeys(lts.used_actions() if lts.unexplored is None else lts.actions[1:])
+    idle = [action for action in formula.mentions if action not in known]
+    texts = [
         f"The formula names '{action}', which {lts.name} never does visibly{suggestion(action, known)}"
-        for action in formula.mentions
-        if action not in known
-    )
+        for action in idle[:_MOST_IDLE]
+    ]
+    if rest := idle[_MOST_IDLE:]:
+        texts.append(f"Nor does it do {listing(rest)}")
     return [Remark(text if text.endswith("?") else f"{text}.") for text in texts]
 
 
