@@ -6,7 +6,7 @@ from verify.api.models import Given, load
 from verify.api.options import Options, Settings
 from verify.api.relevance import require_relevant
 from verify.api.result import question
-from verify.api.shortcuts import Shortcuts, decided
+from verify.api.shortcuts import Shortcuts, decided, reduction_for
 from verify.api.spaces import PROCESS_FORMATS, composed, observed
 from verify.checks.hml import check
 from verify.formats.hml import parse
@@ -25,7 +25,7 @@ def hml(*system: Given, formula: str, **options: Unpack[Options]) -> Verdict:
         return check(lts, parsed).assuming(*lts.assumptions)
 
     if len(models) == 1 and models[0].format in PROCESS_FORMATS:
-        return decided(models, decide, settings, Shortcuts(local=True))
+        return decided(models, decide, settings, Shortcuts(reduction_for(parsed), local=True))
     if settings.choreography or any(model.format in PROCESS_FORMATS for model in models):
         return decide(composed(models, settings))
     from verify.api import parties

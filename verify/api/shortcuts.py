@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from verify.api.models import Model
@@ -28,10 +28,12 @@ class Shortcuts:
 
     Its answer is the same on systems that are bisimilar by `reduction`. If it is `local`, it can be put to
     a system with unexplored states, and raises `LimitReached` or answers `unknown` if they might matter.
+    With `deadlocks`, it asks only whether some state has no step.
     """
 
     reduction: "Bisimilarity | None" = None
     local: bool = False
+    deadlocks: bool = False
 
 
 def reduction_for(formula: Formula) -> "Bisimilarity | None":
@@ -55,6 +57,9 @@ def decided(
         return decide(*glimpses)
     if shortcuts.local and (verdict := _attempt(decide, glimpses)):
         return verdict
+    if shortcuts.deadlocks and not isinstance(space := spaces[0], LTS) and space.is_reducible:
+        # The plain search goes on for a while, since only its run is sure to be a shortest one.
+        return _attempt(decide, [space.explored(LAST_LOOK)]) or _by_dead_end(space, decide)
     try:
         finished = each(lambda space: _finished(space, settings, shortcuts), spaces)
     except LimitReached:
@@ -75,6 +80,15 @@ def _finished(space: "Space | LTS", settings: Settings, shortcuts: Shortcuts) ->
     if shortcuts.reduction and space.is_reducible and not space.complete:
         return space.reduced(shortcuts.reduction, lambda action: any(matches(name, action) for name in settings.hide))
     return space.explored()
+
+
+def _by_dead_end(space: "Space", decide: Callable[..., Verdict]) -> Verdict:
+    lts, is_run = space.dead_end()
+    verdict = decide(lts)
+    if is_run or verdict.outcome is not Outcome.HOLDS:
+        return verdict
+    summary = f"{lts.name} is free of deadlock, by a search of its parts, each minimised with its actions hidden."
+    return replace(verdict, summary=summary)
 
 
 def _attempt(decide: Callable[..., Verdict], systems: Sequence[LTS]) -> Verdict | None:

@@ -12,6 +12,8 @@ from verify.model.steps import State, Step
 
 Ints = NDArray[np.int32]
 Flags = NDArray[np.bool_]
+LiftedRun = tuple["LTS", range, range, int | None]
+"""A system, and in it a run, its offers and where its loop starts."""
 
 SILENT = 0
 """The label of silent steps, in every system."""
@@ -31,8 +33,10 @@ class Origin:
         """The places, note and event of a transition. `LTS.step` fills in its action and target."""
         return Step("", State(""))
 
-    def lifted_run(self, lts: "LTS", transitions: Ints, offers: Sequence[int]) -> "tuple[LTS, range, range] | None":
-        """If `lts` is reduced: a system that holds this run and these offers as the user's model makes them."""
+    def lifted_run(
+        self, lts: "LTS", transitions: Ints, offers: Sequence[int], loop: int | None = None
+    ) -> LiftedRun | None:
+        """If `lts` is reduced: this run and these offers, as the user's model makes them."""
         return None
 
 

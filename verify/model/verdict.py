@@ -49,9 +49,8 @@ class Run:
             raise InternalError(f"a witness is not a run of {lts.name}")
         if loop is not None and reached[loop] != reached[-1]:
             raise InternalError(f"the loop of a witness does not close in {lts.name}")
-        if lifted := lts.origin.lifted_run(lts, transitions, [] if offers is None else list(offers)):
-            assert loop is None, "a loop need not close once it is lifted"
-            return cls.through(lifted[0], lifted[1], offers=None if offers is None else lifted[2])
+        if lifted := lts.origin.lifted_run(lts, transitions, [] if offers is None else list(offers), loop):
+            return cls.through(lifted[0], lifted[1], loop=lifted[3], offers=None if offers is None else lifted[2])
         on_offer = None if offers is None else Path(lts, offers)
         return cls(lts.name, lts.state(lts.initial), Path(lts, transitions), loop, on_offer)
 

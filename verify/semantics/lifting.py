@@ -1,22 +1,23 @@
 """Turns a run of a reduced network back into a run of the user's own, checking each step against its rules."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from verify.kernels.graph import breadth_first
+from verify.kernels.graph import breadth_first, path_to
 from verify.kernels.steps import Steps
-from verify.model.errors import InternalError
-from verify.model.lts import LTS, SILENT, Ints, Origin
+from verify.model.errors import InternalError, LimitReached
+from verify.model.lts import LTS, SILENT, Ints, LiftedRun, Origin
 from verify.model.steps import State, Step
 from verify.semantics.product import Network, Port, Product
-from verify.semantics.quotient import Quotient
+from verify.semantics.quotient import Bisimilarity, Quotient, minimized
 
 Event = tuple[tuple[int, int], ...]
 """One step of the network: each component that moves, with its transition."""
+LONGEST_LOOP = 1_000_000
 
 
 class Describer(Protocol):
@@ -32,58 +33,94 @@ class Place(NamedTuple):
 
 
 class Lifted(NamedTuple):
-    """A step as events: silent ones, the one that the part shows to others, and silent ones again."""
+    """Steps as events: silent ones, the one that the part shows to others, and silent ones again."""
 
     place: Place
     before: list[Event]
     shown: Event
     after: list[Event]
 
+    @property
+    def events(self) -> list[Event]:
+        return [*self.before, *filter(None, [self.shown]), *self.after]
+
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """`lts` is a quotient of `composed`, the product of the `members`: parts, or numbers of components."""
+class Component:
+    """One of the network's own components, as the simplest kind of part."""
+
+    lts: LTS
+    index: int
+
+    def start(self) -> Place:
+        return Place(self.lts.initial)
+
+    def local_states(self, place: Place) -> Iterator[tuple[int, int]]:
+        yield self.index, place.state
+
+    def lift(self, place: Place, transition: int) -> Lifted:
+        return Lifted(Place(int(self.lts.targets[transition])), [], ((self.index, transition),), [])
+
+    def settle(self, place: Place, events: list[Event]) -> Place:
+        return place
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """`lts` is a quotient of `composed`, which is the product of the `members`."""
 
     lts: LTS
     composed: LTS
     block: Ints
     product: Product
-    members: Sequence["Part | int"]
+    members: Sequence["Part"]
     weak: bool
 
     @classmethod
-    def of(cls, product: Product, quotient: LTS, members: Sequence["Part | int"], weak: bool) -> Self:
-        assert isinstance(quotient.origin, Quotient)
-        return cls(quotient, quotient.origin.original, quotient.origin.block, product, members, weak)
+    def whole(cls, product: Product, members: Sequence["Part"]) -> Self:
+        lts = product.lts()
+        return cls(lts, lts, np.arange(lts.states, dtype=np.int32), product, members, weak=False)
+
+    @classmethod
+    def minimal(cls, product: Product, members: Sequence["Part"], relation: Bisimilarity) -> Self:
+        lts = minimized(product.lts(), relation)
+        assert isinstance(lts.origin, Quotient)
+        return cls(lts, lts.origin.original, lts.origin.block, product, members, weak=not relation.strong)
 
     @cached_property
-    def _steps(self) -> Steps:
+    def steps(self) -> Steps:
         return Steps(*self.composed.graph, self.block)
 
-    def start(self, network: Network) -> Place:
-        members = (
-            m.start(network) if isinstance(m, Part) else Place(network.components[m].initial) for m in self.members
-        )
-        return Place(self.composed.initial, tuple(members))
+    def start(self) -> Place:
+        return Place(self.composed.initial, tuple([member.start() for member in self.members]))
 
     def local_states(self, place: Place) -> Iterator[tuple[int, int]]:
         for member, inner in zip(self.members, place.members, strict=True):
-            yield from member.local_states(inner) if isinstance(member, Part) else [(member, inner.state)]
+            yield from member.local_states(inner)
 
-    def lift(self, place: Place, transition: int, network: Network) -> Lifted:
+    def lift(self, place: Place, transition: int) -> Lifted:
+        label, goal = self.lts.labels[transition], self.lts.targets[transition]
+        # A silent loop stands for a divergence, so it must take a real step. Every state of its block has one.
+        weak = self.weak and (label != SILENT or goal != self.block[place.state])
+        return self._along(place, self.steps.walk(place.state, label, goal, weak))
+
+    def settle(self, place: Place, events: list[Event]) -> Place:
+        """Take silent steps until none is left. The quotient must preserve divergence, and have none here."""
+        while silent := [step for step in self.composed.leaving(place.state) if self.composed.labels[step] == SILENT]:
+            place, before, _, _ = self._along(place, silent[:1])
+            events += before
+        inner = [member.settle(own, events) for member, own in zip(self.members, place.members, strict=True)]
+        return Place(place.state, tuple(inner))
+
+    def _along(self, place: Place, path: Sequence[int]) -> Lifted:
+        """Transitions of `composed`, at most one of them visible."""
         state, members = place.state, list(place.members)
         silent: tuple[list[Event], list[Event]] = ([], [])
         shown: Event = ()
-        for taken in self._steps.walk(state, self.lts.labels[transition], self.lts.targets[transition], self.weak):
+        for taken in path:
             moves = []
             for index, inner in self.product.move(state, taken).parts:
-                member = self.members[index]
-                if isinstance(member, Part):
-                    moves.append(member.lift(members[index], inner, network))
-                else:
-                    moves.append(
-                        Lifted(Place(int(network.components[member].targets[inner])), [], ((member, inner),), [])
-                    )
+                moves.append(self.members[index].lift(members[index], inner))
                 members[index] = moves[-1].place
             silent[bool(shown)].extend(event for move in moves for event in move.before)
             joint = tuple(piece for move in moves for piece in move.shown)
@@ -96,52 +133,96 @@ class Part:
         return Lifted(Place(state, tuple(members)), silent[0], shown, silent[1])
 
 
-class Lifting(Origin):
-    """Shows each state of the reduced system as the state of the network that a shortest run to it reaches."""
+Part = Component | Group
 
-    def __init__(self, whole: Part, network: Network, describer: Describer) -> None:
-        self.whole, self.network, self.describer = whole, network, describer
-        self._places = {whole.lts.initial: whole.start(network)}
+
+@dataclass(frozen=True, eq=False)
+class Lifting(Origin):
+    """Shows each state of the reduced system as a state of the network that a run to it reaches.
+
+    If the reduction `keeps_divergence`, a state with no silent step stands for one that has none either.
+    """
+
+    whole: Group
+    network: Network
+    describer: Describer
+    keeps_divergence: bool
+    _places: dict[int, Place] = field(default_factory=dict)
 
     def state(self, number: int) -> State:
-        return self.describer.state_at(self._vector(self._place(number)))
+        return self.describer.state_at(self._vector(self._settled(self._place(number), [])))
 
     def step(self, source: int, transition: int) -> Step:
-        lifted = self.whole.lift(self._place(source), transition, self.network)
+        lifted = self.whole.lift(self._place(source), transition)
         if not (event := lifted.shown or next(reversed(lifted.before), ())):
             return Step("", State(""))
         return self.describer.step_by(self._rule(event), event)
 
-    def lifted_run(self, lts: LTS, transitions: Ints, offers: Sequence[int]) -> tuple[LTS, range, range]:
-        place = self._places[lts.initial]
+    def lifted_run(self, lts: LTS, transitions: Ints, offers: Sequence[int], loop: int | None = None) -> LiftedRun:
+        place = self._place(lts.initial)
         trail = _Trail(self, [(self._vector(place), -1, ())])
-        for transition in transitions.tolist():
-            place, events = self._events(place, transition)
-            trail.extend(events)
+        place = self._follow(place, transitions[:loop].tolist(), trail)
+        if loop is not None:
+            return self._lasso(lts.name, place, transitions[loop:].tolist(), trail)
+        last: list[Event] = []
+        place = self._settled(place, last)
+        trail.extend(last)
         end = len(trail.entries) - 1
-        walker = Steps(*lts.graph, np.arange(lts.states, dtype=np.int32))
         for offer in offers:
-            aside, branch = place, _Trail(self, [trail.entries[end]])
-            for transition in walker.walk(place.state, SILENT, lts.source(offer), True):
-                aside, events = self._events(aside, transition)
-                branch.extend(events)
-            lifted = self.whole.lift(aside, offer, self.network)
-            branch.extend([*lifted.before, *filter(None, [lifted.shown])])
+            branch = _Trail(self, [trail.entries[end]])
+            aside = self._follow(place, self.whole.steps.walk(place.state, SILENT, lts.source(offer), True), branch)
+            branch.extend(self.whole.lift(aside, offer)._replace(after=[]).events)
             trail.entries.append(branch.entries[-1])
-        return replace(trail.lts(end), name=lts.name), range(end), range(end, len(trail.entries) - 1)
+        return replace(trail.lts(end), name=lts.name), range(end), range(end, len(trail.entries) - 1), None
 
-    def _events(self, place: Place, transition: int) -> tuple[Place, list[Event]]:
-        lifted = self.whole.lift(place, transition, self.network)
-        return lifted.place, [*lifted.before, *filter(None, [lifted.shown]), *lifted.after]
+    def run_to_deadlock(self) -> LTS | None:
+        """A run of the network to a state with no step, if there is one. The reduction must keep divergence."""
+        lts = self.whole.lts
+        dead = np.flatnonzero(np.diff(lts.offsets) == 0)
+        if not len(dead):
+            return None
+        run = self.lifted_run(lts, path_to(lts.offsets, self._via, dead[0]), [])[0]
+        assert isinstance(run.origin, _Trail)
+        if Product(self.network, roots=[run.origin.entries[-1][0]]).moves(0):
+            raise InternalError("a deadlock of a reduced network is none of the network")
+        return run
+
+    def _lasso(self, name: str, place: Place, loop: Sequence[int], trail: "_Trail") -> LiftedRun:
+        """The network may need several rounds of the reduced system's loop to come back to a state of its own."""
+        rounds: dict[Place, int] = {}
+        while place not in rounds:
+            if len(trail.entries) > LONGEST_LOOP:
+                raise LimitReached(f"the loop of the witness has more than {LONGEST_LOOP:,} steps; try --no-reduce.")
+            rounds[place] = len(trail.entries) - 1
+            place = self._follow(place, loop, trail)
+        end = len(trail.entries) - 1
+        lts = replace(trail.lts(end), name=name)
+        lts.targets[-1] = rounds[place]
+        return lts, range(end), range(0), rounds[place]
+
+    def _follow(self, place: Place, transitions: Sequence[int], trail: "_Trail") -> Place:
+        for transition in transitions:
+            lifted = self.whole.lift(place, transition)
+            trail.extend(lifted.events)
+            place = lifted.place
+            self._places.setdefault(place.state, place)
+        return place
+
+    def _settled(self, place: Place, events: list[Event]) -> Place:
+        lts = self.whole.lts
+        is_stable = self.keeps_divergence and lts.labels[lts.leaving(place.state)].all()
+        return self.whole.settle(place, events) if is_stable else place
 
     def _place(self, number: int) -> Place:
         lts, path = self.whole.lts, []
+        if not self._places:
+            self._places[lts.initial] = self.whole.start()
         state = number
         while state not in self._places:
             path.append(int(self._via[state]))
             state = lts.source(path[-1])
         for transition in reversed(path):
-            place = self.whole.lift(self._places[state], transition, self.network).place
+            place = self.whole.lift(self._places[state], transition).place
             state = place.state
             self._places[state] = place
         return self._places[number]

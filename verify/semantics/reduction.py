@@ -10,31 +10,29 @@ from collections import Counter
 from collections.abc import Generator, Hashable, Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT
-from verify.semantics.lifting import Describer, Lifting, Part
+from verify.semantics.lifting import Component, Describer, Group, Lifting, Part
 from verify.semantics.product import Network, Port, Product, Rule, too_many_states
-from verify.semantics.quotient import Bisimilarity, minimized
+from verify.semantics.quotient import Bisimilarity
 
 _TURN = 1 << 15
 """Moves that a search makes before the other has its turn."""
 _COST_OF_MINIMISING, _COST_OF_A_MERGE = 6, 1 << 13
 """In moves: for each transition minimised, and for each merge besides."""
 
-Stage = tuple[list[Part | int], list[Rule]]
-"""Parts, or numbers of the network's components, and the rules between them."""
+Stage = tuple[list[Part], list[Rule]]
+"""Parts, and the rules between them."""
 
 
 def reduced(network: Network, relation: Bisimilarity, describer: Describer, max_states: int) -> LTS:
     """Bisimilar to the product of a network without queues. Its runs lift to runs of that network."""
     search = _Search(network, relation, max_states)
-    stage: Stage = (list(range(len(network.components))), list(network.rules))
+    stage: Stage = ([Component(lts, index) for index, lts in enumerate(network.components)], list(network.rules))
     stage = _first_to_end([search.merged(stage, [[index] for index in range(len(network.components))])])
     (whole,), _ = _first_to_end([search.whole(stage), search.pairwise(stage)])
-    assert isinstance(whole, Part)
-    return replace(whole.lts, actions=network.actions, origin=Lifting(whole, network, describer))
+    assert isinstance(whole, Group)
+    return replace(whole.lts, actions=network.actions, origin=Lifting(whole, network, describer, relation.divergence))
 
 
 def _first_to_end(searches: Iterable[Generator[int, None, Stage]]) -> Stage:
@@ -59,8 +57,7 @@ class _Search:
 
     def whole(self, stage: Stage) -> Generator[int, None, Stage]:
         product = yield from self._explored(*stage, self.network.actions)
-        lts = product.lts()
-        return [Part(lts, lts, np.arange(lts.states, dtype=np.int32), product, stage[0], weak=False)], []
+        return [Group.whole(product, stage[0])], []
 
     def pairwise(self, stage: Stage) -> Generator[int, None, Stage]:
         while len(stage[0]) > 2:
@@ -95,7 +92,7 @@ class _Search:
             else:
                 outer[Rule(action, exported(first, first), exported(second, second))] = None
 
-        merged: list[Part | int] = []
+        merged: list[Part] = []
         for group, group_rules, group_labels in zip(groups, inner, labels, strict=True):
             members = [parts[member] for member in group]
             if group[0] not in grouped:
@@ -103,11 +100,11 @@ class _Search:
                 continue
             product = yield from self._explored(members, list(group_rules), [""] * len(group_labels))
             yield _COST_OF_MINIMISING * product.transitions + _COST_OF_A_MERGE
-            merged.append(Part.of(product, minimized(product.lts(), self.relation), members, not self.relation.strong))
+            merged.append(Group.minimal(product, members, self.relation))
         return merged, list(outer)
 
     def _explored(
-        self, parts: Sequence[Part | int], rules: Sequence[Rule], actions: Sequence[str]
+        self, parts: Sequence[Part], rules: Sequence[Rule], actions: Sequence[str]
     ) -> Generator[int, None, Product]:
         if not self.relation.strong:
             uses = Counter(port for rule in rules for port in (rule.first, rule.second) if port)
@@ -115,7 +112,7 @@ class _Search:
                 rule._replace(confluent=rule.action == SILENT and uses[rule.first] == 1 and uses[rule.second] <= 1)  # type: ignore[index]
                 for rule in rules
             ]
-        product = Product(Network([self._lts(part) for part in parts], rules, actions))
+        product = Product(Network([part.lts for part in parts], rules, actions))
         while not product.complete:
             before = product.transitions
             product.advance(self.max_states, _TURN)
@@ -127,11 +124,8 @@ class _Search:
     def _closest_pair(self, stage: Stage) -> tuple[int, int]:
         """Two parts that share many rules for their size, or else the two smallest."""
         parts, rules = stage
-        sizes = [self._lts(part).states for part in parts]
+        sizes = [part.lts.states for part in parts]
         ends = (sorted((rule.first.component, rule.second.component)) for rule in rules if rule.second)
         shared = Counter((low, high) for low, high in ends)
         first, second, *_ = sorted(range(len(parts)), key=sizes.__getitem__)
         return min(shared, key=lambda pair: sizes[pair[0]] * sizes[pair[1]] / shared[pair], default=(first, second))
-
-    def _lts(self, part: Part | int) -> LTS:
-        return part.lts if isinstance(part, Part) else self.network.components[part]

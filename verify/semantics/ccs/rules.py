@@ -20,6 +20,9 @@ from verify.semantics.ccs.program import Program
 Tag = TypeVar("Tag")
 
 MOST_PARTS = 100_000
+MOST_HANDSHAKES = 2_000_000
+MOST_FATES = 3_000_000
+"""Over all renamings. Nesting 2,400 that each name a new channel comes to that."""
 
 
 class Blocked(Enum):
@@ -89,6 +92,7 @@ class Rules:
         self._wrappers: dict[tuple[Renaming, int], Renaming] = {}
         self._compositions: dict[int, tuple[Process, ...]] = {}
         self._widths: dict[int, int] = {}
+        self._fates_left = MOST_FATES
         self.identity = self._renaming({})
         known: dict[Hashable, int] = {}
         for definition in program.reached:
@@ -146,7 +150,7 @@ class Rules:
     def _parts(self, term: ccs.Parallel) -> tuple[Process, ...]:
         """Made once for each term, and counted, since definitions can double a composition again and again."""
         if id(term) not in self._compositions:
-            parts = tuple([self.process(part, self.identity) for part in term.parts])
+            parts = tuple([self.process(part, self.identity) for part in _operands(term)])
             width = sum(self._widths[id(part.parts)] if isinstance(part, Composition) else 1 for part in parts)
             if width > MOST_PARTS:
                 raise LimitReached(f"{self.specification.path} runs more than {MOST_PARTS:,} processes in parallel.")
@@ -202,7 +206,16 @@ class Rules:
 
     def _renaming(self, fates: dict[str, Fate]) -> Renaming:
         changed = {channel: fate for channel, fate in fates.items() if channel != fate}
-        return self._renamings.setdefault(frozenset(changed.items()), Renaming(changed))
+        key = frozenset(changed.items())
+        if key not in self._renamings:
+            self._renamings[key] = Renaming(changed)
+            self._fates_left -= len(changed)
+            if self._fates_left < 0:
+                raise LimitReached(
+                    f"{self.specification.path} piles up too many restrictions and relabellings: they may name "
+                    f"{MOST_FATES:,} channels, over all their combinations."
+                )
+        return self._renamings[key]
 
     def _number(self, body: Term, known: dict[Hashable, int], merge: bool) -> None:
         terms = [body]
@@ -255,10 +268,22 @@ def interactions(process: Process, offers: Iterator[Iterable[tuple[str | None, T
             if step.action is not None:
                 partners = earlier.get(ccs.complement(step.action), ())
                 found += [Interaction(None, p.offers + step.offers, ccs.channel(step.action)) for p in partners]
+        if len(found) > MOST_HANDSHAKES:
+            raise LimitReached(f"the parts of a '|' can act or meet in more than {MOST_HANDSHAKES:,} ways.")
         for step in own:
             if step.action is not None:
                 earlier[step.action].append(step)
     return found
+
+
+def _operands(term: ccs.Parallel) -> Iterator[Term]:
+    """Brackets around a `|` mean nothing, and generated models have thousands."""
+    todo: list[Term] = [term]
+    while todo:
+        if isinstance(operand := todo.pop(), ccs.Parallel):
+            todo += reversed(operand.parts)
+        else:
+            yield operand
 
 
 def _is_bare(process: Process) -> bool:

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 _MOST_INLINED = 300
 """A part may pass through this many states of compositions of its own before they count as new shapes."""
+_MOST_FAILED_INLININGS = 5
+"""After so many parts have passed that, the rest are not tried: each may well contain the next."""
 _COST_OF_A_PART = 40
 """How many states one part of a reshaped state counts as, for a process that may grow for ever."""
 _COST_OF_A_LEVEL = 8
@@ -48,7 +50,8 @@ class Automaton:
 
     def __init__(self, rules: Rules, root: Sequential, inline: bool, max_states: int) -> None:
         self.rules = rules
-        if not (inline and self._build(root, _MOST_INLINED, max_states)):
+        self.is_inlined = inline and self._build(root, _MOST_INLINED, max_states)
+        if not self.is_inlined:
             self._build(root, 0, max_states)
 
     def _build(self, root: Sequential, most_inlined: int, max_states: int) -> bool:
@@ -121,6 +124,7 @@ class Space:
         self._shapes: dict[Hashable, Shape] = {}
         self._unfinished: dict[Shape, None] = {}
         self._spent = 0
+        self._inlinings_left = 0 if program.growing else _MOST_FAILED_INLININGS
         with self._nesting_limit():
             self.rules = Rules(program, merge=merge)
             self.first, _ = self._enter(self.rules.initial)
@@ -162,6 +166,16 @@ class Space:
         rules = [rule._replace(action=SILENT) if hidden[rule.action] else rule for rule in network.rules]
         return self._named(reduced(replace(network, rules=rules), relation, self.first, self.max_states))
 
+    def dead_end(self) -> tuple[LTS, bool]:
+        """A run of a static process to a deadlock, or else a small system that is as free of them; and which."""
+        from verify.semantics.lifting import Lifting
+        from verify.semantics.quotient import Bisimilarity
+
+        lts = self.reduced(Bisimilarity.DIVERGENCE_BRANCHING, lambda _: True)
+        assert isinstance(lts.origin, Lifting)
+        run = replace(lts.origin, network=self.first.network).run_to_deadlock()
+        return (self._named(run), True) if run else (lts, False)
+
     def _named(self, lts: LTS) -> LTS:
         lts = replace(lts, name=self.name, assumptions=self.program.assumptions)
         if TAU in self._actions:
@@ -182,14 +196,15 @@ class Space:
         try:
             yield
         except RecursionError:
-            too_deep = LimitReached(f"{self.name} nests '|' too deeply; about 300 levels are the most.")
+            too_deep = LimitReached(f"{self.name} nests '|' in restrictions too deeply; about 300 levels are the most.")
             raise self._limit() if self.program.growing else too_deep from None
 
     def _enter(self, process: Process) -> tuple[Shape, int]:
         parts = leaves(process)
         for part in parts:
             if part not in self._homes:
-                automaton = Automaton(self.rules, part, not self.program.growing, self.max_states)
+                automaton = Automaton(self.rules, part, self._inlinings_left > 0, self.max_states)
+                self._inlinings_left -= not automaton.is_inlined
                 for inner in automaton.processes:
                     self._homes.setdefault(inner, automaton)
         automata = tuple(self._homes[part] for part in parts)
