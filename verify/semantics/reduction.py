@@ -12,7 +12,8 @@ from dataclasses import replace
 
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT
-from verify.semantics.lifting import Component, Describer, Group, Lifting, Part
+from verify.semantics.lifting import Describer, Lifting
+from verify.semantics.parts import Component, Group, Part
 from verify.semantics.product import Network, Port, Product, Rule, too_many_states
 from verify.semantics.quotient import Bisimilarity
 
