@@ -139,6 +139,11 @@ class Space:
         return not self.first.has_exits
 
     @property
+    def forks(self) -> bool:
+        """Whether a part of the first shape can turn into parts of its own."""
+        return any(isinstance(process, Composition) for part in set(self.first.automata) for process in part.processes)
+
+    @property
     def is_reducible(self) -> bool:
         """Whether there are parts to minimise before they are composed."""
         return self.is_static and len(self.first.automata) > 1
