@@ -20,12 +20,14 @@ EQUIVALENCES = (*BISIMILARITIES, "congruence", *_TWO_WAY)
 PREORDERS = (*_TWO_WAY, "failures", "failures-divergences")
 
 _REDUCTIONS = {
-    **dict.fromkeys(("strong", "congruence", "trace", "simulation", "failures"), Bisimilarity.STRONG),
+    **dict.fromkeys(("strong", "congruence", "trace", "simulation"), Bisimilarity.STRONG),
     **dict.fromkeys(("weak", "branching", "weak-trace", "weak-simulation"), Bisimilarity.BRANCHING),
-    **dict.fromkeys(("divergence-weak", "divergence-branching"), Bisimilarity.DIVERGENCE_BRANCHING),
+    **dict.fromkeys(
+        ("divergence-weak", "divergence-branching", "failures", "failures-divergences"),
+        Bisimilarity.DIVERGENCE_BRANCHING,
+    ),
 }
-"""How a network may be reduced while it is composed. The witness must survive too: one that ends in a stable
-state needs every silent step kept, and one with a loop allows no reduction."""
+"""How a network may be reduced while it is composed."""
 
 
 @question
@@ -56,7 +58,7 @@ def refines(
 
     settings, chosen = Settings.of(options), Preorder(choose("--preorder", preorder, PREORDERS))
     relation = partial(check_refinement, preorder=chosen, max_states=settings.max_states, reduce=settings.reduce)
-    return compare_each(spec, [impl, *more], relation, settings, Shortcuts(_REDUCTIONS.get(preorder), local=True))
+    return compare_each(spec, [impl, *more], relation, settings, Shortcuts(_REDUCTIONS[preorder], local=True))
 
 
 @dataclass

@@ -97,10 +97,6 @@ class Pairing:
         return np.asarray(self.pairs).take(rows[first + 1 :], axis=0)[:, :3]
 
 
-def pair_off(left: LTS, right: LTS, left_labels: Ints, right_labels: Ints) -> bool:
-    return Pairing(left, right, left_labels, right_labels).matched
-
-
 @cython.cfunc
 @cython.inline
 @cython.nogil

@@ -106,15 +106,14 @@ class LTS:
         return range(self.offsets[state], self.offsets[state + 1])
 
     def state(self, number: int) -> State:
-        return replace(self.origin.state(number), number=number)
+        described = self.origin.state(number)
+        return State(described.name, described.places, number)
 
     def step(self, transition: int) -> Step:
-        label = self.labels[transition]
-        return replace(
-            self.origin.step(self.source(transition), transition),
-            action=self.actions[label],
-            target=self.state(int(self.targets[transition])),
-            silent=bool(label == SILENT),
+        label, target = self.labels[transition], self.state(int(self.targets[transition]))
+        described = self.origin.step(self.source(transition), transition)
+        return Step(
+            self.actions[label], target, described.places, bool(label == SILENT), described.note, described.event
         )
 
     def renamed(self, names: Sequence[str | None]) -> Self:

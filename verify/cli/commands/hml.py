@@ -6,7 +6,6 @@ from verify.api.modal import hml
 from verify.api.options import Options
 from verify.api.result import Result
 from verify.cli.options import INPUT, MODEL, shared
-from verify.formats.files import read_source
 
 
 @click.command()
@@ -18,8 +17,4 @@ def command(
     system: tuple[str, ...], formula: str | None, formula_file: str | None, **options: Unpack[Options]
 ) -> Result:
     """Does the initial state satisfy an HML formula?"""
-    if formula is not None and formula_file is None:
-        return hml(*system, formula=formula, **options)
-    if formula is None and formula_file is not None:
-        return hml(*system, formula=read_source(formula_file).text, **options)
-    raise click.UsageError("give either --formula or --formula-file")
+    return hml(*system, formula=formula, formula_file=formula_file, **options)
