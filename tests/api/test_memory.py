@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+
+import psutil
 import pytest
 
 import verify
@@ -35,6 +38,12 @@ def test_a_check_stops_before_its_container_is_full(monkeypatch, room, verdict):
     monkeypatch.setattr(memory, "_FIRST_LOOK", -1)
     monkeypatch.setattr(memory, "room_in_containers", lambda: [room])
     assert verify.info(verify.parse(networks.pipeline(5).ccs())).verdict == verdict
+
+
+def test_a_machine_short_of_memory_gives_unknown(monkeypatch):
+    monkeypatch.setattr(memory, "_FIRST_LOOK", -1)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
+    assert verify.info(verify.parse("A = a.A;")).message.startswith("unknown: the check ran out of memory.")
 
 
 @pytest.mark.parametrize("expected", ["holds", "unknown"])

@@ -1,10 +1,6 @@
-from types import SimpleNamespace
-
-import psutil
 import pytest
 
 import verify
-from verify.api import memory
 
 
 def test_to_networkx_has_the_users_names():
@@ -32,13 +28,6 @@ def test_options_are_checked_on_entry():
         verify.bisim(model, model, equivalence="week")
     with pytest.raises(TypeError):
         verify.info(model, hidden=["go"])
-
-
-def test_a_machine_short_of_memory_gives_unknown(monkeypatch):
-    monkeypatch.setattr(memory, "_SECONDS_BETWEEN_LOOKS", -1)
-    monkeypatch.setattr(memory, "_LEAST_USE", 0)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
-    assert verify.info(verify.parse("A = a.A;")).message == "unknown: the check ran out of memory."
 
 
 def test_every_public_name_can_be_imported():
