@@ -1,5 +1,7 @@
 """Milner's rules by rewriting terms."""
 
+import re
+
 from verify import LTS
 from verify.model import ccs
 
@@ -73,3 +75,46 @@ def random_specification(random):
     p = random_term(random, random.randint(2, 4), random.choice([[], ["P"], ["P", "Q"]]))
     q = random_term(random, random.randint(2, 3), random.choice([[], ["Q"]]))
     return f"Start = {top};\nP = {p};\nQ = {q};\n"
+
+
+def random_twins(random):
+    """`L` is a nested network over shared definitions that may fork, and `R` is a copy with one small change."""
+
+    def action():
+        return random.choice(["a", "b", "tau", "x", "'x", "y", "'y", "'a", "x", "'x"])
+
+    def name():
+        return random.choice(["P0", "P1", "P2"])
+
+    def wrapped(term):
+        if random.random() < 0.5:
+            return f"({term}) \\ {{{', '.join(random.sample('xya', random.randint(1, 2)))}}}"
+        new = ["a", "b", "x", "y", "tau", "'x"]
+        return f"({term})[{', '.join(f'{random.choice(new)}/{old}' for old in random.sample('abxy', 2))}]"
+
+    def sequential(depth):
+        if depth == 0:
+            return name() if random.random() < 0.9 else "0"
+        kind = random.random()
+        if kind < 0.62:
+            return f"{action()}.{sequential(random.choice([0, 0, depth - 1]))}"
+        if kind < 0.85:
+            return f"({action()}.{sequential(depth - 1)} + {action()}.{sequential(0)})"
+        return f"{action()}." + (wrapped(name()) if kind < 0.92 else f"({action()}.0 | {action()}.0)")
+
+    def network(width):
+        left = random.randint(1, max(1, width - 1))
+        term = name() if width == 1 else f"({network(left)} | {network(width - left)})"
+        return wrapped(term) if random.random() < 0.35 else term
+
+    text = f"L = ({network(random.randint(2, 4))}) \\ {{x, y}};\n" + "".join(
+        f"P{i} = {sequential(2)};\n" for i in range(3)
+    )
+    twin = text.replace("L", "R").replace("P", "Q")
+    old, new = random.choice(
+        [(r"\.", ".tau."), (r"Q0(?! =)", "Q1"), (r"(?<!});", f" + {action()}.Q2;"), ("Q1 = ", "Q1 = tau.Q1 + ")]
+    )
+    if places := list(re.finditer(old, twin)):
+        start, end = random.choice(places).span()
+        twin = twin[:start] + new + twin[end:]
+    return text + twin

@@ -4,7 +4,7 @@ import pytest
 
 import verify
 from tests.oracles.ccs import explore, random_specification
-from verify.semantics.ccs import space
+from verify.semantics.ccs import rules, space
 from verify.semantics.ccs.program import program
 
 
@@ -75,6 +75,23 @@ def test_long_and_wide_terms():
     assert size("P = " + "a." * 100_000 + "0;") == (100_001, 100_000)
     assert size("P = " + " + ".join(f"a{i}.P" for i in range(10_000))) == (1, 10_000)
     assert size("P = " + "(" * 5000 + "a.P" + ")" * 5000) == (1, 1)
+    assert size("P = " + "(0 | " * 2000 + "a.0" + ")" * 2000) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("P = a.P" + "".join(f" \\ {{c{i}}}" for i in range(100)), "too many restrictions"),
+        ("P = " + " | ".join(["(a.0 + 'a.0)"] * 100), "meet in more than 1,000 ways"),
+        ("P = " + "(0 | " * 1000 + "a.0" + ") \\ {b}" * 1000, "about 300 levels"),
+    ],
+    ids=["renamings", "handshakes", "nesting"],
+)
+def test_past_a_limit_the_answer_is_unknown(text, reason, monkeypatch):
+    monkeypatch.setattr(rules, "MOST_FATES", 1000)
+    monkeypatch.setattr(rules, "MOST_HANDSHAKES", 1000)
+    result = verify.info(verify.parse(text))
+    assert result.verdict == "unknown" and reason in result.message
 
 
 @pytest.mark.parametrize(

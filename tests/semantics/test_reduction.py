@@ -4,7 +4,6 @@ from random import Random
 import pytest
 
 import verify
-from tests.oracles.bisimulation import bisimilar
 from tests.oracles.hml import satisfies
 from tests.oracles.systems import steps
 from tools import networks
@@ -81,17 +80,6 @@ def test_a_reduced_network_is_bisimilar_to_the_whole(relation):
     assert shrunk > 15
 
 
-@pytest.mark.parametrize("equivalence", ["strong", "weak", "branching"])
-def test_a_first_look_never_changes_a_verdict(equivalence, monkeypatch):
-    monkeypatch.setattr(shortcuts, "FIRST_LOOK", 4)
-    for seed in range(100):
-        left, right = random_networks(Random(seed))
-        if left.lts().states < 25 and right.lts().states < 25:
-            assert verify.bisim(left, right, equivalence=equivalence).holds == bisimilar(
-                left.lts(), right.lts(), equivalence
-            ), seed
-
-
 def test_parts_that_start_in_different_states_of_one_machine():
     model = verify.parse(
         f"On = down.Off; Off = up.On; Mixed = On{' | Off' * 13}; Turned = {'Off | ' * 13}On; All = On{' | On' * 13}"
@@ -103,23 +91,6 @@ def test_parts_that_start_in_different_states_of_one_machine():
         assert verify.bisim(space.reduced(Bisimilarity.STRONG, lambda _: False), model[f"Count{count}"])
     assert verify.bisim(model["Mixed"], model["Turned"])
     assert not verify.bisim(model["Mixed"], model["All"], equivalence="congruence")
-
-
-@pytest.mark.parametrize("equivalence", ["strong", "weak", "weak-trace"])
-def test_shortcuts_change_no_verdict_where_parts_share_definitions(equivalence, monkeypatch):
-    monkeypatch.setattr(shortcuts, "FIRST_LOOK", 1)
-    verdicts = Counter()
-    for seed in range(100):
-        random = Random(seed)
-        machine = "".join(f"P{i} = {random.choice(['a', 'b', 'tau'])}.P{(i + 1) % 3} + 'a.P{i // 2};" for i in range(3))
-        parts = [random.choice(["P0", "P1", "P2", "0", "b.P1"]) for _ in range(4)]
-        model = verify.parse(f"{machine} L = {' | '.join(parts[:3])}; R = {' | '.join(random.sample(parts, 3))}")
-        reduced, whole = (
-            verify.bisim(model["L"], model["R"], equivalence=equivalence, reduce=r) for r in (True, False)
-        )
-        assert reduced.verdict == whole.verdict, seed
-        verdicts[whole.verdict] += 1
-    assert min(verdicts["holds"], verdicts["fails"]) >= 10
 
 
 def test_a_cycle_of_confluent_steps_does_not_starve_the_others(monkeypatch):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import verify
+from tools import networks
 from tools.benchmarks.bisimulation import ltscompare_verdict, written
 from tools.benchmarks.harness import Case, Peer, Scale, Words
 
@@ -14,6 +16,7 @@ PREORDERS = {
     "simulation": "sim",
     "weak-simulation": None,
 }
+_WEAK = ["weak-trace", "failures", "failures-divergences", "weak-simulation"]
 EQUIVALENCES = {"trace": "trace", "weak-trace": "weak-trace", "simulation": "sim"}
 
 
@@ -37,6 +40,25 @@ def cases(folder: Path, scale: Scale) -> Iterator[Case]:
                 )
                 arguments: Words = ["bisim", plain, variant, "--equivalence", ours]
                 yield Case(f"{name}-{suffix} bisim {ours}", arguments, expected, peer)
+    yield from _designs(folder, scale)
+
+
+def _designs(folder: Path, scale: Scale) -> Iterator[Case]:
+    """A large design against a small specification that looks nothing like it."""
+    links, nodes = {"small": (2, 5), "large": (4, 10), "huge": (5, 12)}[scale]
+    protocols, names = networks.alternating_bits(links), list(range(nodes, 0, -1))
+    for name, spec, impl, failing in (
+        ("protocols", networks.counter(links), protocols, ["failures-divergences"]),
+        ("protocols-short", networks.counter(links - 1), protocols, _WEAK),
+        ("election", networks.one_leader(), networks.election(names), []),
+        ("election-twins", networks.one_leader(), networks.election([*names[:-1], nodes]), _WEAK),
+    ):
+        files = [folder / f"{name}-{side}.aut" for side in ("spec", "impl")]
+        for file, network in zip(files, (spec, impl), strict=True):
+            if not file.exists():
+                verify.convert(verify.parse(network.ccs()), output=file)
+        for preorder in _WEAK:
+            yield _refinement(name, files[0], files[1], preorder, "fails" if preorder in failing else "holds")
 
 
 def _refinement(name: str, spec: Path, impl: Path, preorder: str, expected: str) -> Case:
