@@ -155,6 +155,13 @@ def test_the_loop_after_an_early_fault_is_fair():
     assert len(run.steps) - run.loop == 2
 
 
+@pytest.mark.parametrize("start", ["go.(A | B)", "go.(A | B) | C"])
+def test_a_loop_that_may_starve_a_later_part_is_no_witness(start):
+    process = verify.parse(f"Start = {start}; A = a.A; B = b.0; C = c.0;")
+    assert verify.ltl(process, formula="F b", fair=True).verdict == "unknown"
+    assert verify.ltl(process, formula="G !b", fair=True).verdict == "fails"
+
+
 def test_an_early_fault_stands_alone_if_every_way_on_fills_a_queue():
     result = verify.ltl(pair("0 -> 0 : !m", "0 -> 9 : tau"), formula="G !m", queues="mailbox")
     assert (result.witness.kind, len(result.witness.runs[0].steps)) == ("prefix", 1)
@@ -193,6 +200,7 @@ def test_many_guarded_alternatives_work_or_are_refused():
 
     assert switch(60).values == {"m": {"x": 60}}
     assert "over 500 comparisons" in switch(501).message
+    assert "over 500 comparisons" in switch(1001).message
 
 
 def test_too_many_ways_to_meet_are_refused(monkeypatch):

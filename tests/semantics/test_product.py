@@ -5,6 +5,7 @@ import pytest
 
 from tests.oracles.systems import random_lts
 from verify import LTS
+from verify.model.errors import LimitReached
 from verify.semantics.product import Letter, Monitor, Network, Port, Product, Rule
 
 
@@ -113,3 +114,9 @@ def test_a_walk_finds_states_without_expanding_any():
         (move,), cut = product.visit(state)
         assert (move.target, cut) == (state + 1, False)
     assert (product.visit(1000), product.expanded) == (([], True), 0)
+
+
+def test_a_state_with_billions_of_steps_is_refused():
+    star = LTS.of([(0, "a", 1)] * 50_000)
+    with pytest.raises(LimitReached, match="one state has over"):
+        Product(Network([star, star], [Rule(1, Port(0, 1), Port(1, 1))], star.actions)).explore(10)

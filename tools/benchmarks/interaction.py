@@ -31,6 +31,7 @@ class Family(NamedTuple):
     formula: str = ""
 
 
+# Reduction leaves little of `sliding` and `election`, but gcc takes many minutes over a much larger `pan`.
 FAMILIES = {
     "relay": Family(
         partial(protocols.relay, 7),
@@ -40,9 +41,9 @@ FAMILIES = {
     "clients": Family(
         protocols.clients, {"small": (2, 2), "large": (6, 7), "huge": (7, 8)}, 2, "G (Server@q0 -> F Server@0)"
     ),
-    "sliding": Family(protocols.sliding, {"small": (3, 3), "large": (11, 18), "huge": (14, 21)}),
+    "sliding": Family(protocols.sliding, {"small": (3, 3), "large": (11, 18), "huge": (14, 22)}),
     "commit": Family(protocols.commit, {"small": (2, 2), "large": (8, 10), "huge": (9, 12)}, 2),
-    "election": Family(protocols.election, {"small": (3, 3), "large": (10, 30), "huge": (11, 100)}),
+    "election": Family(protocols.election, {"small": (3, 3), "large": (10, 30), "huge": (11, 40)}),
 }
 BANKS = {"small": 3, "large": 30, "huge": 300}
 _WAYS = {"full": ["-DNOREDUCE"], "reduced": [], "shortest": ["-DBFS"]}

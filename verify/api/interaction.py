@@ -38,12 +38,12 @@ def deadlock(*system: Given, **options: Unpack[Options]) -> Verdict:
 
     models, settings = [load(model) for model in system], replace(Settings.of(options), observed=frozenset())
     if models and models[0].format == "bpel":
-        from verify.api.workflows import never_blocks, within_bound
+        from verify.api.workflows import never_blocks, unblocked
 
         if never_blocks(models, settings):
             require_relevant(settings, models)
-            return _ask_parties(within_bound(system_of(models, settings)), settings, check, carries_over=True)
-    return _ask(models, settings, check, carries_over=True)
+            return _ask_parties(unblocked(system_of(models, settings)), settings, check, carries_over=True)
+    return _ask(models, settings, check, carries_over=True, deadlocks=True)
 
 
 @question
@@ -111,31 +111,39 @@ def terminates_system(system: System, settings: Settings, *, every_run: bool = F
 
 
 def _ask(
-    given: Sequence[Given], settings: Settings, check: Check, *, carries_over: bool, fair: bool = False
+    given: Sequence[Given],
+    settings: Settings,
+    check: Check,
+    *,
+    carries_over: bool,
+    fair: bool = False,
+    deadlocks: bool = False,
 ) -> Verdict:
     models = [load(model) for model in given]
     require_relevant(settings, models)
     if models and not _is_process(models, settings):
         return _ask_parties(system_of(models, settings), settings, check, carries_over=carries_over)
-    return _ask_process(models, settings, check, fair=fair)
+    return _ask_process(models, settings, check, fair=fair, deadlocks=deadlocks)
 
 
-def _ask_process(models: Sequence[Model], settings: Settings, check: Check, *, fair: bool) -> Verdict:
+def _ask_process(models: Sequence[Model], settings: Settings, check: Check, *, fair: bool, deadlocks: bool) -> Verdict:
     from verify.api.shortcuts import Shortcuts, decided
     from verify.semantics.communication.process import Process
 
-    def decide(whole: LTS, parts: Network | None = None) -> Verdict:
+    def decide(whole: LTS, parts: Network | None = None, forks: bool = False) -> Verdict:
         (lts,) = observed([whole], settings)
-        return check(Process(lts, parts), settings.max_states, reduce=False).assuming(*lts.assumptions)
+        return check(Process(lts, parts, forks), settings.max_states, reduce=False).assuming(*lts.assumptions)
 
     if len(models) != 1 or models[0].format not in PROCESS_FORMATS:
         return decide(composed(models, settings))
     if not fair:
-        return decided(models, decide, settings, Shortcuts(local=True))
+        return decided(models, decide, settings, Shortcuts(local=True, deadlocks=deadlocks))
     space = exploration(models[0], settings)
     if isinstance(space, LTS):
         return decide(space)
-    return decide(space.explored(), space.first.network if space.is_static else None)
+    return decide(
+        space.explored(), space.first.network if space.is_static else None, space.forks or not space.is_static
+    )
 
 
 def _is_process(models: Sequence[Model], settings: Settings) -> bool:

@@ -425,7 +425,9 @@ class Explorer:
                         other = self._local(state, self.rules[rule, PARTNER])
                         theirs = self._first_with(other, self.rules[rule, PARTNER_LABEL])
                         while (
-                            theirs < self.offsets[other + 1] and self.labels[theirs] == self.rules[rule, PARTNER_LABEL]
+                            self.enabled_count <= self.enabled.shape[0]
+                            and theirs < self.offsets[other + 1]
+                            and self.labels[theirs] == self.rules[rule, PARTNER_LABEL]
                         ):
                             self._offer(rule, own, theirs, component)
                             theirs += 1
@@ -745,6 +747,8 @@ class Explorer:
                     self.slots[slot] = self._tag(i) | cython.cast(cython.uint, first + i + 1)
 
     def _size_batch(self, size: int) -> None:
+        if size > max(1 << 22, 16 * self.labels.shape[0]):
+            raise LimitReached(f"one state has over {size // 2:,} steps, which is the most.")
         self.batch = np.empty(size * self.width, np.uint64)
         self.batch_moves, self.enabled = np.empty((size, 4), np.int32), np.empty((size, 4), np.int32)
         self.batch_hashes = np.empty(size, np.uint64)

@@ -4,7 +4,9 @@ A conversation is the sequence of sends, with what the guards can tell of their 
 imitate rendezvous, so only one inclusion is searched. Its cost is exponential in the configurations at worst.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from verify.checks.interaction.runs import failure
@@ -39,8 +41,15 @@ class _Conversations(NamedTuple):
         return cls(behaviour, product, lts)
 
 
+class _Difference(NamedTuple):
+    """A conversation of so many sends. Only the shortest is `shown`, which takes a replay."""
+
+    sends: int
+    shown: Callable[[], Verdict]
+
+
 def compare(system: System, bound: int, max_states: int) -> Verdict:
-    shortest: Verdict | None = None
+    shortest: _Difference | None = None
     agreed = 0
     try:
         rendezvous = _Conversations.of(replace(system, queues="none"), 1, max_states)
@@ -49,12 +58,12 @@ def compare(system: System, bound: int, max_states: int) -> Verdict:
         for capacity in range(1, bound + 1):
             queued = _Conversations.of(system, capacity, max_states)
             found = _difference(rendezvous, queued, capacity, max_states)
-            if found and (not shortest or _length(found) < _length(shortest)):
+            if found and (not shortest or found.sends < shortest.sends):
                 shortest = found
             is_whole = not is_cut(queued.product).any()
             # A shorter conversation cannot fill longer queues than these.
-            if shortest and (is_whole or _length(shortest) <= capacity + 1):
-                return shortest
+            if shortest and (is_whole or shortest.sends <= capacity + 1):
+                return shortest.shown()
             if is_whole:
                 return _agreement(system, rendezvous, queued, capacity)
             agreed = capacity
@@ -62,11 +71,7 @@ def compare(system: System, bound: int, max_states: int) -> Verdict:
     except LimitReached as reached:
         limit = str(reached)
     so_far = f"queues of up to {counted(agreed, 'message')} add no conversation, but " if agreed else ""
-    return shortest or Verdict(Outcome.UNKNOWN, so_far + limit, fields={"bound": agreed})
-
-
-def _length(verdict: Verdict) -> int:
-    return len(verdict.fields["conversation"])
+    return shortest.shown() if shortest else Verdict(Outcome.UNKNOWN, so_far + limit, fields={"bound": agreed})
 
 
 def _agreement(system: System, rendezvous: _Conversations, queued: _Conversations, capacity: int) -> Verdict:
@@ -92,7 +97,9 @@ def _agreement(system: System, rendezvous: _Conversations, queued: _Conversation
     )
 
 
-def _difference(rendezvous: _Conversations, queued: _Conversations, capacity: int, max_states: int) -> Verdict | None:
+def _difference(
+    rendezvous: _Conversations, queued: _Conversations, capacity: int, max_states: int
+) -> _Difference | None:
     systems, relation = (rendezvous.lts, queued.lts), Bisimilarity.BRANCHING
     pair = Pair.reduced(systems, Union.of(systems, relation), relation)
     if pair is None:
@@ -101,6 +108,11 @@ def _difference(rendezvous: _Conversations, queued: _Conversations, capacity: in
     if excess is None:
         return None
     assert isinstance(excess, Excess)
+    sends = len(excess.trace) + (excess.label != pair.union.final_mark)
+    return _Difference(sends, partial(_shown, pair, excess, queued, capacity))
+
+
+def _shown(pair: Pair, excess: Excess, queued: _Conversations, capacity: int) -> Verdict:
     trace, last, lts = excess.trace, excess.label, queued.lts
     theirs, own = (Replay(Side.of(pair.systems[side], pair.union, side, True), trace) for side in (LEFT, RIGHT))
     finishes = last == pair.union.final_mark
@@ -114,14 +126,15 @@ def _difference(rendezvous: _Conversations, queued: _Conversations, capacity: in
         path.append(next(t for t in lts.leaving(end) if lts.labels[t] == own.side.own_labels[last]))
     path = [t for t in path if t < queued.product.transitions]
     evidence = queued.behaviour.evidence(queued.product, lts.source(path[0]), path)
-    sends = [step for step in evidence.run.steps if step.event and step.event.kind == "send"]
-    conversation = [step.event.message for step in sends if step.event]
+    events = [queued.behaviour.links[label].event for label in queued.product.lts().labels[path].tolist()]
+    sends = {position: event.message for position, event in enumerate(events) if event and event.kind == "send"}
+    conversation = list(sends.values())
     shown = ", ".join(["..."] * (len(conversation) > _MOST_SHOWN) + conversation[-_MOST_SHOWN:])
     if finishes:
         finding = Remark(f"With queues the conversation {shown} can finish. By rendezvous it cannot.")
     else:
         values = " with these values" * bool(evidence.data)
         text = f"Queues allow the conversation {shown}. By rendezvous its last message cannot be sent{values}."
-        finding = Remark(text, sends[-1].places)
+        finding = Remark(text, evidence.run.steps[max(sends)].places)
     summary = f"the system is not synchronizable: queues of {counted(capacity, 'message')} add a conversation."
     return failure(summary, "conversation", evidence, finding, conversation=conversation, bound=capacity)

@@ -195,6 +195,11 @@ class _Search:
             final = self.behaviour.is_final(self.product, end)[0]
             finding = Remark(f"The run ends here{'' if final else ' in a deadlock'}, and nothing more happens.")
             return failure(self._summary(), "lasso", evidence, *settled, finding, *(() if final else evidence.standing))
+        if self.fair and self.behaviour.forks and needed is None:
+            raise LimitReached(
+                "a run breaks the formula, but it may starve a parallel part: --fair can follow only the parts that "
+                f"{self.behaviour.name} starts with. Put all of them in parallel from the start."
+            )
         # The automaton may go round the system's loop before it enters its own.
         while loop and len(path) != needed and self._position(lts, path[loop - 1]) == self._position(lts, path[-1]):
             path.pop()

@@ -78,6 +78,8 @@ class Behaviour:
     parties: Sequence[str] = ()
     agents: Sequence[str] = ()
     """Those to whom a run can be fair, as the `movers` of links number them."""
+    forks = False
+    """Whether parallel parts may start later, which are not among the `agents`."""
     endless: Sequence[str] = ()
     """The parties that have no final state."""
     roots: Sequence[Sequence[int]] | None = None

@@ -16,10 +16,11 @@ class Process(Behaviour):
 
     limit = "some states were not explored."
 
-    def __init__(self, lts: LTS, parts: Network | None = None) -> None:
+    def __init__(self, lts: LTS, parts: Network | None = None, forks: bool = False) -> None:
         if lts.incomplete:
             raise LimitReached(f"{lts.name} lacks some behaviour: {lts.incomplete}")
         self._lts, self.name, self.assumptions, self.names = lts, lts.name, lts.assumptions, frozenset(lts.actions)
+        self.forks = forks
         self.final = [np.zeros(lts.states, np.bool_) if lts.final is None else lts.final]
         links = [Link(None if label == SILENT else a, frozenset([a])) for label, a in enumerate(lts.actions)]
         if parts:

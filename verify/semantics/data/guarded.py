@@ -1,5 +1,6 @@
 """A system with guards as a behaviour: its abstraction, whose runs are given values before they are shown."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,8 +11,9 @@ from time import monotonic
 import numpy as np
 
 from verify.formats.guards import write
+from verify.model.automaton import Party
 from verify.model.errors import InternalError, LimitReached
-from verify.model.guards import Literal, Sort, Value, opaque_names
+from verify.model.guards import Expression, Field, Literal, Operation, Sort, Value, opaque_names, parts
 from verify.model.lts import LTS, Flags, Ints
 from verify.model.steps import State, Step
 from verify.model.verdict import Remark
@@ -24,6 +26,7 @@ from verify.semantics.data.effects import Effects
 from verify.semantics.data.evaluation import as_json
 from verify.semantics.data.predicates import LATEST, Predicates, Slot, Variable
 from verify.semantics.data.relevance import OutOfTime, Relevance
+from verify.semantics.data.solver import MOST_QUESTIONS, too_many_comparisons
 from verify.semantics.data.values import Valuation
 from verify.semantics.product import Letter, Move, Network, Port, Product, Rule
 
@@ -37,6 +40,8 @@ _UNROLLINGS = ((0, 1), (1, 1), (2, 2), (3, 6))
 def refinements(
     wiring: Wiring, max_states: int, *, opaque: Mapping[str, bool] | None = None, telling: bool = False
 ) -> Iterator["Guarded"]:
+    if any(map(_is_overloaded, wiring.system.parties)):
+        raise too_many_comparisons()
     control = Control(wiring, Effects(wiring, Predicates(), telling=telling), max_states)
     relevance = Relevance(control)
     with suppress(OutOfTime):
@@ -47,6 +52,19 @@ def refinements(
                 return
             if control.cyclic:
                 relevance.deadline = min(relevance.deadline, monotonic() + SECONDS)
+
+
+def _is_overloaded(party: Party) -> bool:
+    """Whether one instance of a field must bear too many comparisons. Z3 would take long just to read them."""
+    comparisons: defaultdict[Field, set[Expression]] = defaultdict(set)
+    for t in party.guarded:
+        for part in parts(t.guard, party.vocabulary) if t.guard else ():
+            for field in part.operands if isinstance(part, Operation) and part.operator[0] in "<>=!" else ():
+                if isinstance(field, Field) and not (t.action and t.action.message == field.message):
+                    comparisons[field].add(part)
+    instances = Counter(t.action.message for t in party.transitions if t.action)
+    # Z3 takes `x < 1` and `x >= 1` for one comparison.
+    return any(len(own) > 2 * MOST_QUESTIONS * max(instances[f.message], 1) for f, own in comparisons.items())
 
 
 class Guarded(Behaviour):

@@ -135,10 +135,7 @@ class Solver:
     ) -> list[tuple[bool, ...]]:
         """Each combination of answers that the premise allows, true before false. `between` is called for each."""
         if len(questions) > MOST_QUESTIONS:
-            raise LimitReached(
-                f"over {MOST_QUESTIONS:,} comparisons bear on the same values; merge some of the guards, "
-                "or ask about control flow alone with --ignore-guards."
-            )
+            raise too_many_comparisons()
         names, found = [_answer(position) for position in range(len(questions))], []
         with self._assuming([premise, *(yes == question for (_, yes), question in zip(names, questions, strict=True))]):
             while (model := self._solve()) is not None:
@@ -183,7 +180,8 @@ class Solver:
     def _assuming(self, formulas: Sequence[Term]) -> Iterator[None]:
         self._z3.push()
         try:
-            self._z3.add(*formulas)
+            for formula in formulas:  # `add` would check each one's sort, which takes longer than most questions.
+                z3.Z3_solver_assert(formula.ctx_ref(), self._z3.solver, formula.as_ast())
             yield
         finally:
             self._z3.pop()
@@ -205,6 +203,13 @@ class Solver:
 
 
 TRUE, FALSE = z3.BoolVal(True), z3.BoolVal(False)
+
+
+def too_many_comparisons() -> LimitReached:
+    return LimitReached(
+        f"over {MOST_QUESTIONS:,} comparisons bear on the same values; merge some of the guards, "
+        "or ask about control flow alone with --ignore-guards."
+    )
 
 
 def _checked(solver: Any, seconds: float) -> Any:
