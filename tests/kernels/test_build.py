@@ -39,6 +39,10 @@ assert kernel.__file__.endswith(".py")
 folder = {str(ROOT / "specs/purchase")!r}
 verify.convert(folder + "/orch-commits-early.ccs", output="orch.aut")
 print(verify.bisim(folder + "/chor.ccs", "orch.aut").formula)
+kernel.WORTH_DIGESTING = 1
+assert not verify.bisim(folder + "/chor.ccs", "orch.aut", equivalence="strong")
+assert verify.bisim(verify.parse("A = a.A + a.a.A;"), verify.parse("B = a.B;"), equivalence="strong")
+assert verify.bisim(verify.parse("A = a.b.0;"), verify.parse("B = a.c.0;")).formula == "<<a>><<b>>tt"
 """
     plain = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert plain.returncode == 0, plain.stderr

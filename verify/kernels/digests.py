@@ -56,7 +56,7 @@ def _digest(
                 slot = entry & mask
                 while (entries[slot] ^ entry) * (owners[slot] == i):  # As `and`, this would be hard to predict.
                     slot = (slot + 1) & mask
-                total = total + entry * (owners[slot] != i) & ALL
+                total = total + entry * cython.cast(cython.bint, owners[slot] != i) & ALL
                 owners[slot], entries[slot] = i, entry
             into[i - 1] = total >> 1
 

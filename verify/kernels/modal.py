@@ -84,7 +84,8 @@ class Evaluation:
     def __init__(self, lts: LTS, formula: Formula) -> None:
         self.lts, (self.offsets, self.labels, self.targets) = lts, lts.graph
         self.ops, self.lefts, self.rights, self.kinds = formula.ops, formula.lefts, formula.rights, formula.kinds
-        self.root, used = formula.root, np.diff(group_starts(formula.ops, LOOPS + 1))
+        self.root, self.top = formula.root, 0
+        used = np.diff(group_starts(np.asarray(formula.ops), LOOPS + 1))
         kind_of = {action: kind for kind, (action,) in enumerate(formula.modalities)}  # type: ignore[misc]
         self.kind_of = np.array([kind_of.get(None, -2), *map(kind_of.get, lts.actions[1:], repeat(-1))], np.int32)
         if used[WEAK_DIAMOND] or used[WEAK_DIAMOND + 1] or used[UNTIL]:
