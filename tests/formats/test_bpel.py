@@ -119,7 +119,24 @@ def test_a_long_sequence_with_a_variable_for_each_message():
     assert verify.info(process(seq(*steps))).states == 3001
 
 
-def test_a_flow_with_too_many_interleavings_is_refused_before_they_are_explored():
-    result = verify.deadlock(process(tag("flow", *(send(f"m{number}") for number in range(200)))))
+def test_a_process_with_too_many_transitions_is_given_up(monkeypatch):
+    monkeypatch.setattr("verify.semantics.bpel.space.DEFAULT_MAX_STATES", 2000)
+    calls = process(tag("flow", *(tag("sequence", send(f"m{number}") * 2) for number in range(4))))
+    assert "more than 100 transitions" in verify.deadlock(calls, max_states=2000).message
+    assert verify.deadlock(calls, max_states=5000).holds
+
+
+@pytest.mark.parametrize(
+    ("width", "branch"),
+    [
+        (17, send("m")),
+        (200, send("m")),
+        (11, send("m", outputVariable="v")),
+        (17, when("my:wanted()", send("m"))),
+        (17, tag("pick", get("m", "<empty/>", element="onMessage"))),
+    ],
+)
+def test_a_flow_with_too_many_interleavings_is_refused_before_they_are_explored(width, branch):
+    result = verify.deadlock(process(tag("flow", branch * width)))
     assert result.verdict == "unknown"
     assert "--max-states" in result.message

@@ -1,12 +1,13 @@
 """BPEL files as a system of parties."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from verify.api.models import Model
 from verify.api.options import Settings
 from verify.model.automaton import System
 from verify.model.errors import InputError
-from verify.model.workflow import Scope, Workflow, walk
+from verify.model.workflow import Scope, Unexplored, Workflow, walk
 from verify.semantics.bpel import idling, system
 from verify.semantics.bpel.party import party_name
 
@@ -30,11 +31,19 @@ def within_bound(whole: System) -> System:
     return system.within_bound(whole)
 
 
+def unblocked(whole: System) -> System:
+    """For a process that `never_blocks`: what is not explored of it holds no deadlock either."""
+    (party,) = (bounded := within_bound(whole)).parties
+    party = replace(party, final=party.final.union(state for _, state in bounded.beyond))
+    return replace(bounded, parties=(party,), beyond=frozenset())
+
+
 def never_blocks(models: Sequence[Model], settings: Settings) -> bool:
     """A process that stands alone waits only for its links, which isolated scopes alone can hold back for ever."""
     if len(models) != 1 or settings.choreography or settings.adapter or settings.replace:
         return False
-    return not any(isinstance(a, Scope) and a.isolated for a in walk(workflow_of(models[0]).root))
+    activities = walk(workflow_of(models[0]).root)
+    return not any(isinstance(a, Unexplored) or (isinstance(a, Scope) and a.isolated) for a in activities)
 
 
 def workflow_of(model: Model) -> Workflow:

@@ -69,6 +69,13 @@ def variables(tree: Tree | None) -> int:
     return union(place.variable.bit for place in places(tree))
 
 
+def anonymous(tree: Tree) -> Tree:
+    """The same, without the names of its variables."""
+    if isinstance(tree, Call):
+        return Call(tree.function, tuple(map(anonymous, tree.operands)))
+    return Place(Variable("", 0), tree.path) if isinstance(tree, Place) else tree
+
+
 def calls_out(tree: Tree) -> bool:
     """Whether its value can change while its variables do not, like that of a vendor's clock."""
     vendors = [part for part in subtrees(tree) if isinstance(part, Call) and ":" in part.function.split()[0]]

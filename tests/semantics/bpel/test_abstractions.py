@@ -4,7 +4,7 @@ import pytest
 
 import verify
 from tests.oracles.workflows import condition, get, let, loop, process, reply, runs, send, seq, tag, when
-from tests.semantics.bpel.test_constructs import A, B, C, for_each, scope, throw, variables
+from tests.semantics.bpel.test_constructs import A, B, C, X, Y, for_each, scope, throw, variables
 from tests.semantics.bpel.test_systems import call, start, system
 from verify.semantics.bpel.party import party_of
 
@@ -52,6 +52,18 @@ TWINS = {
         "v",
         "w",
     ),
+    "a read before a write": (
+        lambda *steps: seq(Q, let("m", "$v.a"), *steps, TEST),
+        (let("n", "$m"), let("m", "$v.b")),
+        (let("m", "$v.b"), let("n", "$m")),
+    ),
+    "a part and the whole": (
+        lambda *steps: seq(Q, *steps, TEST),
+        (let("n.a", "$v.x"), let("n", "$v.y")),
+        (let("n", "$v.y"), let("n.a", "$v.x")),
+    ),
+    "variables that nothing writes": (lambda name: seq(let("n", f"my:f(${name})"), TEST), "s", "t"),
+    "the source of a copy in a loop": (lambda name: summing(let("n", f"my:f(${name})")), "n", "m"),
     "predicates": (lambda sign: seq(Q, when(f"$v/item[@k {sign} 1]/x = 1", A, B)), "<", ">"),
     "attributes": (lambda step: seq(Q, when(f"$v/{step} = 1", A, B)), ["x"], ["@x"]),
     "namespaces": (lambda p, q: seq(Q, when(f"$v/{p}:x = 1", A), when(f"$v/{q}:x = 1", B)), "ab", "ba"),
@@ -65,6 +77,41 @@ def test_processes_that_differ_in_their_data_are_not_equal(make, one, other):
     original = process(make(*one))
     assert verify.bisim(original, process(seq("<empty/>", make(*one), name="renamed"), "Q")).holds
     assert not verify.bisim(original, process(make(*other), "Q")).holds
+
+
+def summing(*steps):
+    return seq(Q, let("n", "$v.a"), let("m", "$v.b"), loop("my:more($n, $m)", A, *steps))
+
+
+REWRITES = {
+    "the parts of a variable": (
+        lambda *steps: seq(Q, *steps, TEST),
+        (let("n.a", "$v.x"), let("n.b", "$v.y")),
+        (let("n.b", "$v.y"), let("n.a", "$v.x")),
+    ),
+    "assigns in a loop": (
+        summing,
+        (let("n", "my:f($n)"), let("m", "my:f($m)")),
+        (let("m", "my:f($m)"), let("n", "my:f($n)")),
+    ),
+    "a variable in between": (lambda t: seq(Q, let(t, "$v.a"), let("n", f"my:f(${t})"), TEST), "s", "t"),
+    "a variable in a loop": (lambda t: summing(let(t, "$n"), let("n", f"my:f(${t})")), "s", "t"),
+    "the branches of a pick": (
+        lambda *branches: seq(Q, tag("pick", *branches), TEST),
+        (on("x", let("n", "$v.a")), on("y", let("n", "$v.b"))),
+        (on("y", let("n", "$v.b")), on("x", let("n", "$v.a"))),
+    ),
+    "the name of a loop": (
+        lambda name: seq(Q, tag("while", let("v", "my:f($v)"), condition="my:more($v)", name=name)),
+        "K",
+        "L",
+    ),
+}
+
+
+@pytest.mark.parametrize(("make", "one", "other"), REWRITES.values(), ids=REWRITES)
+def test_a_harmless_rewrite_is_equal(make, one, other):
+    assert verify.bisim(process(make(*one)), process(make(*other), "Q")).holds
 
 
 def test_a_condition_on_the_same_data_matches_in_a_process_that_differs_elsewhere():
@@ -135,6 +182,70 @@ def test_a_write_at_an_index_leaves_the_index_alone():
 
 def test_the_scopes_of_a_counted_loop_are_each_compensated_once():
     assert runs(undoing(6), longest=20) == {" ".join("a" * 6 + "b" * 6)}
+
+
+SAGA = seq(loop("my:more()", X), throw())
+
+
+def test_rounds_past_the_bound_give_no_unreal_failure():
+    three = seq(let("n", "0"), loop("$n < 3", when("true()", X), let("n", "$n + 1")), throw())
+    partners = system(P=three, Q=seq(*map(get, "aaaxxx")))
+    assert [verify.deadlock(*partners, bound=bound).verdict for bound in (2, 3)] == ["unknown", "holds"]
+    unrolled = seq(when("my:more()", seq(X, loop("my:more()", X))), throw())
+    for result in (
+        verify.bisim(process(SAGA), process(unrolled)),
+        verify.ltl(process(SAGA), formula="G(x -> F final)"),
+    ):
+        assert result.verdict == "unknown"
+        assert "more than 4 rounds of the scope at P.bpel:2 can be compensated; --bound" in result.message
+
+
+def test_a_higher_bound_decides_a_loop_that_skips_rounds():
+    body = process(seq(let("n", "0"), loop("$n < 6", when("my:wanted()", X), let("n", "$n + 1")), throw()))
+    verdicts = [verify.ltl(body, formula="F G !x", bound=bound).verdict for bound in (4, 6)]
+    assert verdicts == ["unknown", "holds"]
+
+
+def test_a_failure_within_the_bound_is_still_found():
+    assert verify.ltl(process(SAGA), formula="G(x -> X G !x)").verdict == "fails"
+
+
+def test_compensation_that_cannot_be_noticed_needs_no_bound():
+    either = seq(loop("my:more()", when("my:which()", X, Y)), throw())
+    assert verify.terminates(process(either), bound=2).holds
+    counting = seq(let("n", "0"), loop("my:more()", scope(A, undo=let("n", "$n + 1"))), throw())
+    stuck_at_six = scope(counting, catch=seq("<compensate/>", loop("$n = 6", B)))
+    assert [verify.terminates(process(stuck_at_six), bound=bound).verdict for bound in (4, 6)] == ["unknown", "fails"]
+
+
+def test_folding_leaves_the_scopes_before_the_loop_alone():
+    body = seq(for_each("1", "2", scope(B, undo=send("y"))), loop("my:more()", scope(A, undo="<empty/>")), throw())
+    assert {run.count("y") for run in runs(body, bound=1)} == {2}
+
+
+def test_a_lone_process_has_no_deadlock_in_what_is_not_explored():
+    runaway = seq(Q, let("n", "2"), loop("$n < $v.count", A, let("n", "$n - 1")))
+    saga = seq(Q, loop("my:more()", scope(A, undo=when("$v.paid", B))), throw())
+    assert verify.deadlock(process(runaway)).holds
+    assert verify.deadlock(process(saga)).holds
+    assert verify.deadlock(process(seq(A, tag("my:flowN", B)))).verdict == "unknown"
+
+
+def test_an_uncaught_fault_is_named_with_the_line_that_raises_it():
+    body = "\n".join([scope(throw(), catch=A), scope(when("my:bad()", throw())), B])
+    result = verify.terminates(process(seq(body)))
+    assert result.holds
+    assert "An instance that an uncaught fault ends counts as final: f (P.bpel:3)." in result.message
+    assert "uncaught" not in verify.terminates(process(scope(throw(), catch=A))).message
+
+
+@pytest.mark.parametrize("waiting", [call("ask"), seq(send("ask"), get("answer"))])
+def test_a_partner_that_an_uncaught_fault_leaves_waiting_is_a_deadlock(waiting):
+    answer = send("answer", link="client") if "receive" in waiting else reply("ask", "client")
+    assert verify.deadlock(*system(C=waiting, S=seq(start("ask"), answer))).holds
+    assert (
+        verify.deadlock(*system(C=waiting, S=seq(start("ask"), when("my:bad()", throw()), answer))).verdict == "fails"
+    )
 
 
 @pytest.mark.parametrize("place", ["<sequence>{}</sequence>", "<scope>{}</scope>"])
@@ -213,6 +324,30 @@ def test_a_correlation_set_is_initiated_once_and_first(opening, closing, verdict
     result = verify.deadlock(*shop("open 1", "close 1", opening=opening, closing=closing))
     assert result.verdict == verdict
     assert ("raises correlationViolation" in result.message) == (verdict == "fails")
+
+
+@pytest.mark.parametrize("sets", [SETS, ""])
+def test_each_result_says_that_keys_are_taken_to_match(sets):
+    client = process(seq(send("open"), send("close")), "Client")
+    server = process(sets + seq(get("open", by("yes"), createInstance="yes"), get("close", by("no"))), "Shop")
+    results = [check(client, server) for check in (verify.deadlock, verify.terminates, verify.sync, verify.info)]
+    results += [check(client, server) for check in (verify.compat, verify.interop, verify.mediate)]
+    results += [check(server, server) for check in (verify.bisim, verify.refines, verify.conform)]
+    results += [verify.ltl(client, server, formula="F close"), verify.hml(server, formula="tt")]
+    for result in results:
+        assert (
+            "keys are taken to match, since only the WSDL says where they stand: order (Shop.bpel:2)" in result.message
+        )
+
+
+def test_a_response_uses_the_set_that_its_request_initiates():
+    uses = [tag("correlation", set="order", initiate=i, pattern=p) for i, p in (("no", "response"), ("yes", "request"))]
+    assert runs(SETS + seq(call("ask", tag("correlations", *uses)), A)) == {"ask ask a"}
+
+
+def test_a_response_that_never_came_has_initiated_nothing():
+    uses = tag("correlations", tag("correlation", set="order", initiate="yes", pattern="response"))
+    assert "ask ask_fault ask ask" in runs(SETS + scope(call("ask", uses), catch=call("ask", uses)))
 
 
 def test_an_event_waits_for_its_correlation_set_and_a_scope_has_its_own():

@@ -255,10 +255,8 @@ def test_unknown_bounds_give_any_number_of_rounds(parallel):
     assert runs(for_each("1", "$n", scope(A), parallel=parallel), longest=6) == {" ".join("a" * n) for n in range(7)}
 
 
-def test_compensation_in_a_loop_is_exact_up_to_the_bound_and_then_loses_no_run():
-    found = runs(seq(loop("my:more()", X), throw()), bound=2, longest=8)
-    assert {run for run in found if run.count("a") <= 2} == {"", "a x", "a a x x"}
-    assert {"a a a x x x", "a a a a x x x x"} <= found
+def test_compensation_in_a_loop_is_exact_up_to_the_bound_and_then_adds_no_run():
+    assert runs(seq(loop("my:more()", X), throw()), bound=2, longest=8) == {"", "a x", "a a x x"}
 
 
 def test_a_counter_against_data_is_finite():

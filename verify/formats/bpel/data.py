@@ -215,19 +215,22 @@ class Data:
         is_event = (parent := scope.getparent()) is not None and xml.name(parent) == "onEvent"
         for element in members(scope, "correlationSets", "correlationSet"):
             name, properties = attribute(element, "name"), tuple(map(local, attribute(element, "properties").split()))
-            self.note("Correlation sets are taken to match, unless a sender is known to break them", element, name)
             variable = self.declare(f"correlation set {name}")
             if not is_event:
                 self._properties[variable] = properties
 
     def correlations(self, element: Element, *, creates: bool = False) -> tuple[Correlation, ...]:
-        """BPEL 1.1 has no `join`, and lets each of several start activities say `yes`."""
+        """BPEL 1.1 has no `join`, and lets each of several start activities say `yes`.
+
+        A response comes last, and may not come at all, so all that it does is initiate a set that is still free.
+        """
         found = []
-        for use in members(element, "correlations", "correlation") if self._properties else ():
-            variable = self._names.get(f"correlation set {attribute(use, 'set')}")
-            if variable in self._properties:
-                initiates = attribute(use, "initiate", "initiation").lower() or "no"
-                strict = {"no": False} if self.old or creates else {"no": False, "yes": True}
+        for use in sorted(members(element, "correlations", "correlation"), key=_is_on_response):
+            name, initiates = attribute(use, "set"), attribute(use, "initiate", "initiation").lower() or "no"
+            self.note("Correlation keys are taken to match, since only the WSDL says where they stand", element, name)
+            if (variable := self._names.get(f"correlation set {name}")) in self._properties:
+                is_lenient = self.old or creates or _is_on_response(use)
+                strict = {"no": False} if is_lenient else {"no": False, "yes": True}
                 found.append(Correlation(variable, self._properties[variable], strict.get(initiates)))
         return tuple(found)
 
@@ -241,6 +244,10 @@ class Data:
     def data_type(self, name: str) -> str | None:
         """The type of a fault's variable: None with no variable, and empty if it is not declared."""
         return (self.variable(name).type or "") if name else None
+
+
+def _is_on_response(correlation: Element) -> bool:
+    return attribute(correlation, "pattern") in ("response", "in")
 
 
 def declared_type(element: Element, prefix: str = "") -> str | None:

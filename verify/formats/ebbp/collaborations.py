@@ -140,11 +140,8 @@ class _Graph:
         name = next(filter(None, map(name_of, conditions)), "")
         if outcome and not name and self._outcomes[_outcome(element)] < 2:
             return Guard(outcome, outcome)
-        return (
-            Guard(name or expression or outcome, expression or outcome or name)
-            if name or expression or outcome
-            else None
-        )
+        name = name or expression or outcome
+        return Guard(name, expression or outcome or name) if name else None
 
     def _ends(self, element: Element, side: str) -> list[Element]:
         """The elements that name where links come from, or go to: children in 2.0, and the element itself in 1.01."""

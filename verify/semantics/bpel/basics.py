@@ -6,7 +6,6 @@ from verify.model import workflow as w
 from verify.model.automaton import Direction
 from verify.model.guards import Expression, Operation
 from verify.model.notes import Notes
-from verify.model.source import Span
 from verify.model.xpath import Call, Place, Tree, places, show
 from verify.semantics.bpel import store as s
 from verify.semantics.bpel.cascades import Cascades
@@ -31,11 +30,8 @@ class Basics:
     """Assignments, messages and tests. `abstractions` collects the places at which precision was given up."""
 
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
-        self.facts, self.symbols, self.partners = (
-            Facts(workflow, [*partners.exported, *partners.keys]),
-            symbols,
-            partners,
-        )
+        self.symbols, self.partners = symbols, partners
+        self.facts = Facts(workflow, [*partners.exported, *partners.keys])
         self.racing, self.counters = racing(self.facts), Counters(self.facts)
         self.abstractions = Notes()
         self.watched: Container[w.Activity] = ()
@@ -140,12 +136,6 @@ class Basics:
             only = conditions[0].tree if len(conditions) == 1 else None
             step.note = f"not({show(only)})" if only else "otherwise"
         yield step
-
-    def guess(self, what: str, trees: Sequence[Tree | None], at: Span) -> Expression | None:
-        """The guard of a choice that stands for a count which is not known. Only a comparison needs one."""
-        if not self.partners.compared or None in trees:
-            return None
-        return self.symbols.opaque(Call(what, tuple(filter(None, trees))), at, volatile=True)
 
     def _write(self, step: Step, store: Store, place: Place, new: s.Content) -> None:
         variable = place.variable

@@ -1,8 +1,7 @@
 """Forward analysis of an explored process: what is so in each state, whichever run leads there."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import reduce
+from collections.abc import Callable, Mapping, Sequence
 from heapq import heappop, heappush
 from typing import Any, TypeVar
 
@@ -15,7 +14,7 @@ Fact = TypeVar("Fact")
 def spread(
     space: Space[Any],
     initial: Fact,
-    after: Callable[[Fact, Step], Fact],
+    after: Callable[[Fact, Sequence[Step]], Fact],
     joined: Callable[[int, Fact, Fact | None], Fact],
 ) -> dict[int, Fact]:
     """`joined` adds one way into a state to those that are known, if any. Outside loops each state is visited once."""
@@ -23,13 +22,13 @@ def spread(
     for edge in space.edges:
         leaving[edge.source].append(edge)
     ranks = _ranks(leaving)
-    facts = {0: reduce(after, space.opening, initial)}
+    facts = {0: after(initial, space.opening)}
     todo, waiting = [(ranks[0], 0)], {0}
     while todo:
         waiting.remove(source := heappop(todo)[1])
         for _, step, _, trail, target in leaving[source]:
             known = facts.get(target)
-            facts[target] = joined(target, reduce(after, trail, after(facts[source], step)), known)
+            facts[target] = joined(target, after(facts[source], (step, *trail)), known)
             if facts[target] != known and target not in waiting:
                 heappush(todo, (ranks[target], target))
                 waiting.add(target)

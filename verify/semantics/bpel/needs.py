@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 from verify.model import workflow as w
@@ -21,7 +21,9 @@ class Needs:
         self._messages: list[str] = []
         self._bits: dict[Variable, dict[str, int]] = defaultdict(dict)
         self._masks: dict[Variable, int] = defaultdict(int)
-        self._origins = spread(space, 0, self._after, lambda _, new, known: new | (known or 0))
+        self._origins = spread(
+            space, 0, lambda known, steps: reduce(self._after, steps, known), lambda _, new, known: new | (known or 0)
+        )
         self._sources = {
             link: activity
             for activity in space.machine.facts.activities

@@ -80,11 +80,10 @@ def behaviour_of(
     states = {name: space.places(number)[0] for number, name in enumerate(names)}
     final = frozenset(name for name, (term, _, _) in zip(names, space.states, strict=True) if term is None) - {BEYOND}
     party = Party(party_name(workflow), states, names[0], final, transitions, {}, vocabulary, workflow.root.at)
-    notes = (*workflow.notes, *machine.abstractions.sentences)
     handled = [
         a for a in machine.facts.activities if isinstance(a, w.Send) and a in partners.faults and machine.caught(a)
     ]
-    return Behaviour(party, [edge.step for edge in space.edges], notes, space.incomplete, handled)
+    return Behaviour(party, [edge.step for edge in space.edges], machine.assumptions(), space.incomplete, handled)
 
 
 def _forgotten(edges: Sequence[Edge], symbols: Symbols, vocabulary: Vocabulary) -> list[tuple[str, ...]]:

@@ -6,19 +6,21 @@ has a digest of the whole process, and matches only in a process that does the v
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from verify.formats.guards import write
 from verify.model import workflow as w
 from verify.model.automaton import Direction
-from verify.model.guards import opaque_names
-from verify.model.xpath import Variable, calls_out, places, show
+from verify.model.guards import ConditionName, Expression, Operation, Vocabulary, opaque_names
+from verify.model.xpath import Place, Variable, anonymous, calls_out, places, show
 from verify.semantics.bpel.dataflow import spread
-from verify.semantics.bpel.facts import STARTED
+from verify.semantics.bpel.facts import Facts
 from verify.semantics.bpel.space import Space
 from verify.semantics.bpel.steps import Step
+from verify.semantics.bpel.store import overlap
 from verify.semantics.bpel.symbols import digest
 
 
@@ -32,7 +34,9 @@ class Origin(NamedTuple):
 Origins = Mapping[Variable, Origin | None]
 """None stands for a value whose origin depends on the run."""
 
-_UNWRITTEN = Origin("unwritten")
+_UNWRITTEN = "unwritten "
+_OUTSIDE = Place(Variable("", 0))
+"""What a vendor's function may read and change."""
 
 
 def final_names(space: Space[Any]) -> dict[str, str]:
@@ -54,33 +58,71 @@ def final_names(space: Space[Any]) -> dict[str, str]:
             if variable.bit & live
         }
 
-    initial: Origins = {STARTED: None}
-    origins = spread(space, initial, lambda known, step: _after(step, known, facts.data, facts.unsteady), joined)
+    initial: Origins = {}
+    origins = spread(space, initial, partial(_after, facts), joined)
     whole, names = cache(lambda: _digest_of(space)), {}
     for name, states in tests.items():
-        seen = {tuple(origins[s].get(v, _UNWRITTEN) for v in symbols.doubts[name].variables) for s in states}
+        seen = {tuple(_origin(v, origins[s]) for v in symbols.doubts[name].variables) for s in states}
         is_fixed = len(seen) == 1 and None not in (read := seen.pop()) and not symbols.doubts[name].bit & facts.unsteady
         if words := _words(list(filter(None, read))) if is_fixed else f"data that varies, in process {whole()}":
             names[name] = f"{name} (of {words})"
     return names
 
 
-def _after(step: Step, known: Origins, tracked: int, unsteady: int) -> Origins:
-    node, origins = step.activity, dict(known)
-    if isinstance(node, w.Assign):
-        for source, target, _ in node.copies:
-            if target.variable.bit & tracked:
-                read = [place.variable for place in (*places(source), *[target] * bool(target.path))]
-                parts = [None if v.bit & unsteady else origins.get(v, _UNWRITTEN) for v in read]
-                if source and calls_out(source):
-                    parts.append(_latest(f" {show(source)}", origins))
-                origins[target.variable] = source and _made(f"{show(source)} to {target.path}", parts)
-        return origins
-    origins.update(dict.fromkeys(step.writes))
-    if step.direction is Direction.RECEIVE and isinstance(node, w.Messaging):
-        latest = _latest(f"{node.endpoint.link}?{step.message}", origins)
-        origins.update((place.variable, latest._replace(recipe="".join(path))) for path, place in step.received)
+def _origin(variable: Variable, origins: Origins) -> Origin | None:
+    return origins.get(variable, Origin(_UNWRITTEN + variable.name))
+
+
+def _after(facts: Facts, known: Origins, steps: Sequence[Step]) -> Origins:
+    origins = dict(known)
+    for event in _events(facts, steps):
+        if isinstance(event, w.Copy):
+            source, target, _ = event
+            read = [place.variable for place in (*places(source), *[target] * bool(target.path))]
+            inputs = [None if variable.bit & facts.unsteady else _origin(variable, origins) for variable in read]
+            if source and calls_out(source):
+                inputs.append(_latest(f" {show(source)}", origins))
+            origins[target.variable] = source and _made(_shape(event), inputs)
+            continue
+        origins.update(dict.fromkeys(event.writes))
+        if event.direction is Direction.RECEIVE and isinstance(event.activity, w.Messaging):
+            latest = _latest(f"{event.activity.endpoint.link}?{event.message}", origins)
+            origins.update((place.variable, latest._replace(recipe="".join(path))) for path, place in event.received)
     return origins
+
+
+def _events(facts: Facts, steps: Iterable[Step]) -> Iterator[Step | w.Copy]:
+    """The steps, with their copies in place of the assigns."""
+    for assigns, run in groupby(steps, lambda step: isinstance(step.activity, w.Assign)):
+        if assigns:
+            copies = (copy for step in run if isinstance(step.activity, w.Assign) for copy in step.activity.copies)
+            yield from _in_order([copy for copy in copies if copy.target.variable.bit & facts.data])
+        else:
+            yield from run
+
+
+def _in_order(copies: Sequence[w.Copy]) -> list[w.Copy]:
+    """One order for all that have the same effect: each copy stands as early as those that it conflicts with allow."""
+    last: dict[Variable, dict[tuple[Place, bool], int]] = defaultdict(dict)
+    ranked = []
+    for copy in copies:
+        uses = [(copy.target, True), *((place, False) for place in places(copy.source))]
+        uses += [(_OUTSIDE, True)] * bool(copy.source and calls_out(copy.source))
+        conflicts = (
+            rank
+            for place, writes in uses
+            for (other, wrote), rank in last[place.variable].items()
+            if (writes or wrote) and overlap(place, other)
+        )
+        own = max(conflicts, default=0) + 1
+        for use in uses:
+            last[use[0].variable][use] = max(own, last[use[0].variable].get(use, 0))
+        ranked.append(((own, _shape(copy), copy.target.variable.name), copy))
+    return [copy for _, copy in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _shape(copy: w.Copy) -> str:
+    return f"{copy.source and show(anonymous(copy.source))} to {copy.target.path}"
 
 
 def _latest(source: str, origins: dict[Variable, Origin | None]) -> Origin:
@@ -92,10 +134,10 @@ def _latest(source: str, origins: dict[Variable, Origin | None]) -> Origin:
     return Origin("", ((source, 0),))
 
 
-def _made(how: str, parts: Iterable[Origin | None]) -> Origin | None:
+def _made(how: str, read: Iterable[Origin | None]) -> Origin | None:
     inputs: dict[tuple[str, int], int] = {}
     recipes = []
-    for part in parts:
+    for part in read:
         if part is None:
             return None
         recipes.append((part.recipe, [inputs.setdefault(one, len(inputs)) for one in part.inputs]))
@@ -104,7 +146,7 @@ def _made(how: str, parts: Iterable[Origin | None]) -> Origin | None:
 
 def _words(read: list[Origin]) -> str:
     """The messages, and a digest unless the variables hold just those. The name of a call begins with a blank."""
-    if all(origin == _UNWRITTEN for origin in read):
+    if all(origin.recipe.startswith(_UNWRITTEN) for origin in read):
         return ""
     inputs = [(name, age) for origin in read for name, age in origin.inputs if not name.startswith(" ")]
     words = [f"{name} {age} earlier" if age else name for name, age in inputs]
@@ -114,29 +156,48 @@ def _words(read: list[Origin]) -> str:
 
 
 def _digest_of(space: Space[Any]) -> str:
-    """Of all that the process does with its variables. Layout and the names of activities do not count."""
-    numbers: dict[Variable, int] = {}
+    """Of all that the process does with its variables. Layout, names and the order of branches do not count."""
+    facts, vocabulary = space.machine.facts, space.machine.symbols.vocabulary
 
-    def copies(step: Step) -> list[w.Copy]:
-        written = step.activity.copies if isinstance(step.activity, w.Assign) else ()
-        return [copy for copy in written if copy.target.variable.bit & space.machine.facts.data]
+    def spelled(steps: Iterable[Step]) -> tuple[str, list[Place]]:
+        """What the steps do, and the variables with which they do it."""
+        words: list[object] = []
+        used: list[Place] = []
+        for event in _events(facts, steps):
+            if isinstance(event, w.Copy):
+                words.append(_shape(event))
+                used += [event.target, *places(event.source)]
+            elif event.note or event.message or event.guard or event.writes:
+                node, guard = event.activity, event.guard
+                trees = [
+                    event.condition,
+                    *(p for _, p in event.received),
+                    node.data if isinstance(node, w.Throw) else None,
+                ]
+                words += [
+                    node.endpoint.link if isinstance(node, w.Messaging) else "",
+                    [event.message, guard and write(_unnamed(guard, vocabulary)), *(p for p, _ in event.received)],
+                    [tree and show(anonymous(tree)) for tree in trees],
+                    list(event.writes.values()),
+                ]
+                used += [place for tree in trees for place in places(tree)]
+        return repr(words), used
 
-    def spelled(step: Step) -> object:
-        node = step.activity
-        trees = [step.condition, *(tree for copy in copies(step) for tree in copy[:2]), *(p for _, p in step.received)]
-        trees += [node.data] if isinstance(node, w.Throw) else []
-        return (
-            node.endpoint.link if isinstance(node, w.Messaging) else "",
-            [step.message, step.guard and write(step.guard), *(path for path, _ in step.received)],
-            [tree and show(tree) for tree in trees],
-            [numbers.setdefault(place.variable, len(numbers)) for tree in trees for place in places(tree)],
-            list(step.writes.values()),
-        )
+    leaving = defaultdict(list, {-1: [(*spelled(space.opening), 0)]})
+    for edge in space.edges:
+        leaving[edge.source].append((*spelled([edge.step, *edge.trail]), edge.target))
+    states, rows = {-1: 0}, []
+    variables: dict[Variable, int] = {}
+    for source in (todo := [-1]):
+        for text, used, target in sorted(leaving[source], key=lambda edge: edge[0]):
+            todo += [target] * (target not in states)
+            numbers = [variables.setdefault(place.variable, len(variables)) for place in used]
+            rows.append((states[source], text, numbers, states.setdefault(target, len(states))))
+    return digest(rows)
 
-    def trail(steps: Iterable[Step]) -> list[object]:
-        return [
-            spelled(step) for step in steps if step.note or step.message or step.guard or step.writes or copies(step)
-        ]
 
-    edges = [(e.source, trail([e.step, *e.trail]), e.target) for e in space.edges]
-    return digest((trail(space.opening), edges))
+def _unnamed(guard: Expression, vocabulary: Vocabulary) -> Expression:
+    """A condition may be named after its activity."""
+    if isinstance(guard, Operation):
+        return Operation(guard.operator, tuple(_unnamed(operand, vocabulary) for operand in guard.operands))
+    return (vocabulary.conditions[guard.name].definition if isinstance(guard, ConditionName) else None) or guard

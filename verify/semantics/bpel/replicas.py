@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from verify.model import workflow as w
-from verify.model.guards import Operation, Value
-from verify.model.xpath import Tree
+from verify.model.guards import Expression, Operation, Value
+from verify.model.xpath import Call, Tree
 from verify.semantics.bpel import terms as t
 from verify.semantics.bpel.control import Context, Control
 from verify.semantics.bpel.counters import MOST_CEILING
@@ -103,7 +103,7 @@ class Replicas(Control):
         if needed == 0 or not (left or running):
             yield Step(node, None, inert=True)
             return
-        more = self.guess("another round", (node.first, node.last), node.at) if counter is None else None
+        more = self._guess("another round", node, node.first, node.last) if counter is None else None
         if left and len(running) < (self.bound if node.parallel else 1):
             step = Step(
                 node, node.body, inert=counter is not None and needed != -1, note="another round" * (counter is None)
@@ -121,7 +121,7 @@ class Replicas(Control):
                 node, term._replace(left=0), note="no more rounds", guard=more and Operation("not", (more,)), branch=1
             )
         if (needed or 0) < 0 and (node.parallel or not running):
-            enough = self.guess("enough rounds", [node.enough and node.enough.tree], node.at)
+            enough = self._guess("enough rounds", node, node.enough and node.enough.tree)
             yield Step(node, terminated(term), note="enough rounds", guard=enough, branch=2)
         for index, step in self.each(running, store, context):
             after = term._replace(running=self.among(running, index, step.term))
@@ -131,6 +131,12 @@ class Replicas(Control):
                     after = after._replace(needed=needed - 1)
             step.term = terminated(after) if step.fault or after.needed == 0 else after
             yield step
+
+    def _guess(self, what: str, node: w.ForEach, *counts: Tree | None) -> Expression | None:
+        """The guard of a choice that stands for a count which is not known. Only a comparison needs one."""
+        if not self.partners.compared or None in counts:
+            return None
+        return self.symbols.opaque(Call(what, tuple(filter(None, counts))), node.at, volatile=True)
 
     def _replica(self, term: t.Replica, store: Store, context: Context) -> Iterator[Step]:
         own = {key: content for key, content in store.items() if not key.bit & term.owned}

@@ -190,8 +190,10 @@ def can_abandon(behaviour: Behaviour, request: Port, wiring: Wiring) -> bool:
     for transition, step in zip(party.transitions, behaviour.steps, strict=True):
         node = step.activity
         is_its = transition.action and isinstance(node, w.Messaging) and wiring.port(node) == request
-        taking += [transition.target] * bool(is_its and isinstance(node, w.Receive))
-        others += [transition] * (not (is_its and isinstance(node, w.Send)))
+        if is_its and isinstance(node, w.Receive):
+            taking.append(transition.target)
+        if not (is_its and isinstance(node, w.Send)):
+            others.append(transition)
     return not party.final.union(reaching(others, lambda t: t.target in party.final)).isdisjoint(taking)
 
 

@@ -1,38 +1,24 @@
-"""The steps of scopes, with their fault, event, compensation and termination handlers (WS-BPEL 2.0, section 12).
+"""The steps of scopes, with their fault, event and termination handlers (WS-BPEL 2.0, section 12)."""
 
-Scopes are compensated one at a time, in the reverse of the order in which they completed.
-"""
-
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
-from itertools import takewhile
 
 from verify.model import workflow as w
-from verify.model.xpath import Place, Variable, places
+from verify.semantics.bpel.compensation import Compensation
 from verify.semantics.bpel.control import Context
 from verify.semantics.bpel.facts import STARTED
 from verify.semantics.bpel.isolation import Isolation
-from verify.semantics.bpel.replicas import Replicas
 from verify.semantics.bpel.steps import Partners, Step
-from verify.semantics.bpel.store import FALSE, Store, read
+from verify.semantics.bpel.store import FALSE, Store
 from verify.semantics.bpel.symbols import Symbols
-from verify.semantics.bpel.terms import (
-    Completed,
-    InScope,
-    Isolated,
-    Phase,
-    Replica,
-    Term,
-    Undoing,
-    parts_of,
-    terminated,
-    together,
-)
+from verify.semantics.bpel.terms import InScope, Isolated, Phase, Term, isolating, parts_of, terminated, together
+
+_UNCAUGHT = "An instance that an uncaught fault ends counts as final"
 
 
-class Machine(Replicas):
+class Machine(Compensation):
     """The whole semantics of one process."""
 
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners, bound: int) -> None:
@@ -40,13 +26,24 @@ class Machine(Replicas):
         self.rules |= {
             w.Scope: self._begin_scope,
             w.Throw: self._throw,
-            w.Compensate: self._compensate,
             InScope: self._in_scope,
-            Undoing: self._undoing,
             Isolated: self._isolated,
         }
         is_needed = any(isinstance(a, w.Scope) and a.isolated for a in self.facts.activities)
         self._isolation = Isolation(self.facts) if is_needed else None
+        self._raisers: dict[tuple[w.Activity, w.Fault], dict[w.Activity, None]] = defaultdict(dict)
+        """What brings a fault to a scope: the activities that raise it, and the scopes that pass it on."""
+        self._uncaught: dict[w.Fault, None] = {}
+
+    def assumptions(self) -> tuple[str, ...]:
+        """What the steps that were made so far rest on."""
+        for fault in self._uncaught:
+            for activity in (way := [self.facts.workflow.root]):
+                way += [inner for inner in self._raisers[activity, fault] if isinstance(inner, w.Scope)]
+                for raiser in self._raisers[activity, fault]:
+                    if not isinstance(raiser, w.Scope) and raiser.tag != w.DEFAULT:
+                        self.abstractions.add(_UNCAUGHT, fault.name, raiser.at)
+        return (*self.facts.workflow.notes, *self.abstractions.sentences)
 
     def enabled(self, term: Term, store: Store) -> Iterable[Step]:
         """The steps of the whole process."""
@@ -81,7 +78,7 @@ class Machine(Replicas):
         return f"the {scope.tag} {scope.name}".strip()
 
     def _begin_scope(self, node: w.Scope, store: Store, context: Context) -> Iterator[Step]:
-        term = _isolating(InScope(node, Phase.RUNNING, node.body, events=((),) * len(node.events)))
+        term = isolating(InScope(node, Phase.RUNNING, node.body, events=((),) * len(node.events)))
         yield Step(node, term, node.termination.tag == w.DEFAULT, True, cleared=node.owned & self.facts.tracked)
 
     def _in_scope(self, term: InScope, store: Store, context: Context) -> Iterator[Step]:
@@ -128,8 +125,9 @@ class Machine(Replicas):
     def _within(self, step: Step, term: InScope) -> Step:
         """A step of the scope's activity or of an event handler, which has led to `term`."""
         if step.completes:
-            term, step.completes = term._replace(completed=self._added(term.completed, step.completes)), None
+            term, step.completes = term._replace(completed=self.added(term.completed, step.completes)), None
         if fault := step.fault:
+            self._raisers[term.node, fault][step.activity] = None
             standard = fault.namespace == w.STANDARD and fault.name != "joinFailure"
             step.exits |= standard and term.node.exits_on_standard_fault
             rest = together(map(terminated, parts_of(term)))
@@ -139,44 +137,16 @@ class Machine(Replicas):
 
     def _complete(self, term: InScope, store: Store) -> Step:
         node = term.node
-        step = Step(node, None)
-        if term.completed or node.compensation.tag != w.DEFAULT:
-            owned = self.facts.snapshots.get(node, 0) & self._with_counter(node)
-            snapshot = [(key, known) for key, known in store.items() if isinstance(key, Variable) and key.bit & owned]
-            snapshot.sort(key=lambda item: item[0].bit)
-            step.completes = Completed(node, tuple(snapshot), term.completed, self._most_kept(node, store))
+        step = Step(node, None, completes=self.completion(term, store))
         step.inert = not (step.completes or node.events) and node.termination.tag == w.DEFAULT
         return self.dead_paths(step, node, store)
-
-    def _most_kept(self, node: w.Scope, store: Store) -> int:
-        """A scope that runs in each round of a loop that counts is kept for as many rounds as the counter is."""
-        loop = next((a for a in w.ancestors(node, self.facts.parents) if not isinstance(a, w.Sequence)), None)
-        tested = places(loop.condition.tree) if isinstance(loop, w.Loop) else []
-        if not all(type(read(store, place)) in (int, Fraction) for place in tested):
-            return self.bound
-        return max([self.bound, *(self.counters.ceilings.get(place.variable, 0) for place in tested)])
-
-    def _with_counter(self, node: w.Scope) -> int:
-        """The variables of a scope. The counter of a forEach belongs to the scope within it."""
-        parent = self.facts.parents.get(node)
-        return parent.owned if isinstance(parent, w.ForEach | w.Handler) else node.owned
-
-    def _added(self, completed: tuple[Completed, ...], new: Completed) -> tuple[Completed, ...]:
-        """A loop can complete scopes without end, so all but the last few completions of each are folded."""
-        same = [index for index, old in enumerate(completed) if old.scope is new.scope and not old.folded]
-        if len(same) < new.most or new.scope not in self.counters.repeated:
-            return (*completed, new)
-        subject = f"But for its last {new.most} rounds, a scope in a loop is compensated any number of times"
-        self.abstractions.add(subject, new.scope.name, new.scope.at)
-        first, last = next(index for index, old in enumerate(completed) if old.scope is new.scope), same[0] + 1
-        folded = dict.fromkeys(old._replace(snapshot=(), folded=True) for old in completed[first:last])
-        return (*completed[:first], *folded, *completed[last:], new)
 
     def _handling(self, term: InScope, inner: Term, store: Store, context: Context) -> Iterator[Step]:
         is_handler = term.phase in (Phase.HANDLING, Phase.QUITTING)
         for step in self.steps(inner, store, Context(term.completed, term.fault) if is_handler else context):
             node, phase, _, completed, fault, _, _ = term
             if is_handler and step.fault:
+                self._raisers[node, step.fault][step.activity] = None
                 phase, completed, fault = Phase.FAILING, (), step.fault if phase is Phase.HANDLING else None
             elif is_handler and step.undoes:
                 undone, step.undoes = set(step.undoes), ()
@@ -198,42 +168,10 @@ class Machine(Replicas):
             yield Step(node, term._replace(phase=Phase.QUITTING, inner=node.termination), inert=True)
         elif term.phase is Phase.FAILING and term.fault:
             if node is self.facts.workflow.root:
-                self.abstractions.add(
-                    "An instance that an uncaught fault ends counts as final", term.fault.name, node.at
-                )
+                self._uncaught[term.fault] = None
             yield Step(node, None, fault=term.fault)
         else:
             yield self.dead_paths(Step(node, None, inert=True, recovers=node), node, store)
-
-    def _compensate(self, node: w.Compensate, store: Store, context: Context) -> Iterator[Step]:
-        chosen = tuple(one for one in context.completed if node.target in (None, one.scope.name))
-        yield Step(node, Undoing(node, chosen) if chosen else None, not chosen, True, undoes=chosen)
-
-    def _undoing(self, term: Undoing, store: Store, context: Context) -> Iterator[Step]:
-        node, left, inner = term
-        if inner is not None:
-            for step in self.steps(inner, store, context):
-                if not step.fault and left:
-                    step.term = Undoing(node, left, step.term)
-                yield step
-            return
-        scope, snapshot, inside, _, folded = left[-1]
-        handler = _isolating(InScope(scope, Phase.HANDLING, scope.compensation, inside))
-        if owned := self.facts.snapshots.get(scope, 0) & self._with_counter(scope):
-            handler = Replica(owned, snapshot, handler)
-        step = Step(node, Undoing(node, left[:-1], handler), at=scope.at, note=f"compensates {scope.name}".strip())
-        yield step
-        if folded:
-            again = self.guess("earlier rounds", [Place(STARTED)], scope.at)
-            yield replace(step, term=Undoing(node, left, handler), guard=again, branch=1)
-            # Folded completions may have alternated, so any of those that stand together can be the next.
-            first = len(left) - len(list(takewhile(lambda one: one.folded, reversed(left))))
-            if first < len(left) - 1:
-                yield Step(node, Undoing(node, (*left[:first], left[-1], *left[first:-1])), branch=2)
-
-
-def _isolating(term: InScope) -> Term:
-    return Isolated(term.node, False, term, term.phase is Phase.HANDLING) if term.node.isolated else term
 
 
 def _with_events(term: InScope, index: int, instances: tuple[Term, ...]) -> InScope:

@@ -4,6 +4,7 @@ A silent step that is inert, or the only one on offer, gets no state of its own.
 bisimilarity with divergence, and leaves states only where the process waits, chooses or races.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -15,6 +16,7 @@ from verify.model import progress
 from verify.model import workflow as w
 from verify.model.depth import deep
 from verify.model.errors import LimitReached, listing
+from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.source import Span
 from verify.semantics.bpel.facts import STARTED
 from verify.semantics.bpel.scopes import Machine
@@ -24,6 +26,9 @@ from verify.semantics.bpel.terms import Term, leaves
 
 BEYOND = "beyond_the_limit"
 """The name of the one state that stands for all that is not explored."""
+
+STATES_PER_STEP = 20
+"""A step takes the memory of many states of a product, so each counts for this many against `--max-states`."""
 
 Memory = TypeVar("Memory", bound=Hashable)
 
@@ -72,6 +77,7 @@ class Space(Generic[Memory]):
     beyond: int | None = None
     """The state to which each step leads that is cut."""
     _unexpanded: dict[int, Sequence[Move[Memory]]] = field(default_factory=dict)
+    _steps: int = 0
     _numbers: dict[Hashable, int] = field(default_factory=dict)
     _shortcuts: dict[Hashable, tuple[int, list[Step], int]] = field(default_factory=dict)
 
@@ -81,10 +87,7 @@ class Space(Generic[Memory]):
             for source, _ in enumerate(self.states):
                 if not source % 1024:
                     progress.tick(f"exploring {self.machine.facts.workflow.name}", source)
-                moves = self._unexpanded.pop(source, ())
-                if 2 ** len(moves) > self.max_states:
-                    self._count(2 ** self._width(moves))
-                for move in moves:
+                for move in self._unexpanded.pop(source, ()):
                     move.step.term = None  # The move has it, and most are never a state's.
                     if move.step.cut:
                         self.edges.append(Edge(source, move.step, move.labels, (), self._unexplored(memory)))
@@ -189,15 +192,25 @@ class Space(Generic[Memory]):
         if number == len(self.states):
             self.states.append((term, store, memory))
             self._unexpanded[number] = moves
-            self._count(len(self.states))
+            self._steps += len(moves)
+            self._count(len(self.states), self._steps)
+            if len(moves) > 2:
+                self._count(*self._interleavings(moves))
         self._shortcuts.update((key, (number, trail, start)) for key, start in passed.items())
         return number, trail
 
-    def _width(self, moves: Sequence[Move[Memory]]) -> int:
-        """How many messages can pass in any order. Each subset is a state, so a wide flow is refused at once."""
-        steps = [move.step for move in moves if move.step.message and move.step.begins and not move.step.fault]
+    def _interleavings(self, moves: Sequence[Move[Memory]]) -> tuple[int, int]:
+        """At least how many states and steps follow from activities that can go in any order.
+
+        Each has yet to begin, is over, or waits for its response. A wide flow is thus refused before it is explored.
+        """
+        steps = [move.step for move in moves if move.step.begins and (move.step.message or move.step.guard)]
         parents = self.machine.facts.parents
-        return len({step.activity for step in steps if not isinstance(parents[step.activity], w.Handler)})
+        owners = {step.chooser if isinstance(step.chooser, w.Pick) else step.activity for step in steps}
+        free = [activity for activity in owners if not isinstance(parents[activity], w.Handler)]
+        stages = [3 if isinstance(a, w.Send) and a.response is not None else 2 for a in free]
+        states = math.prod(stages)
+        return states, sum(states - states // count for count in stages)
 
     def _pruned(self, term: Term | None, store: Store) -> Store:
         if term is None or store.keys() <= {STARTED}:
@@ -205,10 +218,15 @@ class Space(Generic[Memory]):
         live = self.machine.facts.live(term)
         return {key: content for key, content in store.items() if key.bit & live == key.bit}
 
-    def _count(self, states: int) -> None:
+    def _count(self, states: int, steps: int = 0) -> None:
+        name, most_steps = self.machine.facts.workflow.name, max(self.max_states, DEFAULT_MAX_STATES) // STATES_PER_STEP
         if states > self.max_states:
-            name = self.machine.facts.workflow.name
             raise LimitReached(f"{name} has more than {self.max_states:,} states; --max-states raises that limit.")
+        if steps > most_steps:
+            raise LimitReached(
+                f"{name} has more than {most_steps:,} transitions; each {STATES_PER_STEP} more of --max-states allow "
+                "one more. A flow has a state for each subset of its branches."
+            )
 
 
 def _next_in(term: Term) -> list[w.Activity]:

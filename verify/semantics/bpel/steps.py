@@ -96,6 +96,8 @@ class Partners:
     """The correlation sets by which other processes receive each message."""
     compared: bool = False
     """Whether the process is matched against another, which must then repeat things for the same reasons."""
+    unobserved: Container[w.Messaging] = ()
+    """The messages with the environment whose number and order the question cannot tell."""
 
 
 def fault_message(message: str, fault: w.Fault | None) -> str:

@@ -122,7 +122,7 @@ def _behaviours(wiring: Wiring, deployment: Deployment) -> tuple[list[Behaviour]
     keys = {send: found for send in wired if not deployment.single and (found := wiring.keys(send))}
     requests = {send: wiring.receivers.get(wiring.port(send), []) for send in faults if not deployment.single}
     owned = {name: list(group) for name, group in groupby(wired, wiring.owners.__getitem__)}
-    symbols, abandoned = Symbols(), set[Port]()
+    symbols, abandoned, unobserved = Symbols(), set[Port](), _unobserved(wiring, deployment)
     while True:
         symbols, fields = symbols.with_only_fields(), sum(map(len, symbols.fields.values()))
         failing = {send for send, ports in requests.items() if not abandoned.isdisjoint(ports)}
@@ -131,7 +131,7 @@ def _behaviours(wiring: Wiring, deployment: Deployment) -> tuple[list[Behaviour]
             own = owned.get(name, [])
             exported = frozenset(send for send in own if wiring.message(send) in tested)
             own_keys = {send: keys[send] for send in own if send in keys}
-            partners = Partners(wiring.message, faults, exported, failing, own_keys, deployment.compared)
+            partners = Partners(wiring.message, faults, exported, failing, own_keys, deployment.compared, unobserved)
             behaviours[name] = behaviour_of(workflow, symbols, partners, deployment.bound, deployment.max_states)
         handled = {port for b in behaviours.values() for send in b.handled for port in requests.get(send, ())}
         more = {port for port in handled - abandoned if can_abandon(behaviours[port.process], port, wiring)}
@@ -140,6 +140,18 @@ def _behaviours(wiring: Wiring, deployment: Deployment) -> tuple[list[Behaviour]
         if not more and (is_stable or symbols.fields.keys().isdisjoint(map(wiring.message, wired))):
             vocabulary = symbols.vocabulary
             return [replace(b, party=replace(b.party, vocabulary=vocabulary)) for b in behaviours.values()], abandoned
+
+
+def _unobserved(wiring: Wiring, deployment: Deployment) -> set[w.Messaging]:
+    if deployment.observed is None or deployment.single:
+        return set()
+    # The name of a fault's message begins with that of the operation.
+    return {
+        activity
+        for activity in wiring.owners
+        if not wiring.servers[wiring.port(activity).line]
+        and not any(name.startswith(wiring.message(activity)) for name in deployment.observed)
+    }
 
 
 def _called(routers: Mapping[str, Router], wiring: Wiring) -> list[str]:

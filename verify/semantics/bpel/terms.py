@@ -78,7 +78,7 @@ class Isolated(NamedTuple):
 class Completed(NamedTuple):
     """A scope that can be compensated, with its snapshot and the scopes that completed within it.
 
-    Up to `most` completions of one scope are kept apart. A `folded` one stands for any number of earlier ones.
+    Up to `most` completions of one scope are kept apart. A `folded` one stands for one or more earlier ones.
     """
 
     scope: w.Scope
@@ -142,6 +142,10 @@ Term: TypeAlias = (
 def together(parts: Iterable[Term | None]) -> Term | None:
     running = tuple(filter(None, parts))
     return Together(running) if len(running) > 1 else running[0] if running else None
+
+
+def isolating(term: InScope) -> Term:
+    return Isolated(term.node, False, term, term.phase is Phase.HANDLING) if term.node.isolated else term
 
 
 def parts_of(term: Term) -> tuple[Term, ...]:

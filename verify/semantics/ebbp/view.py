@@ -56,8 +56,7 @@ def view(
             "Durations, and the direction of each transaction, are not compared.",
             *routes,
             *names.notes,
-            *workflow.notes,
-            *machine.abstractions.sentences,
+            *machine.assumptions(),
         ),
     )
 
