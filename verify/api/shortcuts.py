@@ -83,10 +83,14 @@ def _finished(space: "Space | LTS", settings: Settings, shortcuts: Shortcuts) ->
 
 
 def _by_dead_end(space: "Space", decide: Callable[..., Verdict]) -> Verdict:
+    from verify.checks.interaction.runs import roundabout
+
     lts, is_run = space.dead_end()
     verdict = decide(lts)
-    if is_run or verdict.outcome is not Outcome.HOLDS:
+    if verdict.outcome is Outcome.UNKNOWN:
         return verdict
+    if is_run:
+        return roundabout(verdict)
     summary = f"{lts.name} is free of deadlock, by a search of its parts, each minimised with its actions hidden."
     return replace(verdict, summary=summary)
 
