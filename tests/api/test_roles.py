@@ -52,6 +52,13 @@ def test_a_peer_that_is_left_out_matches_the_other_files_only_peer():
         verify.conform(party("0 -> 1 : Q?a; 1 -> 2 : R?b"), party("0 -> 1 : ?a; 1 -> 2 : ?b"))
 
 
+@pytest.mark.parametrize(("role", "player", "whom"), [("", "", "one partner"), ("Q", "", "Q"), ("Q", "Q", None)])
+def test_what_a_peer_that_is_left_out_is_taken_for_is_said(role, player, whom):
+    for command in (verify.conform, verify.edits):
+        message = command(*(party(f"final 1; 0 -> 1 : {peer}?a") for peer in (role, player))).message
+        assert f"Actions that name no peer are all with {whom}." in message if whom else "no peer" not in message
+
+
 def test_parameters_match_by_type():
     def login(parameters):
         return party(f"final 1; 0 -> 1 : ?login({parameters})", "sts")
@@ -125,6 +132,52 @@ def test_a_guard_that_refuses_one_of_a_leaders_choices_is_a_refusal(follower, ve
     result = verify.interop(gfsa("final 9; 0 -> 9 : !a; 0 -> 9 : !b"), gfsa(f"condition c; final 9; {follower}", "Q"))
     assert result.verdict == verdict
     assert verdict != "fails" or result.rule == "refusal"
+
+
+@pytest.mark.parametrize(("guard", "verdict"), [("c", "fails"), ("m.n > 0", "fails"), ("c and not c", "holds")])
+def test_a_guarded_choice_that_nobody_accepts_is_a_refusal_if_it_can_be_made(guard, verdict):
+    leader = gfsa(f"condition c; final 9; 0 -> 9 : !a; 0 -> 9 : !m [{guard}]")
+    result = verify.interop(leader, gfsa("final 9; 0 -> 9 : ?a", "Q"))
+    assert result.verdict == verdict
+    assert result or (result.rule, result.unmatched) == ("refusal", {"P": ["Q!m"]})
+
+
+@pytest.mark.parametrize(("first", "second"), [("m.n > 0", "m.n <= 0"), ("m.n <= 0", "m.n > 0")])
+def test_a_silent_guard_is_not_judged_on_the_message_that_comes_after_it(first, second):
+    leader = gfsa(f"final 9; 0 -> 1 : !m [{first}]; 1 -> 9 : !m [{second}]; 1 -> 9 : !b")
+    follower = gfsa("final 9; 0 -> 1 : ?m; 1 -> 9 : ?b; 1 -> 2 : tau [m.n > 0]; 2 -> 9 : ?m; 2 -> 9 : ?b", "Q")
+    assert verify.interop(leader, follower).verdict == "unknown"
+
+
+def test_a_leader_may_wait_for_ever_on_a_party_that_its_guard_stops():
+    def system(guard):
+        busy = gfsa(f"condition c; final 0, 1, 2; 0 -> 1 : R!a {guard}; 1 -> 2 : P?b", "Q")
+        return verify.interop(party("final 0, 1; 0 -> 1 : Q!b"), busy, party("final 0; 0 -> 0 : Q?a", name="R"))
+
+    assert system("")
+    assert system("[c]").verdict == "unknown"
+
+
+def test_a_deadlock_or_race_that_guards_may_dissolve_is_no_failure():
+    first = gfsa("final 2, 3; 0 -> 1 : !m [m.n > 0]; 1 -> 2 : ?b; 2 -> 3 : !m [m.n < m.n]")
+    second = gfsa("final 2, 3; 0 -> 1 : ?m; 1 -> 2 : !b [true]; 2 -> 3 : !b [false]", "Q")
+    assert verify.interop(first, second).verdict == "unknown"
+    racing = gfsa("condition c; final 0; 0 -> 0 : Q?a [c]; 0 -> 0 : R?a [else]")
+    assert verify.interop(racing, party("final 0", name="Q"), party("final 0", name="R")).verdict == "unknown"
+
+
+def test_a_player_may_not_be_the_first_to_forget_a_shared_condition():
+    lines = "condition c; final 9; 0 -> 9 : ?a [c]; 0 -> 9 : ?b [else]"
+    role, player = gfsa(lines), gfsa(f"{lines}; 0 -> 0 : ?reset forgets c")
+    partner = gfsa(lines.replace("?", "!"), "Q")
+    assert verify.interop(role, partner) and verify.interop(player, partner).verdict == "fails"
+    assert "only the player forgets c" in verify.conform(role, player).message
+    assert verify.conform(role, player).verdict == "unknown" and verify.conform(player, player)
+
+
+def test_a_failure_with_guards_is_confirmed_through_parameters_and_quoted_names():
+    lines = 'final 9; 0 -> 1 : ?"log in"(usr: string); 1 -> 9 : !m [m.n > 0]'
+    assert verify.conform(gfsa(lines), gfsa(f"{lines}; 1 -> 9 : !b")).rule == "leads-more"
 
 
 def test_two_silent_steps_into_a_follow_state_do_not_make_it_lead():

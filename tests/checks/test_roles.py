@@ -197,6 +197,8 @@ def test_with_guards_parties_interoperate_for_every_value():
         first = sending(naive.random_party(random, "Q", 3))
         parties = {"P": first, "Q": naive.mirror(first)}
         if len(first.moves) > 1 and not naive.broken_rule(parties):
+            if random.random() < 0.3:
+                parties["Q"] = sending(naive.mutated(random, parties["Q"], "P"))
             guards = {name: with_guards(random, party) for name, party in parties.items()}
             result = verify.interop(*(guarded_model(parties[name], guards[name], name) for name in parties))
             cases = ({name: under(values, parties[name], guards[name]) for name in parties} for values in VALUES)

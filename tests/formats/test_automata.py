@@ -117,6 +117,23 @@ def test_an_error_has_a_place_and_a_way_forward(text, place, words):
     assert words in error.value.message
 
 
+@pytest.mark.parametrize(
+    ("line", "column", "word"),
+    [
+        ("tau -> tau : tau  # t", 14, "tau"),
+        ("a -> b : !n( n: int) ", 14, "n"),
+        ('lead "a b", b\nfollow "b, a", b', 16, "b"),
+        ('lead "a b"\n⊕"a b"', 2, '"a b"'),
+        ('initial a, "#"', 12, '"#"'),
+    ],
+)
+def test_an_error_underlines_the_word_at_fault(line, column, word):
+    with pytest.raises(InputError) as error:
+        parties(f"initial a\n{line}")
+    at = error.value.at
+    assert (at.column, at.text[at.column - 1 :][: at.length]) == (column, word)
+
+
 def system(*actions):
     return parties(
         "".join(

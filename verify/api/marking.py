@@ -72,8 +72,9 @@ def versions_of(role: Model, player: Model, settings: Settings) -> System:
     parties = [_among_its_own(system.parties[0], model) for system, model in zip(systems, (role, player), strict=True)]
     require_agreement(message for party in parties for message in party.vocabulary.messages.values())
     _require_types(parties, (role, player))
-    notes = dict.fromkeys(note for system in systems for note in system.assumptions)
-    return System(matched(*parties), assumptions=tuple(notes))
+    versions, assumptions = matched(*parties)
+    notes = [*(note for system in systems for note in system.assumptions), *assumptions]
+    return System(versions, assumptions=tuple(dict.fromkeys(notes)))
 
 
 def _only_name(model: Model) -> str | None:

@@ -43,16 +43,16 @@ def interop(*parties: Given, **options: Unpack[Options]) -> Verdict:
     settings = Settings.of(options)
     system = together([load(party) for party in parties], settings)
 
-    def decide(plain: System) -> Verdict:
-        return interoperability.check(Meeting(list(map(marked, plain.parties))), settings.max_states)
+    def meet(plain: System) -> Meeting:
+        return Meeting(list(map(marked, plain.parties)))
 
     if system.guarded:
         from verify.api.interaction import terminates_system
         from verify.checks.roles.guards.interoperability import check
 
         terminates = partial(terminates_system, settings=settings)
-        return check(system, decide, terminates, settings.max_states).assuming(*system.assumptions)
-    return decide(system).assuming(*system.assumptions)
+        return check(system, meet, terminates, settings.max_states).assuming(*system.assumptions)
+    return interoperability.check(meet(system), settings.max_states).assuming(*system.assumptions)
 
 
 @question

@@ -109,9 +109,10 @@ class _Automata(Builder):
             if label not in self.labels:
                 action = self.labels[label] = _plain_action(label)
                 if self.is_fsa and (not action or action.parameters):
-                    line = lines[labels.index(label)]
-                    column = len(self.source.line(line).partition("#")[0]) - len(label) + label.find("(") + 2
-                    self._refuse_in_fsa(*(_PARAMETERS if action else _SILENCE), Span(self.source, line, column))
+                    line, word = lines[labels.index(label)], action.parameters[0].name if action else "tau"
+                    text = self.source.line(line)
+                    at = Span(self.source, line, text.index(word, text.index("(" if action else ":")) + 1, len(word))
+                    self._refuse_in_fsa(*(_PARAMETERS if action else _SILENCE), at)
         self.draft.add_plain(sources, targets, labels, self.labels, lines)
 
     def transition(

@@ -16,6 +16,7 @@ from verify.model.lts import Ints
 from verify.model.source import Source, Span
 
 _MARKS = {mark.value: mark for mark in Mark}
+_WORD = re.compile(r'[⊙⊕]|"(?:[^"\\]|\\.)*"|[^\s,#]+')
 
 
 class Draft:
@@ -41,17 +42,17 @@ class Draft:
     def declare(self, keyword: str, states: Iterable[str], line: int) -> None:
         """Make the states `initial` or `final`, or let them `lead` or `follow`."""
         mark = _MARKS.get(keyword)
-        for state in states:
+        for position, state in enumerate(states, 1):
             self.declared.setdefault(state, line)
             if mark and self.marks.setdefault(state, mark) is not mark:
-                raise InputError(f"'{state}' is marked both lead and follow; keep one mark", self._word(state, line))
+                raise InputError(f"'{state}' is marked both lead and follow; keep one mark", self._word(position, line))
             if keyword == "final":
                 self.final.add(state)
             elif keyword == "initial":
                 if self.initial not in (None, state):
                     problem = f"{self.name} already starts in '{self.initial}', and can have one initial state"
                     advice = "if another party begins here, add a line 'party NAME'"
-                    raise InputError(f"{problem}; {advice}", self._word(state, line))
+                    raise InputError(f"{problem}; {advice}", self._word(position, line))
                 self.initial = state
 
     def add(self, step: Transition) -> None:
@@ -95,10 +96,10 @@ class Draft:
         states = _Places(self.source, table, self.declared)
         return Party(self.name, states, self.initial, frozenset(self.final), table, self.marks, vocabulary, at)
 
-    def _word(self, word: str, line: int) -> Span:
-        """Where a declaration names it, after the keyword."""
-        found = re.search(rf"\S.*?(?<![\w.'-])({re.escape(word)})(?![\w.'-])", self.source.line(line))
-        return Span(self.source, line, found.start(1) + 1, len(word)) if found else _statement(self.source, line)
+    def _word(self, position: int, line: int) -> Span:
+        """A word of a declaration, in which the keyword has position 0."""
+        found = list(_WORD.finditer(self.source.line(line)))[position]
+        return Span(self.source, line, found.start() + 1, len(found[0]))
 
 
 class _Rows:

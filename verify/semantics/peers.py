@@ -69,10 +69,15 @@ def _ambiguous(action: Action, peers: Sequence[str]) -> str:
     return f"{problem}; name it, as in {peers[0]}{action}"
 
 
-def matched(first: Party, second: Party) -> tuple[Party, Party]:
-    """Two versions of one party, in which a peer that is left out is the only one that the other version names."""
+def matched(first: Party, second: Party) -> tuple[tuple[Party, Party], list[str]]:
+    """Two versions of one party, in which a peer that is left out is the other's only one; and what that assumes."""
     named = [sorted({action.peer for action in party.actions if action.peer}) for party in (first, second)]
-    return with_only_peer(first, named[1] or named[0]), with_only_peer(second, named[0] or named[1])
+    versions, assumptions = [], []
+    for party, peers in ((first, named[1] or named[0]), (second, named[0] or named[1])):
+        versions.append(with_only_peer(party, peers))
+        if any(action.peer is None for action in party.actions):
+            assumptions.append(f"Actions that name no peer are all with {peers[0] if peers else 'one partner'}.")
+    return (versions[0], versions[1]), assumptions
 
 
 def with_only_peer(party: Party, peers: Sequence[str]) -> Party:

@@ -12,7 +12,7 @@ from verify.checks.roles.conformance import ADVICE
 from verify.checks.roles.guards.probes import happens, undecided
 from verify.kernels.graph import can_reach, filtered
 from verify.model.automaton import Action, Direction, Mark, Party, System, Transition
-from verify.model.errors import InputError
+from verify.model.errors import InputError, listing
 from verify.model.guards import Sort
 from verify.model.lts import SILENT
 from verify.model.progress import tick
@@ -34,15 +34,18 @@ def check(system: System, decide: Callable[[Party, Party], Verdict], max_states:
     role, player = system.parties
     plain = decide(*system.without_guards().parties)
     if plain.witness:
-        trace = [step.action for step in plain.witness.runs[0].steps]
+        run = plain.witness.runs[0]
         ends, unmatched = plain.fields.get("at"), plain.fields.get("unmatched", {})
         sides = {"role": role, "player": player}
         if ends and all(
-            happens(System((replace(sides[side], name=side),)), trace, {side: end}, unmatched, max_states)
+            happens(System((replace(sides[side], name=side),)), run, {side: end}, unmatched, max_states)
             for side, end in ends.items()
         ):
             return plain
         return undecided(plain, system.parties, "the control flow does not conform, but its guards may rule that out.")
+    if loosened := sorted((_forgotten(player) - _forgotten(role)) & role.vocabulary.conditions.keys()):
+        reason = f"only the player forgets {listing(loosened)}, so the parties need no longer agree on its value"
+        return undecided(plain, system.parties, f"the control flow conforms, but {reason}.")
     classes = _Classes()
     role, player = classes.tagged(role), classes.tagged(player)
     try:
@@ -63,6 +66,11 @@ def check(system: System, decide: Callable[[Party, Party], Verdict], max_states:
     if strict.fields != plain.fields:
         plain = replace(strict, caveats=tuple(dict.fromkeys([*plain.caveats, ADVICE])))
     return plain.assuming("Matched steps have equivalent guards, wherever a guard matters.")
+
+
+def _forgotten(party: Party) -> set[str]:
+    """One `forgets`, even on a step that is never taken, makes a condition each party's own."""
+    return {name for step in party.transitions for name in step.forgets}
 
 
 def _needs_guards_to_finish(party: Party) -> bool:

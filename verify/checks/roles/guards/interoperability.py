@@ -1,19 +1,24 @@
 """Interoperability with guards: the control flow has no fault, they can always finish, and no guard refuses a leader.
 
-A guard on a send only takes choices away. One on a receive can add a refusal, which `terminates` does not mind while
-the leader has another choice. So each such refusal is made a step into a dead end, and `terminates` is asked again.
+A guard on a receive can add a refusal, which `terminates` does not mind while the leader has another choice. So each
+such refusal is made a step into a dead end, and `terminates` is asked again. A guard on a send only takes choices
+away; if it takes a final state's last one, a leader that waits for its turn may never get it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from verify.checks.roles import interoperability
 from verify.checks.roles.guards.probes import happens, undecided, without_dead_sends
+from verify.checks.roles.tuples import Tuples
 from verify.checks.roles.wording import places
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import listing
-from verify.model.guards import Else, Literal, Operation, Sort
+from verify.model.guards import Else, Literal, Operation, Sort, reads
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.semantics.marks import label
+from verify.semantics.meeting import Meeting
+from verify.semantics.product import Product
 
 Check = Callable[[System], Verdict]
 
@@ -21,11 +26,13 @@ _NEVER = Operation("and", (Else(), Literal(False, Sort.BOOL)))
 """A guard that mentions `else` is not among those that an `else` negates, so adding it changes no other."""
 
 
-def check(system: System, decide: Check, terminates: Check, max_states: int) -> Verdict:
-    """`decide` judges control flow."""
-    plain, marks = decide(system.without_guards()), any(party.marks for party in system.parties)
+def check(system: System, meet: Callable[[System], Meeting], terminates: Check, max_states: int) -> Verdict:
+    """`meet` gives the marks to parties that have no guards."""
+    meeting, marks = meet(system.without_guards()), any(party.marks for party in system.parties)
+    plain = interoperability.check(meeting, max_states)
     if plain.witness and not marks:
-        plain = decide(without_dead_sends(system, max_states).without_guards())
+        meeting = meet(without_dead_sends(system, max_states).without_guards())
+        plain = interoperability.check(meeting, max_states)
     if plain.witness and _confirmed(plain, system, max_states):
         return plain
     if marks:
@@ -39,21 +46,24 @@ def check(system: System, decide: Check, terminates: Check, max_states: int) -> 
         return refusal
     if plain.witness:
         return undecided(plain, system.parties, "the control flow has a fault, but the guards may rule it out.")
-    if any(_may_spin(party) for party in system.parties):
-        return undecided(plain, system.parties, "a follower can loop silently, and its guards may refuse a choice.")
+    if any(map(_escapes_probes, system.parties)):
+        return undecided(plain, system.parties, "the guards around a follower's silent steps may refuse a choice.")
+    if any(map(_may_rest, system.parties)) and _leader_waits(meeting, max_states):
+        return undecided(plain, system.parties, "guards may stop a party for good while a leader waits for its turn.")
     return replace(plain, caveats=tuple(dict.fromkeys(finishing.caveats or plain.caveats)))
 
 
 def _confirmed(failure: Verdict, system: System, max_states: int) -> bool:
     """Whether a failure of interoperability that was found on control flow alone is one with the guards too."""
     assert failure.witness
-    if failure.witness.kind == "deadlock":
-        # A guard can take away a leader's action for a busy peer, and so let it go on with another.
+    if failure.witness.kind == "deadlock" and any(map(_may_rest, system.parties)):
+        return False
+    if failure.witness.kind in ("deadlock", "race"):
+        # A guard can take away the action for one peer, and so leave a state that can go on with another.
         for steps in (steps for party in system.parties for steps in party.leaving.values()):
             if len({step.peer for step in steps}) > 1 and any(step.guard for step in steps):
                 return False
-    trace = [step.action for step in failure.witness.runs[0].steps]
-    return happens(system, trace, failure.fields["at"], failure.fields["unmatched"], max_states)
+    return happens(system, failure.witness.runs[0], failure.fields["at"], failure.fields["unmatched"], max_states)
 
 
 def _refusal(system: System, terminates: Check) -> Verdict | None:
@@ -91,13 +101,28 @@ def _refusal(system: System, terminates: Check) -> Verdict | None:
 
 def _refusing(party: Party) -> Iterator[Transition]:
     """For each reception that a waiting state may be unable to take or move on to, a step for when that is so."""
+    for state, action, ways in _doubtful(party):
+        if not _reads_earlier(party, action, ways):
+            refused = Operation("not", (Operation("or", (*(step.guard for step in ways if step.guard), _NEVER)),))
+            yield Transition(state, f"{state}, refusing {action}", action, refused, at=party.states[state])
+
+
+def _doubtful(party: Party) -> Iterator[tuple[str, Action, list[Transition]]]:
+    """Each waiting state and reception for which all the ways to take it, or to move on, are guarded."""
     for state in dict.fromkeys(step.source for step in party.guarded):
-        if _waits(party, state):
-            for action in _receptions(party, party.silently(state)):
-                guards = [step.guard for step in _ways(party, state, action)]
-                if all(guards):
-                    refused = Operation("not", (Operation("or", (*filter(None, guards), _NEVER)),))
-                    yield Transition(state, f"{state}, refusing {action}", action, refused, at=party.states[state])
+        for action in _receptions(party, party.silently(state)) if _waits(party, state) else ():
+            ways = _ways(party, state, action)
+            if all(step.guard for step in ways):
+                yield state, action, ways
+
+
+def _reads_earlier(party: Party, action: Action, ways: Sequence[Transition]) -> bool:
+    """Whether a silent way reads the last instance of the message, which no guard on its reception can see."""
+    return any(action.message in reads(t.guard, party.vocabulary) for t in ways if t.guard and not t.action)
+
+
+def _escapes_probes(party: Party) -> bool:
+    return _may_spin(party) or any(_reads_earlier(party, action, ways) for _, action, ways in _doubtful(party))
 
 
 def _may_spin(party: Party) -> bool:
@@ -110,6 +135,27 @@ def _may_spin(party: Party) -> bool:
         if returns and any(step.guard for step in steps) and not sure.issuperset(_receptions(party, around)):
             return True
     return False
+
+
+def _may_rest(party: Party) -> bool:
+    """Whether guards might keep the party in a final state from which it would otherwise lead."""
+    for state in party.final:
+        ahead = [step for other in party.silently(state) for step in party.leaving[other]]
+        sure = any(_sends(step) and not step.guard for step in party.leaving[state])
+        if not sure and any(map(_sends, ahead)) and any(step.guard for step in ahead):
+            return True
+    return False
+
+
+def _leader_waits(meeting: Meeting, max_states: int) -> bool:
+    """Whether a leader ever finds a peer busy. Its progress then hangs on others, which `terminates` does not ask."""
+    tuples = Tuples(meeting, Product(meeting.network).explore(max_states))
+    leading = (party.leads[local] for party, local in zip(meeting.parties, tuples.local, strict=True))
+    return any((leads & ~ready).any() for leads, ready in zip(leading, tuples.ready, strict=True))
+
+
+def _sends(step: Transition) -> bool:
+    return bool(step.action and step.action.direction is Direction.SEND)
 
 
 def _waits(party: Party, state: str) -> bool:

@@ -10,7 +10,8 @@ from verify.kernels.steps import Steps
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS
-from verify.model.verdict import Outcome, Remark, Section, Verdict
+from verify.model.steps import Step
+from verify.model.verdict import Outcome, Remark, Run, Section, Verdict
 from verify.semantics.communication import behaviours
 from verify.semantics.marks import label, representatives
 
@@ -40,12 +41,12 @@ def undecided(
 
 def happens(
     system: System,
-    trace: Sequence[str],
+    run: Run,
     ends: Mapping[str, str],
     unmatched: Mapping[str, Sequence[str]],
     max_states: int,
 ) -> bool:
-    """Whether some data takes the parties along the trace to their `ends`, where an `unmatched` action is enabled."""
+    """Whether some data takes the parties along the run to their `ends`, where an `unmatched` action is enabled."""
     if not system.guarded:
         return True
     probes: dict[str, list[Transition]] = {}
@@ -61,7 +62,7 @@ def happens(
     numbers = {action: number for number, action in enumerate(lts.actions) if number}
 
     def possible(actions: Sequence[Action]) -> bool:
-        words = [*trace, *(action.message if system.parties[1:] else str(action) for action in actions)]
+        words = [*map(_word, run.steps), *map(str, actions)]
         labels = np.array([numbers.get(word, -1) for word in words], np.int32)
         return bool(labels.min() > 0 and Steps(*lts.graph).can_follow(lts.initial, labels, True))
 
@@ -72,7 +73,8 @@ def without_dead_sends(system: System, max_states: int) -> System:
     """The parties without the guarded sends of each message that the data never lets anyone choose."""
 
     def sent(step: Transition) -> str | None:
-        return step.action.message if step.guard and step.action and step.action.direction is Direction.SEND else None
+        sends = step.guard and step.action and step.action.direction is Direction.SEND
+        return str(_offer(step).action) if sends else None
 
     probes = {party.name: [_offer(step) for step in party.transitions if sent(step)] for party in system.parties}
     if not system.parties[1:] or (lts := _observed(system, probes, max_states)) is None:
@@ -80,6 +82,15 @@ def without_dead_sends(system: System, max_states: int) -> System:
     alive = {None, *lts.used_actions()}
     parties = (replace(p, transitions=[step for step in p.transitions if sent(step) in alive]) for p in system.parties)
     return replace(system, parties=tuple(parties))
+
+
+def _word(step: Step) -> str:
+    """What the parties' behaviour calls a step: an exchange by its message, and any other by its action."""
+    event = step.event
+    assert event
+    if event.kind == "exchange":
+        return event.message
+    return f"{event.receiver or ''}!{event.message}" if event.kind == "send" else f"{event.sender}?{event.message}"
 
 
 def _offer(step: Transition) -> Transition:
