@@ -10,7 +10,7 @@ from verify.api.shortcuts import Shortcuts, decided
 from verify.api.spaces import PROCESS_FORMATS, observed
 from verify.kernels.threads import each
 from verify.model.lts import LTS
-from verify.model.verdict import Outcome, Remark, Section, Verdict
+from verify.model.verdict import Outcome, Remark, Section, Verdict, all_of
 
 Relation = Callable[[LTS, LTS], Verdict]
 NO_SHORTCUTS = Shortcuts()
@@ -23,20 +23,17 @@ def compare_each(
     settings: Settings,
     shortcuts: Shortcuts = NO_SHORTCUTS,
 ) -> Verdict:
-    """The first failure, else the first unknown, else that all hold."""
     given = [reference, *others]
     first, *rest = each(load, given) if _are_large(given) else map(load, given)
     require_relevant(settings, [first, *rest])
     verdicts = [compare(first, other, relation, settings, shortcuts) for other in rest]
     if len(verdicts) == 1:
         return verdicts[0]
-    worst = min(verdicts, key=lambda verdict: [Outcome.FAILS, Outcome.UNKNOWN, Outcome.HOLDS].index(verdict.outcome))
+    worst = all_of(verdicts)
     overview = Section("Each in turn", [Remark(f"{verdict.outcome}: {verdict.summary}") for verdict in verdicts])
-    summary = " ".join(verdict.summary for verdict in verdicts) if worst.outcome is Outcome.HOLDS else worst.summary
     results = [{"model": str(model), "verdict": str(v.outcome)} for model, v in zip(rest, verdicts, strict=True)]
     return replace(
         worst,
-        summary=summary,
         details=(*worst.details, overview),
         caveats=tuple(caveat for verdict in verdicts for caveat in verdict.caveats),
         fields={**worst.fields, "results": results},

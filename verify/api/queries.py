@@ -13,7 +13,7 @@ from verify.kernels.graph import can_reach, components, filtered
 from verify.model.ccs import Specification
 from verify.model.lts import LTS, SILENT
 from verify.model.suite import Query, Relation
-from verify.model.verdict import Outcome, Verdict
+from verify.model.verdict import Verdict, all_of
 from verify.semantics.quotient import Bisimilarity
 
 
@@ -23,11 +23,7 @@ def answer(file: str, query: Query) -> Verdict:
     model = load(file)
     assert isinstance(model.content, Specification)
     first, second = (Model(model.path, model.format, *with_term(model.content, term)) for term in query.terms)
-    verdicts = [_decide(relation, first, second) for relation in query.relations]
-    worst = min(verdicts, key=lambda verdict: [Outcome.FAILS, Outcome.UNKNOWN, Outcome.HOLDS].index(verdict.outcome))
-    if worst.outcome is Outcome.HOLDS:
-        return replace(worst, summary=" ".join(verdict.summary for verdict in verdicts))
-    return worst
+    return all_of([_decide(relation, first, second) for relation in query.relations])
 
 
 def _decide(relation: Relation, first: Model, second: Model) -> Verdict:

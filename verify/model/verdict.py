@@ -130,3 +130,11 @@ class Verdict:
 
     def assuming(self, *sentences: str) -> Self:
         return replace(self, assumptions=tuple(dict.fromkeys(sentences + self.assumptions)))
+
+
+def all_of(verdicts: Sequence[Verdict]) -> Verdict:
+    """The first failure, else the first unknown, else that all hold."""
+    for outcome in (Outcome.FAILS, Outcome.UNKNOWN):
+        if worst := next((verdict for verdict in verdicts if verdict.outcome is outcome), None):
+            return worst
+    return replace(verdicts[0], summary=" ".join(verdict.summary for verdict in verdicts))
