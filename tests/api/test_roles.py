@@ -175,6 +175,12 @@ def test_a_player_may_not_be_the_first_to_forget_a_shared_condition():
     assert verify.conform(role, player).verdict == "unknown" and verify.conform(player, player)
 
 
+def test_nor_one_that_only_the_partners_read():
+    lines = "final 9; 0 -> 9 : ?a"
+    assert verify.conform(gfsa(lines), gfsa(f"condition c; {lines}; 0 -> 0 : ?reset forgets c")).verdict == "unknown"
+    assert verify.conform(gfsa(lines), gfsa(f"condition c; {lines}; 0 -> 0 : ?reset"))
+
+
 def test_a_failure_with_guards_is_confirmed_through_parameters_and_quoted_names():
     lines = 'final 9; 0 -> 1 : ?"log in"(usr: string); 1 -> 9 : !m [m.n > 0]'
     assert verify.conform(gfsa(lines), gfsa(f"{lines}; 1 -> 9 : !b")).rule == "leads-more"

@@ -30,7 +30,7 @@ def conform(role: Given, player: Given, *, fair: bool = False, **options: Unpack
         names = (str(models[0]), str(models[1]))
         return conformance.check(first, second, fair=fair, max_states=settings.max_states, names=names)
 
-    if versions.guarded:
+    if versions.guarded or versions.parties[1].vocabulary.conditions:
         from verify.checks.roles.guards.conformance import check
 
         return check(versions, decide, settings.max_states).assuming(*versions.assumptions)

@@ -43,7 +43,7 @@ def check(system: System, decide: Callable[[Party, Party], Verdict], max_states:
         ):
             return plain
         return undecided(plain, system.parties, "the control flow does not conform, but its guards may rule that out.")
-    if loosened := sorted((_forgotten(player) - _forgotten(role)) & role.vocabulary.conditions.keys()):
+    if loosened := sorted(_forgotten(player) - _forgotten(role)):
         reason = f"only the player forgets {listing(loosened)}, so the parties need no longer agree on its value"
         return undecided(plain, system.parties, f"the control flow conforms, but {reason}.")
     classes = _Classes()
