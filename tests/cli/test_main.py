@@ -71,6 +71,20 @@ def test_version_and_shell_completion(cli):
     assert subprocess.check_output(VERIFY, env=os.environ | asking, text=True) == "plain,branching\n"
 
 
+def test_completion_after_a_misspelt_command_is_quiet():
+    asking = {"_VERIFY_COMPLETE": "bash_complete", "COMP_WORDS": "verify bisym cho", "COMP_CWORD": "2"}
+    result = subprocess.run(VERIFY, env=os.environ | asking, capture_output=True, text=True)
+    assert (result.returncode, result.stdout.strip(), result.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("redirection", ["<&-", "0>/dev/null"])
+def test_simulate_without_a_readable_input_says_what_to_give(redirection):
+    line = ["sh", "-c", f'"$@" {redirection}', "sh", *VERIFY, "simulate", "chor.ccs"]
+    result = subprocess.run(line, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert result.stderr.endswith("cannot read your choices from standard input; give --seed or --replay\n")
+
+
 def test_a_small_check_imports_no_heavy_library():
     line = [sys.executable, "-X", "importtime", *VERIFY[1:], "bisim", "chor.ccs", "orch-resets-timer.ccs"]
     imported = {

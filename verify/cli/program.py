@@ -25,9 +25,11 @@ class Commands(click.Group):
 
         return list(COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         from verify.cli import registry
 
+        if ctx.resilient_parsing and cmd_name not in registry.COMMANDS:
+            return None  # A shell is asking for completions, and an error would land in the line being typed.
         command = registry.command(cmd_name)
 
         def answer(json: bool, report: str | None, **arguments: Any) -> int:

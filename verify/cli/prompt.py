@@ -3,6 +3,7 @@
 import sys
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 from verify.cli import progress
 from verify.cli.endings import say, tamed
@@ -27,7 +28,7 @@ def ask(space: Stepwise) -> list[Step]:
         _say(f"\n[{shortened(state.name)}]{' is final' * space.is_final(state)}{' offers nothing' * (not offers)}")
         _list(offers)
         say("> ", err=True, end="")
-        line = sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
+        line = _typed()
         word = unicodedata.normalize("NFC", line.strip())
         if not line or word == "quit":
             _say("")
@@ -41,6 +42,13 @@ def ask(space: Stepwise) -> list[Step]:
                 if not sys.stdin.isatty():
                     raise  # A script would go on from the wrong state.
                 _say(f"{error}\n{HELP}")
+
+
+def _typed() -> str:
+    with suppress(OSError):  # `nohup` leaves an input that cannot be read.
+        if sys.stdin:
+            return sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
+    raise InputError("cannot read your choices from standard input; give --seed or --replay")
 
 
 def _list(offers: Sequence[Step]) -> None:
