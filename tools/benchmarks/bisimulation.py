@@ -13,12 +13,12 @@ EQUIVALENCES = {"strong": "bisim", "branching": "branching-bisim", "weak": "weak
 
 
 def families(scale: Scale) -> dict[str, Callable[[], LTS]]:
-    """At the large scale each has at least a million transitions."""
+    """At the large scale each has about a million transitions."""
     size, cells, tasks, seats = {"small": (100, 4, 3, 3), "large": (10**6, 18, 13, 10), "huge": (10**7, 21, 16, 12)}[
         scale
     ]
 
-    links, nodes = {"small": (2, 4), "large": (4, 11), "huge": (5, 13)}[scale]
+    links, nodes = {"small": (2, 4), "large": (4, 10), "huge": (5, 12)}[scale]
 
     def explored(network: networks.Network) -> LTS:
         return verify.parse(network.ccs()).lts()
