@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import partial
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 
@@ -10,6 +11,7 @@ import verify
 from tests.oracles.interaction import atoms_of, concurrent_sample, random_formula, random_sample, spelled
 from tools import protocols
 from verify.formats.ltl import parse
+from verify.kernels.graph import components
 from verify.semantics.ltl.idling import ignores_idling
 
 
@@ -110,6 +112,55 @@ def test_a_long_relay_is_searched_one_order_at_a_time():
     for faulty in (False, True):
         model = verify.parse(protocols.relay(70, 3, faulty=faulty), "gfsa")
         assert verify.deadlock(model, queues="pairwise", max_states=50_000).verdict == ("fails" if faulty else "holds")
+
+
+@pytest.mark.usefixtures("always_reduced")
+def test_no_final_configuration_is_stepped_past():
+    text = "".join(f"party {name}\ninitial 0\nfinal 1\n0 -> 1 : tau\n1 -> 2 : tau\n" for name in "PQ")
+    assert verify.ltl(verify.parse(text, "gfsa"), formula="G !final").verdict == "fails"
+
+
+@pytest.mark.usefixtures("always_reduced")
+def test_fairness_by_rendezvous_depends_on_the_order_of_steps():
+    """R is unable to move only while both of the others are in state 1."""
+    busy = "initial 0\n0 -> 1 : tau\n1 -> 2 : tau\n2 -> 0 : tau\n0 -> 0 : R!m\n2 -> 2 : R!m\n"
+    text = f"party P\n{busy}party Q\n{busy}party R\ninitial 0\n0 -> 0 : P?m\n0 -> 0 : Q?m\n"
+    assert verify.ltl(verify.parse(text, "gfsa"), formula="F m", fair=True).verdict == "fails"
+
+
+@pytest.mark.usefixtures("always_reduced")
+def test_a_long_chain_of_loops_takes_few_passes_and_hides_no_fault(monkeypatch):
+    """Each loop of A is seen to be dead only after the one before it. S would spin for ever if it were let."""
+    a = "".join(f"{n} -> x{n} : B!a{n}\nx{n} -> {n} : B?b{n}\n{n} -> {n + 1} : B!go\n" for n in range(100))
+    b = "".join(f"{n} -> x{n} : A?a{n}\nx{n} -> {n} : A!b{n + 1}\n{n} -> {n + 1} : A?go\n" for n in range(100))
+    model = verify.parse(f"party S\ninitial 0\n0 -> 0 : tau\nparty A\ninitial 0\n{a}party B\ninitial 0\n{b}", "gfsa")
+    passes = Mock(wraps=components)
+    monkeypatch.setattr("verify.semantics.communication.independence.components", passes)
+    assert verify.ltl(model, formula="G !A@x99").verdict == "fails"
+    assert passes.call_count < 20
+
+
+def beside_a_crowd(*transitions):
+    """Twenty senders share a mailbox, so their orders are too many even for a reduced search."""
+    lines = ["party P", "initial 0", "final 1", *(f"{arc} : tau" for arc in transitions)]
+    lines += ["party Sink", "initial 0", "final 0", *(f"0 -> 0 : S{n}?m" for n in range(20))]
+    lines += [f"party S{n}\ninitial 0\nfinal 1\n0 -> 1 : Sink!m" for n in range(20)]
+    return verify.parse("\n".join(lines), "gfsa")
+
+
+CROWDED = {"queues": "mailbox", "bound": 20, "max_states": 30_000}
+
+
+@pytest.mark.parametrize("ask", [partial(verify.terminates, every_run=True), partial(verify.ltl, formula="F P@1")])
+def test_a_loop_at_the_start_is_shown_without_the_steps_of_a_crowd(ask):
+    result = ask(beside_a_crowd("0 -> 0", "0 -> 1"), **CROWDED)
+    assert (result.verdict, len(result.witness.runs[0].steps)) == ("fails", 1)
+
+
+def test_a_crowd_does_not_push_a_bad_beginning_past_the_limit(monkeypatch):
+    monkeypatch.setattr("verify.checks.interaction.ltl.LOOP_SEARCH", 100)
+    result = verify.ltl(beside_a_crowd("0 -> 2", "2 -> 1"), formula="G !P@1", **CROWDED)
+    assert line_with("is broken after step 2", result)
 
 
 def test_a_deep_loop_is_found_along_a_few_runs():

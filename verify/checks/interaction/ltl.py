@@ -20,7 +20,7 @@ from verify.checks.interaction.runs import (
     loop_at,
     roundabout,
     run_to,
-    shortened,
+    second_opinion,
     undecided,
     within,
 )
@@ -55,14 +55,14 @@ def check(behaviour: Behaviour, formula: Formula, max_states: int, *, reduce: bo
     view = reduced(behaviour, atoms.visible()) if _allows_reduction(behaviour, formula, fair) else behaviour
     whole, look = search(view), min(max_states, LOOP_SEARCH)
     found = whole.fault(look)
-    if not (found or whole.product.complete) and (loop := search(view).dive(look)):
-        return roundabout(loop)
-    verdict = found or whole.verdict(max_states)
+    deep = None if found or whole.product.complete else search(view).dive(look)
+    verdict = found or deep or whole.verdict(max_states)
     if verdict.outcome is Outcome.HOLDS or view is behaviour:
-        return verdict
+        return roundabout(deep) if deep else verdict
     if whole.has_bad_beginning:
-        return shortened(verdict, lambda: search(directed(behaviour, atoms.visible())).fault(max_states))
-    return shortened(verdict, lambda: search(behaviour).fault(look))
+        return second_opinion(verdict, lambda: search(directed(behaviour, atoms.visible())).fault(max_states))
+    del whole  # The second search may need all the memory.
+    return second_opinion(verdict, lambda: search(behaviour).fault(look if verdict.witness else max_states))
 
 
 def _allows_reduction(behaviour: Behaviour, formula: Formula, fair: bool) -> bool:

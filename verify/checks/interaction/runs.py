@@ -61,8 +61,11 @@ def failure(summary: str, kind: str, evidence: Evidence, *findings: Remark, **fi
     return Verdict(Outcome.FAILS, summary, witness, fields={**evidence.fields, **fields})
 
 
-def shortened(found: Verdict, search: Callable[[], Verdict | None]) -> Verdict:
-    """A reduced search puts in steps that its witness does not need, so that of another `search` is preferred."""
+def second_opinion(found: Verdict, search: Callable[[], Verdict | None]) -> Verdict:
+    """The witness of another `search`, if it has one, and else what a reduced search has `found`.
+
+    Reduction takes the steps that do not matter first. They lengthen a witness, or push it past the limit.
+    """
     with suppress(LimitReached, MemoryError):
         if (plain := search()) and plain.witness:
             return plain

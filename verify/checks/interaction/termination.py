@@ -16,7 +16,7 @@ from verify.checks.interaction.runs import (
     failure,
     loop_at,
     run_to,
-    shortened,
+    second_opinion,
     undecided,
     within,
 )
@@ -33,10 +33,11 @@ def check(behaviour: Behaviour, max_states: int, *, reduce: bool, every_run: boo
     if not (reduce and is_large(behaviour)):
         return _search(behaviour, max_states, every_run)
     verdict = _search(reduced(behaviour, _unfinishing(behaviour)), max_states, every_run)
-    if not verdict.witness or verdict.witness.kind == "deadlock":
+    kind = verdict.witness.kind if verdict.witness else None
+    if kind not in ("trap", "loop") and not (every_run and verdict.outcome is Outcome.UNKNOWN):
         return verdict
-    most = max_states if verdict.witness.kind == "trap" else min(max_states, LOOP_SEARCH)
-    shown = shortened(verdict, lambda: _search(behaviour, most, every_run))
+    most = min(max_states, LOOP_SEARCH) if kind == "loop" else max_states
+    shown = second_opinion(verdict, lambda: _search(behaviour, most, every_run))
     return replace(shown, details=verdict.details, fields=verdict.fields)
 
 

@@ -7,7 +7,7 @@ meets no full queue has covered queues of any length.
 
 No party is put off for ever, since each cycle has a state whose steps are all followed. Those states are fixed
 beforehand (Kurshan and others, 1998) and not by the search, which is unsound beside a formula's automaton (Siegel,
-2019). That takes a linear pass over the parties' transitions for each party, at worst twice.
+2019). That takes a few linear passes over the parties' transitions for each party.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,6 +26,8 @@ from verify.semantics.product import Network, Persistence, Port, Rule
 
 SMALL = 10_000
 """Up to so many configurations are searched in full, which is as quick and says more."""
+_PASSES = 4
+"""For each party. Loops that wait for each other in a long chain would take a pass each, so the rest are all broken."""
 
 
 def is_large(behaviour: Behaviour) -> bool:
@@ -89,7 +91,10 @@ class _Whole:
         ports, halves = np.array(list(self._halves()), np.int64).reshape(-1, 2).T
         dealings = np.sort(self.sources.astype(np.int64) << 32 | self.needs[self.ports, 0] + 1)
         width = np.bincount(dealings[np.diff(dealings, prepend=-1) != 0] >> 32)[self.sources]
-        while live.any():
+        backward = self.targets <= self.sources
+        for _ in range(_PASSES * len(self.network.components)):
+            if not live.any():
+                break
             tick("Finding independent steps, transitions left", int(live.sum()))
             local = components(offsets, self.targets, live)[0]
             looping = live & (local[self.sources] == local[self.targets])
@@ -99,9 +104,9 @@ class _Whole:
             if np.array_equal(looping, live):
                 after = self.first_state.searchsorted(self.sources[live][width[live].argmax()], "right")
                 start, end = self.first_state[after - 1 : after + 1]
-                breakers |= live & (start <= self.targets) & (self.targets <= self.sources) & (self.sources < end)
+                breakers |= live & backward & (start <= self.sources) & (self.sources < end)
             live = looping & ~breakers
-        return breakers
+        return breakers | (live & backward)
 
     def _halves(self) -> Iterator[tuple[int, int]]:
         """Each port with a half that it can play. On a cycle the halves `2n` and `2n + 1` occur equally often."""
