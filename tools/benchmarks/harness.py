@@ -22,10 +22,10 @@ _THROUGH_THE_API = """
 import sys, time
 from verify.cli import registry
 words, _, report = "\\n".join(sys.argv[1:]).partition("\\n--report\\n")
-context = registry.prepare(words.split("\\n"))
+context = registry.prepare(words.removesuffix("\\n--json").split("\\n"))
 start = time.perf_counter()
 result = registry.run(context)
-result.write_report(report) if report else result.message
+result.write_report(report) if report else result.to_json() if "--json" in sys.argv else result.message
 print(time.perf_counter() - start)
 """
 

@@ -28,8 +28,9 @@ def cases(folder: Path, scale: Scale) -> Iterator[Case]:
         plain, same, other = (models / f"{name}{suffix}.aut" for suffix in ("", "-same", "-other"))
         for preorder in PREORDERS:
             yield _refinement(f"{name}-same", plain, same, preorder, "holds")
-            # In the small random graph, every trace to the extra transition passes a divergence, which allows it.
-            is_allowed = (name, scale, preorder) == ("random", "small", "failures-divergences")
+            # Here every trace to the extra transition passes a divergence, which allows it.
+            diverges = name == "alternating-bits" or (name, scale) == ("random", "small")
+            is_allowed = diverges and preorder == "failures-divergences"
             yield _refinement(f"{name}-more", plain, other, preorder, "holds" if is_allowed else "fails")
             if not preorder.startswith("failures"):
                 yield _refinement(f"{name}-less", other, same, preorder, "holds")
