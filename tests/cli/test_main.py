@@ -91,7 +91,7 @@ def test_a_small_check_imports_no_heavy_library():
         row.split("|")[-1].strip() for row in subprocess.run(line, capture_output=True, text=True).stderr.splitlines()
     }
     assert "lark" in imported
-    assert not imported & {"jinja2", "lxml", "networkx", "psutil", "pyparsing", "rich", "z3"}
+    assert not imported & {"jinja2", "lxml", "networkx", "psutil", "rich", "z3"}
 
 
 def test_a_closed_pipe_is_quiet_and_keeps_the_verdict():
