@@ -50,7 +50,7 @@ def _forced_failure(
     left: LTS, right: LTS, relation: Bisimilarity, alphabet: Alphabet, pairing: Pairing, summary: str
 ) -> Verdict | None:
     """Where neither side ever had a choice, the pairing's run is the whole game, and nothing needs refining."""
-    if not pairing.forced or (pairing.silent and not relation.strong):
+    if not pairing.is_forced(weak=not relation.strong):
         return None
     moves = pairing.run()
     ends = moves[-1, 1:].tolist() if len(moves) else [left.initial, right.initial]

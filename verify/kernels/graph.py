@@ -81,6 +81,16 @@ def path_to(offsets: cython.int[::1], via: cython.int[::1], vertex: cython.int) 
     return np.array(edges, np.int32)
 
 
+def path_through(offsets: Ints, targets: Ints, start: int, is_last: Flags) -> Ints:
+    """The fewest edges that lead from a vertex through one of the last ones, which it must be able to reach."""
+    order, via = breadth_first(offsets, targets, [start])
+    has_last = np.zeros(len(offsets) - 1, np.bool_)
+    has_last[offsets.searchsorted(np.flatnonzero(is_last), "right") - 1] = True
+    nearest = int(order[has_last[order].argmax()])
+    last = offsets[nearest] + is_last[offsets[nearest] : offsets[nearest + 1]].argmax()
+    return np.append(path_to(offsets, via, nearest), np.int32(last))
+
+
 def reverse(offsets: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
     """The reversed graph's offsets and targets, and the original number of each of its edges."""
     count = len(offsets) - 1
@@ -173,6 +183,12 @@ def components(offsets: cython.int[::1], targets: cython.int[::1], usable: Flags
                     count += 1
                 depth -= 1
     return component_array, cyclic_array[:count]
+
+
+def on_silent_cycle(offsets: Ints, labels: Ints, targets: Ints) -> Flags:
+    """Which vertices lie on a cycle of edges with label 0."""
+    component, cyclic = components(offsets, targets, labels == 0)
+    return cyclic[component]
 
 
 @cython.cfunc

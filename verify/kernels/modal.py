@@ -15,10 +15,10 @@ import cython
 import numpy as np
 
 from verify.kernels.arrays import grown
-from verify.kernels.graph import components, group_starts, silent_sources
+from verify.kernels.graph import group_starts, on_silent_cycle, silent_sources
 from verify.model.errors import LimitReached
 from verify.model.hml import Formula, Op
-from verify.model.lts import LTS, SILENT, Flags
+from verify.model.lts import LTS, Flags
 from verify.model.progress import tick
 
 TRUE = cython.declare(cython.int, Op.TRUE)
@@ -93,8 +93,7 @@ class Evaluation:
         self.here, self.there, self.expanded = (np.zeros(lts.states, np.uint8) for _ in range(3))
         self.final = np.zeros(lts.states, np.uint8) if lts.final is None else lts.final.astype(np.uint8)
         if used[LOOPS]:
-            cycle, cyclic = components(lts.offsets, lts.targets, lts.labels == SILENT)
-            self.loops, self.expanded[:] = cyclic[cycle].view(np.uint8), 1
+            self.loops, self.expanded[:] = on_silent_cycle(*lts.graph).view(np.uint8), 1
         self.queue, self.cells = np.empty(lts.states, np.int32), np.empty(4 * lts.states, np.int32)
         self.bounds = np.zeros(2 * self.root + 3, np.int64)
         self.first_question, self.next_question = (

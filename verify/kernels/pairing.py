@@ -17,15 +17,11 @@ from verify.model.lts import LTS, Ints
 @cython.final
 @cython.cclass
 class Pairing:
-    """The two tables give both systems' labels shared numbers. Final marks count if both have them.
-
-    If not `matched`, `forced` says that no guess was made and that the last pair differs in its transitions alone.
-    `silent` says whether the left side had a silent step in any pair so far.
-    """
+    """The two tables give both systems' labels shared numbers. Final marks count if both have them."""
 
     matched = cython.declare(cython.bint, visibility="readonly")
-    forced = cython.declare(cython.bint, visibility="readonly")
-    silent = cython.declare(cython.bint, visibility="readonly")
+    forced: cython.bint
+    silent: cython.bint
     # Each row is a label, the left and the right state that it enters, and the row that it leaves.
     pairs: cython.int[:, ::1]
     last: cython.int
@@ -85,6 +81,10 @@ class Pairing:
             and (left.final[met[:, 1]] != right.final[met[:, 2]]).any()
         ):
             self.matched = self.forced = False
+
+    def is_forced(self, weak: bool) -> bool:
+        """Whether no guess was made, final marks agreed and, if `weak`, the left side never had a silent step."""
+        return self.forced and not (weak and self.silent)
 
     def run(self) -> Ints:
         """The moves to the last pair. Each is a row: its label, then the left and the right state after it."""

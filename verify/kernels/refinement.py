@@ -228,10 +228,11 @@ class Sets:
     def equals(self, number: cython.int, end: cython.Py_ssize_t) -> cython.bint:
         apart: cython.Py_ssize_t = self.top - self.starts[number]
         i: cython.Py_ssize_t = self.top
-        if self.starts[number + 1] + apart == end:
-            while i < end and self.items[i] == self.items[i - apart]:
-                i += 1
-        return i == end and self.starts[number + 1] + apart == end
+        if self.starts[number + 1] + apart != end:
+            return False
+        while i < end and self.items[i] == self.items[i - apart]:
+            i += 1
+        return i == end
 
     @cython.cfunc
     @cython.inline
@@ -592,11 +593,13 @@ class Inductive(Partition):
         below: cython.int
         end: cython.Py_ssize_t
         if self.dirty_count >= self.fewest_digested:
-            for i in range(self.dirty_count if self.digested_in == self.rounds else 0):
+            if self.digested_in != self.rounds:
+                return False  # `_pause` makes this round's digests.
+            for i in range(self.dirty_count):
                 own, end = self.block[self.dirty[i]], self.signatures.top + 2
                 self.signatures.items[end - 2], self.signatures.items[end - 1] = own, self.digests[i]
                 self.group[self.dirty[i]] = self._group_of(own, end)
-            return self.digested_in == self.rounds
+            return True
         for i in range(self.signed, self.dirty_count):
             if self.effort > 2 * SLICE:
                 self.signed = i

@@ -11,7 +11,7 @@ from itertools import repeat
 import numpy as np
 
 from verify.kernels.games import Arena
-from verify.kernels.graph import components, group_by
+from verify.kernels.graph import components, group_by, on_silent_cycle
 from verify.model.errors import InputError, LimitReached
 from verify.model.hml import Actions, Formula, Op
 from verify.model.lts import LTS, MOST_STATES, SILENT, Flags, Ints
@@ -57,8 +57,7 @@ def evaluate(lts: LTS, formula: Formula) -> Evaluation:
     if lts.final is not None:
         provers ^= (op == Op.FINAL) & lts.final[state]
     if Op.LOOPS in ops:
-        cycle, cyclic = components(lts.offsets, lts.targets, lts.labels == SILENT)
-        provers ^= (op == Op.LOOPS) & cyclic[cycle[state]]
+        provers ^= (op == Op.LOOPS) & on_silent_cycle(*lts.graph)[state]
     # Waiting for ever inside a weak modality loses for whoever moves, unless a variable recurs too.
     least = (op % 2 == 0) ^ negated
     waits, recurs = (

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from verify.kernels.graph import breadth_first, filtered, path_to
+from verify.kernels.graph import breadth_first, filtered, path_through, path_to
 from verify.model.errors import LimitReached, counted
 from verify.model.lts import LTS, Flags, Ints
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
@@ -27,18 +27,13 @@ def run_to(behaviour: Behaviour, lts: LTS, state: int) -> tuple[int, list[int]]:
 def loop_at(lts: LTS, state: int, inside: Flags, marks: Sequence[Flags] = ()) -> list[int]:
     """A short cycle along the transitions `inside` one strongly connected part, with a transition of each mark."""
     kept = np.flatnonzero(inside)
-    sources, (offsets, _, targets) = lts.sources()[kept], filtered(lts.graph, inside)
+    offsets, _, targets = filtered(lts.graph, inside)
     wanted = [mark[kept] for mark in marks]
     cycle: list[int] = []
 
     def go(start: int, goals: Flags) -> int:
-        order, via = breadth_first(offsets, targets, [start])
-        has_goal = np.zeros(lts.states, np.bool_)
-        has_goal[sources[goals]] = True
-        nearest = int(order[has_goal[order].argmax()])
-        last = offsets[nearest] + goals[offsets[nearest] : offsets[nearest + 1]].argmax()
-        cycle.extend([*path_to(offsets, via, nearest).tolist(), int(last)])
-        return int(targets[last])
+        cycle.extend(path_through(offsets, targets, start, goals).tolist())
+        return int(targets[cycle[-1]])
 
     here = state
     while wanted := [mark for mark in wanted if not mark[cycle].any()]:

@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from verify.kernels.graph import breadth_first, path_to
+from verify.kernels.graph import breadth_first, path_through
 from verify.kernels.inclusion import Inclusion
 from verify.kernels.pairing import Pairing
 from verify.kernels.refinement import Inductive, distinct
@@ -167,7 +167,7 @@ class Pair:
         is_unknown[SILENT] = is_unknown[final:] = False
         if not is_unknown.any():
             return None
-        run = shortest_path(offsets, targets, self.initial(side), is_unknown[labels])
+        run = path_through(offsets, targets, self.initial(side), is_unknown[labels])
         first, steps = len(offsets) - 1, np.arange(1, len(run) + 1, dtype=np.int32)
         ends = offsets[-1] + np.append(steps, steps[-1])
         graph = (np.append(offsets, ends), np.append(labels, labels[run]), np.append(targets, first + steps))
@@ -201,7 +201,7 @@ def compare(
     pairing = Pairing(*systems, *alphabet[1])
     if reduce and pairing.matched:
         return None, None
-    side_by_side = pairing.forced and not (pairing.silent and preorder.weak)
+    side_by_side = pairing.is_forced(preorder.weak)
     del pairing
     union = Union.of(systems, relation, alphabet)
     if not reduce:
@@ -216,15 +216,6 @@ def compare(
     quotient = Pair.reduced(systems, union, relation)
     del union
     return quotient, quotient.fault(preorder, sides, most, effort) if quotient else None
-
-
-def shortest_path(offsets: Ints, targets: Ints, start: int, is_last: Flags) -> Ints:
-    """The fewest edges that lead from a vertex through one of the last ones, which it must be able to reach."""
-    order, via = breadth_first(offsets, targets, [start])
-    edges = np.flatnonzero(is_last)
-    sources = offsets.searchsorted(edges, "right") - 1
-    nearest = order[np.argmax(np.isin(order, sources))]
-    return np.append(path_to(offsets, via, nearest), edges[np.argmax(sources == nearest)])
 
 
 def _race(entrants: list[_Entrant], most: int, effort: float) -> Fault | None:

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from verify.checks.parting import Side, deed
-from verify.checks.refinement.search import Excess, Pair, Preorder, shortest_path
-from verify.kernels.graph import components, filtered
+from verify.checks.refinement.search import Excess, Pair, Preorder
+from verify.kernels.graph import filtered, on_silent_cycle, path_through
 from verify.kernels.steps import Ways
 from verify.kernels.threads import each
 from verify.model.errors import InternalError, LimitReached, listing
@@ -47,8 +47,7 @@ class Replay:
     @cached_property
     def cycles(self) -> Flags:
         """For each state of the system, whether it lies on a silent cycle."""
-        component, cyclic = components(self.lts.offsets, self.lts.targets, self.lts.labels == SILENT)
-        return cyclic[component]
+        return on_silent_cycle(*self.lts.graph)
 
     def path(self, end: int) -> Ints:
         """The transitions of a run to one of the `ends`."""
@@ -62,7 +61,7 @@ class Replay:
         lts, stem = self.lts, self.path(end)
         silent = np.flatnonzero(lts.labels == SILENT)
         offsets, _, targets = filtered(lts.graph, lts.labels == SILENT)
-        cycle = shortest_path(offsets, targets, end, targets == end)
+        cycle = path_through(offsets, targets, end, targets == end)
         return Run.through(lts, np.append(stem, silent[cycle]), loop=len(stem))
 
 
