@@ -1,6 +1,7 @@
 """Every transcript and Python example in the manual runs, and gives what it shows."""
 
 import doctest
+import json
 import re
 import shutil
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -17,7 +18,7 @@ def blocks(page, language):
 
 def pages_with(language):
     return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: str(page.relative_to(ROOT))
     )
 
 
@@ -25,6 +26,16 @@ def pattern(shown):
     """A line of three dots stands for any lines, and three dots at the end of a line for the rest of it."""
     lines = (r"(?:.*\n)*" if line.strip() == "..." else re.escape(line + "\n") for line in shown.splitlines())
     return "".join(lines).replace(re.escape("...\n"), r".*\n")
+
+
+def status_of(arguments, result):
+    """The exit status that the printed text calls for."""
+    if "--help" in arguments or "--version" in arguments:
+        return 0
+    if not result.out:
+        return 2
+    verdict = json.loads(result.out)["verdict"] if "--json" in arguments else result.out.partition(":")[0]
+    return {"holds": 0, "fails": 1, "error": 2, "unknown": 3}[verdict]
 
 
 @pytest.fixture(autouse=True)
@@ -44,11 +55,7 @@ def test_transcripts(page, cli):
                 assert program == "verify"
                 result = cli(arguments)
                 output = result.err + result.out
-                assert (
-                    result.status
-                    == {"holds": 0, "fails": 1, "unknown": 3}.get(result.out.partition(":")[0], result.status)
-                    != 70
-                )
+                assert result.status == status_of(arguments, result)
             assert re.fullmatch(pattern(shown.rstrip()), output.rstrip() + "\n"), f"$ {command}\n{output}"
 
 
@@ -67,7 +74,7 @@ def test_python_examples(page):
             test()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
     links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
@@ -76,4 +83,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []

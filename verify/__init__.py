@@ -8,56 +8,51 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from verify.api.compatibility import compat as compat
-    from verify.api.description import convert as convert
-    from verify.api.description import info as info
-    from verify.api.equivalence import bisim as bisim
-    from verify.api.equivalence import refines as refines
-    from verify.api.interaction import deadlock as deadlock
-    from verify.api.interaction import ltl as ltl
-    from verify.api.interaction import sync as sync
-    from verify.api.interaction import terminates as terminates
-    from verify.api.mediation import mediate as mediate
-    from verify.api.modal import hml as hml
+    from verify.api.compatibility import rank as rank
     from verify.api.models import Model as Model
     from verify.api.models import load as load
     from verify.api.models import parse as parse
-    from verify.api.ranking import rank as rank
+    from verify.api.questions import bisim as bisim
+    from verify.api.questions import conform as conform
+    from verify.api.questions import convert as convert
+    from verify.api.questions import deadlock as deadlock
+    from verify.api.questions import edits as edits
+    from verify.api.questions import hml as hml
+    from verify.api.questions import info as info
+    from verify.api.questions import interop as interop
+    from verify.api.questions import ltl as ltl
+    from verify.api.questions import mediate as mediate
+    from verify.api.questions import patch as patch
+    from verify.api.questions import refines as refines
+    from verify.api.questions import simulate as simulate
+    from verify.api.questions import sync as sync
+    from verify.api.questions import terminates as terminates
     from verify.api.result import Result as Result
-    from verify.api.roles import conform as conform
-    from verify.api.roles import edits as edits
-    from verify.api.roles import interop as interop
-    from verify.api.roles import patch as patch
-    from verify.api.simulation import simulate as simulate
-    from verify.cli.suite.running import check as check
     from verify.model.errors import InputError as InputError
     from verify.model.errors import LimitReached as LimitReached
     from verify.model.lts import LTS as LTS
+    from verify.suite.running import check as check
 
 _HOMES = {
-    "api.compatibility": ("compat",),
-    "api.description": ("convert", "info"),
-    "api.equivalence": ("bisim", "refines"),
-    "api.interaction": ("deadlock", "ltl", "sync", "terminates"),
-    "api.mediation": ("mediate",),
-    "api.modal": ("hml",),
+    "api.compatibility": ("compat", "rank"),
     "api.models": ("Model", "load", "parse"),
-    "api.ranking": ("rank",),
     "api.result": ("Result",),
-    "api.roles": ("conform", "edits", "interop", "patch"),
-    "api.simulation": ("simulate",),
-    "cli.suite.running": ("check",),
     "model.errors": ("InputError", "LimitReached"),
     "model.lts": ("LTS",),
+    "suite.running": ("check",),
 }
+"""Where each name is that is not in `api.questions`."""
 
 if not TYPE_CHECKING:
-    __all__ = sorted(name for names in _HOMES.values() for name in names)
 
     def __getattr__(name: str) -> object:
-        for home, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"verify.{home}"), name)
-        raise AttributeError(f"module 'verify' has no attribute '{name}'")
+        if name == "__all__":
+            return __dir__()
+        if name not in __dir__():
+            raise AttributeError(f"module 'verify' has no attribute '{name}'")
+        home = next((home for home, names in _HOMES.items() if name in names), "api.questions")
+        return getattr(import_module(f"verify.{home}"), name)
 
     def __dir__() -> list[str]:
-        return __all__
+        commands = import_module("verify.api.commands").COMMANDS.keys() - {"serve"}
+        return sorted(commands.union(*_HOMES.values()))

@@ -1,6 +1,7 @@
 import pytest
 
 import verify
+from verify.api.commands import COMMANDS
 
 
 def test_to_networkx_has_the_users_names():
@@ -26,8 +27,16 @@ def test_options_are_checked_on_entry():
     assert verify.info(model, hide="go").actions == []
     with pytest.raises(verify.InputError, match="did you mean 'weak'"):
         verify.bisim(model, model, equivalence="week")
-    with pytest.raises(TypeError):
+    with pytest.raises(verify.InputError, match="info has no option 'hidden'"):
         verify.info(model, hidden=["go"])
+
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "serve"])
+def test_python_refuses_each_option_that_the_command_line_does(name):
+    foreign = {option.name for command in COMMANDS.values() for option in command.options}
+    for option in sorted(foreign - {own.name for own in (*COMMANDS[name].arguments, *COMMANDS[name].options)}):
+        with pytest.raises(verify.InputError, match=f"{name} has no option '{option}'"):
+            getattr(verify, name)("a.fsa", "b.fsa", **{option: "x"})
 
 
 def test_every_public_name_can_be_imported():

@@ -6,7 +6,7 @@ import pytest
 import verify
 from tests.oracles.hml import random_formula, satisfies
 from tests.oracles.systems import random_lts
-from verify.formats import hml
+from verify.logics.mu import reader as hml
 
 
 @pytest.mark.parametrize("first_seed", range(0, 1000, 250))

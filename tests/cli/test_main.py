@@ -10,8 +10,8 @@ import pytest
 
 import verify
 from tools import networks
-from verify.checks import bisimulation
-from verify.cli.registry import COMMANDS
+from verify.api.commands import COMMANDS
+from verify.checks.bisimulation import decision as bisimulation
 
 VERIFY = [sys.executable, "-m", "verify"]
 

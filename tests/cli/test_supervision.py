@@ -19,7 +19,7 @@ PROGRAM = """
 import ctypes, os, signal, sys
 import verify.cli.program
 from verify.cli.main import main
-from verify.formats.files import write_file
+from verify.text.files import write_file
 
 def deaf():
     "One call that holds the interpreter's lock and looks at no signal."

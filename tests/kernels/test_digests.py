@@ -7,10 +7,10 @@ import pytest
 import verify
 from tests.oracles import bisimulation as twin
 from tests.oracles.systems import random_lts, random_pair, steps
-from verify.checks.bisimulation import bisimilar
+from verify.checks.bisimulation.decision import bisimilar
+from verify.graphs.quotient import Bisimilarity, Union
 from verify.kernels import refinement
 from verify.kernels.digests import digest
-from verify.semantics.quotient import Bisimilarity, Union
 
 
 @pytest.fixture

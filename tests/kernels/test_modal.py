@@ -8,10 +8,11 @@ import pytest
 from tests.oracles.hml import satisfying
 from tests.oracles.systems import random_lts
 from verify import LTS
-from verify.formats import hml, hml_writer
 from verify.kernels.modal import holds_at
+from verify.logics.mu import reader as hml
+from verify.logics.mu import writer as hml_writer
 from verify.model.errors import LimitReached
-from verify.model.hml import Formula, Op
+from verify.model.modal import Formula, Op
 
 MODAL = (Op.DIAMOND, Op.BOX, Op.WEAK_DIAMOND, Op.WEAK_BOX)
 

@@ -3,7 +3,7 @@
 import re
 
 from verify import LTS
-from verify.model import ccs
+from verify.notations.ccs import terms as ccs
 
 
 def flipped(action):

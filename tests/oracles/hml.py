@@ -1,7 +1,7 @@
 """The meaning of a formula as a set of states, with fixed points found by iteration."""
 
 from tests.oracles.systems import on_silent_cycle, steps, weak_targets
-from verify.model.hml import Op
+from verify.model.modal import Op
 
 
 def satisfying(lts, formula):

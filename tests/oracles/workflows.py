@@ -3,7 +3,7 @@
 from itertools import count
 
 import verify
-from verify.semantics.bpel.party import party_of
+from verify.notations.bpel.semantics.party import party_of
 
 EXECUTABLE = "http://docs.oasis-open.org/wsbpel/2.0/process/executable"
 OLD = "http://schemas.xmlsoap.org/ws/2003/03/business-process/"

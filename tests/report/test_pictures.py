@@ -9,10 +9,10 @@ from lxml import etree
 import verify
 from tests.oracles.systems import random_lts, triples
 from tools import systems
+from verify.graphs.stepwise import Explored
 from verify.model.verdict import Run
 from verify.report import diagram
 from verify.report.timeline import tracks
-from verify.semantics.stepwise import Explored
 
 AWKWARD = ['<b>&amp;"', "back\\slash\\N\\", "<<table>>", "a|b}#35;`*x*`", "%%{init}%%", "fa:fa-car", "$$x$$", "漢é"]
 

@@ -7,15 +7,15 @@ import pytest
 
 import verify
 from tests.oracles import mediation as oracle
-from verify.api.options import Settings
-from verify.api.parties import parties_of
 from verify.checks.mediation.verdict import Inquiry
-from verify.formats import adapter_writer
 from verify.model.adaptation import Flow
-from verify.semantics.bpel.party import party_of
+from verify.model.settings import Settings
+from verify.notations.bpel import adapter_writer
+from verify.notations.bpel.semantics.party import party_of
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Mediation
 from verify.semantics.mediation.logic import adaptation, mediated_system
+from verify.systems.parties import parties_of
 
 
 def finishing(parties, adapter):

@@ -4,7 +4,7 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 
-from verify.cli import registry
+from verify.api.calls import parsed
 from verify.web import forms
 from verify.web.examples import examples
 
@@ -108,8 +108,8 @@ def test_each_example_survives_the_trip_through_its_form(workbench, folder):
     found = list(examples(workbench.folder))
     assert len(found) > 20
     for example in found:
-        context = registry.prepare(forms.words(example["command"], example["values"]))
-        assert forms.filled(context) == example["values"]
+        call = parsed(forms.words(example["command"], example["values"]))
+        assert forms.filled(call) == example["values"]
 
 
 def test_the_examples_can_be_checked_and_ranked_as_folders(workbench, folder):

@@ -7,7 +7,7 @@ import verify
 from tools import networks, systems
 from tools.benchmarks.harness import Case, Peer, Scale
 from verify import LTS
-from verify.semantics.quotient import tidied
+from verify.graphs.quotient import tidied
 
 EQUIVALENCES = {"strong": "bisim", "branching": "branching-bisim", "weak": "weak-bisim"}
 

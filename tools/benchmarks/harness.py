@@ -20,11 +20,11 @@ Words = Sequence[str | Path]
 _VERDICTS = {0: "holds", 1: "fails", 3: "unknown"}
 _THROUGH_THE_API = """
 import sys, time
-from verify.cli import registry
+from verify.api.calls import parsed
 words, _, report = "\\n".join(sys.argv[1:]).partition("\\n--report\\n")
-context = registry.prepare(words.removesuffix("\\n--json").split("\\n"))
+call = parsed(words.removesuffix("\\n--json").split("\\n"))
 start = time.perf_counter()
-result = registry.run(context)
+result = call.run()
 result.write_report(report) if report else result.to_json() if "--json" in sys.argv else result.message
 print(time.perf_counter() - start)
 """

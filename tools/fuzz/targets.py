@@ -14,18 +14,18 @@ from random import Random
 
 import verify
 from tools.fuzz.damage import Damage
-from verify.cli import registry
-from verify.cli.suite.finding import checks_in
-from verify.cli.suite.judging import prepared
-from verify.cli.suite.parcels import files_of
-from verify.formats.files import read_source
-from verify.formats.table import format_of
 from verify.model.errors import InternalError
+from verify.model.source import Source
 from verify.model.suite import Check
+from verify.notations.table import notation_of
+from verify.suite.finding import checks_in
+from verify.suite.judging import prepared
+from verify.suite.shipping import files_of
+from verify.text.files import read_source
 
 EXAMPLES = (Path(__file__).resolve().parents[2] / "specs", Path(__file__).with_name("samples").resolve())
 PARSERS = (
-    *("aut", "ccs", "caal", "fsa", "gfsa", "sts", "cfsm", "itaca", "bpel", "ebbp"),
+    *("aut", "ccs", "caal", "fsa", "gfsa", "sts", "machines", "itaca", "bpel", "ebbp"),
     *("guards", "xpath", "hml", "ltl"),
     *("checks", "caal-properties", "workbench", "witness", "run", "map", "synonyms"),
 )
@@ -122,7 +122,7 @@ def _samples(check: Check, scratch: Path) -> Iterator[tuple[str, Sample]]:
             parser = (
                 _UNDER_CHECK.get(file.suffix, "workbench") if is_suite else _BY_OPTION.get(before.get(str(name), ""))
             )
-            parser = parser or format_of(source).replace("automata", file.suffix[1:].lower())
+            parser = parser or _parser_of(source)
             yield parser, Sample(check, file, source.text)
             if parser in _EMBEDDED:
                 inner, pattern = _EMBEDDED[parser]
@@ -131,12 +131,20 @@ def _samples(check: Check, scratch: Path) -> Iterator[tuple[str, Sample]]:
                 )
 
 
+def _parser_of(source: Source) -> str:
+    extension = Path(source.path).suffix[1:].lower()
+    return (
+        extension if extension in ("fsa", "gfsa", "sts", "caal") else type(notation_of(source)).__module__.split(".")[2]
+    )
+
+
 def _result(check: Check, report: bool = False) -> verify.Result | None:
     with chdir(check.folder), suppress(verify.InputError):
-        context = prepared(check)
-        if "max_states" in context.params:
-            context.params["max_states"] = min(context.params["max_states"], _MOST_STATES)
-        result = registry.run(context)
+        call = prepared(check)
+        if call.command.has("max_states"):
+            most = min(call.given.get("max_states", _MOST_STATES), _MOST_STATES)
+            call = call._replace(given={**call.given, "max_states": most})
+        result = call.run()
         data = result.to_json()
         if data.get("unfinished"):
             raise InternalError(next(line["message"] for line in data["checks"] if line["status"] == "unfinished"))

@@ -1,1 +1,1 @@
-"""The public functions and objects, which `verify` exports and every front calls."""
+"""The public functions and the table of commands. They load files and call a check, and decide nothing."""

@@ -1,82 +1,98 @@
-"""The options that say how files become a system. They are the command line's, with underscores."""
+"""What an argument or option of a command is, and those that several commands share."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from enum import Enum, auto
 from os import PathLike
-from typing import Self, TypedDict
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from verify.model.errors import InputError, suggestion
-from verify.model.lts import DEFAULT_MAX_STATES, MOST_STATES
-
-QUEUES = ("none", "mailbox", "pairwise")
-ADAPTERS = ("mockup", "evidence", "forward")
-
-File = str | PathLike[str]
+from verify.model.lts import MOST_STATES
 
 
-class Options(TypedDict, total=False):
-    """The keyword arguments that the public checks share. `Settings` has their defaults."""
-
-    max_states: int
-    reduce: bool
-    hide: Sequence[str]
-    final: Sequence[str]
-    silent: Sequence[str]
-    queues: str | None
-    bound: int
-    replace: Mapping[str, File]
-    ignore_guards: bool
-    adapter: str | None
-    evidence: Sequence[str]
-    open: Sequence[str]
-    wire: Mapping[str, str]
-    choreography: File | None
-    map: File | None
+class Kind(Enum):
+    FLAG = auto()
+    TEXT = auto()
+    NAME = auto()
+    """Of something in a model, so it is spelled as the readers spell it."""
+    INTEGER = auto()
+    DECIMAL = auto()
+    MODEL = auto()
+    """`FILE` or `FILE:Name`."""
+    INPUT = auto()
+    """Any other file or folder that is read."""
+    OUTPUT = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    max_states: int = DEFAULT_MAX_STATES
-    reduce: bool = True
-    hide: Sequence[str] = ()
-    final: Sequence[str] = ()
-    silent: Sequence[str] = ()
-    queues: str | None = None
-    bound: int = 4
-    replace: Mapping[str, File] = field(default_factory=dict)
-    ignore_guards: bool = False
-    adapter: str | None = None
-    evidence: Sequence[str] = ()
-    open: Sequence[str] = ()
-    wire: Mapping[str, str] = field(default_factory=dict)
-    choreography: File | None = None
-    map: File | None = None
+class Option(NamedTuple):
+    """`name` is the keyword in Python. It takes `many` values, or `pairs` of a name and a value, or else one.
 
-    # A question sets these, and users do not.
-    observed: frozenset[str] | None = None
-    """The messages whose order the question can tell, or None for all."""
-    compared: bool = False
-    """Whether the process is matched against another BPEL process."""
+    The default is the one in the function's signature, or in the settings that the function builds.
+    """
 
-    @classmethod
-    def of(cls, options: Options) -> Self:
-        return cls(**options)
+    name: str
+    kind: Kind
+    help: str = ""
+    metavar: str | None = None
+    choices: tuple[str, ...] = ()
+    many: bool = False
+    pairs: bool = False
+    required: bool = False
+    least: int | None = None
+    most: int | None = None
+    short: str = ""
+    negated: bool = False
+    """A flag that is true unless `--no-NAME` is given."""
 
-    def __post_init__(self) -> None:
-        for name in ("hide", "final", "silent", "evidence", "open"):
-            if isinstance(one := getattr(self, name), str):
-                object.__setattr__(self, name, (one,))
-        if not 1 <= self.max_states <= MOST_STATES:
-            raise InputError(f"--max-states must be from 1 to {MOST_STATES:,}")
-        if self.bound < 1:
-            raise InputError("--bound must be at least 1")
-        if self.queues is not None:
-            choose("--queues", self.queues, QUEUES)
-        if self.adapter is not None:
-            choose("--adapter", self.adapter, ADAPTERS)
+    @property
+    def flag(self) -> str:
+        return f"--{'no-' * self.negated}{self.name.replace('_', '-')}"
+
+    def values(self, given: Any) -> list[Any]:
+        """Each value by itself. Of pairs, those are the second halves."""
+        if isinstance(given, Mapping):
+            return list(given.values())
+        return list(given) if self.many and not isinstance(given, str | PathLike) else [given]
+
+    def validated(self, given: Any) -> Any:
+        if given is None or self.pairs:
+            return given
+        values = [self._validated(value) for value in self.values(given)]
+        return tuple(dict.fromkeys(values)) if self.many else values[0]
+
+    def _validated(self, value: Any) -> Any:
+        if self.choices and value not in self.choices:
+            raise InputError(f"{self.flag} cannot be '{value}'{suggestion(str(value), self.choices)}")
+        if self.least is not None and self.most is not None and not self.least <= value <= self.most:
+            raise InputError(f"{self.flag} must be from {self.least:,} to {self.most:,}, not {value}")
+        if self.least is not None and value < self.least:
+            raise InputError(f"{self.flag} must be at least {self.least:,}")
+        return normalize("NFC", value) if self.kind is Kind.NAME else value
 
 
-def choose(option: str, value: str, choices: Sequence[str]) -> str:
-    if value not in choices:
-        raise InputError(f"{option} cannot be '{value}'{suggestion(value, choices)}")
-    return value
+_SETTINGS = (
+    Option(
+        "max_states", Kind.INTEGER, "Answer 'unknown' rather than explore more states.", "N", least=1, most=MOST_STATES
+    ),
+    Option("reduce", Kind.FLAG, "Explore every state.", negated=True),
+    Option("hide", Kind.NAME, "Make this action silent.", "ACTION", many=True),
+    Option("final", Kind.NAME, "Count the states that this action enters as final.", "ACTION", many=True),
+    Option("silent", Kind.NAME, "The silent label of .aut files.", "LABEL", many=True),
+    Option("queues", Kind.TEXT, "How parties communicate.", choices=("none", "mailbox", "pairwise")),
+    Option("bound", Kind.INTEGER, "The capacity of each queue, and the most parallel instances in BPEL.", "K", least=1),
+    Option("replace", Kind.MODEL, "Try a player in a role's place.", "Party=FILE", pairs=True),
+    Option("ignore_guards", Kind.FLAG, "Ask about control flow alone."),
+    Option("adapter", Kind.TEXT, "Put this adapter between the parties.", choices=("mockup", "evidence", "forward")),
+    Option("evidence", Kind.NAME, "A message that the evidence adapter may supply.", "MESSAGE", many=True),
+    Option("open", Kind.NAME, "A BPEL partner link on which the environment may speak first.", "LINK", many=True),
+    Option("wire", Kind.NAME, "Say which BPEL process serves a partner link.", "Process.link=Process", pairs=True),
+    Option("choreography", Kind.MODEL, "View BPEL in this choreography's actions."),
+    Option("map", Kind.INPUT, "A file that binds choreography names to process names."),
+)
+SETTINGS = {option.name: option for option in _SETTINGS}
+"""The options that are fields of `Settings`."""
+
+
+def settings(*names: str) -> tuple[Option, ...]:
+    """Those of `SETTINGS` that have these names, or else all."""
+    return tuple(SETTINGS[name] for name in names or SETTINGS)

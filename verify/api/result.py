@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
-from verify.api.memory import SHORTAGE, is_shortage, memory_watch
-from verify.api.models import Model, noting_models
-from verify.api.options import File
-from verify.formats.files import write_file
-from verify.model.errors import LimitReached
+from verify.api.commands import COMMANDS
+from verify.checks.methods import within_limits
 from verify.model.progress import listening
+from verify.model.settings import File
 from verify.model.verdict import Outcome, Verdict, Witness
+from verify.notations.loading import noting_models
+from verify.notations.notation import Document
 from verify.report import text
+from verify.runtime.memory import SHORTAGE, is_shortage, memory_watch
+from verify.text.files import write_file
 
 if TYPE_CHECKING:
     from verify.report.stage import Exhibits
@@ -23,7 +25,7 @@ Arguments = ParamSpec("Arguments")
 class Result:
     """A verdict with its explanation. The command's JSON fields, such as `states`, are attributes too."""
 
-    def __init__(self, value: Verdict, models: Sequence[Model] = (), options: Mapping[str, Any] = {}) -> None:
+    def __init__(self, value: Verdict, models: Sequence[Document] = (), options: Mapping[str, Any] = {}) -> None:
         """`models` are those that the check loaded, and `options` the keyword arguments that it was given."""
         self.value, self._models, self._options = value, models, options
 
@@ -63,7 +65,7 @@ class Result:
         return html.view(self.value, self._exhibits())
 
     def write_report(self, path: File) -> None:
-        from verify.api.pictures import require_page
+        from verify.report.pictures import require_page
 
         require_page(os.fspath(path))
         named = (given for given in self._options.values() if isinstance(given, str | os.PathLike))
@@ -71,7 +73,7 @@ class Result:
         write_file(os.fspath(path), self.to_html(), inputs=[*(model.path for model in self._models), *others])
 
     def _exhibits(self) -> "Exhibits":
-        from verify.api.pictures import exhibits
+        from verify.report.pictures import exhibits
 
         return exhibits(self._models, self._options)
 
@@ -101,21 +103,31 @@ class Result:
 
 
 def question(decide: Callable[Arguments, Verdict]) -> Callable[Arguments, Result]:
-    """Make a public check of `decide`: meeting a limit, memory included, is the verdict `unknown`."""
+    """Make `decide` the public function of the command of its name, whose entry in the table validates its options."""
 
     @wraps(decide)
     def ask(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        with noting_models() as models, listening(memory_watch()):
-            try:
-                verdict = decide(*arguments, **options)
-            except LimitReached as limit:
-                verdict = Verdict(Outcome.UNKNOWN, str(limit))
-            except Exception as error:
-                if not is_shortage(error):
-                    raise
-                verdict = Verdict(Outcome.UNKNOWN, SHORTAGE)
-        # Threads may have loaded them in any order.
-        order = {str(given): position for position, given in reversed([*enumerate(arguments)])}
-        return Result(verdict, sorted(models, key=lambda model: order.get(str(model), len(arguments))), options)
+        command = COMMANDS[decide.__name__]
+        own = decide.__code__.co_varnames[: decide.__code__.co_argcount + decide.__code__.co_kwonlyargcount]
+        only_in_python = {name: options[name] for name in own if name in options and not command.has(name)}
+        valid = command.validated({name: value for name, value in options.items() if name not in only_in_python})
+        function: Callable[..., Verdict] = decide
+        return answered(partial(function, *arguments, **valid, **only_in_python), arguments, valid)
 
     return ask
+
+
+def answered(
+    decide: Callable[[], Verdict], arguments: Sequence[object] = (), options: Mapping[str, Any] = {}
+) -> Result:
+    """Meeting a limit, memory included, is the verdict `unknown`."""
+    with noting_models() as models, listening(memory_watch()):
+        try:
+            verdict = within_limits(decide)
+        except Exception as error:
+            if not is_shortage(error):
+                raise
+            verdict = Verdict(Outcome.UNKNOWN, SHORTAGE)
+    # Threads may have loaded them in any order.
+    order = {str(given): position for position, given in reversed([*enumerate(arguments)])}
+    return Result(verdict, sorted(models, key=lambda model: order.get(str(model), len(arguments))), options)

@@ -5,11 +5,11 @@ prover holds out as long as it can.
 """
 
 from verify.kernels.steps import Steps
+from verify.logics.mu.satisfaction import Evaluation, check_recursion, evaluate
 from verify.model.errors import InputError, InternalError, listing, suggestion
-from verify.model.hml import Formula, Op
 from verify.model.lts import LTS
+from verify.model.modal import Formula, Op
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
-from verify.semantics.satisfaction import Evaluation, check_recursion, evaluate
 
 _MOST_IDLE = 5
 _WEAK = (Op.WEAK_DIAMOND, Op.WEAK_BOX, Op.UNTIL)

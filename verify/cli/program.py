@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from verify.api.memory import SHORTAGE, is_shortage
 from verify.cli.endings import EXIT_CODES, EXIT_INTERRUPTED, bug, end_with, say, tamed, unknown
 from verify.model.errors import InputError
+from verify.runtime.memory import SHORTAGE, is_shortage
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from verify.api.calls import Call
+    from verify.api.commands import Command
     from verify.api.result import Result
 
 COLOURS = {"holds": "green", "fails": "red", "unknown": "yellow"}
@@ -21,27 +25,26 @@ class Commands(click.Group):
     """Loads only the command that was asked for, and adds the options that choose its output."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from verify.cli.registry import COMMANDS
+        from verify.api.commands import COMMANDS
 
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from verify.cli import registry
+        from verify.api import calls, commands
 
-        if ctx.resilient_parsing and cmd_name not in registry.COMMANDS:
+        if ctx.resilient_parsing and cmd_name not in commands.COMMANDS:
             return None  # A shell is asking for completions, and an error would land in the line being typed.
-        command = registry.command(cmd_name)
+        command = commands.command(cmd_name)
 
-        def answer(json: bool, report: str | None, **arguments: Any) -> int:
+        def answer(json: bool, report: str | None, **_: Any) -> int:
             from verify.cli.progress import shown_on_terminal
 
-            assert command.callback is not None
             if report:
-                from verify.api.pictures import require_page
+                from verify.report.pictures import require_page
 
                 require_page(report)
             with shown_on_terminal(), redirect_stdout(sys.stderr):  # Z3 prints if it cannot load.
-                result: Result = command.callback(**arguments)
+                result = _run(calls.call_of(command, click.get_current_context()))
                 if report:
                     result.write_report(report)
             return _show(result, json)
@@ -50,7 +53,33 @@ class Commands(click.Group):
             click.Option(["--json"], is_flag=True, help="Print one JSON object."),
             click.Option(["--report"], type=click.Path(), metavar="OUT.html", help="Also write a report."),
         ]
-        return click.Command(cmd_name, callback=answer, params=[*command.params, *output], help=command.help)
+        parameters = [*calls.parameters(command, calls.defaults_of(_function(command))), *output]
+        return click.Command(cmd_name, callback=answer, params=parameters, help=f"{command.question}\n\n{command.more}")
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from verify.api.commands import COMMANDS
+
+        with formatter.section("Commands"):
+            formatter.write_dl([(command.name, command.question) for command in COMMANDS.values()])
+
+
+def _function(command: "Command") -> "Callable[..., Result]":
+    if command.name == "serve":
+        from verify.cli.serving import serve
+
+        return serve
+    from verify.api.calls import function_of
+
+    return function_of(command)
+
+
+def _run(call: "Call") -> "Result":
+    options = call.command.validated(call.options)
+    if call.is_interactive:
+        from verify.cli import prompt
+
+        options["driver"] = prompt.ask
+    return _function(call.command)(*call.arguments, **options)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

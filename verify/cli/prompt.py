@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from verify.cli import progress
 from verify.cli.endings import say, tamed
+from verify.graphs.stepwise import Stepwise
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.steps import Step
 from verify.report.diagram import label
 from verify.report.text import shortened
-from verify.semantics.stepwise import Stepwise
 
 MOST_LISTED = 40
 HELP = "Type a step's number or its action; or back, restart or quit."

@@ -14,10 +14,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from verify.api.memory import SHORTAGE, is_shortage
 from verify.cli.endings import bug, end_with, say, unknown
-from verify.formats.files import draft_watchers
 from verify.model.errors import InputError, ending_of
+from verify.runtime.memory import SHORTAGE, is_shortage
+from verify.text.files import draft_watchers
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CAPS = (resource.RLIMIT_AS, resource.RLIMIT_DATA)

@@ -17,8 +17,8 @@ import numpy as np
 from verify.kernels.arrays import grown
 from verify.kernels.graph import group_starts, on_silent_cycle, silent_sources
 from verify.model.errors import LimitReached
-from verify.model.hml import Formula, Op
 from verify.model.lts import LTS, Flags
+from verify.model.modal import Formula, Op
 from verify.model.progress import tick
 
 TRUE = cython.declare(cython.int, Op.TRUE)

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
+from verify.model.lts import Flags
+
 
 def bits(mask: int) -> Iterator[int]:
     while mask:
@@ -26,3 +30,12 @@ def clusters(masks: Sequence[int]) -> list[list[int]]:
         members = sorted([position, *(member for _, group in touched for member in group)])
         groups.append((mask | union(covered for covered, _ in touched), members))
     return [members for _, members in groups]
+
+
+def flags_of(bits: int, count: int) -> Flags:
+    packed = np.frombuffer(bits.to_bytes((count + 7) // 8, "little"), np.uint8)
+    return np.unpackbits(packed, count=count, bitorder="little").view(np.bool_)
+
+
+def bits_of(flags: Flags) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")

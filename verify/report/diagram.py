@@ -4,12 +4,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from verify.graphs.stepwise import Stepwise, space_of
 from verify.model.errors import counted
 from verify.model.lts import Path
 from verify.model.steps import State, Step
 from verify.model.verdict import Run
 from verify.report.timeline import Track
-from verify.semantics.stepwise import Stepwise, space_of
 
 
 class Budget(NamedTuple):

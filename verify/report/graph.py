@@ -2,8 +2,8 @@
 
 import networkx
 
+from verify.graphs.quotient import tidied
 from verify.model.lts import LTS, SILENT
-from verify.semantics.quotient import tidied
 
 
 def to_networkx(system: LTS) -> "networkx.MultiDiGraph[int]":

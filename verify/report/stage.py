@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice
 
+from verify.graphs.stepwise import Stepwise
 from verify.model.similarity import HeatMap
 from verify.model.source import Source, Span
 from verify.model.verdict import Remark, Section, Verdict
@@ -12,7 +13,6 @@ from verify.report import diagram
 from verify.report.chart import Chart
 from verify.report.sources import Sheet, Sheets
 from verify.report.timeline import tracks
-from verify.semantics.stepwise import Stepwise
 
 MOST_RUNS, MOST_SYSTEMS, MOST_FILES, MOST_OFFERS, MOST_REMARKS, MOST_PLACES = 4, 8, 8, 12, 100, 6
 

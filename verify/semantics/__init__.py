@@ -1,1 +1,1 @@
-"""What models mean: from one model to another, and in the end to a transition system."""
+"""From parties to a transition system: their peers, queues, data and adapter."""

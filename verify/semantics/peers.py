@@ -7,10 +7,24 @@ action. If nobody has it, it means the one party with which all of its owner's o
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from verify.model.automaton import Action, Direction, Party
+from verify.model.automaton import Action, Direction, Party, System
 from verify.model.errors import InputError, listing, suggestion
 
 _Owners = Mapping[tuple[Direction, str, str | None], Sequence[str]]
+_QUEUES = {
+    "none": "The parties meet by rendezvous.",
+    "mailbox": "Each party has one queue, its mailbox, for up to {} messages.",
+    "pairwise": "Each ordered pair of parties has a queue for up to {} messages.",
+}
+
+
+def described(system: System, bound: int) -> System:
+    """The system, with how its parties communicate among its assumptions."""
+    if len(system.parties) > 1:
+        sentence = _QUEUES[system.queues].format(bound).replace("up to 1 messages", "one message")
+    else:
+        sentence = f"{system.parties[0].name} is alone, so its peers are taken to be ready for each of its actions."
+    return replace(system, assumptions=(*system.assumptions, sentence))
 
 
 def resolved(parties: Sequence[Party]) -> tuple[Party, ...]:

@@ -6,8 +6,8 @@ pytest imports this package on every run, for the plugin, so it imports nothing 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from verify.api.options import File
     from verify.api.result import Result
+    from verify.model.settings import File
 
 __all__ = ["assert_checks", "assert_fails", "assert_holds"]
 __tracebackhide__ = True
@@ -30,13 +30,13 @@ def assert_checks(text: str, folder: "File" = ".") -> None:
     """Each line of the text, written as in a `.checks` file of this folder, gives what it expects."""
     from pathlib import Path
 
-    from verify.api import batch
-    from verify.cli.suite.judging import judge
-    from verify.cli.suite.running import report_of
-    from verify.formats.checks import checks
     from verify.model.source import Source
     from verify.report import suite
     from verify.report.text import render
+    from verify.runtime import batch
+    from verify.suite.judging import judge
+    from verify.suite.reader import checks
+    from verify.suite.running import report_of
 
     if not Path(folder).is_dir():
         raise AssertionError(f"there is no folder {folder}")

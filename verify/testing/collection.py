@@ -10,15 +10,15 @@ from typing import Any
 
 import pytest
 
-from verify.api import batch
-from verify.api.models import reading_once
-from verify.api.worker import Worker
-from verify.cli.suite.finding import checks_in
-from verify.cli.suite.judging import judge
-from verify.cli.suite.running import report_of
 from verify.model.errors import InputError
 from verify.model.suite import Check, Report, case_names
+from verify.notations.loading import reading_once
 from verify.report.suite import heading
+from verify.runtime import batch
+from verify.runtime.worker import Worker
+from verify.suite.finding import checks_in
+from verify.suite.judging import judge
+from verify.suite.running import report_of
 
 
 class ChecksFile(pytest.File):

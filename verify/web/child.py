@@ -8,9 +8,9 @@ import traceback
 from pathlib import Path
 from typing import TextIO
 
-from verify.api.memory import is_shortage
 from verify.model.errors import InputError, LimitReached
 from verify.model.progress import listening
+from verify.runtime.memory import is_shortage
 from verify.web.folder import Folder
 from verify.web.replies import Json, refusal, stopped
 from verify.web.tasks import Request, Tasks

@@ -4,7 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Iterator
 
-from verify.formats.files import read_source
+from verify.text.files import read_source
 from verify.web import forms
 from verify.web.folder import EXAMPLES, Folder
 from verify.web.replies import Json
@@ -15,10 +15,10 @@ def examples(folder: Folder) -> Iterator[Json]:
     for name in folder.names(EXAMPLES):
         if name.endswith(".checks"):
             base = posixpath.dirname(name)
-            for check, context in command_lines(read_source(str(folder.find(name)))):
+            for check, call in command_lines(read_source(str(folder.find(name)))):
                 yield {
                     "topic": posixpath.basename(base),
                     "title": f"{check.text.split()[0]}: {shlex.join(check.words)}",
-                    "command": context.info_name,
-                    "values": forms.filled(context, base),
+                    "command": call.command.name,
+                    "values": forms.filled(call, base),
                 }

@@ -11,10 +11,10 @@ from importlib.resources import files
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
-from verify.formats import table
-from verify.formats.files import UNDECODABLE, decoded, opened, read_source, write_file
 from verify.model.errors import InputError
+from verify.notations import table
 from verify.report.text import printable
+from verify.text.files import UNDECODABLE, decoded, opened, read_source, write_file
 
 EXAMPLES = "examples"
 """Where the shipped examples appear. A file of the user's with the same name hides one."""

@@ -9,15 +9,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import click
-
-from verify.cli.suite.judging import prepared
-from verify.formats.checks import checks
-from verify.formats.files import encoded, read_source
+from verify.api.calls import Call
 from verify.model.errors import InputError
 from verify.model.source import Source
 from verify.model.suite import Check
-from verify.web import forms
+from verify.suite.judging import prepared
+from verify.suite.reader import checks
+from verify.text.files import encoded, read_source
 from verify.web.folder import LARGEST_EDITED, Folder, confined
 
 
@@ -27,12 +25,12 @@ class Scratch:
         self.drafts = {confined(name): text for name, text in drafts.items()}
         self._brought: dict[str, set[bool]] = {}
 
-    def prepare(self, context: click.Context, base: str = "") -> None:
+    def prepare(self, call: Call, base: str = "") -> None:
         """Bring in what a command line reads, and make room for what it writes. Its paths start at `base`."""
-        for word in forms.paths(context, written=False):
+        for word in call.paths(written=False):
             for name in (word, word.rpartition(":")[0] or word):  # It may be FILE:Name.
-                self._bring(confined(posixpath.join(base, name)), runs=context.info_name == "check")
-        for word in forms.paths(context, written=True):
+                self._bring(confined(posixpath.join(base, name)), runs=call.command.name == "check")
+        for word in call.paths(written=True):
             (self.place / confined(posixpath.join(base, word))).parent.mkdir(parents=True, exist_ok=True)
 
     def fingerprint(self) -> list[tuple[str, bytes]]:
@@ -68,14 +66,14 @@ class Scratch:
         for inner in (*self.folder.names(name), *drafted):
             self._bring(inner, runs=runs)
         if runs and name.lower().endswith(".checks") and copy.is_file():
-            for check, context in command_lines(read_source(str(copy))):
+            for check, call in command_lines(read_source(str(copy))):
                 try:
-                    self.prepare(context, posixpath.dirname(name))
+                    self.prepare(call, posixpath.dirname(name))
                 except InputError as error:
                     raise InputError(f"{name}:{check.line}: {error.message}") from None
 
 
-def command_lines(source: Source) -> Iterator[tuple[Check, click.Context]]:
+def command_lines(source: Source) -> Iterator[tuple[Check, Call]]:
     """The lines of a `.checks` file that can be run. Running the file reports the others."""
     for check in checks(source):
         if not check.error:

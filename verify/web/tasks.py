@@ -11,27 +11,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import click
-
-from verify.api import walks
-from verify.api.comparison import compare
-from verify.api.models import Model, load
-from verify.api.options import Options, Settings, choose
-from verify.api.pictures import exhibits
-from verify.checks.game import Game, Move, Play, Role
-from verify.cli import registry
-from verify.formats import table
-from verify.formats.checks import checks
-from verify.formats.files import source_of
-from verify.model import ccs
-from verify.model.automaton import System
-from verify.model.errors import InputError, LimitReached, counted
+from verify.api.calls import Call, parsed
+from verify.checks.bisimulation.game import Game, Move, Play, Role
+from verify.checks.comparison import compare
+from verify.checks.simulation import walks
+from verify.model.errors import InputError, LimitReached, counted, suggestion
 from verify.model.lts import LTS
+from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Verdict, Witness
+from verify.notations.loading import document_of, load
+from verify.notations.notation import Document
 from verify.report import html
 from verify.report.diagram import label
+from verify.report.pictures import exhibits
 from verify.report.text import shortened
-from verify.semantics.ccs.program import program
+from verify.suite.reader import checks
+from verify.text.files import source_of
 from verify.web import forms
 from verify.web.folder import Folder
 from verify.web.replies import Json
@@ -65,14 +60,14 @@ class Tasks:
         if request.task == "read":
             return _read(*next(iter(request.drafts.items())))
         tasks = {"check": self._check, "report": self._report, "explore": self._explore, "game": self._game}
-        task = tasks[choose("the task", request.task, list(tasks))]
+        task = tasks[_choose("the task", request.task, list(tasks))]
         words = forms.words(request.command, request.values)
-        context = registry.prepare([words[0], *["--jobs=1"] * (words[0] == "rank"), *words[1:]])
+        call = parsed([words[0], *["--jobs=1"] * (words[0] == "rank"), *words[1:]])
         scratch = Scratch(place, self.folder, request.drafts)
-        scratch.prepare(context)
+        scratch.prepare(call)
         self._key = (tuple(words), tuple(scratch.fingerprint()))
         with chdir(place):
-            answer = task(request, context)
+            answer = task(request, call)
         return answer | {"line": shlex.join(["verify", *words]), "written": scratch.written()}
 
     def _remembered(self, kind: str, work: Callable[[], Value]) -> Value:
@@ -82,18 +77,18 @@ class Tasks:
         value: Value = self._last[kind, self._key]
         return value
 
-    def _check(self, request: Request, context: click.Context) -> Json:
-        if request.command == "simulate" and context.params["seed"] is None and context.params["replay"] is None:
+    def _check(self, request: Request, call: Call) -> Json:
+        if call.is_interactive:
             raise InputError("give --seed or --replay, or choose the steps yourself under Explore")
         self._last.clear()  # What the command writes must be written again.
-        result = self._remembered("result", lambda: registry.run(context))
+        result = self._remembered("result", call.run)
         return {"verdict": result.verdict, "html": result.to_html_fragment()}
 
-    def _report(self, request: Request, context: click.Context) -> Json:
-        return {"page": self._remembered("result", lambda: registry.run(context)).to_html()}
+    def _report(self, request: Request, call: Call) -> Json:
+        return {"page": self._remembered("result", call.run).to_html()}
 
-    def _explore(self, request: Request, context: click.Context) -> Json:
-        models, space = self._remembered("space", lambda: _loaded(context, walks.stepwise_space))
+    def _explore(self, request: Request, call: Call) -> Json:
+        models, space = self._remembered("space", lambda: _loaded(call, walks.stepwise_space))
         verdict = walks.walked(space, walks.following(space, request.choices))
         assert verdict.witness
         offers = verdict.witness.runs[0].offers or ()
@@ -102,22 +97,22 @@ class Tasks:
             "moves": [{"action": label(step), "target": shortened(step.target.name)} for step in offers[:MOST_MOVES]],
             "more": max(0, len(offers) - MOST_MOVES),
             "notes": [*(caveat.text for caveat in verdict.caveats), *space.assumptions],
-            "html": html.board(verdict, exhibits(models, context.params)),
+            "html": html.board(verdict, exhibits(models, call.options)),
         }
 
-    def _game(self, request: Request, context: click.Context) -> Json:
-        weak = choose("the game's equivalence", context.params["equivalence"], GAMES) == "weak"
-        models, game = self._remembered("game", lambda: _loaded(context, partial(_game_of, weak=weak)))
+    def _game(self, request: Request, call: Call) -> Json:
+        weak = _choose("the game's equivalence", call.given.get("equivalence", "weak"), GAMES) == "weak"
+        models, game = self._remembered("game", lambda: _loaded(call, partial(_game_of, weak=weak)))
         losing = Role.ATTACKER if game.bisimilar else Role.DEFENDER
         (person,) = request.values.get("person") or [losing]
-        play = Play.of(game, Role(choose("the role", person, list(Role))), request.choices)
+        play = Play.of(game, Role(_choose("the role", person, list(Role))), request.choices)
         board = Verdict(Outcome.HOLDS, "", Witness("game", play.runs()))
         return {
             "status": _status(play),
             "moves": [_move(game, move) for move in play.options[:MOST_MOVES]],
             "more": max(0, len(play.options) - MOST_MOVES),
             "log": [_told(play, turn) for turn in range(len(play.moves))],
-            "html": html.board(board, exhibits(models, context.params)),
+            "html": html.board(board, exhibits(models, call.options)),
         }
 
 
@@ -130,27 +125,26 @@ def _read(name: str, text: str) -> Json:
                 if check.error:
                     raise check.error
         else:
-            content = table.parse(source)[1]
-            if isinstance(content, System):
-                names = [party.name for party in content.parties]
-            elif isinstance(content, ccs.Specification):
-                names = list(content.definitions)
-                program(content, None)
+            document = document_of(source)
+            names = list(document.notation.names(document))
     except InputError as error:
         if error.at:
             raise
     return {"names": names[:MOST_MOVES]}
 
 
-def _loaded(context: click.Context, build: Callable[[list[Model], Settings], Value]) -> tuple[list[Model], Value]:
-    given = forms.filled(context)
-    arguments = [str(p.name) for p in context.command.params if isinstance(p, click.Argument)]
-    models = [load(word) for name in arguments for word in given[name]]
-    settings = Settings(**{name: value for name, value in context.params.items() if name in Options.__annotations__})
-    return models, build(models, settings)
+def _loaded(call: Call, build: Callable[[list[Document], Settings], Value]) -> tuple[list[Document], Value]:
+    models = [load(word) for word in call.arguments]
+    return models, build(models, call.settings)
 
 
-def _game_of(models: list[Model], settings: Settings, weak: bool) -> Game:
+def _choose(what: str, value: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise InputError(f"{what} cannot be '{value}'{suggestion(value, choices)}")
+    return value
+
+
+def _game_of(models: list[Document], settings: Settings, weak: bool) -> Game:
     """The game on the very systems that `bisim` compares."""
     if len(models) != 2:
         raise InputError("the game is played on two models")

@@ -9,8 +9,8 @@ from random import Random
 import pytest
 
 import verify
+from verify.checks.compatibility import synonyms
 from verify.checks.compatibility.names import Thesaurus, words
-from verify.formats import synonyms
 from verify.model.source import Source
 
 DEBIAN_WORDNET = Path("/usr/share/wordnet")

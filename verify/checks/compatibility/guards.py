@@ -16,9 +16,9 @@ import numpy as np
 from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import UNREACHED, Pairs, seen_from
 from verify.checks.compatibility.wording import Mismatch
+from verify.data.solver import FALSE, Solver, Term, constant
 from verify.model.automaton import Direction, Party, System, Transition
 from verify.model.guards import Sort
-from verify.semantics.data.solver import FALSE, Solver, Term, constant
 from verify.semantics.party import origin_of
 from verify.semantics.peers import with_actions
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from verify.checks.compatibility import wording
-from verify.checks.compatibility.mends import Mends
 from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import UNREACHED, Move, Pair, Pairs
+from verify.checks.compatibility.repair_hints import Mends
 from verify.checks.compatibility.wording import Mismatch
 from verify.model.errors import InternalError
 

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from verify.checks.compatibility.labels import Cell, Likeness
 from verify.checks.compatibility.notions import Owed
 from verify.checks.compatibility.service import Service, signature
+from verify.graphs.product import Network, Port, Product, Rule
 from verify.kernels.graph import breadth_first, components, group_starts, path_to, reverse
 from verify.model.automaton import Direction
 from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Flags, Ints, Origin
 from verify.model.steps import Event, State, Step
 from verify.model.verdict import Run
 from verify.semantics.party import event_of
-from verify.semantics.product import Network, Port, Product, Rule
 
 Pair = tuple[int, int]
 """A state of the first service and one of the second."""

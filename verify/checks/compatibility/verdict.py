@@ -8,12 +8,12 @@ import numpy as np
 
 from verify.checks.compatibility import labels
 from verify.checks.compatibility.decision import Terminates, decide, within_bounds
-from verify.checks.compatibility.facing import Side, face_to_face
 from verify.checks.compatibility.flooding import Matrix, flood
 from verify.checks.compatibility.mismatches import mismatches
 from verify.checks.compatibility.names import Thesaurus
 from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import Pairs
+from verify.checks.compatibility.projection import Side, face_to_face
 from verify.checks.compatibility.service import Service
 from verify.checks.compatibility.wording import Mismatch
 from verify.model.errors import InputError, counted

@@ -16,7 +16,7 @@ from verify.checks.edits.sketch import Arc, Effort, Sketch, equivalent
 from verify.checks.roles.pairs import Pairs, product_of
 from verify.model.errors import InternalError, counted
 from verify.model.verdict import Section, Verdict
-from verify.semantics.marks import Marked
+from verify.semantics.polarity import Marked
 
 _EDITS_SHOWN = 100
 _ALL_PAIRS = 40_000

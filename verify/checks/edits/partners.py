@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from verify.checks.roles.tuples import Tuples
+from verify.graphs.product import Product
 from verify.model.automaton import Action
-from verify.semantics.marks import Marked, label
-from verify.semantics.meeting import Meeting
-from verify.semantics.product import Product
+from verify.semantics.polarity import Marked, label
+from verify.semantics.synchronous_product import Meeting
 
 Knowledge = frozenset[int]
 """The tuples in which the partners may be, after the party's own actions so far."""

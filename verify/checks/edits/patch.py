@@ -19,9 +19,9 @@ from verify.model.automaton import Party, Transition
 from verify.model.errors import LimitReached, listing
 from verify.model.steps import State, Step
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
-from verify.semantics.marks import Marked, label
-from verify.semantics.meeting import Meeting
 from verify.semantics.party import event_of
+from verify.semantics.polarity import Marked, label
+from verify.semantics.synchronous_product import Meeting
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from verify.model.automaton import Mark, Party, Transition
 from verify.model.lts import LTS, TAU
 from verify.model.source import Span
-from verify.semantics.marks import Marked, classes_of
+from verify.semantics.polarity import Marked, classes_of
 
 Kind = tuple[bool, bool]
 """Whether a state leads, and whether it is final. No operation changes either."""

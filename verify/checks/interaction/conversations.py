@@ -9,19 +9,19 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from verify.checks.bisimulation.counterexample import Side
 from verify.checks.interaction.runs import failure
-from verify.checks.parting import Side
 from verify.checks.refinement.search import LEFT, RIGHT, Excess, Pair, Preorder
 from verify.checks.refinement.traces import Replay
+from verify.graphs.product import Product
+from verify.graphs.quotient import Bisimilarity, Union
 from verify.model.automaton import Direction, System
 from verify.model.errors import InternalError, LimitReached, counted, listing
 from verify.model.guards import reads
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Remark, Verdict
+from verify.semantics.behaviours import behaviours, finest, lts_of
 from verify.semantics.communication.behaviour import Behaviour, Imprecise, is_cut
-from verify.semantics.communication.behaviours import behaviours, finest, lts_of
-from verify.semantics.product import Product
-from verify.semantics.quotient import Bisimilarity, Union
 
 _MOST_SHOWN = 12
 

@@ -7,10 +7,10 @@ one of those runs.
 from typing import Any
 
 from verify.checks.interaction.runs import everywhere, failure, run_to, undecided
+from verify.graphs.product import Product
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.behaviour import Behaviour
-from verify.semantics.communication.independence import is_large, reduced
-from verify.semantics.product import Product
+from verify.semantics.communication.stubborn_sets import is_large, reduced
 
 
 def check(behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict:

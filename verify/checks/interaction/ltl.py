@@ -26,17 +26,17 @@ from verify.checks.interaction.runs import (
 )
 from verify.checks.interaction.vacuity import caveats
 from verify.kernels.graph import breadth_first, components, path_to
+from verify.logics.ltl.buchi import Automaton, violations
+from verify.logics.ltl.formula import Formula
+from verify.logics.ltl.lasso import truth
+from verify.logics.ltl.stuttering import ignores_idling
 from verify.model.errors import InternalError, LimitReached
-from verify.model.ltl import Formula
 from verify.model.lts import LTS, Flags
 from verify.model.masks import union
 from verify.model.verdict import Outcome, Remark, Verdict
+from verify.semantics.atoms import Atoms
 from verify.semantics.communication.behaviour import Behaviour, configuration
-from verify.semantics.communication.independence import directed, is_large, reduced
-from verify.semantics.ltl.atoms import Atoms
-from verify.semantics.ltl.buchi import Automaton, violations
-from verify.semantics.ltl.idling import ignores_idling
-from verify.semantics.ltl.lasso import truth
+from verify.semantics.communication.stubborn_sets import directed, is_large, reduced
 
 _GROWTH = 4
 _BEAM = 128

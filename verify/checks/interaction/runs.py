@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from verify.graphs.product import Product, too_many_states
 from verify.kernels.graph import breadth_first, filtered, path_through, path_to
 from verify.model.errors import LimitReached, counted
 from verify.model.lts import LTS, Flags, Ints
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.semantics.communication.behaviour import Behaviour, Evidence, is_cut
-from verify.semantics.product import Product, too_many_states
 
 LOOP_SEARCH = 100_000
 """A loop is never sure to be shortest, so only this many states are spent on finding a plainer one."""

@@ -21,8 +21,8 @@ from verify.kernels.graph import breadth_first, can_reach, components, filtered,
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.guards import reads
 from verify.model.verdict import Remark
+from verify.semantics.behaviours import behaviours, refining
 from verify.semantics.communication.behaviour import Behaviour, Imprecise
-from verify.semantics.communication.behaviours import behaviours, refining
 from verify.semantics.communication.wiring import HANDOVER
 
 

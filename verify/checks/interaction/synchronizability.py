@@ -9,7 +9,7 @@ from dataclasses import replace
 from verify.checks.interaction.sufficient import unmet
 from verify.model.automaton import System
 from verify.model.verdict import Outcome, Section, Verdict
-from verify.semantics.communication.behaviours import behaviours
+from verify.semantics.behaviours import behaviours
 
 
 def check(system: System, bound: int, max_states: int) -> Verdict:

@@ -20,13 +20,13 @@ from verify.checks.interaction.runs import (
     undecided,
     within,
 )
+from verify.graphs.product import Product
 from verify.kernels.graph import breadth_first, can_reach, components, path_to
 from verify.model.errors import counted
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Section, Verdict
 from verify.semantics.communication.behaviour import Behaviour, Imprecise, is_cut
-from verify.semantics.communication.independence import is_large, reduced, using
-from verify.semantics.product import Product
+from verify.semantics.communication.stubborn_sets import is_large, reduced, using
 
 
 def check(behaviour: Behaviour, max_states: int, *, reduce: bool, every_run: bool = False) -> Verdict:

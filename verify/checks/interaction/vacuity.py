@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from verify.model.ltl import FINAL, Atom, Compound, Does, Formula, IsIn, atoms, subformulas
+from verify.graphs.product import Product
+from verify.logics.ltl.formula import FINAL, Atom, Compound, Does, Formula, IsIn, atoms, subformulas
 from verify.model.verdict import Remark
+from verify.semantics.atoms import Atoms
 from verify.semantics.communication.behaviour import Behaviour, is_cut
-from verify.semantics.ltl.atoms import Atoms
-from verify.semantics.product import Product
 
 _MOST_STATES = 200_000
 """A caveat is worth a search of its own only up to this size."""

@@ -14,6 +14,7 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
+from verify.graphs.search import spread
 from verify.model import progress
 from verify.model.automaton import Direction
 from verify.model.errors import LimitReached
@@ -22,7 +23,6 @@ from verify.semantics.mediation.adapter import Adapter, Edge
 from verify.semantics.mediation.configurations import Configuration, Move
 from verify.semantics.mediation.family import Family
 from verify.semantics.mediation.knowledge import Data, Knowledge
-from verify.semantics.mediation.sets import spread
 
 
 class Ending(StrEnum):

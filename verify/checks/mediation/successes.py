@@ -9,14 +9,15 @@ from typing import Any
 from verify.checks.mediation.interactions import Attempt
 from verify.checks.mediation.search import Ending
 from verify.checks.mediation.wording import clipped, definitions, places
+from verify.data.evaluation import as_json
+from verify.graphs.search import grouped
 from verify.model.errors import LimitReached, listing
 from verify.model.verdict import Remark
-from verify.semantics.data.evaluation import as_json
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Invention, Move
-from verify.semantics.mediation.knowledge import Constraint, Data
+from verify.semantics.mediation.constraints import Constraint
+from verify.semantics.mediation.knowledge import Data
 from verify.semantics.mediation.runs import Conversation
-from verify.semantics.mediation.sets import grouped
 
 _MOST_SHOWN = 50
 """Of the conditions, values or inventions of one interaction. The data has them all."""

@@ -14,12 +14,12 @@ from verify.checks.mediation.interactions import Interactions, expected
 from verify.checks.mediation.search import Ending, Trail
 from verify.checks.mediation.successes import Names, Success, example
 from verify.checks.mediation.wording import branches
+from verify.graphs.search import grouped
 from verify.model.automaton import Direction
 from verify.model.errors import LimitReached, listing
 from verify.model.verdict import Detail, Outcome, Remark, Section, Table, Verdict, Witness
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.knowledge import Data
-from verify.semantics.mediation.sets import grouped
 
 _DETAILED = 100
 """So many successes and failures get their details as data, however few are shown. Each costs a replay and Z3 calls."""

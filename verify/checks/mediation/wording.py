@@ -38,7 +38,7 @@ def label(step: Transition) -> str:
 def guard_of(step: Transition) -> str:
     if not step.guard:
         return step.note
-    from verify.formats import guards
+    from verify.data import syntax as guards
 
     return step.guard.name if isinstance(step.guard, ConditionName) else clipped(guards.write(step.guard))
 

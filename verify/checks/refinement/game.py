@@ -7,15 +7,15 @@ from functools import cache, partial, reduce
 
 import numpy as np
 
-from verify.checks.distinction import Distinction
+from verify.checks.bisimulation.distinguishing import Distinction
 from verify.checks.refinement.search import LostGame, Pair, Preorder
+from verify.graphs.quotient import Union
 from verify.kernels.simulation import Simulation
 from verify.kernels.steps import Steps
 from verify.kernels.strategy import Attack
-from verify.model.hml import Formula, Op
 from verify.model.lts import SILENT, Ints
+from verify.model.modal import Formula, Op
 from verify.model.verdict import Verdict
-from verify.semantics.quotient import Union
 
 
 def lost_game(summary: str, pair: Pair, preorder: Preorder, game: LostGame) -> Verdict:

@@ -17,6 +17,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from verify.graphs.quotient import Arrays, Bisimilarity, Union, shared_labels
 from verify.kernels.graph import breadth_first, path_through
 from verify.kernels.inclusion import Inclusion
 from verify.kernels.pairing import Pairing
@@ -26,7 +27,6 @@ from verify.kernels.strategy import Strategy
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT, Flags, Ints
 from verify.model.progress import tick
-from verify.semantics.quotient import Arrays, Bisimilarity, Union, shared_labels
 
 LEFT, RIGHT = 0, 1
 _TURN = 1 << 16

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from verify.checks import bisimulation, congruence
+from verify.checks.bisimulation import congruence, decision
 from verify.checks.refinement.search import LEFT, RIGHT, Preorder, compare
+from verify.graphs.quotient import Bisimilarity
 from verify.model.errors import LimitReached, listing
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Remark, Section, Verdict
-from verify.semantics.quotient import Bisimilarity
 
 IMPLIES = {
     "weak-trace": (),
@@ -58,5 +58,5 @@ def _holds(left: LTS, right: LTS, name: str) -> bool:
     if name == "congruence":
         return congruence.check(left, right).outcome is Outcome.HOLDS
     if name in list(Bisimilarity):
-        return bisimulation.bisimilar(left, right, Bisimilarity(name))
+        return decision.bisimilar(left, right, Bisimilarity(name))
     return compare((left, right), Preorder(name), [RIGHT, LEFT], CHEAP_STEPS, effort=CHEAP_STEPS)[1] is None

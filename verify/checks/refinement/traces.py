@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.checks.parting import Side, deed
+from verify.checks.bisimulation.counterexample import Side, deed
 from verify.checks.refinement.search import Excess, Pair, Preorder
 from verify.kernels.graph import filtered, on_silent_cycle, path_through
 from verify.kernels.steps import Ways

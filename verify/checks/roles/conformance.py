@@ -11,13 +11,13 @@ import numpy as np
 
 from verify.checks.roles.pairs import Pairs, product_of
 from verify.checks.roles.wording import MOST_PLACES, action_list, hollow, ill_formed, labels, places, state_places
+from verify.graphs.product import Product, too_many_states
 from verify.kernels.graph import breadth_first, filtered, path_to
 from verify.model.automaton import Transition
 from verify.model.errors import InternalError, LimitReached, counted
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
-from verify.semantics.marks import Marked, label
-from verify.semantics.product import Product, too_many_states
+from verify.semantics.polarity import Marked, label
 
 ADVICE = Remark("A partner may leave open no way to finish but a dropped one. Check yours with 'verify interop'.")
 _FIRST_LOOK = 1 << 19

@@ -12,14 +12,14 @@ import numpy as np
 from verify.checks.roles.conformance import explore_to
 from verify.checks.roles.tuples import Tuples, among
 from verify.checks.roles.wording import action_list, hollow, ill_formed, labels, places, state_places
+from verify.graphs.product import Product, too_many_states
 from verify.kernels.graph import breadth_first, can_reach, path_to
 from verify.model.automaton import Transition
 from verify.model.errors import InternalError, counted, listing
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
-from verify.semantics.marks import label
-from verify.semantics.meeting import Meeting, MeetingOrigin
-from verify.semantics.product import Product, too_many_states
+from verify.semantics.polarity import label
+from verify.semantics.synchronous_product import Meeting, MeetingOrigin
 
 _FIRST_LOOK = 1 << 16
 

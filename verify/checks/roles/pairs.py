@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from verify.graphs.product import Network, Port, Product, Rule
 from verify.kernels.games import Arena
 from verify.kernels.graph import components, group_by
 from verify.model.lts import LTS, Flags, Ints
-from verify.semantics.marks import Marked
-from verify.semantics.product import Network, Port, Product, Rule
+from verify.semantics.polarity import Marked
 
 Numbers = NDArray[np.integer]
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from verify.graphs.product import Product
 from verify.model.lts import LTS, Flags, Ints
-from verify.semantics.marks import NOBODY
-from verify.semantics.meeting import Meeting
-from verify.semantics.product import Product
+from verify.semantics.polarity import NOBODY
+from verify.semantics.synchronous_product import Meeting
 
 
 class Tuples:

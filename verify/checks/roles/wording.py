@@ -8,7 +8,7 @@ from verify.model.automaton import Transition
 from verify.model.errors import counted, listing
 from verify.model.source import Span
 from verify.model.verdict import Remark
-from verify.semantics.marks import Marked, label
+from verify.semantics.polarity import Marked, label
 
 MOST_PLACES = 8
 

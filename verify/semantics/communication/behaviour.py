@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from verify.graphs.product import Monitor, Move, Network, Product
 from verify.model.automaton import Action
 from verify.model.errors import InternalError, LimitReached
 from verify.model.lts import LTS, Flags, Ints, Origin
 from verify.model.steps import Event, State, Step
 from verify.model.verdict import Remark, Run
-from verify.semantics.product import Monitor, Move, Network, Product
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from verify.graphs.product import Move, Network, Port, Product, Rule
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, MOST_STATES, SILENT, TAU
 from verify.model.steps import State, Step
 from verify.semantics.communication.behaviour import END, Behaviour, Link
-from verify.semantics.product import Move, Network, Port, Product, Rule
 
 
 class Process(Behaviour):

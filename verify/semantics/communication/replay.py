@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from verify.data.evaluation import evaluate
+from verify.data.sorts import alternatives, same_instance
 from verify.model.automaton import Action, Direction, System, Transition
 from verify.model.errors import InternalError, listing
 from verify.model.guards import Value, reads
 from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import types_of
 from verify.semantics.communication.refusal import Pick, Refusal, Retry, rivals
-from verify.semantics.data.evaluation import evaluate
-from verify.semantics.data.sorts import alternatives, same_instance
 
 Taken = list[tuple[int, Transition]]
 """The parties that move in one step, by position, each with its transition. A sender comes first."""

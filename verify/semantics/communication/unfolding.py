@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from verify.graphs.product import Move
+from verify.graphs.stepwise import number_of
 from verify.model.lazy import Mapped
 from verify.model.lts import TAU
 from verify.model.steps import State, Step
 from verify.semantics.communication.behaviour import Behaviour
-from verify.semantics.product import Move
-from verify.semantics.stepwise import number_of
 
 
 class Configurations:

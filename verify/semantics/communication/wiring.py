@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 
+from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
 from verify.model.automaton import Direction, Party, System, Transition
 from verify.model.errors import LimitReached, listing
 from verify.model.guards import has_else
@@ -20,7 +21,6 @@ from verify.semantics.communication.behaviour import END, Behaviour, Evidence, L
 from verify.semantics.communication.refusal import Pick, Refusal, with_refusals
 from verify.semantics.communication.replay import Replay, Taken
 from verify.semantics.party import event_of, origin_of, party_lts
-from verify.semantics.product import Letter, Move, Network, Port, Product, Rule
 
 HANDOVER = "handover"
 MOST_IDLE = 8

@@ -12,6 +12,8 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
+from verify.data.sorts import same_instance
+from verify.graphs.search import explore
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.model.guards import (
@@ -27,13 +29,11 @@ from verify.model.guards import (
     has_else,
     reads,
 )
-from verify.semantics.data.sorts import same_instance
 from verify.semantics.mediation.adapter import Adapter, Edge
 from verify.semantics.mediation.configurations import Configuration, Move
 from verify.semantics.mediation.family import WholeProtocols
 from verify.semantics.mediation.knowledge import Data
 from verify.semantics.mediation.requirements import Requirement, conjunction
-from verify.semantics.mediation.sets import numbered
 
 
 class _State(NamedTuple):
@@ -59,7 +59,8 @@ class Composition:
     def system(self, max_states: int) -> System:
         mediation, name = self._mediation, self._mediation.adapter_name
         excess = f"the adapter has more than {max_states:,} states; raise --max-states."
-        states, table = numbered(_State(mediation.initial), self._steps, max_states, excess)
+        graph = explore([_State(mediation.initial)], self._steps, max_states, excess)
+        states, table = graph.nodes, graph.edges
         names = [self._name(number, state) for number, state in enumerate(states)]
         steps = [
             Transition(source, names[target], action, guard, note=note)

@@ -6,13 +6,13 @@ from functools import cache, partial
 
 import z3
 
+from verify.data.evaluation import evaluate
+from verify.data.solver import TRUE, Solver, Term, constant
+from verify.graphs.search import connected
 from verify.model.errors import InternalError, LimitReached
 from verify.model.guards import Sort, Value, has_else
-from verify.semantics.data.evaluation import evaluate
-from verify.semantics.data.solver import TRUE, Solver, Term, constant
-from verify.semantics.mediation.knowledge import Constraint, Residue, Variable
+from verify.semantics.mediation.constraints import Constraint, Residue, Variable
 from verify.semantics.mediation.requirements import Reading
-from verify.semantics.mediation.sets import connected
 
 _MOST_SIMPLIFIED = 64
 """To simplify a group, Z3 is asked once for each of its constraints, about all the others."""

@@ -6,12 +6,12 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
+from verify.graphs.search import grouped
 from verify.model.automaton import Direction, System, Transition
 from verify.model.masks import bits
 from verify.semantics.mediation.dependencies import Dependencies, acknowledgements
 from verify.semantics.mediation.requirements import consulted
 from verify.semantics.mediation.scenarios import Protocol
-from verify.semantics.mediation.sets import grouped
 from verify.semantics.mediation.store import Store
 
 

@@ -14,12 +14,12 @@ from operator import or_
 
 import networkx
 
+from verify.graphs.search import closure, explore, grouped
 from verify.model.adaptation import Activity, Machine, Slot
 from verify.model.automaton import Direction
 from verify.semantics.mediation.adapter import Edge
 from verify.semantics.mediation.configurations import Configuration, Mediation, Move
 from verify.semantics.mediation.runs import Conversation
-from verify.semantics.mediation.sets import closure, grouped, numbered
 
 MOST_STATES = 200_000
 TOO_LARGE = f"the adapter has more than {MOST_STATES:,} states, which is too many to write."
@@ -59,7 +59,8 @@ class Controller:
         self._made: Counter[str] = Counter()
 
     def machine(self) -> Machine:
-        views, offers = numbered(self._view([self._mediation.initial]), self._offers, MOST_STATES, TOO_LARGE)
+        graph = explore([self._view([self._mediation.initial])], self._offers, MOST_STATES, TOO_LARGE)
+        views, offers = graph.nodes, graph.edges
         return Machine(offers, frozenset(n for n, view in enumerate(views) if any(map(self._mediation.is_final, view))))
 
     def _storable(self, edges: Iterable[Edge]) -> Iterator[Edge]:
@@ -76,7 +77,7 @@ class Controller:
 
     def _view(self, configurations: Iterable[Configuration]) -> _View:
         is_private = self._mediation.is_private
-        return closure(configurations, lambda c: (edge.target for edge in self._edges(c) if is_private(edge.move)))
+        return frozenset(closure(configurations, lambda c: (e.target for e in self._edges(c) if is_private(e.move))))
 
     def _offers(self, view: _View) -> list[tuple[Activity, _View]]:
         """Deliver a message that is sure to be taken, the one nearest to finishing first; otherwise offer all.

@@ -10,12 +10,12 @@ from functools import cached_property
 from itertools import permutations
 from typing import Literal, NamedTuple
 
+from verify.graphs.search import spread
 from verify.model.automaton import Direction, Party, Transition
 from verify.model.errors import InputError
 from verify.model.guards import reads
-from verify.model.masks import union
+from verify.model.masks import bits_of, union
 from verify.semantics.mediation.scenarios import Protocol
-from verify.semantics.mediation.sets import bits_of, spread
 
 
 class Objection(NamedTuple):

@@ -5,9 +5,8 @@ from functools import cache
 import numpy as np
 
 from verify.model.lts import Ints
-from verify.model.masks import union
+from verify.model.masks import bits_of, flags_of, union
 from verify.semantics.mediation.configurations import Mediation
-from verify.semantics.mediation.sets import bits_of, flags_of
 
 
 class Family:

@@ -11,12 +11,13 @@ from functools import cache, cached_property
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
+from verify.data.sorts import same_instance
+from verify.graphs.search import connected
 from verify.model.automaton import Direction
 from verify.model.errors import LimitReached
-from verify.semantics.data.sorts import same_instance
 from verify.semantics.mediation.configurations import Configuration, Invention, Mediation, Move
+from verify.semantics.mediation.constraints import Constraint, Residue, Variable
 from verify.semantics.mediation.requirements import Requirement, consulted, requirements
-from verify.semantics.mediation.sets import connected
 
 if TYPE_CHECKING:
     from verify.semantics.mediation.conditions import Conditions
@@ -27,27 +28,6 @@ _SMALL_GROUP, _MOST_RESIDUES = 4, 500
 """Eliminating variables is slow. It pays only for long chains of guards, and only if the results soon repeat."""
 _MOST_UNROLLED = 10_000
 """The total size of the groups that hold a guard more than once, beyond which a loop is given up."""
-
-
-class Variable(NamedTuple):
-    """A field of an instance of a message; or with no field, one value of an opaque condition."""
-
-    name: str
-    instance: int
-    field: str
-
-
-class Constraint(NamedTuple):
-    """A requirement, with a variable for each of its readings."""
-
-    requirement: Requirement
-    variables: tuple[Variable, ...]
-
-
-class Residue(NamedTuple):
-    """What some constraints still say once the variables that no guard will read again are eliminated."""
-
-    formula: int
 
 
 class _Group(NamedTuple):

@@ -12,6 +12,7 @@ from operator import itemgetter
 
 import networkx
 
+from verify.graphs.search import closure, explore, grouped
 from verify.model.adaptation import Activity, Adaptation, Flow, Machine, Slot
 from verify.model.automaton import Action, Party, System, Transition
 from verify.model.errors import LimitReached
@@ -19,7 +20,6 @@ from verify.semantics.mediation.configurations import Configuration, Invention, 
 from verify.semantics.mediation.controller import MOST_STATES, TOO_LARGE, Controller, mirror
 from verify.semantics.mediation.knowledge import Data, Knowledge
 from verify.semantics.mediation.runs import Conversation
-from verify.semantics.mediation.sets import closure, grouped, numbered
 
 
 def as_guarded(run: Conversation, data: Data) -> Conversation:
@@ -38,7 +38,7 @@ def as_guarded(run: Conversation, data: Data) -> Conversation:
                 yield None, (edge.target, after)
 
     try:
-        numbered((mediation.initial, Knowledge()), onwards, MOST_STATES, TOO_LARGE)
+        explore([(mediation.initial, Knowledge())], onwards, MOST_STATES, TOO_LARGE)
     except LimitReached:
         return run
     return Conversation(run.adapter, run.variants, run.moves, untaken)
@@ -64,7 +64,7 @@ def _scenario(run: Conversation, number: int) -> Party:
         action = step.action and Action(step.action.direction, step.action.message, mediation.adapter_name)
         steps.append(Transition(step.source, step.target, None if mediation.is_private(move) else action, at=step.at))
     states = {state: at for state, at in party.states.items() if state in reached}
-    return Party(party.name, states, party.initial, party.final & reached, steps)
+    return Party(party.name, states, party.initial, party.final.intersection(reached), steps)
 
 
 def _flow(run: Conversation) -> Flow:
@@ -129,7 +129,7 @@ def _interleaved(flow: Flow) -> Machine:
             yield flow.activities[number], (done, tuple(sorted({*state[1], *freed} - {number})))
 
     ready = tuple(number for number in range(len(flow.activities)) if number not in before)
-    _, table = numbered((0, ready), offers, MOST_STATES, TOO_LARGE)
+    table = explore([(0, ready)], offers, MOST_STATES, TOO_LARGE).edges
     return Machine(table, frozenset(state for state, row in enumerate(table) if not row))
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from verify.data.sorts import alternatives, same_instance
 from verify.model.automaton import Party, Transition
 from verify.model.guards import ConditionName, Expression, Field, Operation, has_else, opaque_names, parts, reads
-from verify.semantics.data.sorts import alternatives, same_instance
 
 
 class Reading(NamedTuple):
@@ -33,7 +33,7 @@ class Requirement:
 
     @cached_property
     def name(self) -> str:
-        from verify.formats import guards
+        from verify.data import syntax as guards
 
         return self.expression.name if isinstance(self.expression, ConditionName) else guards.write(self.expression)
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verify.graphs.search import closure, grouped
 from verify.kernels.graph import components
 from verify.model.automaton import Direction, Party
 from verify.model.errors import LimitReached
 from verify.model.lts import Flags, Ints
-from verify.semantics.mediation.sets import closure, grouped
 
 _MOST_POSITIONS = 500_000
 
@@ -192,7 +192,7 @@ class Protocol:
         leaving = grouped(steps, lambda step: step.source)
 
         def silently(states: Iterable[str]) -> frozenset[str]:
-            return closure(states, lambda state: (s.target for s in leaving.get(state, ()) if not s.action))
+            return frozenset(closure(states, lambda state: (s.target for s in leaving.get(state, ()) if not s.action)))
 
         sets = [silently([self.party.initial])]
         numbers = {sets[0]: 0}

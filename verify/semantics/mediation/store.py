@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from verify.graphs.search import grouped
 from verify.model.automaton import Action, Direction, Party
-from verify.semantics.mediation.sets import grouped
 
 
 @dataclass(frozen=True)

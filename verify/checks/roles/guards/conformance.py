@@ -10,6 +10,7 @@ import z3
 
 from verify.checks.roles.conformance import ADVICE
 from verify.checks.roles.guards.probes import happens, undecided
+from verify.data.solver import TRUE, Solver, Term, constant
 from verify.kernels.graph import can_reach, filtered
 from verify.model.automaton import Action, Direction, Mark, Party, System, Transition
 from verify.model.errors import InputError, listing
@@ -17,9 +18,8 @@ from verify.model.guards import Sort
 from verify.model.lts import SILENT
 from verify.model.progress import tick
 from verify.model.verdict import Verdict
-from verify.semantics.data.solver import TRUE, Solver, Term, constant
-from verify.semantics.marks import classes_of, label
 from verify.semantics.party import party_lts
+from verify.semantics.polarity import classes_of, label
 
 _Effect = tuple[int, tuple[str, ...]]
 """The class of a step's guard, and the conditions that it forgets."""

@@ -12,13 +12,13 @@ from verify.checks.roles import interoperability
 from verify.checks.roles.guards.probes import happens, undecided, without_dead_sends
 from verify.checks.roles.tuples import Tuples
 from verify.checks.roles.wording import places
+from verify.graphs.product import Product
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import listing
 from verify.model.guards import Else, Literal, Operation, Sort, reads
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
-from verify.semantics.marks import label
-from verify.semantics.meeting import Meeting
-from verify.semantics.product import Product
+from verify.semantics.polarity import label
+from verify.semantics.synchronous_product import Meeting
 
 Check = Callable[[System], Verdict]
 

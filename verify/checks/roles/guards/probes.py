@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from verify.formats.guards import write
+from verify.data.syntax import write
 from verify.kernels.steps import Steps
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS
 from verify.model.steps import Step
 from verify.model.verdict import Outcome, Remark, Run, Section, Verdict
-from verify.semantics.communication import behaviours
-from verify.semantics.marks import label, representatives
+from verify.semantics import behaviours
+from verify.semantics.polarity import label, representatives
 
 _OUTSIDE = "the observer"
 _MOST_SHOWN = 12

@@ -1,0 +1,261 @@
+"""The one table of commands. The command line, the Python API, `.checks` files and the workbench all follow it.
+
+Each command but `serve` is the function of its name in `verify`.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from verify.api.options import Kind, Option, settings
+from verify.model.errors import InputError, suggestion
+
+
+class Command(NamedTuple):
+    """Its help is the `question` that it answers, and then `more`."""
+
+    name: str
+    question: str
+    arguments: tuple[Option, ...]
+    options: tuple[Option, ...]
+    more: str = ""
+
+    def has(self, name: str) -> bool:
+        return any(option.name == name for option in self.options)
+
+    def validated(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The keyword arguments, if the command has such options and they allow these values."""
+        own = {option.name: option for option in self.options}
+        for name in given:
+            if name not in own:
+                raise InputError(f"{self.name} has no option '{name}'{suggestion(name, own)}")
+        return {name: own[name].validated(value) for name, value in given.items() if value is not None}
+
+
+def _model(name: str) -> Option:
+    return Option(name, Kind.MODEL, required=True)
+
+
+def _models(name: str) -> Option:
+    return Option(name, Kind.MODEL, many=True, required=True)
+
+
+BISIMILARITIES = ("weak", "strong", "branching", "divergence-weak", "divergence-branching")
+_TWO_WAY = ("weak-trace", "trace", "simulation", "weak-simulation")
+EQUIVALENCES = (*BISIMILARITIES, "congruence", *_TWO_WAY)
+PREORDERS = (*_TWO_WAY, "failures", "failures-divergences")
+MOST_DIGITS = 12
+
+_SYSTEM = (_models("system"),)
+_LINKS = ("open", "wire")
+_EFFORT = Option(
+    "effort", Kind.INTEGER, "How many states and transitions a search for a shorter script may look at.", "N", least=0
+)
+_BATCH = (
+    Option("jobs", Kind.INTEGER, "Work in this many local processes.", "N", least=1, short="-j"),
+    Option("scheduler", Kind.TEXT, "Work on the Dask cluster with this scheduler.", "ADDRESS"),
+    Option("timeout", Kind.DECIMAL, "Give up on one that takes longer.", "SECONDS"),
+)
+_MEASURING = (
+    Option(
+        "notion", Kind.TEXT, "ur is unspecified receptions; uc is unidirectional complementarity.", choices=("ur", "uc")
+    ),
+    Option("threshold", Kind.DECIMAL, "The degree from which two states count as matched.", "T", least=0, most=1),
+    Option("matrix", Kind.FLAG, "Show the degree of each pair of states."),
+    Option("iterations", Kind.INTEGER, "Flood for at most this many rounds.", "K", least=1),
+    Option("round", Kind.INTEGER, "Round the degrees after each round.", "DIGITS", least=0, most=MOST_DIGITS),
+    Option("synonyms", Kind.INPUT, "Names that mean the same, a group a line.", "FILE"),
+    Option("wordnet", Kind.FLAG, "Match names whose words are synonyms in WordNet."),
+    Option("csv", Kind.OUTPUT, "Write the matrix, or the ranking, for a spreadsheet.", "OUT"),
+    *settings("max_states", "hide", "ignore_guards", "bound", *_LINKS),
+)
+
+_COMMANDS = (
+    Command(
+        "bisim",
+        "Are the models equivalent?",
+        (_model("reference"), _models("others")),
+        (Option("equivalence", Kind.TEXT, choices=EQUIVALENCES), *settings()),
+        "Each of OTHERS is compared in turn with REFERENCE, the choreography or specification.",
+    ),
+    Command(
+        "refines",
+        "Does an implementation stay within its specification?",
+        (_model("spec"), _models("impls")),
+        (Option("preorder", Kind.TEXT, choices=PREORDERS), *settings()),
+        "Each of IMPLS is compared in turn with SPEC.",
+    ),
+    Command(
+        "hml",
+        "Does the initial state satisfy an HML formula?",
+        _SYSTEM,
+        (
+            Option("formula", Kind.TEXT, "For example 'X; X max= <->tt and [-]X;'."),
+            Option("formula_file", Kind.INPUT, "Read the formula from this file instead.", "FILE"),
+            *settings(),
+        ),
+    ),
+    Command(
+        "conform",
+        "Does the player lead less and follow more?",
+        (_model("role"), _model("player")),
+        (
+            Option("fair", Kind.FLAG, "Also require that every partner can still finish."),
+            *settings("max_states", "ignore_guards", "bound"),
+        ),
+        "If so, PLAYER can take ROLE's place beside any partners, which need not be given.",
+    ),
+    Command(
+        "interop",
+        "Are the parties interoperable?",
+        (_models("parties"),),
+        settings("max_states", "replace", "ignore_guards", "queues", "bound", "adapter", "evidence", *_LINKS),
+        "No follower may refuse its leader's choice, someone must always be able to go on, "
+        "and all must be able to finish.",
+    ),
+    Command(
+        "edits",
+        "Which edit operations derive the player from the role?",
+        (_model("role"), _model("player")),
+        (_EFFORT, *settings("max_states", "ignore_guards", "bound")),
+    ),
+    Command(
+        "patch",
+        "What is the least conformant change that makes the party fit?",
+        (_model("party"), Option("partners", Kind.MODEL, many=True)),
+        (
+            Option("run", Kind.INPUT, "An observed run to admit: the party's actions, one a line."),
+            Option("output", Kind.OUTPUT, "Write the patched party to this .fsa file.", short="-o"),
+            _EFFORT,
+            *settings("max_states", "replace", "ignore_guards", "bound", *_LINKS),
+        ),
+        "PARTY is changed so that it is interoperable with PARTNERS, or can perform the run. "
+        "Its own file is left as it is.",
+    ),
+    Command(
+        "sync",
+        "Do queues leave the conversations unchanged?",
+        _SYSTEM,
+        settings("max_states", "queues", "bound", "replace", "ignore_guards", *_LINKS),
+    ),
+    Command("deadlock", "Is the system free of deadlock?", _SYSTEM, settings()),
+    Command(
+        "terminates",
+        "Can the system always finish?",
+        _SYSTEM,
+        (Option("every_run", Kind.FLAG, "Ask that every run finishes, which any loop breaks."), *settings()),
+    ),
+    Command(
+        "ltl",
+        "Does every run satisfy an LTL formula?",
+        _SYSTEM,
+        (
+            Option("formula", Kind.TEXT, "For example 'G (order -> F invoice)'.", required=True),
+            Option("fair", Kind.FLAG, "Leave out runs in which a party can move for ever but never does."),
+            *settings(),
+        ),
+    ),
+    Command(
+        "mediate",
+        "Which expected interactions succeed through an adapter, and under which condition?",
+        (_models("protocols"),),
+        (
+            Option("expect", Kind.NAME, "Examine only interactions that exchange this.", "MESSAGE", many=True),
+            Option("emit", Kind.OUTPUT, "Write the adapter as BPEL, and the mediated system.", "DIR"),
+            Option("show", Kind.INTEGER, "How many successes and failures to print.", "N", least=1),
+            Option(
+                "max_interactions",
+                Kind.INTEGER,
+                "Answer 'unknown' rather than examine more combinations of scenarios.",
+                "N",
+                least=1,
+            ),
+            *settings("adapter", "evidence", "replace", "ignore_guards", *_LINKS, "queues", "bound", "max_states"),
+        ),
+        "The default adapter is mockup. --queues applies only to the check of what --emit writes.",
+    ),
+    Command(
+        "compat",
+        "Are two services compatible, and how nearly?",
+        (_model("first"), _model("second")),
+        _MEASURING,
+        "The verdict is exact. A degree from 0 to 1 and a list of mismatches tell a small fault from a large one. "
+        "Under --notion uc, FIRST must complement SECOND, as a server does its client.",
+    ),
+    Command(
+        "rank",
+        "Which candidate fits the client best?",
+        (_model("client"), _models("candidates")),
+        (
+            *_MEASURING,
+            Option("expect", Kind.NAME, "Rank by mediation, in which this must be exchanged.", "MESSAGE", many=True),
+            *settings("adapter", "evidence"),
+            *_BATCH,
+        ),
+        "CANDIDATES are files, or folders of them. One that cannot be read is listed with its error. "
+        "Without --jobs, a large batch uses every core.",
+    ),
+    Command(
+        "info",
+        "How large is the reachable state space?",
+        _SYSTEM,
+        (
+            Option("minimize", Kind.TEXT, "Describe the quotient by this bisimilarity.", choices=BISIMILARITIES),
+            *settings(),
+        ),
+    ),
+    Command(
+        "convert",
+        "Write the system in another format.",
+        _SYSTEM,
+        (
+            Option(
+                "output", Kind.OUTPUT, "The file to write. Its extension names the format.", required=True, short="-o"
+            ),
+            Option("minimize", Kind.TEXT, "Write the quotient by this bisimilarity.", choices=BISIMILARITIES),
+            *settings(),
+        ),
+    ),
+    Command(
+        "simulate",
+        "Walk through the system: by hand, at random or by a witness.",
+        _SYSTEM,
+        (
+            Option("seed", Kind.INTEGER, "Choose at random. The same seed gives the same run.", "N"),
+            Option("steps", Kind.INTEGER, "The longest random run. Default: 100.", "N", least=0),
+            Option("replay", Kind.INPUT, "Take the steps of a result saved with --json.", "WITNESS.json"),
+            Option("run", Kind.INTEGER, "Which of the witness's runs to replay, if no name tells.", "N"),
+            Option("output", Kind.OUTPUT, "Draw the run in this file: .svg, .dot or .mmd.", short="-o"),
+            *settings(),
+        ),
+    ),
+    Command(
+        "check",
+        "Do the checks give what they expect?",
+        (Option("paths", Kind.INPUT, many=True, required=True),),
+        (
+            *_BATCH,
+            Option("junit", Kind.OUTPUT, "Also write the results as JUnit XML.", "OUT.xml"),
+            Option("sarif", Kind.OUTPUT, "Also write the failures as SARIF.", "OUT.sarif"),
+        ),
+        "PATHS are .checks files, .caal projects, Workbench files, and folders to search for them.",
+    ),
+    Command(
+        "serve",
+        "Open the workbench in a browser.",
+        (),
+        (
+            Option("port", Kind.INTEGER, "The port on 127.0.0.1. Default: 8437, or any free one.", least=0, most=65535),
+            Option("browser", Kind.FLAG, "Only print the address.", negated=True),
+            Option("timeout", Kind.DECIMAL, "Stop a check that takes longer.", "SECONDS"),
+            Option("memory", Kind.INTEGER, "The most memory for one check, on Linux.", "MB", least=256, most=1 << 30),
+        ),
+        "It reads only under the current folder, and writes only when you save.",
+    ),
+)
+COMMANDS = {command.name: command for command in _COMMANDS}
+
+
+def command(name: str) -> Command:
+    if name not in COMMANDS:
+        raise InputError(f"no command is named '{name}'{suggestion(name, COMMANDS)}")
+    return COMMANDS[name]

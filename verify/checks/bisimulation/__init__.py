@@ -1,0 +1,1 @@
+"""The bisimilarities, observational congruence, and the game behind them."""

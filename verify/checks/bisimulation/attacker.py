@@ -1,0 +1,107 @@
+"""The attacker of a bisimulation game, and the distinguishing formula that its strategy spells.
+
+For a pair of states that parted in round k, the formula holds in all of the left one's block of that round
+and in none of the right one's (Cleaveland; Korver). So pairs with the same two blocks share it.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+
+from verify.graphs.quotient import Arrays, Bisimilarity, Union
+from verify.kernels.modal import holds_at
+from verify.kernels.strategy import Attack, Strategy
+from verify.model.lts import LTS
+from verify.model.modal import Formula, Op
+from verify.model.progress import tick
+
+_TRUE, _FALSE = 0, 1
+"""The first two nodes. They are what the left and the right attacker make of an attack with no answer."""
+_NODES_FOR_AN_ANSWER = 30
+"""Evaluating a formula to spare some answers their own pays while it has at most so many nodes for each."""
+
+Building = Generator[tuple[int, int], int, int]
+"""Yields each pair of states whose node it needs, is sent that node, and returns its own."""
+
+
+class Attacker:
+    def __init__(self, union: Union, history: Arrays, relation: Bisimilarity) -> None:
+        self.union, self.relation = union, relation
+        self._strategy = Strategy(union.graph, history, relation.weak, not (relation.strong or relation.weak))
+        self.attack, self.play = self._strategy.attack, self._strategy.play
+
+    def formula(self, first: Attack, first_is_strong: bool = False) -> Formula:
+        """True of the left state and false of the right."""
+        formula = Formula()
+        formula.add(Op.TRUE)
+        formula.add(Op.FALSE)
+        nodes: dict[int | None, int] = {}
+        stack: list[tuple[int | None, Building]] = [(None, self._node(formula, first, first_is_strong))]
+        node = None
+        while stack:
+            _, building = stack[-1]
+            try:
+                pair = next(building) if node is None else building.send(node)
+            except StopIteration as built:
+                node = nodes[stack.pop()[0]] = built.value
+                tick("Building the formula, parts", len(nodes))
+                continue
+            key = self._strategy.key(*pair)
+            if (node := nodes.get(key)) is None:
+                stack.append((key, self._node(formula, self.attack(*pair), False)))
+        formula.root = nodes[None]
+        return formula
+
+    def _node(self, formula: Formula, attack: Attack, strong: bool) -> Building:
+        """For the left attacker a diamond over conjunctions, and for the right one its dual."""
+        side, weak = attack.attacker, self.relation.weak
+        strong = strong or self.relation.strong
+        after = yield from self._apart(formula, attack, attack.goal, attack.answers)
+        during = yield from self._apart(formula, attack, attack.start, attack.escapes)
+        is_mark = attack.label >= self.union.final_mark
+        kind = formula.modality(self.union.modality(attack.label))
+        if is_mark:
+            atom = formula.add(Op.FINAL if attack.label == self.union.final_mark else Op.LOOPS)
+            if weak and after != side:
+                after = formula.add(Op.WEAK_DIAMOND + side, after, kind=kind)
+            after = _joined(formula, [_negated(formula, atom) if side else atom, after, during], side)
+            if strong:
+                return after
+        if strong or weak or during == after == side:
+            return formula.add((Op.DIAMOND if strong else Op.WEAK_DIAMOND) + side, after, kind=kind)
+        if side:
+            during, after = _negated(formula, during), _negated(formula, after)
+        until = formula.add(Op.UNTIL, during, after, kind)
+        return _negated(formula, until) if side else until
+
+    def _apart(self, formula: Formula, attack: Attack, own: int, others: Sequence[int]) -> Building:
+        """A node that tells the attacker's state from all the others, which are in order of the deepest first.
+
+        Each of them stands for its block in the round in which it parts. Only a formula that is no deeper
+        treats that whole block alike, so the shallowest is taken first.
+        """
+        parts, remaining = [], list(others)
+        while remaining:
+            parts.append((yield attack.pair(own, remaining.pop())))
+            if self.relation.weak and len(formula.ops) < _NODES_FOR_AN_ANSWER * len(remaining):
+                holds = holds_at(self._quotient, replace(formula, root=parts[-1]), remaining)
+                remaining = list(compress(remaining, holds != attack.attacker))
+        return _joined(formula, parts, attack.attacker)
+
+    @cached_property
+    def _quotient(self) -> LTS:
+        return self.union.as_lts()
+
+
+def _joined(formula: Formula, parts: Sequence[int], side: int) -> int:
+    node, *others = [part for part in parts if part != side] or [side]
+    for part in others:
+        node = formula.add(Op.OR if side else Op.AND, node, part)
+    return node
+
+
+def _negated(formula: Formula, node: int) -> int:
+    if node in (_TRUE, _FALSE):
+        return _TRUE + _FALSE - node
+    return formula.lefts[node] if formula.ops[node] == Op.NOT else formula.add(Op.NOT, node)

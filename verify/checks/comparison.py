@@ -1,0 +1,138 @@
+"""What the comparisons of two models share: loading both at once, and the cases that no relation can decide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from verify.checks.methods import first_decisive
+from verify.checks.on_the_fly import Shortcuts, decided
+from verify.kernels.threads import each
+from verify.model.lts import LTS
+from verify.model.settings import Settings
+from verify.model.verdict import Outcome, Remark, Section, Verdict, all_of
+from verify.notations.loading import Given, load
+from verify.notations.notation import ChoreographyNotation, Document
+from verify.notations.table import by_extension
+from verify.systems.relevance import require_relevant
+from verify.systems.spaces import can_be_viewed, composed, is_choreography, observed, viewed
+
+Relation = Callable[[LTS, LTS], Verdict]
+NO_SHORTCUTS = Shortcuts()
+
+
+def compare_each(
+    reference: Given,
+    others: Sequence[Given],
+    relation: Relation,
+    settings: Settings,
+    shortcuts: Shortcuts = NO_SHORTCUTS,
+) -> Verdict:
+    given = [reference, *others]
+    first, *rest = each(load, given) if all(map(_reads_in_parallel, given)) else map(load, given)
+    require_relevant(settings, [first, *rest])
+    verdicts = [compare(first, other, relation, settings, shortcuts) for other in rest]
+    if len(verdicts) == 1:
+        return verdicts[0]
+    worst = all_of(verdicts)
+    overview = Section("Each in turn", [Remark(f"{verdict.outcome}: {verdict.summary}") for verdict in verdicts])
+    results = [{"model": str(model), "verdict": str(v.outcome)} for model, v in zip(rest, verdicts, strict=True)]
+    return replace(
+        worst,
+        details=(*worst.details, overview),
+        caveats=tuple(caveat for verdict in verdicts for caveat in verdict.caveats),
+        fields={**worst.fields, "results": results},
+    ).assuming(*(sentence for verdict in verdicts for sentence in verdict.assumptions))
+
+
+def compare(
+    left: Document, right: Document, relation: Relation, settings: Settings, shortcuts: Shortcuts = NO_SHORTCUTS
+) -> Verdict:
+    def decide(first: LTS, second: LTS) -> Verdict:
+        first, second = observed([first, second], settings)
+        if cut := next((lts for lts in (first, second) if lts.incomplete), None):
+            verdict = Verdict(Outcome.UNKNOWN, f"{cut.name} cannot be compared: {cut.incomplete}")
+        else:
+            verdict = relation(first, second)
+        if (first.final is None) != (second.final is None):
+            verdict = verdict.assuming("Only one side has final states, so they are not compared.")
+        return verdict.assuming(*first.assumptions, *second.assumptions)
+
+    return first_decisive(METHODS, _Problem((left, right), decide, settings, shortcuts))
+
+
+class _Problem(NamedTuple):
+    models: tuple[Document, Document]
+    decide: Relation
+    settings: Settings
+    shortcuts: Shortcuts
+
+
+def _of_processes(problem: _Problem) -> Verdict | None:
+    models, decide, settings, shortcuts = problem
+    return decided(models, decide, settings, shortcuts) if all(model.is_whole for model in models) else None
+
+
+def _in_a_choreography(problem: _Problem) -> Verdict | None:
+    """Each process is viewed in the actions of `--choreography`, or else in those of the other side."""
+    models, decide, settings, _ = problem
+    if not (named := _choreography(problem)):
+        return None
+    choreography = load(named)
+
+    def side(model: Document) -> LTS:
+        if can_be_viewed(model):
+            return viewed(model, choreography, settings)
+        lts, notation = composed([model], settings), model.notation
+        return (
+            replace(lts, assumptions=notation.assumptions(model)) if isinstance(notation, ChoreographyNotation) else lts
+        )
+
+    first, second = map(side, models)
+    return _by_a_bounded_run(first, second, settings) or decide(first, second)
+
+
+def _by_a_bounded_run(whole: LTS, cut: LTS, settings: Settings) -> Verdict | None:
+    """Each run within the bound is real, and every relation requires that the other side has it too."""
+    if whole.incomplete or not cut.incomplete:
+        return None
+    from verify.checks.refinement.search import Preorder
+    from verify.checks.refinement.verdicts import check_refinement
+
+    spec, impl = observed([whole, replace(cut, incomplete="")], settings)
+    verdict = check_refinement(spec, impl, Preorder("weak-trace"), max_states=settings.max_states)
+    return verdict.assuming(*whole.assumptions, *cut.assumptions) if verdict.outcome is Outcome.FAILS else None
+
+
+def _of_parties(problem: _Problem) -> Verdict | None:
+    """Steps match only if their guards are equivalent."""
+    models, decide, settings, _ = problem
+    if _choreography(problem) or all(model.is_whole for model in models):
+        return None
+    from verify.checks.guarded import comparison
+    from verify.semantics.peers import described
+    from verify.systems.parties import system_of
+
+    settings = replace(settings, compared=models[0].notation == models[1].notation)
+
+    def side(model: Document) -> comparison.Side:
+        if model.is_whole:
+            return comparison.Side(str(model), composed([model], settings))
+        system = system_of([model], settings)
+        return comparison.Side(str(model), described(system, settings.bound) if len(system.parties) > 1 else system)
+
+    sides = list(map(side, models))
+    return comparison.check(sides, decide, settings.bound, settings.max_states, hiding=bool(settings.hide))
+
+
+METHODS = (_of_processes, _in_a_choreography, _of_parties)
+
+
+def _choreography(problem: _Problem) -> Given | None:
+    if not any(map(can_be_viewed, problem.models)):
+        return None
+    return problem.settings.choreography or next(filter(is_choreography, problem.models), None)
+
+
+def _reads_in_parallel(given: Given) -> bool:
+    notation = by_extension(str(given))
+    return notation is not None and notation.reads_in_parallel

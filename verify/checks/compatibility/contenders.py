@@ -1,0 +1,160 @@
+"""`compat` from the user's files, in the steps that `rank` shares with it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+from verify.checks.compatibility import names, verdict
+from verify.checks.compatibility.notions import NOTIONS
+from verify.checks.compatibility.projection import Side
+from verify.model.automaton import Party, System
+from verify.model.errors import InputError, listing, suggestion
+from verify.model.settings import File, Settings
+from verify.model.verdict import Verdict
+from verify.notations.notation import Document
+from verify.semantics.peers import resolved, with_actions
+from verify.systems.parties import notation_of, parties_of
+from verify.text.files import read_source, write_file
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    settings: Settings
+    notion: str = "ur"
+    threshold: float = 0.7
+    matrix: bool = False
+    iterations: int | None = None
+    round: int | None = None
+    synonyms: File | None = None
+    wordnet: bool = False
+    csv: File | None = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        own = {field.name: options[field.name] for field in fields(cls) if field.name in options}
+        shared = {name: value for name, value in options.items() if name not in own}
+        return cls(settings=Settings(**shared), **own)
+
+    def question(self, client: Side) -> verdict.Question:
+        return verdict.Question(
+            notion=NOTIONS[self.notion],
+            threshold=self.threshold,
+            terminates=partial(_terminates, self.settings.max_states),
+            iterations=self.iterations,
+            digits=self.round,
+            thesaurus=self._thesaurus(client) if self.synonyms or self.wordnet else None,
+            show_matrix=self.matrix,
+            max_states=self.settings.max_states,
+        )
+
+    def _thesaurus(self, client: Side) -> names.Thesaurus:
+        """Of WordNet it keeps what the client's names need, so a worker needs no data."""
+        from verify.checks.compatibility import synonyms
+
+        groups = synonyms.parse(read_source(os.fspath(self.synonyms))) if self.synonyms else []
+        if self.wordnet:
+            messages = (action.message for action in client.actions)
+            groups += synonyms.from_wordnet(phrase for name in messages for phrase in names.phrases(name))
+        return names.Thesaurus(groups)
+
+    def write(self, content: Iterable[bytes], inputs: Iterable[str]) -> None:
+        assert self.csv is not None
+        synonyms = [os.fspath(self.synonyms)] if self.synonyms else []
+        write_file(os.fspath(self.csv), content, inputs=[*inputs, *synonyms])
+
+
+class Contender(NamedTuple):
+    """A party with what its file says around it. `neighbours` are the parties of that file."""
+
+    side: Side
+    path: str
+    neighbours: Sequence[str]
+    process: Document | None
+    """The model, if what it does depends on the partners to which it is wired."""
+    assumptions: Sequence[str]
+
+
+def contender(model: Document, settings: Settings) -> Contender:
+    if model.is_whole:
+        raise InputError(f"{model} has no party that sends and receives; give .sts, .fsa, .gfsa, ITACA or BPEL")
+    notation, everyone = notation_of(model), model.written_parties
+    if len(everyone) > 2:
+        # A peer that was left out may be a third party. If the file does not settle that, it is the partner.
+        with suppress(InputError):
+            model = replace(model, content=System(resolved(everyone)))
+    system = parties_of([model], replace(settings, wire={}, open=()))
+    party, *others = system.parties
+    if others:
+        choices = listing(one.name for one in system.parties)
+        raise InputError(f"{model} has the parties {choices}; pick one, as in {model.path}:{party.name}")
+    wired = [key.removeprefix(f"{party.name}.") for key in settings.wire if key.startswith(f"{party.name}.")]
+    process = model if notation.wires else None
+    side = Side(
+        party,
+        wired,
+        aside=settings.open,
+        hidden=settings.hide,
+        links=notation.links(model),
+        fields=notation.declares_fields,
+        cut=_cut(system, party),
+        limit=system.incomplete,
+    )
+    notes = [f"{party.name} runs as one instance."] if process else []
+    notes += ["The two meet by rendezvous, with no queues."] * (system.queues != "none")
+    return Contender(side, model.path, [one.name for one in everyone], process, [*system.assumptions, *notes])
+
+
+def unmatched_option(contenders: Sequence[Contender], settings: Settings) -> InputError | None:
+    uses = [(one.side.party.name, action) for one in contenders for action in one.side.actions]
+    for option, given, known in (
+        ("--hide", settings.hide, {action.message for _, action in uses}),
+        ("--open", settings.open, {action.peer for _, action in uses if action.peer}),
+        ("--wire", settings.wire, {f"{name}.{action.peer}" for name, action in uses if action.peer}),
+        ("--wire", settings.wire.values(), {one.side.party.name for one in contenders}),
+    ):
+        for name in given:
+            if name not in known:
+                return InputError(f"{option} names '{name}', which no service has{suggestion(name, known)}")
+    return None
+
+
+def measured(first: Contender, second: Contender, asked: verdict.Question, settings: Settings) -> Verdict:
+    sides = [one.side for one in (first, second)]
+    processes = [one.process for one in (first, second) if one.process]
+    are_alike = len(processes) == 2 and processes[0].notation == processes[1].notation
+    if are_alike and (system := notation_of(processes[0]).side_by_side(processes, settings)):
+        system = system.without_guards() if settings.ignore_guards else system
+        sides = [
+            replace(side, party=party, cut=_cut(system, party), limit=system.incomplete)
+            for side, party in zip(sides, system.parties, strict=True)
+        ]
+    if first.path == second.path:
+        third_parties = set(first.neighbours) - {side.party.name for side in sides}
+        sides = [replace(side, aside={*side.aside, *third_parties}) for side in sides]
+    if sides[0].party.name == sides[1].party.name:
+        sides = [replace(s, party=replace(s.party, name=f"{s.party.name}#{n}")) for n, s in enumerate(sides, 1)]
+    notes = [f"Hidden: {listing(settings.hide)}."] * bool(settings.hide)
+    if not all(notation_of(process).knows_parameters for process in processes) and any(
+        side.has_parameters for side in sides
+    ):
+        sides = [replace(side, party=_without_parameters(side.party), fields=False) for side in sides]
+        notes.append("No WSDL is read, so parameters are not compared.")
+        asked = replace(asked, doubt="They fit if their parameters do, but those of a BPEL process are not known.")
+    return verdict.check(sides[0], sides[1], asked).assuming(*first.assumptions, *second.assumptions, *notes)
+
+
+def _cut(system: System, party: Party) -> list[str]:
+    return [state for name, state in system.beyond if name == party.name and state in party.states]
+
+
+def _without_parameters(party: Party) -> Party:
+    return with_actions(party, {action: replace(action, parameters=()) for action in party.actions})
+
+
+def _terminates(max_states: int, system: System) -> Verdict:
+    from verify.checks.interaction.questions import terminates_system
+
+    return terminates_system(system, Settings(max_states=max_states))

@@ -1,0 +1,99 @@
+"""Branching properties of a system with guards: they are asked of its exact abstraction.
+
+The initial values of opaque conditions are facts about the world and not choices of the system, so the
+property is asked once for each assignment.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+from verify.data.sorts import reachable
+from verify.model.automaton import Party, System, Transition
+from verify.model.errors import listing
+from verify.model.guards import opaque_names
+from verify.model.lts import LTS, Path
+from verify.model.verdict import Outcome, Run, Verdict
+from verify.semantics.behaviours import behaviours, finest, state_space
+from verify.semantics.communication.behaviour import Described, Link
+
+MOST_CONDITIONS = 8
+"""With more opaque conditions than this, only some assignments are tried."""
+
+Assignment = dict[str, bool]
+
+
+def check(system: System, decide: Callable[[LTS], Verdict], bound: int, max_states: int) -> Verdict:
+    names = conditions_of([system])
+    for assignment in assignments(names):
+        verdict = decide(space_of(system, assignment, bound, max_states))
+        if verdict.outcome is not Outcome.HOLDS:
+            return with_values(verdict, assignment) if system.guarded else verdict
+    if len(names) > MOST_CONDITIONS:
+        reason = f"there are too many opaque conditions to try every combination: {listing(names)}"
+        return Verdict(Outcome.UNKNOWN, f"{reason}. Ask about control flow alone with --ignore-guards.")
+    return verdict
+
+
+def conditions_of(systems: Sequence[System]) -> list[str]:
+    """The opaque conditions whose initial value some guard can read."""
+    return list(
+        dict.fromkeys(name for system in systems for party in system.parties for name in _initially_read(party))
+    )
+
+
+def _initially_read(party: Party) -> Iterator[str]:
+    readers: dict[str, set[str]] = {}
+    for transition in party.transitions:
+        for name in opaque_names(transition.guard, party.vocabulary) if transition.guard else ():
+            readers.setdefault(name, set()).add(transition.source)
+    for name, reading in readers.items():
+        if any(state in reading for state in reachable(party, partial(_keeps, name))):
+            yield name
+
+
+def _keeps(name: str, transition: Transition) -> bool:
+    return name not in transition.forgets
+
+
+def assignments(names: Sequence[str]) -> Iterator[Assignment]:
+    """All of them or, if they are too many, those in which at most one condition differs from the rest."""
+    if len(names) <= MOST_CONDITIONS:
+        return (dict(zip(names, values, strict=True)) for values in product((True, False), repeat=len(names)))
+    return ({name: usual != (name == odd) for name in names} for odd in (None, *names) for usual in (True, False))
+
+
+def space_of(
+    system: System,
+    assignment: Assignment,
+    bound: int,
+    max_states: int,
+    label: Callable[[Link], str | None] = lambda link: link.action,
+) -> LTS:
+    behaviour = finest(behaviours(system, bound, max_states, opaque=assignment))
+    lts = state_space(behaviour, max_states, list(map(label, behaviour.links)))
+    if len(behaviour.starts) > 1:
+        return replace(lts, incomplete="a guard reads data that it has before any message; give --ignore-guards.")
+    return lts
+
+
+def with_values(verdict: Verdict, assignment: Assignment) -> Verdict:
+    """The verdict, with values for each run of its witness."""
+    if assignment:
+        verdict = verdict.assuming(f"At first {listing(f'{n} is {str(v).lower()}' for n, v in assignment.items())}.")
+    if not verdict.witness:
+        return verdict
+    runs, fields = [], dict(verdict.fields)
+    for run in verdict.witness.runs:
+        if isinstance(run.steps, Path) and isinstance(origin := run.steps.lts.origin, Described):
+            evidence = origin.behaviour.evidence(origin.product, 0, list(map(int, run.steps.transitions)))
+            run, fields = _noted(run, evidence.run), {**evidence.fields, **fields}
+        runs.append(run)
+    return replace(verdict, witness=replace(verdict.witness, runs=tuple(runs)), fields=fields)
+
+
+def _noted(run: Run, valued: Run) -> Run:
+    return replace(
+        run, steps=[replace(own, note=other.note) for own, other in zip(run.steps, valued.steps, strict=True)]
+    )

@@ -1,0 +1,203 @@
+"""`deadlock`, `terminates`, `ltl` and `sync` from the user's files, and the methods that can prove them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from verify.checks.methods import Method, first_decisive, within_limits
+from verify.graphs.product import Network
+from verify.model.automaton import System
+from verify.model.errors import InputError, LimitReached
+from verify.model.lts import LTS, TAU
+from verify.model.settings import Settings
+from verify.model.verdict import Outcome, Verdict
+from verify.notations.notation import Document, Exploration
+from verify.semantics.behaviours import behaviours, refining
+from verify.semantics.communication.behaviour import Behaviour
+from verify.semantics.peers import described
+from verify.systems.parties import notation_of, system_of
+from verify.systems.relevance import require_relevant
+from verify.systems.spaces import composed, exploration, has_parties, observed
+
+if TYPE_CHECKING:
+    from verify.logics.ltl.formula import Formula
+
+
+class Check(Protocol):
+    def __call__(self, behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict: ...
+
+
+class Problem(NamedTuple):
+    """A check of a system of parties."""
+
+    system: System
+    settings: Settings
+    check: Check
+
+
+def by_search(problem: Problem) -> Verdict:
+    """Explore the system within its bounds."""
+    return _searched(problem, described(problem.system, problem.settings.bound))
+
+
+def by_synchronizability(problem: Problem) -> Verdict | None:
+    """Under the sufficient conditions, a system with queues of any length behaves as it does by rendezvous."""
+    from verify.checks.interaction.sufficient import unmet
+
+    system = problem.system
+    with suppress(LimitReached):
+        if system.queues != "none" and not unmet(system, problem.settings.max_states):
+            theorem = (
+                "The queues outgrow the search. But the system is synchronous compatible and autonomous, so the "
+                "answer under rendezvous is also the answer for queues of any length."
+            )
+            return _searched(problem, replace(system, queues="none", assumptions=(*system.assumptions, theorem)))
+    return None
+
+
+DEADLOCK = (by_search, by_synchronizability)
+TERMINATION = (by_search, by_synchronizability)
+LTL = (by_search,)
+
+
+def deadlock(models: Sequence[Document], settings: Settings) -> Verdict:
+    from verify.checks.interaction.deadlock import check
+
+    require_relevant(settings := replace(settings, observed=frozenset()), models)
+    if not has_parties(models, settings):
+        return _of_process(models, settings, check, by_parts=_by_dead_end)
+    system, notation = system_of(models, settings), notation_of(models[0])
+    if not (settings.adapter or settings.replace) and notation.never_blocks(models):
+        system = _unblocked(notation.within_bound(system))
+    return first_decisive(DEADLOCK, Problem(system, settings, check))
+
+
+def terminates(models: Sequence[Document], settings: Settings, *, every_run: bool = False) -> Verdict:
+    from verify.checks.interaction.termination import check
+
+    settings = replace(settings, observed=frozenset())
+    return _ask(models, settings, partial(check, every_run=every_run), TERMINATION)
+
+
+def terminates_system(system: System, settings: Settings) -> Verdict:
+    from verify.checks.interaction.termination import check
+
+    return first_decisive(TERMINATION, Problem(system, settings, partial(check, every_run=False)))
+
+
+def ltl(models: Sequence[Document], settings: Settings, formula: "Formula", *, fair: bool) -> Verdict:
+    from verify.checks.interaction.ltl import check
+    from verify.logics.ltl.stuttering import observed_messages
+
+    def decide(behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict:
+        verdict = check(behaviour, formula, max_states, reduce=reduce, fair=fair)
+        if fair and len(behaviour.agents) < 2:
+            return verdict.assuming(f"{behaviour.name} has no fixed parallel parts, so every run counts as fair.")
+        return verdict.assuming("Each parallel part that can move from some point on does move.") if fair else verdict
+
+    return _ask(models, replace(settings, observed=observed_messages(formula)), decide, LTL, fair=fair)
+
+
+def sync(models: Sequence[Document], settings: Settings) -> Verdict:
+    from verify.checks.interaction.synchronizability import check
+
+    if settings.queues == "none":
+        raise InputError("sync compares queues with rendezvous, so --queues must be mailbox or pairwise")
+    if not has_parties(models, settings):
+        raise InputError("sync needs parties that send each other messages: automata, machines or BPEL processes")
+    require_relevant(settings, models)
+    system = system_of(models, settings)
+    if system.queues == "none":
+        system = replace(system, queues="mailbox")
+    if len(system.parties) == 1:
+        said = f"{system.parties[0].name} is alone, so no message ever waits in a queue."
+    else:
+        said = (
+            "Each party has one queue." if system.queues == "mailbox" else "Each ordered pair of parties has a queue."
+        )
+    return check(system, settings.bound, settings.max_states).assuming(*system.assumptions, said)
+
+
+def _ask(
+    models: Sequence[Document],
+    settings: Settings,
+    check: Check,
+    methods: Sequence[Method[Problem]],
+    *,
+    fair: bool = False,
+) -> Verdict:
+    require_relevant(settings, models)
+    if has_parties(models, settings):
+        return first_decisive(methods, Problem(system_of(models, settings), settings, check))
+    return _of_process(models, settings, check, fair=fair)
+
+
+def _of_process(
+    models: Sequence[Document],
+    settings: Settings,
+    check: Check,
+    *,
+    fair: bool = False,
+    by_parts: Callable[[Callable[[LTS], Verdict], Exploration], Verdict] | None = None,
+) -> Verdict:
+    from verify.checks.on_the_fly import Shortcuts, decided
+    from verify.semantics.communication.process import Process
+
+    def decide(whole: LTS, parts: Network | None = None, forks: bool = False) -> Verdict:
+        (lts,) = observed([whole], settings)
+        return check(Process(lts, parts, forks), settings.max_states, reduce=False).assuming(*lts.assumptions)
+
+    if len(models) != 1 or not models[0].is_whole:
+        return decide(composed(models, settings))
+    if not fair:
+        shortcuts = Shortcuts(local=True, by_parts=partial(by_parts, decide) if by_parts else None)
+        return decided(models, decide, settings, shortcuts)
+    space = exploration(models[0], settings)
+    return decide(space) if isinstance(space, LTS) else decide(space.explored(), *space.parallel_parts)
+
+
+def _by_dead_end(decide: Callable[[LTS], Verdict], space: Exploration) -> Verdict:
+    from verify.checks.interaction.runs import roundabout
+
+    lts, is_run = space.dead_end()
+    verdict = decide(lts)
+    if verdict.outcome is Outcome.UNKNOWN:
+        return verdict
+    if is_run:
+        return roundabout(verdict)
+    summary = f"{lts.name} is free of deadlock, by a search of its parts, each minimised with its actions hidden."
+    return replace(verdict, summary=summary)
+
+
+def _unblocked(bounded: System) -> System:
+    """For a party that `never_blocks`: what is not explored of it holds no deadlock either."""
+    (party,) = bounded.parties
+    party = replace(party, final=party.final.union(state for _, state in bounded.beyond))
+    return replace(bounded, parties=(party,), beyond=frozenset())
+
+
+def _searched(problem: Problem, system: System) -> Verdict:
+    settings = problem.settings
+
+    def ask(view: Behaviour) -> Verdict:
+        return problem.check(view, settings.max_states, reduce=settings.reduce).assuming(*view.assumptions)
+
+    views = _observed(behaviours(system, settings.bound, settings.max_states), settings)
+    return within_limits(partial(refining, views, ask), *system.assumptions)
+
+
+def _observed(views: Iterator[Behaviour], settings: Settings) -> Iterator[Behaviour]:
+    """Apply `--hide`. Parties have final states of their own."""
+    if settings.final:
+        raise InputError("--final is for CCS and .aut files; parties have their final states in their own files")
+    for view in views:
+        if settings.hide:
+            (kinds,) = observed([LTS.of((0, link.action or TAU, 0) for link in view.links)], settings)
+            view.links = [
+                link if label or not link.action else replace(link, action=None, atoms=frozenset([TAU]))
+                for link, label in zip(view.links, kinds.labels, strict=True)
+            ]
+            view.assumptions += kinds.assumptions
+        yield view

@@ -1,0 +1,39 @@
+"""`hml` from the user's files."""
+
+from collections.abc import Sequence
+
+from verify.checks.hml import check
+from verify.checks.on_the_fly import Shortcuts, decided
+from verify.graphs.quotient import Bisimilarity
+from verify.model.lts import LTS
+from verify.model.modal import Formula, Op
+from verify.model.settings import Settings
+from verify.model.verdict import Verdict
+from verify.notations.notation import Document
+from verify.systems.relevance import require_relevant
+from verify.systems.spaces import composed, has_parties, observed
+
+
+def satisfies(models: Sequence[Document], settings: Settings, formula: Formula) -> Verdict:
+    require_relevant(settings, models)
+
+    def decide(whole: LTS) -> Verdict:
+        (lts,) = observed([whole], settings)
+        return check(lts, formula).assuming(*lts.assumptions)
+
+    if len(models) == 1 and models[0].is_whole:
+        return decided(models, decide, settings, Shortcuts(reduction_for(formula), local=True))
+    if not has_parties(models, settings):
+        return decide(composed(models, settings))
+    from verify.checks.guarded import branching
+    from verify.semantics.peers import described
+    from verify.systems.parties import system_of
+
+    system = described(system_of(models, settings), settings.bound)
+    return branching.check(system, decide, settings.bound, settings.max_states)
+
+
+def reduction_for(formula: Formula) -> Bisimilarity | None:
+    """Weak modalities cannot tell branching bisimilar states apart. For the others, too little could be merged."""
+    counts_steps = not {Op.DIAMOND, Op.BOX, Op.UNTIL, Op.LOOPS}.isdisjoint(formula.ops)
+    return None if counts_steps else Bisimilarity.BRANCHING

@@ -1,0 +1,1 @@
+"""Which of many candidates fits a client best?"""

@@ -1,1 +1,0 @@
-"""The one definition of each command, shared by the command line, `.checks` files and the workbench."""

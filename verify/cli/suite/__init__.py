@@ -1,1 +1,0 @@
-"""Runs regression suites, for `verify check` and the pytest plugin. A check is a command line, hence this layer."""

@@ -1,1 +1,0 @@
-"""Readers and writers: one module for each file format, and `table` to pick among them."""

@@ -1,5 +1,0 @@
-"""WS-BPEL 2.0, executable and abstract; the 2004 draft; BPEL4WS 1.1; and files with no namespace."""
-
-from verify.formats.bpel.activities import parse
-
-__all__ = ["parse"]

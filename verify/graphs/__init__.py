@@ -1,0 +1,1 @@
+"""Work on transition systems, whatever their notation: searches, products, quotients and reduction."""

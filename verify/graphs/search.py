@@ -1,0 +1,96 @@
+"""The one explorer and the one closure for graphs of Python objects, which are made on demand.
+
+State spaces of parallel parts go to `product` instead, which is compiled.
+"""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Generic, TypeVar
+
+from verify.model.errors import LimitReached
+from verify.model.progress import tick
+
+Item = TypeVar("Item")
+Label = TypeVar("Label")
+Node = TypeVar("Node", bound=Hashable)
+
+_NODES_PER_TICK = 256
+
+
+class Graph(Generic[Node, Label]):
+    """Nodes are numbered in the order in which they were found. `edges[n]` has the labels and targets of node `n`."""
+
+    def __init__(self, starts: Iterable[Node]) -> None:
+        self.nodes = list(dict.fromkeys(starts))
+        self.numbers = {node: number for number, node in enumerate(self.nodes)}
+        self.edges: list[list[tuple[Label, int]]] = []
+
+
+def explore(
+    starts: Iterable[Node], edges: Callable[[Node], Iterable[tuple[Label, Node]]], most: int, excess: str
+) -> Graph[Node, Label]:
+    """All that `starts` reach, breadth first. With more than `most` nodes, `excess` is the limit that was met."""
+    graph: Graph[Node, Label] = Graph(starts)
+    nodes, numbers = graph.nodes, graph.numbers
+    for expanded, node in enumerate(nodes, 1):
+        row = []
+        for label, after in edges(node):
+            if (target := numbers.setdefault(after, len(nodes))) == len(nodes):
+                nodes.append(after)
+            row.append((label, target))
+        graph.edges.append(row)
+        if len(nodes) > most:
+            raise LimitReached(excess)
+        if not expanded % _NODES_PER_TICK:
+            tick("Exploring, states", len(nodes))
+    return graph
+
+
+def closure(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> dict[Node, Node | None]:
+    """The nodes that `starts` reach, the nearest first, each with the one before it on a shortest way."""
+    before: dict[Node, Node | None] = dict.fromkeys(starts)
+    queue = list(before)
+    for node in queue:
+        for after in successors(node):
+            if after not in before:
+                before[after] = node
+                queue.append(after)
+    return before
+
+
+def spread(start: Mapping[Node, int], edges: Callable[[Node], Iterable[tuple[int, Node]]]) -> dict[Node, int]:
+    """The bits that reach each node from `start`, where an edge lets through the bits of its mask."""
+    reached = {node: bits for node, bits in start.items() if bits}
+    queue, queued = deque(reached), set(reached)
+    while queue:
+        node = queue.popleft()
+        queued.remove(node)
+        for mask, after in edges(node):
+            known = reached.get(after, 0)
+            if (more := known | reached[node] & mask) != known:
+                reached[after] = more
+                if after not in queued:
+                    queued.add(after)
+                    queue.append(after)
+    return reached
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Node]) -> dict[Node, list[Item]]:
+    groups: dict[Node, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def connected(items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:
+    """The items in groups that share keys, directly or through each other. The items keep their order."""
+    users: dict[Hashable, list[int]] = {}
+    for position, item in enumerate(items):
+        for key in keys(item):
+            users.setdefault(key, []).append(position)
+    leaders: dict[int, int] = {}
+    for position in range(len(items)):
+        if position not in leaders:
+            related = closure([position], lambda p: (user for key in keys(items[p]) for user in users.pop(key, ())))
+            leaders.update(dict.fromkeys(related, position))
+    return [[items[p] for p in group] for group in grouped(range(len(items)), leaders.__getitem__).values()]

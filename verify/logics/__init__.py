@@ -1,0 +1,1 @@
+"""The temporal logics, each with its syntax and its meaning."""

@@ -1,0 +1,1 @@
+"""The modal mu-calculus, written as Hennessy-Milner logic with recursion."""

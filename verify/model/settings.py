@@ -1,0 +1,38 @@
+"""How files become a system. The names are those of the command line's options, with underscores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+
+from verify.model.lts import DEFAULT_MAX_STATES
+
+File = str | PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    max_states: int = DEFAULT_MAX_STATES
+    reduce: bool = True
+    hide: Sequence[str] = ()
+    final: Sequence[str] = ()
+    silent: Sequence[str] = ()
+    queues: str | None = None
+    bound: int = 4
+    replace: Mapping[str, File] = field(default_factory=dict)
+    ignore_guards: bool = False
+    adapter: str | None = None
+    evidence: Sequence[str] = ()
+    open: Sequence[str] = ()
+    wire: Mapping[str, str] = field(default_factory=dict)
+    choreography: File | None = None
+    map: File | None = None
+
+    # A question sets these, and users do not.
+    observed: frozenset[str] | None = None
+    """The messages whose order the question can tell, or None for all."""
+    compared: bool = False
+    """Whether the model is matched against another of the same notation."""
+
+    def __post_init__(self) -> None:
+        if self.evidence and not self.adapter:
+            object.__setattr__(self, "adapter", "evidence")

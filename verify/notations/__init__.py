@@ -1,0 +1,1 @@
+"""A folder for each notation, behind the interface in `notation`. `table` lists them."""

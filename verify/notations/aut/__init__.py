@@ -1,0 +1,1 @@
+"""Aldebaran state spaces."""

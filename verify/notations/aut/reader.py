@@ -1,0 +1,192 @@
+"""Aldebaran files: `des (initial, transitions, states)`, then a `(source, label, target)` line each."""
+
+import io
+import os
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import webencodings
+
+from verify.kernels.graph import group_by, group_starts
+from verify.model.errors import InputError, counted, listing
+from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints, Origin
+from verify.model.progress import tick
+from verify.model.source import Source, Span
+from verify.model.steps import State, Step
+from verify.notations.aut import scanner as aut_scanner
+from verify.text.files import NOT_UTF8, UNDECODABLE, opened
+
+_HEADER = re.compile(rb"\s*des\s*\(\s*(\d{1,30})\s*,\s*(\d{1,30})\s*,\s*(\d{1,30})\s*\)\s*", re.IGNORECASE)
+_CHUNK = 1 << 19
+_SHORTEST_LINE = len("(0,a,0)\n")
+
+
+@dataclass(frozen=True)
+class Lines(Origin):
+    """Finds a transition's line by counting, so that no line number is stored.
+
+    `order` gives each transition's position in the file, and `numbers` each state's number there.
+    """
+
+    path: str
+    header_line: int
+    blank_lines: Sequence[int]
+    written: LTS
+    order: Ints | None
+    numbers: Ints | None
+
+    def state(self, number: int) -> State:
+        return State(f"state {self._number(number)}")
+
+    def step(self, source: int, transition: int) -> Step:
+        position = transition if self.order is None else int(self.order[transition])
+        line = self.header_line + 1 + position + bisect_right(self.blank_lines, position)
+        label = self.written.actions[self.written.labels[transition]]
+        text = f'({self._number(source)}, "{label}", {self._number(self.written.targets[transition])})'
+        return Step(label, State(""), (Span(Source(self.path, text, line), line, 1, len(text)),))
+
+    def _number(self, state: int) -> int:
+        return int(state if self.numbers is None else self.numbers[state])
+
+
+def read(path: str) -> LTS:
+    """Only `tau` is silent in the result: see `with_silent`."""
+    with opened(path) as file:
+        chunks, _ = webencodings.iter_decode(iter(partial(file.read, _CHUNK), b""), "utf-8")
+        return _scan(path, chunks, os.fstat(file.fileno()).st_size)
+
+
+def parse(source: Source) -> LTS:
+    return _scan(source.path, [source.text], len(source.text))
+
+
+def with_silent(lts: LTS, silent: Sequence[str]) -> LTS:
+    """Make these labels silent. By default that is `tau` or, if the file has none, `i`."""
+    has_tau = bool(lts.labels.min(initial=1) == SILENT)
+    if not silent:
+        if "i" not in lts.actions:
+            return lts
+        if has_tau:
+            return lts.assuming(f"In {lts.name}, 'i' is visible, since the file also uses 'tau'.")
+        return lts.hiding(["i"]).assuming(f"In {lts.name}, 'i' is silent.")
+    if has_tau and TAU not in silent:
+        lts = lts.relabelled([len(lts.actions), *range(1, len(lts.actions))], (*lts.actions, TAU))
+    said = f"In {lts.name}, only {listing(map(repr, silent))} {'are' if len(silent) > 1 else 'is'} silent."
+    return lts.hiding(silent).assuming(said)
+
+
+def write(lts: LTS) -> Iterator[bytes]:
+    """`lts` should have no unused visible action."""
+    visible = lts.actions[1:]
+    if TAU in visible or any("\n" in action or "\r" in action for action in visible):
+        raise InputError("an .aut file cannot hold a visible action that is named 'tau' or has a line break")
+    # Only a `tau` elsewhere in the file keeps `i` visible, so an unreachable state supplies one.
+    marker = "i" in visible and not (lts.labels == SILENT).any()
+    yield f"des ({lts.initial},{lts.transitions + marker},{lts.states + marker})\n".encode()
+    spellings = [f',"{action}",'.encode() for action in lts.actions]
+    text, starts = bytearray(b"".join(spellings)), np.cumsum([0, *map(len, spellings)], dtype=np.int64)
+    sources = lts.sources()
+    for start in range(0, lts.transitions, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        yield aut_scanner.lines(sources[part], lts.labels[part], lts.targets[part], text, starts)
+        tick("Writing transitions", start, lts.transitions)
+    if marker:
+        yield f'({lts.states},"{TAU}",{lts.states})\n'.encode()
+
+
+def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
+    blocks = _whole_lines(chunks)
+    header, first_block = _header(path, blocks)
+    initial, transitions, states = _counts(header)
+    scanner = aut_scanner.Scanner(states, min(transitions, size // _SHORTEST_LINE))
+    for block in chain([first_block], blocks):
+        if block and not scanner.scan(block, len(block)):
+            line = header.line + 1 + scanner.count + len(scanner.blank_lines)
+            problem = aut_scanner.PROBLEMS[scanner.problem]
+            if "range" in problem:
+                problem += f": the header gives {counted(states, 'state')}, numbered from 0"
+            raise InputError(problem, _place(path, block, scanner.position, line))
+        tick("Reading transitions", scanner.count, transitions)
+    if scanner.count != transitions:
+        way = "the file may be cut short" if scanner.count < transitions else "correct the header"
+        found = f"the header promises {counted(transitions, 'transition')}, but the file has {scanner.count:,}"
+        raise InputError(f"{found}; {way}", header)
+
+    sources, labels, targets = scanner.transitions()
+    numbers = None
+    states = max(initial, int(sources.max(initial=0)), int(targets.max(initial=0))) + 1
+    if states > 2 * transitions + 1:  # Memory follows what the file holds, and not how high it counts.
+        numbers = np.unique(np.concatenate([sources, targets, [initial]]))
+        sources, targets = (numbers.searchsorted(ends).astype(np.int32) for ends in (sources, targets))
+        initial, states = int(numbers.searchsorted(initial)), len(numbers)
+    offsets, order = _by_source(sources, states)
+    if order is not None:
+        labels, targets = labels[order], targets[order]
+    names = scanner.names()
+    written = LTS(offsets, labels, targets, tuple(names), initial, name=path)
+    lts = replace(written, origin=Lines(path, header.line, scanner.blank_lines, written, order, numbers))
+    return lts if all(map(str.isascii, names)) else _normalised(lts)
+
+
+def _whole_lines(chunks: Iterable[str]) -> Iterator[bytearray]:
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    pending = bytearray()
+    for chunk in chunks:
+        text = newlines.decode(chunk).encode(errors="replace")
+        end = text.rfind(b"\n") + 1
+        pending += memoryview(text)[:end]
+        if end:
+            yield pending
+            pending = bytearray()
+        pending += text[end:]
+    yield pending + b"\n"
+
+
+def _header(path: str, blocks: Iterator[bytearray]) -> tuple[Span, bytearray]:
+    """The first line that is not blank, and the rest of its block."""
+    line = 1
+    for block in blocks:
+        start = len(block) - len(block.lstrip())
+        line += block.count(b"\n", 0, start)
+        if start < len(block):
+            return _place(path, block, start, line), block[block.index(b"\n", start) + 1 :]
+    return Span(Source(path, ""), 1), bytearray()
+
+
+def _counts(header: Span) -> tuple[int, int, int]:
+    match = _HEADER.fullmatch(header.text.encode())
+    if not match:
+        cause = "; probabilistic systems are not supported" if "/" in header.text else ""
+        raise InputError(f"expected the header 'des (initial state, transitions, states)'{cause}", header)
+    initial, transitions, states = map(int, match.groups())
+    if max(transitions, states) > MOST_STATES:
+        raise InputError(f"the limit is {MOST_STATES:,} states and as many transitions; check the header", header)
+    if initial >= states:
+        raise InputError(f"the initial state is out of range: there are {states:,}, numbered from 0", header)
+    return initial, transitions, states
+
+
+def _place(path: str, block: bytearray, position: int, line: int) -> Span:
+    start = block.rfind(b"\n", 0, position) + 1
+    text = block[start : block.index(b"\n", position)].decode()
+    return Span(Source(path, text, line), line, len(block[start:position].decode(errors="ignore")) + 1)
+
+
+def _by_source(sources: Ints, states: int) -> tuple[Ints, Ints | None]:
+    """The offsets, and the order that groups transitions by source unless they already are."""
+    grouped = bool((sources[:-1] <= sources[1:]).all())
+    return (group_starts(sources, states), None) if grouped else group_by(sources, states)
+
+
+def _normalised(lts: LTS) -> LTS:
+    """Give accented letters one spelling, as in every other format."""
+    for label, action in enumerate(lts.actions):
+        if UNDECODABLE in action:
+            raise InputError(NOT_UTF8, lts.step(int(np.argmax(lts.labels == label))).places[0])
+    return lts.renamed([unicodedata.normalize("NFC", action) for action in lts.actions])

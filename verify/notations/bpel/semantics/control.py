@@ -1,0 +1,173 @@
+"""The steps of structured activities and links (WS-BPEL 2.0, section 11). `replicas` and `scopes` add the rest.
+
+Time is left out: an alarm can ring whenever it is armed. A step that raises a fault carries it outwards, and
+each term on the way terminates its other parts.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from verify.notations.bpel.semantics import idling
+from verify.notations.bpel.semantics import terms as t
+from verify.notations.bpel.semantics.basics import Basics
+from verify.notations.bpel.semantics.steps import Partners, Step
+from verify.notations.bpel.semantics.store import FALSE, TRUE, Store
+from verify.notations.bpel.semantics.symbols import Symbols
+from verify.notations.bpel.semantics.terms import Term, terminated, together
+from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.xpath import Constant
+
+_UNEXPLORED = "the vendor's activity at {} has activities within it, and how it runs them is not known."
+_RUNAWAY = "the loop at {} may never end, since its counter is not seen to come nearer to its limit."
+
+
+class Context(NamedTuple):
+    """What the nearest handler gives to `compensate` and `rethrow`."""
+
+    completed: tuple[t.Completed, ...] = ()
+    fault: w.Fault | None = None
+
+
+_OUTSIDE = Context()
+
+Rule = Callable[[Any, Store, Context], Iterable[Step]]
+
+
+class Control(Basics):
+    def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
+        super().__init__(workflow, symbols, partners)
+        self.rules: dict[type, Rule] = {
+            w.Assign: lambda node, store, _: self.assign(node, store),
+            w.Receive: lambda node, store, _: self.receive(node, store),
+            w.Send: lambda node, store, _: self.send(node, store),
+            w.Exit: lambda node, *_: [Step(node, None, begins=True, note="exits", exits=True)],
+            w.Unexplored: lambda node, *_: [Step(node, None, cut=_UNEXPLORED)],
+            w.Pick: lambda node, *_: [Step(node, t.Waiting(node), True, True)],
+            w.Loop: lambda node, *_: [Step(node, t.Looping(node, node.body if node.until else None), True, True)],
+            w.Sequence: self._begin_sequence,
+            w.Flow: self._begin_flow,
+            w.If: self._choose,
+            w.Linked: self._join,
+            t.InSequence: self._in_sequence,
+            t.Together: self._together,
+            t.Waiting: self._waiting,
+            t.Looping: self._looping,
+            t.InLinks: self._in_links,
+        }
+
+    def steps(self, term: Term, store: Store, context: Context = _OUTSIDE) -> Iterable[Step]:
+        return self.rules[type(term)](term, store, context)
+
+    def dead_paths(self, step: Step, skipped: w.Activity, store: Store, taken: w.Activity | None = None) -> Step:
+        """Make false the links that leave `skipped`, but for those that have a status or leave `taken`."""
+        if links := self.facts.outgoing.get(skipped):
+            spared = self.facts.outgoing.get(taken, ()) if taken else ()
+            step.writes.update((link, FALSE) for link in links if link not in store and link not in spared)
+        return step
+
+    def triggered(self, handler: w.Handler, store: Store) -> Iterator[Step]:
+        if isinstance(handler.trigger, w.Receive):
+            return self.receive(handler.trigger, store, handler.body)
+        note = idling.NOTE if handler.trigger.idle else "the alarm rings"
+        return iter([Step(handler.trigger, handler.body, begins=True, note=note)])
+
+    def _begin_sequence(self, node: w.Sequence, store: Store, context: Context) -> Iterable[Step]:
+        first = _from(node, 0)
+        if first is None or node in self.watched:
+            return [Step(node, first, True, True)]
+        return self.steps(first, store, context)
+
+    def _in_sequence(self, term: t.InSequence, store: Store, context: Context) -> Iterator[Step]:
+        node, position, inner = term
+        is_test = type(inner) is w.If and inner is node.body[position - 1]
+        if is_test and (ahead := self.cascades.position(node, position - 1, store)) >= position:
+            yield Step(node, _from(node, ahead), inert=True)
+            return
+        for step in self.steps(inner, store, context):
+            if not step.fault:
+                step.term = _from(node, position) if step.term is None else t.InSequence(node, position, step.term)
+            yield step
+
+    def _begin_flow(self, node: w.Flow, store: Store, context: Context) -> Iterator[Step]:
+        yield Step(node, together(node.body), True, True, cleared=sum(link.bit for link in node.links))
+
+    def _together(self, term: t.Together, store: Store, context: Context) -> Iterator[Step]:
+        for index, part in enumerate(term.parts):
+            for step in self.steps(part, store, context):
+                parts = (*term.parts[:index], step.term, *term.parts[index + 1 :])
+                step.term = together(map(terminated, parts) if step.fault else parts)
+                yield step
+
+    def _choose(self, node: w.If, store: Store, context: Context, start: int = 0) -> Iterator[Step]:
+        for step in self.tests(node, node.conditions, store, start):
+            step.begins, step.chooser = not start, node.conditions[start].at if start else None
+            if step.term is None:
+                step.term, step.inert = node.body[step.branch], not (step.note or node in self.racing)
+                self.dead_paths(step, node, store, node.body[step.branch])
+            yield step
+
+    def _waiting(self, term: t.Waiting, store: Store, context: Context) -> Iterator[Step]:
+        if isinstance(node := term.node, w.Send):
+            yield from self.responses(node, store)
+            return
+        if isinstance(node, w.If):
+            yield from self._choose(node, store, context, term.position)
+            return
+        for branch, handler in enumerate(node.handlers):
+            for step in self.triggered(handler, store):
+                step.chooser, step.branch = node, branch
+                yield self.dead_paths(step, node, store, handler)
+
+    def _looping(self, term: t.Looping, store: Store, context: Context) -> Iterator[Step]:
+        node, inner = term
+        if inner is None:
+            for step in self.tests(node, [node.condition], store):
+                step.term = t.Looping(node, node.body) if step.branch == node.until else None
+                if step.guard and step.term is None and self.counters.runs_away(node, store):
+                    step.cut = _RUNAWAY
+                yield step
+            return
+        for step in self.steps(inner, store, context):
+            if not step.fault:
+                step.term = t.Looping(node, step.term)
+            yield step
+
+    def _join(self, node: w.Linked, store: Store, context: Context) -> Iterator[Step]:
+        if not node.targets and node.join.tree == Constant(True):
+            yield from self._in_links(t.InLinks(node, node.body), store, context)
+            return
+        for link in self.facts.awaited[node]:
+            if link not in store:
+                return
+        for step in self.tests(node, (node.join,), store):
+            step.inert = not step.note
+            if step.branch == 0:
+                step.term = t.InLinks(node, node.body) if node.sources else node.body
+            elif node.suppress:
+                self.dead_paths(step, node, store)
+            else:
+                step.raising("joinFailure")
+            yield step
+
+    def _in_links(self, term: t.InLinks, store: Store, context: Context) -> Iterator[Step]:
+        node, inner, settled = term
+        if inner is not None:
+            for step in self.steps(inner, store, context):
+                if not step.fault:
+                    step.term = t.InLinks(node, step.term)
+                yield step
+            return
+        link, condition = node.sources[settled]
+        # A fault that comes first would make a link false that leaves its scope.
+        racing = link in self.facts.escaping or node in self.racing
+        for step in self.tests(node, [condition], store):
+            step.term = t.InLinks(node, None, settled + 1) if settled + 1 < len(node.sources) else None
+            step.writes[link] = FALSE if step.branch else TRUE
+            step.chooser, step.at, step.inert = condition.at, condition.at, not (step.note or racing)
+            yield step
+
+
+def _from(node: w.Sequence, position: int) -> Term | None:
+    if position + 1 < len(node.body):
+        return t.InSequence(node, position + 1, node.body[position])
+    return node.body[position] if position < len(node.body) else None

@@ -1,0 +1,171 @@
+"""What can be told of a process before it runs: which variables matter where, and which links leave what.
+
+A value is kept only while a condition can still come to read it, so that states which differ in nothing
+else are one state.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import reduce
+
+from verify.model.masks import union
+from verify.notations.bpel.semantics import terms as t
+from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.xpath import Constant, Place, Tree, Variable, variables
+
+STARTED = Variable("started", 1)
+"""Set by the receive that creates the instance."""
+KEYS = Variable("keys", 2)
+"""What the process has sent to the correlation sets of others."""
+
+Usage = tuple[int, int]
+"""The variables that may be read before they are written, and those that are sure to be overwritten."""
+
+
+def then(first: Usage, second: Usage) -> Usage:
+    if not (first[0] or first[1]):
+        return second
+    return first[0] | (second[0] & ~first[1]), first[1] | second[1]
+
+
+def tested_by(activity: w.Activity) -> list[Tree | None]:
+    match activity:
+        case w.If():
+            return [condition.tree for condition in activity.conditions]
+        case w.Loop():
+            return [activity.condition.tree]
+        case w.Linked():
+            return [activity.join.tree, *(condition.tree for _, condition in activity.sources)]
+        case w.ForEach():
+            return [activity.first, activity.last, activity.enough.tree if activity.enough else None]
+    return []
+
+
+class Facts:
+    """`exported` are the messages that carry data which another process tests."""
+
+    def __init__(self, workflow: w.Workflow, exported: Collection[w.Send] = ()) -> None:
+        self.workflow = workflow
+        self.activities = list(w.walk(workflow.root))
+        self.parents = {child: parent for parent in self.activities for child in parent.children}
+        self.copies = [copy for a in self.activities if isinstance(a, w.Assign) for copy in a.copies]
+        self.reads = {a: union(map(variables, trees)) for a in self.activities if (trees := tested_by(a))}
+        self.reads.update((send, union(place.variable.bit for _, place in send.parts)) for send in exported)
+        for node in self.activities:
+            if isinstance(node, w.Messaging) and node.correlations:
+                self.reads[node] = self.reads.get(node, 0) | union(use.set.bit for use in node.correlations)
+        links = union(link.bit for a in self.activities if isinstance(a, w.Flow) for link in a.links)
+        self.data = self._feeding(union(self.reads.values())) & ~links
+        """The variables on which control flow can depend. With the links, they are `tracked`."""
+        self.tracked = self.data | links
+        self.awaited = {
+            node: [*node.targets, *(other for link in node.targets for other in workflow.awaits.get(link, ()))]
+            for node in self.activities
+            if isinstance(node, w.Linked)
+        }
+        self.outgoing: dict[w.Activity, frozenset[Variable]] = {}
+        """The links that leave an activity, if any do."""
+        self.escaping: set[Variable] = set()
+        """The links that leave a scope."""
+        self._usage: dict[w.Activity, Usage] = {}
+        self._rest: dict[w.Sequence, list[Usage]] = {}
+        self._handlers: dict[w.Scope, int] = {}
+        self.snapshots: dict[w.Activity, int] = {}
+        """The variables that the compensation handlers within an activity read."""
+        self.unsteady = 0
+        """The variables that have a value in each of several instances or snapshots."""
+        for activity in reversed(self.activities):
+            self._summarise(activity)
+        self.always = self.snapshots.get(workflow.root, 0) | STARTED.bit | KEYS.bit
+
+    def live(self, term: t.Term | None) -> int:
+        return 0 if term is None else self.usage(term)[0] | self.always
+
+    def usage(self, term: t.Term | None) -> Usage:
+        if term is None:
+            return 0, 0
+        if isinstance(term, w.Activity):
+            return self._usage[term]
+        if isinstance(term, t.InSequence):
+            return then(self.usage(term.inner), self._rest[term.node][term.position])
+        inside = list(map(self.usage, t.parts_of(term)))
+        read = union([use for use, _ in inside])
+        match term:
+            case t.InScope():
+                sure = term.phase is t.Phase.RUNNING and term.inner is not None and not term.node.catches
+                return read | self._handlers[term.node], inside[0][1] if sure else 0
+            case t.Looping():
+                again = self.reads[term.node] | self._usage[term.node.body][0]
+                return then(inside[0] if inside else (0, 0), (again, 0))
+            case t.InLinks():
+                return then(inside[0] if inside else (0, 0), (self.reads[term.node], 0))
+            case t.Waiting(w.Send() as send):
+                return 0, _overwritten(send.incoming)
+            case t.Waiting() | t.Iterating():
+                return read | self._usage[term.node][0], 0
+            case t.Replica():
+                return read & ~term.owned, 0
+        return read, 0
+
+    def _feeding(self, tracked: int) -> int:
+        """These variables, and all from which a value can be copied into them."""
+        sources: dict[int, int] = defaultdict(int)
+        for copy in self.copies:
+            if not isinstance(copy.source, Constant):
+                sources[copy.target.variable.bit] |= variables(copy.source)
+        fresh = tracked & union(sources)
+        while fresh:
+            bit = fresh & -fresh
+            fresh ^= bit | (sources[bit] & ~tracked)
+            tracked |= sources[bit]
+        return tracked
+
+    def _summarise(self, activity: w.Activity) -> None:
+        children = activity.children
+        leaving = [link for child in children for link in self.outgoing.get(child, ())] if self.outgoing else []
+        if isinstance(activity, w.Linked):
+            leaving += [link for link, _ in activity.sources]
+        if leaving:
+            self.outgoing[activity] = frozenset(leaving).difference(getattr(activity, "links", ()))
+        inside = [self._usage[child] for child in children]
+        self._usage[activity] = self._own_usage(activity, inside)
+        snapshot = union([self.snapshots.get(child, 0) for child in children]) if self.snapshots else 0
+        if isinstance(activity, w.Scope):
+            snapshot |= self._usage[activity.compensation][0]
+            self.escaping.update(self.outgoing.get(activity, ()))
+            self.unsteady |= union(handler.owned for handler in activity.events)
+            self.unsteady |= snapshot & activity.owned if activity is not self.workflow.root else 0
+        elif isinstance(activity, w.ForEach) and activity.parallel:
+            self.unsteady |= activity.owned
+        if snapshot:
+            self.snapshots[activity] = snapshot
+
+    def _own_usage(self, activity: w.Activity, inside: list[Usage]) -> Usage:
+        read = self.reads.get(activity, 0)
+        match activity:
+            case w.Assign():
+                copies = [copy for copy in activity.copies if copy.target.variable.bit & self.tracked]
+                return reduce(then, [(variables(c.source), _overwritten((((), c.target),))) for c in copies], (0, 0))
+            case w.Messaging():
+                return read, _overwritten(activity.incoming)
+            case w.Sequence() | w.Handler():
+                rest = [(0, 0)]
+                for usage in reversed(inside):
+                    rest.append(then(usage, rest[-1]))
+                if isinstance(activity, w.Sequence):
+                    self._rest[activity] = rest[::-1]
+                return rest[-1]
+            case w.Scope():
+                self._handlers[activity] = union(use for use, _ in inside[1:])
+                overwritten = activity.owned | (0 if activity.catches else inside[0][1])
+                return (inside[0][0] | self._handlers[activity]) & ~activity.owned, overwritten
+            case w.Linked():
+                read |= union(link.bit for link in self.awaited[activity])
+        read |= union(use for use, _ in inside)
+        if isinstance(activity, w.If | w.Pick):
+            return read, reduce(int.__and__, (overwritten for _, overwritten in inside))
+        return (read & ~sum(link.bit for link in activity.links), 0) if isinstance(activity, w.Flow) else (read, 0)
+
+
+def _overwritten(parts: Iterable[tuple[object, Place]]) -> int:
+    return union(place.variable.bit for _, place in parts if not place.path)

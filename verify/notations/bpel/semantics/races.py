@@ -1,0 +1,93 @@
+"""Which activities can race with a concurrent one over a variable. The silent steps of the others are inert."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from operator import or_
+from typing import NamedTuple
+
+from verify.model.masks import union
+from verify.notations.bpel.semantics.facts import Facts
+from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.xpath import variables
+
+_ALL = -1
+
+
+class Access(NamedTuple):
+    read: int = 0
+    written: int = 0
+
+    def __or__(self, other: "Access") -> "Access":
+        joined = Access(self.read | other.read, self.written | other.written)
+        return self if joined == self else other if joined == other else joined  # Large sets stay shared.
+
+    def conflicts(self, other: "Access") -> bool:
+        return bool(self.read & other.written or self.written & (other.read | other.written))
+
+    def outside(self, scope: w.Scope) -> "Access":
+        return Access(self.read & ~scope.owned, self.written & ~scope.owned)
+
+
+_NONE = Access()
+
+
+def racing(facts: Facts) -> set[w.Activity]:
+    """An activity that can end others, by a fault or otherwise, counts as reading everything."""
+    own = {activity: used_by(activity, facts) for activity in facts.activities}
+    own.update(
+        (activity, Access(_ALL, own[activity].written)) for activity in filter(_can_end_others, facts.activities)
+    )
+    within = totals(own, facts)
+    # A compensation handler runs wherever it is called from.
+    undoing = [a.compensation for a in facts.activities if isinstance(a, w.Scope) and a.compensation.tag != w.DEFAULT]
+    rivals = dict.fromkeys(undoing, Access(_ALL, _ALL))
+    rivals[facts.workflow.root] = [*accumulate(map(within.__getitem__, undoing), or_, initial=Access())][-1]
+    found = set()
+    for activity in facts.activities:
+        if own[activity].conflicts(around := rivals[activity]):
+            found.add(activity)
+        for child, beside in _beside(activity, within):
+            rivals.setdefault(child, around | beside if beside else around)
+    return found
+
+
+def totals(own: dict[w.Activity, Access], facts: Facts) -> dict[w.Activity, Access]:
+    """For each activity, its own access with that of all within it."""
+    within = dict(own)
+    for activity in reversed(facts.activities[1:]):
+        if any(within[activity]):
+            within[facts.parents[activity]] |= within[activity]
+    return within
+
+
+def _can_end_others(activity: w.Activity) -> bool:
+    match activity:
+        case w.Messaging():
+            return bool(activity.correlations) or (isinstance(activity, w.Send) and activity.response is not None)
+        case w.Throw() | w.Exit() | w.ForEach() | w.Linked(suppress=False):
+            return activity.tag != w.DEFAULT
+    return False
+
+
+def used_by(activity: w.Activity, facts: Facts) -> Access:
+    read, written, tracked = facts.reads.get(activity, 0), 0, facts.data
+    match activity:
+        case w.Assign():
+            for copy in activity.copies:
+                if copy.target.variable.bit & tracked:
+                    read, written = read | variables(copy.source), written | copy.target.variable.bit
+        case w.Messaging():
+            written = union(place.variable.bit for _, place in activity.incoming)
+    return Access(read & tracked, written & tracked) if read or written else _NONE
+
+
+def _beside(parent: w.Activity, within: dict[w.Activity, Access]) -> Iterator[tuple[w.Activity, Access | None]]:
+    """Each child, with what can run beside it within the parent."""
+    children = parent.children
+    if isinstance(parent, w.Flow):
+        accesses = [within[child] for child in children]
+        before = accumulate(accesses, or_, initial=Access())
+        after = [*accumulate(reversed(accesses), or_, initial=Access())][-2::-1]
+        return zip(children, map(or_, before, after), strict=True)
+    replicates = (isinstance(parent, w.Scope) and parent.events) or (isinstance(parent, w.ForEach) and parent.parallel)
+    return ((child, within[parent] if replicates else None) for child in children)

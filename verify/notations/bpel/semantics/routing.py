@@ -1,0 +1,222 @@
+"""Gives each message of a process its peer.
+
+The party remembers who called it, where several can, and on which links it has addressed the environment.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from verify.model.automaton import Action, Direction, Party, Transition
+from verify.model.errors import LimitReached
+from verify.model.source import Span
+from verify.notations.bpel.semantics.party import Behaviour
+from verify.notations.bpel.semantics.space import BEYOND
+from verify.notations.bpel.semantics.steps import ANY_FAULT, Step, fault_message
+from verify.notations.bpel.semantics.wiring import ENVIRONMENT, Port, Wiring
+from verify.notations.bpel.syntax import workflow as w
+
+Key = TypeVar("Key", bound=Hashable)
+Memory = frozenset[tuple[str, str, str]]
+"""Triples of a link, an operation and a peer. With no operation, the last to call on that link."""
+
+
+def unfolded(
+    party: Party,
+    initial: Key,
+    moves: Callable[[Key], Iterable[tuple[Transition, Key]]],
+    parts: Callable[[Key], tuple[str, ...]],
+    most: int,
+) -> tuple[Party, dict[Key, str]]:
+    """The party whose states are keys, each named after the `parts` of it that are states of `party`."""
+    names: dict[Key, str] = {}
+    states: dict[str, Span | None] = {}
+    todo: list[Key] = []
+    counts: dict[str, int] = {}
+
+    def name(key: Key) -> str:
+        if key not in names:
+            word = wanted = "_with_".join(parts(key))
+            while word in states:
+                counts[wanted] = counts.get(wanted, 1) + 1
+                word = f"{wanted}_{counts[wanted]}"
+            names[key], states[word] = word, party.states[parts(key)[0]]
+            todo.append(key)
+            if len(todo) > most:
+                raise LimitReached(f"{party.name} has more than {most:,} states; a lower --bound gives it fewer.")
+        return names[key]
+
+    first = name(initial)
+    transitions = [replace(t, source=name(key), target=name(after)) for key in todo for t, after in moves(key)]
+    final = frozenset(names[key] for key in todo if party.final.issuperset(parts(key)))
+    return replace(party, states=states, initial=first, final=final, transitions=transitions), names
+
+
+@dataclass
+class Router:
+    """`open` is the links on which the environment may speak first, and `closed` collects where it may not."""
+
+    wiring: Wiring
+    behaviour: Behaviour
+    open: frozenset[str]
+    closed: dict[str, None]
+    outside: set[str]
+    """Collects the names that stand for the environment."""
+    started_by_environment: bool = False
+    keeps_unsent: bool = False
+    """Whether a receive that nobody can send stays in the party, for an adapter to serve."""
+    abandons: Container[Port] = ()
+    """The requests that an instance can leave open when it ends. Whether their caller then gets a fault, or waits
+    for ever, depends on the engine, so either can happen."""
+
+    @cached_property
+    def leaving(self) -> dict[str, list[tuple[Transition, Step]]]:
+        leaving: dict[str, list[tuple[Transition, Step]]] = {state: [] for state in self.behaviour.party.states}
+        for transition, step in zip(self.behaviour.party.transitions, self.behaviour.steps, strict=True):
+            leaving[transition.source].append((transition, step))
+        return leaving
+
+    @cached_property
+    def starts(self) -> list[w.Receive]:
+        """The receives that can create an instance. There are none if the process can speak first."""
+        first = [
+            step.activity for state in dormant(self.behaviour.party) for t, step in self.leaving[state] if t.action
+        ]
+        receives = [activity for activity in first if isinstance(activity, w.Receive)]
+        return receives if len(receives) == len(first) else []
+
+    def party(self, most: int) -> Party:
+        party = self.behaviour.party
+        start: tuple[str, Memory] = (party.initial, frozenset())
+
+        def parts(key: tuple[str, Memory]) -> tuple[str, ...]:
+            return (key[0], "no_reply") if key[0] in party.final and key[1] else key[:1]
+
+        return unfolded(party, start, self._moves, parts, most)[0]
+
+    def is_open(self, port: Port) -> bool:
+        return bool(self.open & {port.line[1], ".".join(port.line)}) or not (port.link or self.wiring.sources(port))
+
+    def _moves(self, key: tuple[str, Memory]) -> Iterator[tuple[Transition, tuple[str, Memory]]]:
+        state, memory = key
+        if memory and state in self.behaviour.party.final:
+            yield from self._abandoning(state, memory)
+        for transition, step in self.leaving[state]:
+            action, activity = transition.action, step.activity
+            if not (action and isinstance(activity, w.Messaging)):
+                yield transition, self._arriving(transition.target, memory)
+                continue
+            port = self.wiring.port(activity)
+            if isinstance(activity, w.Receive):
+                routes = self._receiving(activity, port, memory)
+            else:
+                routes = self._sending(activity, port, memory, action.direction)
+            for peer, after in routes:
+                routed = replace(transition, action=replace(action, peer=peer or self._environment(port)))
+                yield routed, self._arriving(transition.target, after)
+
+    def _arriving(self, state: str, memory: Memory) -> tuple[str, Memory]:
+        name = self.behaviour.party.name
+        if state == BEYOND:
+            return state, frozenset()
+        if state in self.behaviour.party.final:
+            return state, frozenset(fact for fact in memory if fact[2] and Port(name, *fact[:2]) in self.abandons)
+        return state, memory
+
+    def _abandoning(self, state: str, requests: Memory) -> Iterator[tuple[Transition, tuple[str, Memory]]]:
+        party = self.behaviour.party
+        yield Transition(state, state, None, note="ends without a reply", at=party.at), (state, frozenset())
+        for request in sorted(requests):
+            link, operation, peer = request
+            action = Action(Direction.SEND, fault_message(operation, ANY_FAULT), peer)
+            at = self.wiring.receives[Port(party.name, link, operation)].at
+            yield Transition(state, state, action, note="ends without a reply", at=at), (state, requests - {request})
+
+    def _environment(self, port: Port) -> str:
+        name = port.link or ENVIRONMENT
+        while name in self.wiring.workflows:
+            name += "_link"
+        self.outside.add(name)
+        return name
+
+    def _receiving(self, receive: w.Receive, port: Port, memory: Memory) -> Iterator[tuple[str, Memory]]:
+        """An empty peer is the environment."""
+        peers = list(self.wiring.sources(port))
+        may_speak = (port.link, "", "") in memory or (self.started_by_environment and receive in self.starts)
+        if self.is_open(port) or (may_speak and not peers):
+            peers.append("")
+        if not peers and self.keeps_unsent:
+            yield next(name for name in self.wiring.workflows if name != port.process), memory
+        elif not peers:
+            self.closed[".".join(port.line)] = None
+        if len(self.wiring.servers[port.line]) + self.is_open(port) < 2 and port not in self.abandons:
+            yield from ((peer, memory) for peer in peers)
+            return
+        kept = frozenset(fact for fact in memory if fact[:2] != (port.link, ""))
+        for peer in peers:
+            request = [(port.link, port.operation, peer)] * (port in self._answered or port in self.abandons)
+            yield peer, kept.union([(port.link, "", peer)], request)
+
+    def _sending(self, send: w.Messaging, port: Port, memory: Memory, way: Direction) -> Iterator[tuple[str, Memory]]:
+        """The peers of a send, or of the response to it."""
+        if self.wiring.answers(send):
+            if requests := sorted(fact for fact in memory if fact[:2] == (port.link, port.operation)):
+                yield from ((request[2], memory - {request}) for request in requests)
+                return
+            peers = self.wiring.sources(port)
+        else:
+            peers = self.wiring.targets(port)
+        last = [peer for link, operation, peer in memory if (link, operation) == (port.link, "") and peer in peers]
+        if not peers and way is Direction.SEND and port.link in self._listening:
+            memory |= {(port.link, "", "")}
+        yield from ((peer, memory) for peer in last or peers or [""])
+
+    @cached_property
+    def _answered(self) -> set[Port]:
+        return {self.wiring.port(activity) for activity in self.wiring.owners if self.wiring.answers(activity)}
+
+    @cached_property
+    def _listening(self) -> set[str]:
+        """The links on which it matters whether the environment was addressed."""
+        own = [port for port in self.wiring.receives if port.process == self.behaviour.party.name]
+        return {port.link for port in own if not self.is_open(port)}
+
+
+def can_abandon(behaviour: Behaviour, request: Port, wiring: Wiring) -> bool:
+    """Whether the process can take this request, and then end before it replies."""
+    party, taking, others = behaviour.party, [], []
+    for transition, step in zip(party.transitions, behaviour.steps, strict=True):
+        node = step.activity
+        is_its = transition.action and isinstance(node, w.Messaging) and wiring.port(node) == request
+        if is_its and isinstance(node, w.Receive):
+            taking.append(transition.target)
+        if not (is_its and isinstance(node, w.Send)):
+            others.append(transition)
+    return not party.final.union(reaching(others, lambda t: t.target in party.final)).isdisjoint(taking)
+
+
+def reaching(transitions: Sequence[Transition], wanted: Callable[[Transition], bool]) -> set[str]:
+    """The states from which such a transition can still be taken."""
+    before = defaultdict(list)
+    for transition in transitions:
+        before[transition.target].append(transition.source)
+    todo = [transition.source for transition in transitions if wanted(transition)]
+    found = set(todo)
+    while todo:
+        fresh = set(before[todo.pop()]) - found
+        found |= fresh
+        todo += fresh
+    return found
+
+
+def dormant(party: Party) -> list[str]:
+    """The states before the first message."""
+    states = {party.initial: None}
+    for state in (todo := [party.initial]):
+        for transition in party.leaving[state]:
+            if not transition.action and transition.target not in states:
+                states[transition.target] = None
+                todo.append(transition.target)
+    return todo

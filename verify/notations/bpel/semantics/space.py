@@ -1,0 +1,235 @@
+"""The reachable states of a process, as an observer sees them.
+
+A silent step that is inert, or the only one on offer, gets no state of its own. That keeps branching
+bisimilarity with divergence, and leaves states only where the process waits, chooses or races.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from verify.model import progress
+from verify.model.depth import deep
+from verify.model.errors import LimitReached, listing
+from verify.model.lts import DEFAULT_MAX_STATES
+from verify.model.source import Span
+from verify.notations.bpel.semantics.facts import STARTED
+from verify.notations.bpel.semantics.scopes import Machine
+from verify.notations.bpel.semantics.steps import Step
+from verify.notations.bpel.semantics.store import Store
+from verify.notations.bpel.semantics.terms import Term, leaves
+from verify.notations.bpel.syntax import workflow as w
+
+BEYOND = "beyond_the_limit"
+"""The name of the one state that stands for all that is not explored."""
+
+STATES_PER_STEP = 20
+"""A step takes the memory of many states of a product, so each counts for this many against `--max-states`."""
+
+Memory = TypeVar("Memory", bound=Hashable)
+
+
+class Move(NamedTuple, Generic[Memory]):
+    """A step as it is observed. One that has `labels`, silent or not, is a transition of its own."""
+
+    step: Step
+    labels: tuple[str, ...]
+    term: Term | None
+    store: Store
+    memory: Memory
+
+
+Observer = Callable[[Term, Step, Store, Memory], Sequence[Move[Memory]]]
+"""Takes a step, or puts moves of its own before it, after which its activity is asked again."""
+
+
+class Edge(NamedTuple):
+    """`trail` has those of the silent steps after `step` that assign, take a branch, throw or exit."""
+
+    source: int
+    step: Step
+    labels: tuple[str, ...]
+    trail: Sequence[Step]
+    target: int
+
+
+def taken(step: Step, store: Store, memory: Memory, labels: tuple[str, ...] = ()) -> Move[Memory]:
+    after = step.applied_to(store) if step.writes or step.message or step.cleared else store
+    return Move(step, labels, None if step.exits else step.term, after, memory)
+
+
+@dataclass
+class Space(Generic[Memory]):
+    """State 0 is the initial one, and edges are in the order of their sources."""
+
+    machine: Machine
+    observe: Observer[Memory]
+    max_states: int
+    reduces: bool = True
+    states: list[tuple[Term | None, Store, Memory]] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    opening: Sequence[Step] = ()
+    """The trail that leads to the initial state."""
+    beyond: int | None = None
+    """The state to which each step leads that is cut."""
+    _unexpanded: dict[int, Sequence[Move[Memory]]] = field(default_factory=dict)
+    _steps: int = 0
+    _numbers: dict[Hashable, int] = field(default_factory=dict)
+    _shortcuts: dict[Hashable, tuple[int, list[Step], int]] = field(default_factory=dict)
+
+    def explore(self, memory: Memory) -> "Space[Memory]":
+        with deep():
+            self.opening = self._settled(self.machine.facts.workflow.root, {}, memory)[1]
+            for source, _ in enumerate(self.states):
+                if not source % 1024:
+                    progress.tick(f"exploring {self.machine.facts.workflow.name}", source)
+                for move in self._unexpanded.pop(source, ()):
+                    move.step.term = None  # The move has it, and most are never a state's.
+                    if move.step.cut:
+                        self.edges.append(Edge(source, move.step, move.labels, (), self._unexplored(memory)))
+                        continue
+                    target, trail = self._settled(move.term, move.store, move.memory)
+                    self.edges.append(Edge(source, move.step, move.labels, trail, target))
+        return self
+
+    @property
+    def incomplete(self) -> str:
+        places: dict[str, dict[str, None]] = defaultdict(dict)
+        for edge in self.edges:
+            if edge.step.cut:
+                places[edge.step.cut][str(edge.step.activity.at)] = None
+        return " ".join(reason.format(listing(where)) for reason, where in places.items())
+
+    def names(self) -> list[str]:
+        """A word for each state, made of the names of the activities that are next."""
+        word = cache(self._word)
+        counts: Counter[str] = Counter()
+        names: dict[str, None] = {}
+        for number, (term, _, _) in enumerate(self.states):
+            if number == self.beyond:
+                names[BEYOND] = None
+                continue
+            name = wanted = "ended" if term is None else "_and_".join(map(word, self._next[number][:3]))
+            while name in names or name == BEYOND:
+                counts[wanted] += 1
+                name = f"{wanted}_{counts[wanted] + 1}"
+            names[name] = None
+        return list(names)
+
+    def places(self, state: int) -> tuple[Span, ...]:
+        return tuple(dict.fromkeys(activity.at for activity in self._next[state]))
+
+    @cached_property
+    def _next(self) -> list[list[w.Activity]]:
+        root = self.machine.facts.workflow.root
+        return [[root] if term is None else _next_in(term) for term, _, _ in self.states]
+
+    def _unexplored(self, memory: Memory) -> int:
+        if self.beyond is None:
+            self.beyond = len(self.states)
+            self.states.append((None, {}, memory))
+        return self.beyond
+
+    @cached_property
+    def _around(self) -> dict[w.Activity, str]:
+        """The nearest name around each activity, but for that of the process."""
+        root, *others = self.machine.facts.activities
+        names = {root: ""}
+        for activity in others:
+            parent = self.machine.facts.parents[activity]
+            names[activity] = names[parent] if parent is root else parent.name or names[parent]
+        return names
+
+    def _word(self, activity: w.Activity) -> str:
+        while isinstance(activity, w.Linked):
+            activity = activity.body
+        name = activity.name
+        if not name:
+            operation = activity.endpoint.operation if isinstance(activity, w.Messaging) else ""
+            name = f"{self._around[activity]} {activity.tag} {operation}"
+        return re.sub(r"\W+", "_", name).strip("_") or activity.tag
+
+    def _moves(self, term: Term | None, store: Store, memory: Memory) -> Sequence[Move[Memory]]:
+        found: list[Move[Memory]] = []
+        if term is None:
+            return found
+        postponed = None
+        for step in self.machine.enabled(term, store):
+            if step.activity is postponed:
+                continue
+            moves = self.observe(term, step, store, memory)
+            postponed = None if moves[0].step is step else step.activity
+            if step.inert and self.reduces and len(moves) == 1 and not moves[0].labels:
+                return moves
+            found += moves
+        return found
+
+    def _settled(self, term: Term | None, store: Store, memory: Memory) -> tuple[int, list[Step]]:
+        """The state in which the silent steps from here come to rest, and their trail."""
+        trail: list[Step] = []
+        passed: dict[Hashable, int] = {}
+        while len(moves := self._moves(term, store, memory)) == 1 and not (moves[0].labels or moves[0].step.cut):
+            step = moves[0].step
+            if type(step.activity) is w.Loop and not step.begins:
+                key = (term, frozenset(self._pruned(term, store).items()), memory)
+                if key in passed:
+                    break
+                if key in self._shortcuts:
+                    number, rest, start = self._shortcuts[key]
+                    return number, trail + rest[start:]
+                passed[key] = len(trail)
+                self._count(len(passed))
+            if step.at or step.cleared or step.writes or type(step.activity) in (w.Assign, w.Throw, w.Exit):
+                step.term = None
+                trail.append(step)
+            _, _, term, store, memory = moves[0]
+        store = self._pruned(term, store)
+        number = self._numbers.setdefault((term, frozenset(store.items()), memory), len(self.states))
+        if number == len(self.states):
+            self.states.append((term, store, memory))
+            self._unexpanded[number] = moves
+            self._steps += len(moves)
+            self._count(len(self.states), self._steps)
+            if len(moves) > 2:
+                self._count(*self._interleavings(moves))
+        self._shortcuts.update((key, (number, trail, start)) for key, start in passed.items())
+        return number, trail
+
+    def _interleavings(self, moves: Sequence[Move[Memory]]) -> tuple[int, int]:
+        """At least how many states and steps follow from activities that can go in any order.
+
+        Each has yet to begin, is over, or waits for its response. A wide flow is thus refused before it is explored.
+        """
+        steps = [move.step for move in moves if move.step.begins and (move.step.message or move.step.guard)]
+        parents = self.machine.facts.parents
+        owners = {step.chooser if isinstance(step.chooser, w.Pick) else step.activity for step in steps}
+        free = [activity for activity in owners if not isinstance(parents[activity], w.Handler)]
+        stages = [3 if isinstance(a, w.Send) and a.response is not None else 2 for a in free]
+        states = math.prod(stages)
+        return states, sum(states - states // count for count in stages)
+
+    def _pruned(self, term: Term | None, store: Store) -> Store:
+        if term is None or store.keys() <= {STARTED}:
+            return {} if term is None else store
+        live = self.machine.facts.live(term)
+        return {key: content for key, content in store.items() if key.bit & live == key.bit}
+
+    def _count(self, states: int, steps: int = 0) -> None:
+        name, most_steps = self.machine.facts.workflow.name, max(self.max_states, DEFAULT_MAX_STATES) // STATES_PER_STEP
+        if states > self.max_states:
+            raise LimitReached(f"{name} has more than {self.max_states:,} states; --max-states raises that limit.")
+        if steps > most_steps:
+            raise LimitReached(
+                f"{name} has more than {most_steps:,} transitions; each {STATES_PER_STEP} more of --max-states allow "
+                "one more. A flow has a state for each subset of its branches."
+            )
+
+
+def _next_in(term: Term) -> list[w.Activity]:
+    """The activities that are next. Those that are at their links count only if there are no others."""
+    activities = list(dict.fromkeys(leaves(term)))
+    return [activity for activity in activities if not isinstance(activity, w.Linked)] or activities

@@ -1,0 +1,1 @@
+"""From a BPEL file to a tree of activities."""

@@ -1,0 +1,300 @@
+"""A BPEL process, the same for every dialect: a tree of activities whose names are all resolved.
+
+Activities compare by identity. Links, inline handlers and default handlers are spelled out as nodes.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from verify.model.source import Span
+from verify.notations.bpel.syntax.xpath import Path, Place, Tree, Variable
+
+STANDARD = "bpel"
+"""The namespace of the standard faults, in every dialect."""
+CONTROL_FAULTS = ("joinFailure", "forcedTermination")
+"""The standard faults that only control flow raises."""
+
+
+class Fault(NamedTuple):
+    """`namespace` is None if its prefix is not declared. `data` is the type of the data, if it carries any."""
+
+    name: str
+    namespace: str | None = None
+    data: str | None = None
+
+
+class Endpoint(NamedTuple):
+    """`link` is empty where the file names no partner link."""
+
+    link: str
+    operation: str
+    port_type: str = ""
+
+
+class PartnerLink(NamedTuple):
+    type: str = ""
+    own_role: str = ""
+    partner_role: str = ""
+
+
+class Condition(NamedTuple):
+    """With no tree, the file leaves the condition open, and it can go either way each time."""
+
+    tree: Tree | None
+    at: Span
+    name: str = ""
+
+
+class Copy(NamedTuple):
+    """With no source, nothing at all is known of the value that the target takes."""
+
+    source: Tree | None
+    target: Place
+    at: Span
+
+
+class Correlation(NamedTuple):
+    """`initiates` is None for `join`, which initiates the set if nothing has yet."""
+
+    set: Variable
+    properties: tuple[str, ...]
+    initiates: bool | None = None
+
+
+Parts = tuple[tuple[Path, Place], ...]
+"""Where in a message each variable, or part of one, stands."""
+
+
+@dataclass(eq=False, slots=True)
+class Activity:
+    """`tag` is the element's name."""
+
+    tag: str
+    name: str
+    at: Span
+
+    @property
+    def children(self) -> tuple["Activity", ...]:
+        return ()
+
+
+@dataclass(eq=False, slots=True)
+class Assign(Activity):
+    """Also `empty`, `wait`, `validate` and opaque activities, which are silent and copy little or nothing."""
+
+    copies: tuple[Copy, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Unexplored(Activity):
+    """A vendor's activity around others. Only its vendor knows whether, when and how often they run."""
+
+
+@dataclass(eq=False, slots=True)
+class Messaging(Activity):
+    endpoint: Endpoint
+    parts: Parts
+    correlations: tuple[Correlation, ...]
+
+    @property
+    def incoming(self) -> Parts:
+        """Where the message goes that it takes in."""
+        return (self.response or ()) if isinstance(self, Send) else self.parts
+
+
+@dataclass(eq=False, slots=True)
+class Receive(Messaging):
+    creates: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Send(Messaging):
+    """An `invoke`, which may wait for a `response`, or a `reply`, which may carry a `fault`."""
+
+    response: Parts | None = None
+    fault: Fault | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Alarm(Activity):
+    """A `relative` alarm has a duration, so its timer starts when its pick or scope is entered.
+
+    An `idle` one outwaits every partner.
+    """
+
+    deadline: Tree | None
+    relative: bool
+    repeats: bool
+    idle: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Throw(Activity):
+    """With no fault, a `rethrow`."""
+
+    fault: Fault | None
+    data: Place | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Exit(Activity):
+    pass
+
+
+@dataclass(eq=False, slots=True)
+class Compensate(Activity):
+    target: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Composite(Activity):
+    body: tuple[Activity, ...]
+
+    @property
+    def children(self) -> tuple[Activity, ...]:
+        return self.body
+
+
+@dataclass(eq=False, slots=True)
+class Sequence(Composite):
+    pass
+
+
+@dataclass(eq=False, slots=True)
+class Flow(Composite):
+    links: tuple[Variable, ...]
+
+
+@dataclass(eq=False, slots=True)
+class If(Composite):
+    """The body has a branch for each condition, and a last one for when none holds."""
+
+    conditions: tuple[Condition, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Wrapper(Activity):
+    body: Activity
+
+    @property
+    def children(self) -> tuple[Activity, ...]:
+        return (self.body,)
+
+
+@dataclass(eq=False, slots=True)
+class Handler(Wrapper):
+    """A branch of a pick, or an event handler. `owned` is the variables declared within."""
+
+    trigger: Receive | Alarm
+    owned: int
+
+    @property
+    def children(self) -> tuple[Activity, ...]:
+        return (self.trigger, self.body)
+
+
+@dataclass(eq=False, slots=True)
+class Pick(Activity):
+    handlers: tuple[Handler, ...]
+
+    @property
+    def children(self) -> tuple[Activity, ...]:
+        return self.handlers
+
+
+@dataclass(eq=False, slots=True)
+class Loop(Wrapper):
+    """A `while`, or a `repeatUntil`, which tests last and stops when its condition holds."""
+
+    condition: Condition
+    until: bool
+
+
+@dataclass(eq=False, slots=True)
+class ForEach(Wrapper):
+    """`enough` is the number of branches after which it completes, if it has a completion condition."""
+
+    counter: Variable
+    first: Tree | None
+    last: Tree | None
+    parallel: bool
+    enough: Condition | None
+    successful_only: bool
+    owned: int
+
+
+@dataclass(eq=False, slots=True)
+class Linked(Wrapper):
+    """An activity with the links that lead to it and from it."""
+
+    targets: tuple[Variable, ...]
+    join: Condition
+    suppress: bool
+    sources: tuple[tuple[Variable, Condition], ...]
+
+
+class Catch(NamedTuple):
+    """`fault.name` is empty for any name. With no fault at all, a `catchAll`."""
+
+    fault: Fault | None
+    body: Activity
+
+
+@dataclass(eq=False, slots=True)
+class Scope(Wrapper):
+    """A handler that the file leaves out is the default one, whose tag is `DEFAULT`. `uncaught` is always that."""
+
+    catches: tuple[Catch, ...]
+    uncaught: Activity
+    events: tuple[Handler, ...]
+    compensation: Activity
+    termination: Activity
+    exits_on_standard_fault: bool
+    owned: int
+    isolated: bool = False
+
+    @property
+    def handlers(self) -> tuple[Activity, ...]:
+        """BPEL 1.1 has one handler serve both for faults and for termination."""
+        bodies = (catch.body for catch in self.catches)
+        return tuple(dict.fromkeys((*bodies, self.uncaught, self.compensation, self.termination)))
+
+    @property
+    def children(self) -> tuple[Activity, ...]:
+        return (self.body, *self.events, *self.handlers)
+
+
+DEFAULT = "default handler"
+
+
+@dataclass(frozen=True, eq=False)
+class Workflow:
+    """`awaits` gives, for a link that can turn false early, the links that must be settled before that counts.
+
+    `notes` says what in the file is not interpreted.
+    """
+
+    name: str
+    root: Scope
+    partner_links: Mapping[str, PartnerLink]
+    awaits: Mapping[Variable, tuple[Variable, ...]]
+    notes: tuple[str, ...]
+
+
+def walk(root: Activity) -> Iterator[Activity]:
+    """Parents come before their children."""
+    todo = [root]
+    while todo:
+        yield (activity := todo.pop())
+        todo += reversed(activity.children)
+
+
+def parents_of(root: Activity) -> dict[Activity, Activity]:
+    return {child: parent for parent in walk(root) for child in parent.children}
+
+
+def ancestors(activity: Activity, parents: Mapping[Activity, Activity]) -> Iterator[Activity]:
+    """Nearest first."""
+    while activity in parents:
+        yield (activity := parents[activity])

@@ -1,0 +1,162 @@
+"""Reads CCS, in the main notation or in CWB-NC's. The same text means different things in the two."""
+
+import re
+from collections.abc import Mapping
+from typing import ClassVar
+
+from lark import Token
+
+from verify.model.errors import InputError, suggestion
+from verify.model.source import Source, Span
+from verify.notations.ccs import terms as ccs
+from verify.notations.ccs.terms import Term
+from verify.text.actions import SILENT_WORDS, unquoted
+from verify.text.grammar import Builder
+
+_CWB_NC = re.compile(r"^\s*proc\s+[^\s=]+\s*=", re.MULTILINE)
+_Renames = tuple[tuple[str, str | None], ...]
+
+_HINTS = {
+    r"[\u2018\u2019`\u00b4]": "write an output with the plain apostrophe, as in 'a",
+    r"//|/\*|#|%|--|(?<!\S)\(\*": "a comment starts with '*', and runs to the end of the line",
+    r"(?<=\|)\|": "parallel composition is a single '|'",
+    r"@": "the Workbench's divergent agent is not supported; 'Div = tau.Div' does silent steps for ever",
+    r"\$": "the Workbench's delay belongs to timed CCS, which is not supported",
+}
+"""What a syntax error means, by the text at which it is met."""
+
+
+def parse(source: Source) -> ccs.Specification:
+    specification: ccs.Specification = (_CwbNc if _CWB_NC.search(source.text) else _Main)(source).parse()
+    return specification
+
+
+class _Main(Builder):
+    grammar = "ccs"
+    words: ClassVar[Mapping[str, str]] = {"NAME": "a name", "AGENT": "", "SET": "", "RELABEL": ""}
+    silent: ClassVar[tuple[str, ...]] = SILENT_WORDS
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.definitions: dict[str, ccs.Definition] = {}
+        self.sets: dict[str, frozenset[str]] = {}
+        self.relabellings: dict[str, _Renames] = {}
+        self.commands: list[ccs.Command] = []
+        self.actions: dict[str, Token] = {}
+        self.set_uses: list[str] = []
+
+    def start(self, *_: None) -> ccs.Specification:
+        for action in self.actions.values():
+            if action[0].isupper() and action in self.definitions:
+                problem = f"'{action}' is a process, but only an action can stand before '.'"
+                raise InputError(f"{problem}; CCS cannot run one process after another", self.at(action))
+        for name in self.set_uses:
+            if name[0].islower() and (name in self.actions or ccs.complement(name) in self.actions):
+                self.sets.setdefault(name, frozenset([name]))  # `P \ a` is short for `P \ {a}`.
+        return ccs.Specification(self.source.path, self.definitions, self.sets, tuple(self.commands))
+
+    def definition(self, name: Token, body: Term) -> None:
+        if name.startswith("'") or name in self.silent:
+            raise InputError(f"{name} is an action, and cannot name a process", self.at(name))
+        if (first := self.definitions.get(name)) and first.at:
+            problem = f"'{name}' is already defined on line {first.at.line}"
+            raise InputError(f"{problem}; rename one, or join the two with '+'", self.at(name))
+        self.definitions[str(name)] = ccs.Definition(str(name), body, self.at(name))
+
+    def set_definition(self, name: Token, channels: frozenset[str]) -> None:
+        if name in self.sets:
+            raise InputError(f"the set '{name}' is already defined; rename one of the two", self.at(name))
+        self.sets[str(name)] = channels
+
+    def relabel_definition(self, name: Token, renames: _Renames) -> None:
+        if name in self.relabellings:
+            raise InputError(f"the relabelling '{name}' is already defined; rename one of the two", self.at(name))
+        self.relabellings[str(name)] = renames
+
+    def command(self, text: Token) -> None:
+        self.commands.append(ccs.Command(str(text), self.at(text)))
+
+    def choice(self, *options: Term) -> Term:
+        return ccs.Choice(options)
+
+    def parallel(self, *parts: Term) -> Term:
+        return ccs.Parallel(parts)
+
+    def prefix(self, action: Token, then: Term) -> Term:
+        self.actions.setdefault(str(action), action)
+        return ccs.Prefix(self._action(action), then, self.at(action))
+
+    def restriction(self, term: Term, channels: frozenset[str] | ccs.Reference) -> Term:
+        if isinstance(channels, ccs.Reference):
+            self.set_uses.append(channels.name)
+        return ccs.Restriction(term, channels)
+
+    def relabelling(self, term: Term, renames: _Renames) -> Term:
+        return ccs.Relabelling(term, renames)
+
+    def named_renames(self, name: Token) -> _Renames:
+        if name not in self.relabellings:
+            way = suggestion(name, self.relabellings) or f"; write [new/old], or first 'relabel {name} = [new/old];'"
+            raise InputError(f"no relabelling named '{name}' is defined above{way}", self.at(name))
+        return self.relabellings[name]
+
+    def renames(self, *renames: tuple[Token, Token]) -> _Renames:
+        table: dict[str, str | None] = {}
+        for new, old in renames:
+            source, target = self._visible(old, "renamed"), self._action(new)
+            if target is not None and source != ccs.channel(source):
+                target = ccs.complement(target)
+            if table.setdefault(ccs.channel(source), target) != target:
+                raise InputError(f"'{old}' is renamed twice; the order is [new/old]", self.at(old))
+        return tuple(table.items())
+
+    def rename(self, new: Token, old: Token) -> tuple[Token, Token]:
+        return new, old
+
+    def channels(self, *actions: Token) -> frozenset[str]:
+        return frozenset(ccs.channel(self._visible(action, "restricted")) for action in actions)
+
+    def nil(self, token: Token) -> Term:
+        return ccs.Nil(self.at(token))
+
+    def reference(self, name: Token) -> Term:
+        return ccs.Reference(str(name), self.at(name))
+
+    def explain(self, message: str, at: Span) -> str:
+        rest = at.text[at.column - 1 :]
+        if re.search(r"^[^*\n]*:=", self.source.text, re.MULTILINE):
+            return "this is value-passing CCS, as pseuCo writes it, which is not supported; use pure CCS"
+        if re.match(r"\d+\s*\.", rest) or (re.search(r"\b0\s*$", at.text[: at.column - 1]) and rest[:1] == "."):
+            return "a delay belongs to timed CCS, which is not supported; an action cannot start with a digit"
+        for pattern, hint in _HINTS.items():
+            if re.compile(pattern).match(at.text, at.column - 1):
+                return f"{message}; {hint}"
+        if re.fullmatch(r"\s*bi\s+", at.text[: at.column - 1]):
+            return f"{message}; in place of the old Workbench's 'bi Name', write 'agent Name = ...;'"
+        if re.fullmatch(r"\s*[a-z]+\s*", at.text[: at.column - 1]) and "=" not in rest:
+            return f"{message}; if this is a Workbench command, check its name and end it with ';'"
+        if rest[:1] == "(" and re.search(r"\w$", at.text[: at.column - 1]):
+            return f"{message}; parameters belong to value-passing CCS, which is not supported"
+        return message
+
+    def _action(self, token: Token) -> str | None:
+        if token[0] == '"':
+            return unquoted(token)
+        if token[0] == "'" and token[1:] in self.silent:
+            raise InputError(f"the silent action has no complement; write {token[1:]}", self.at(token))
+        return None if token in self.silent else str(token)
+
+    def _visible(self, token: Token, use: str) -> str:
+        action = self._action(token)
+        if action is None:
+            raise InputError(f"the silent action cannot be {use}", self.at(token))
+        return action
+
+
+class _CwbNc(_Main):
+    grammar = "cwb_nc"
+    words: ClassVar[Mapping[str, str]] = {"NAME": "a name"}
+    silent = ("t", "\u03c4")
+
+    def explain(self, message: str, at: Span) -> str:
+        return f"{super().explain(message, at)} (the file is read as CWB-NC, since it uses 'proc')"

@@ -1,0 +1,290 @@
+"""The rules of CCS, on states in a normal form.
+
+A state is a sequential term or a composition of states, under one renaming that stands for all the
+restrictions and relabellings around it. Since renamings compose, recursion through them stays finite.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Generic, NamedTuple, TypeVar
+
+from verify.model.errors import InputError, LimitReached, suggestion
+from verify.model.source import Span
+from verify.notations.ccs import terms as ccs
+from verify.notations.ccs.program import Program
+from verify.notations.ccs.terms import Term
+from verify.notations.ccs.writer import show
+
+Tag = TypeVar("Tag")
+
+MOST_PARTS = 100_000
+MOST_HANDSHAKES = 2_000_000
+MOST_FATES = 3_000_000
+"""Over all renamings. Nesting 2,400 that each name a new channel comes to that."""
+
+
+class Blocked(Enum):
+    BLOCKED = 0
+
+
+Fate = str | None | Blocked
+"""What becomes of an action: another action, the silent one, or nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Renaming:
+    """The fate of each channel that has one. `Rules` makes each renaming once, so identity is equality."""
+
+    fates: dict[str, Fate]
+
+    def __call__(self, action: Fate) -> Fate:
+        if not self.fates or not isinstance(action, str):
+            return action
+        channel = ccs.channel(action)
+        fate = self.fates.get(channel, channel)
+        return ccs.complement(fate) if isinstance(fate, str) and channel != action else fate
+
+
+class Sequential(NamedTuple):
+    """`term` is a position in `Rules.terms`."""
+
+    renaming: Renaming
+    term: int
+
+
+class Composition(NamedTuple):
+    renaming: Renaming
+    parts: tuple["Process", ...]
+
+
+Process = Sequential | Composition
+
+
+class Derivative(NamedTuple):
+    """A step. `places` are its prefixes, and a handshake names its `channel`."""
+
+    action: str | None
+    target: Process
+    places: tuple[Span, ...]
+    channel: str = ""
+
+
+class Interaction(NamedTuple, Generic[Tag]):
+    """What a composition makes of the offers of its leaves: one alone, or a handshake of two."""
+
+    action: str | None
+    offers: tuple[Tag, ...]
+    channel: str = ""
+
+
+class Rules:
+    """With `merge`, equal terms are one state. Without, they must also be on one line, so that a run shows
+    the very lines that it passes."""
+
+    def __init__(self, program: Program, *, merge: bool) -> None:
+        self.specification = program.specification
+        self.terms: list[Term] = []
+        self._numbers: dict[int, int] = {}
+        self._names: dict[int, ccs.Definition] = {}
+        self._renamings: dict[frozenset[tuple[str, Fate]], Renaming] = {}
+        self._wrappers: dict[tuple[Renaming, int], Renaming] = {}
+        self._compositions: dict[int, tuple[Process, ...]] = {}
+        self._widths: dict[int, int] = {}
+        self._fates_left = MOST_FATES
+        self.identity = self._renaming({})
+        known: dict[Hashable, int] = {}
+        for definition in program.reached:
+            self._number(definition.body, known, merge)
+            if not isinstance(definition.body, ccs.Nil):
+                self._names.setdefault(self._numbers[id(definition.body)], definition)
+        self.initial = self.process(program.main.body, self.identity)
+
+    def process(self, term: Term, renaming: Renaming) -> Process:
+        term, renaming = self._unwrapped(term, renaming)
+        if isinstance(term, ccs.Parallel):
+            return Composition(renaming, self._parts(term))
+        return Sequential(self.identity if isinstance(term, ccs.Nil) else renaming, self._numbers[id(term)])
+
+    def derivatives(self, process: Process) -> list[Derivative]:
+        if isinstance(process, Composition):
+            return self._joint_derivatives(process)
+        found = []
+        todo, seen = [(self.terms[process.term], process.renaming)], set()
+        while todo:
+            term, renaming = self._unwrapped(*todo.pop())
+            if isinstance(term, ccs.Prefix):
+                action = renaming(term.action)
+                if action is not Blocked.BLOCKED:
+                    found.append(Derivative(action, self.process(term.then, renaming), (term.at,) if term.at else ()))
+            elif (id(term), renaming) not in seen:
+                seen.add((id(term), renaming))
+                if isinstance(term, ccs.Choice):
+                    todo += [(option, renaming) for option in reversed(term.options)]
+                elif isinstance(term, ccs.Parallel):
+                    found += self.derivatives(self.process(term, renaming))
+        return found
+
+    def tidied(self, process: Process) -> Process:
+        """Without the parts that have stopped, so that a process which forks and joins comes back to itself."""
+        if isinstance(process, Sequential):
+            return process
+        parts = [self.tidied(part) for part in process.parts]
+        alive = [part for part in parts if isinstance(part, Composition) or self.derivatives(part)] or parts[:1]
+        if len(alive) == 1:
+            return alive[0]._replace(renaming=self._composed(process.renaming, alive[0].renaming))
+        flat = [p for part in alive for p in (part.parts if _is_bare(part) else [part])]  # type: ignore[union-attr]
+        return Composition(process.renaming, tuple(flat))
+
+    def name(self, process: Process) -> str:
+        if isinstance(process, Composition):
+            return " | ".join(map(self.name, leaves(process)))
+        definition = self._names.get(process.term)
+        return definition.name if definition else show(self.terms[process.term], most=40)
+
+    def places(self, process: Process) -> tuple[Span, ...]:
+        found = (self._place(leaf.term) for leaf in leaves(process))
+        return tuple(place for place in found if place)
+
+    def _parts(self, term: ccs.Parallel) -> tuple[Process, ...]:
+        """Made once for each term, and counted, since definitions can double a composition again and again."""
+        if id(term) not in self._compositions:
+            parts = tuple([self.process(part, self.identity) for part in _operands(term)])
+            width = sum(self._widths[id(part.parts)] if isinstance(part, Composition) else 1 for part in parts)
+            if width > MOST_PARTS:
+                raise LimitReached(f"{self.specification.path} runs more than {MOST_PARTS:,} processes in parallel.")
+            self._compositions[id(term)], self._widths[id(parts)] = parts, width
+        return self._compositions[id(term)]
+
+    def _place(self, number: int) -> Span | None:
+        if definition := self._names.get(number):
+            return definition.at
+        term = self.terms[number]
+        while not isinstance(term, ccs.Nil | ccs.Reference | ccs.Prefix):
+            term = ccs.subterms(term)[0]
+        return term.at
+
+    def _joint_derivatives(self, process: Composition) -> list[Derivative]:
+        """One step of a composition that stands inside a sequential term, as in `(P | Q) + R`."""
+        before = leaves(process)
+        offers = [[(step.action, (i, step)) for step in self.derivatives(leaf)] for i, leaf in enumerate(before)]
+        found = []
+        for action, taken, channel in interactions(process, iter(offers)):
+            after: list[Process] = list(before)
+            for index, step in taken:
+                after[index] = step.target
+            places = tuple(place for _, step in taken for place in step.places)
+            found.append(Derivative(action, refilled(process, iter(after)), places, channel or taken[0][1].channel))
+        return found
+
+    def _unwrapped(self, term: Term, renaming: Renaming) -> tuple[Term, Renaming]:
+        while True:
+            if isinstance(term, ccs.Reference):
+                term = self.specification.definitions[term.name].body
+            elif isinstance(term, ccs.Restriction | ccs.Relabelling):
+                key = (renaming, id(term))
+                if key not in self._wrappers:
+                    self._wrappers[key] = self._composed(renaming, self._renaming(self._fates(term)))
+                term, renaming = term.term, self._wrappers[key]
+            else:
+                return term, renaming
+
+    def _fates(self, term: ccs.Restriction | ccs.Relabelling) -> dict[str, Fate]:
+        if isinstance(term, ccs.Relabelling):
+            return dict(term.renames)
+        channels, sets = term.channels, self.specification.sets
+        if isinstance(channels, ccs.Reference):
+            if channels.name not in sets:
+                way = suggestion(channels.name, sets) or f"; write a single channel as {{{channels.name}}}"
+                raise InputError(f"no set is named '{channels.name}'{way}", channels.at)
+            channels = sets[channels.name]
+        return dict.fromkeys(channels, Blocked.BLOCKED)
+
+    def _composed(self, outer: Renaming, inner: Renaming) -> Renaming:
+        return self._renaming(outer.fates | {channel: outer(fate) for channel, fate in inner.fates.items()})
+
+    def _renaming(self, fates: dict[str, Fate]) -> Renaming:
+        changed = {channel: fate for channel, fate in fates.items() if channel != fate}
+        key = frozenset(changed.items())
+        if key not in self._renamings:
+            self._renamings[key] = Renaming(changed)
+            self._fates_left -= len(changed)
+            if self._fates_left < 0:
+                raise LimitReached(
+                    f"{self.specification.path} piles up too many restrictions and relabellings: they may name "
+                    f"{MOST_FATES:,} channels, over all their combinations."
+                )
+        return self._renamings[key]
+
+    def _number(self, body: Term, known: dict[Hashable, int], merge: bool) -> None:
+        terms = [body]
+        for term in terms:
+            terms += ccs.subterms(term)
+        for term in reversed(terms):
+            key: Hashable = (type(term).__name__, *(self._numbers[id(subterm)] for subterm in ccs.subterms(term)))
+            own: Hashable = None
+            match term:
+                case ccs.Prefix(at=at):
+                    own = (term.action, None if merge or at is None else at.line)
+                case ccs.Nil(at=at):
+                    own = None if merge or at is None else at.line
+                case ccs.Reference():
+                    own = term.name
+                case ccs.Restriction() | ccs.Relabelling():
+                    own = self._renaming(self._fates(term))
+            number = self._numbers[id(term)] = known.setdefault((key, own), len(self.terms))
+            if number == len(self.terms):
+                self.terms.append(term)
+
+
+def leaves(process: Process) -> list[Sequential]:
+    if isinstance(process, Sequential):
+        return [process]
+    return [leaf for part in process.parts for leaf in leaves(part)]
+
+
+def depth(process: Process) -> int:
+    return 0 if isinstance(process, Sequential) else 1 + max(map(depth, process.parts))
+
+
+def refilled(process: Process, new_leaves: Iterator[Process]) -> Process:
+    if isinstance(process, Sequential):
+        return next(new_leaves)
+    return Composition(process.renaming, tuple([refilled(part, new_leaves) for part in process.parts]))
+
+
+def interactions(process: Process, offers: Iterator[Iterable[tuple[str | None, Tag]]]) -> Sequence[Interaction[Tag]]:
+    """The rules for `|`, restriction and relabelling, given what each leaf in turn offers."""
+    if isinstance(process, Sequential):
+        return [Interaction(action, (tag,)) for action, tag in next(offers)]
+    found: list[Interaction[Tag]] = []
+    earlier: dict[str, list[Interaction[Tag]]] = defaultdict(list)
+    for part in process.parts:
+        own = interactions(part, offers)
+        for step in own:
+            if (action := process.renaming(step.action)) is not Blocked.BLOCKED:
+                found.append(step._replace(action=action))
+            if step.action is not None:
+                partners = earlier.get(ccs.complement(step.action), ())
+                found += [Interaction(None, p.offers + step.offers, ccs.channel(step.action)) for p in partners]
+        if len(found) > MOST_HANDSHAKES:
+            raise LimitReached(f"the parts of a '|' can act or meet in more than {MOST_HANDSHAKES:,} ways.")
+        for step in own:
+            if step.action is not None:
+                earlier[step.action].append(step)
+    return found
+
+
+def _operands(term: ccs.Parallel) -> Iterator[Term]:
+    """Brackets around a `|` mean nothing, and generated models have thousands."""
+    todo: list[Term] = [term]
+    while todo:
+        if isinstance(operand := todo.pop(), ccs.Parallel):
+            todo += reversed(operand.parts)
+        else:
+            yield operand
+
+
+def _is_bare(process: Process) -> bool:
+    return isinstance(process, Composition) and not process.renaming.fates

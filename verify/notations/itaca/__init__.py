@@ -1,0 +1,1 @@
+"""The XML interfaces of the ITACA toolbox."""

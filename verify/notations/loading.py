@@ -1,0 +1,107 @@
+"""Models as users name them: `FILE`, `FILE:Name`, or text that is already in memory."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from pathlib import Path
+
+from verify.model.errors import InputError, suggestion
+from verify.model.lts import LTS
+from verify.model.settings import File, Settings
+from verify.model.source import Source
+from verify.notations import table
+from verify.notations.notation import Document, ProcessNotation
+from verify.text.files import read_source, source_of
+
+Given = Document | LTS | File
+"""What the public functions accept for a model."""
+
+_remembered: ContextVar[dict[tuple[str, Path], Document] | None] = ContextVar("remembered", default=None)
+_noted: ContextVar[list[Document] | None] = ContextVar("noted", default=None)
+
+
+class _InMemory(ProcessNotation):
+    """A transition system that a program has built."""
+
+    has_names = has_text = False
+
+    def exploration(self, document: Document, settings: Settings, *, merge: bool) -> LTS:
+        lts: LTS = document.content
+        return lts
+
+
+def load(given: Given) -> Document:
+    """Read `FILE` or `FILE:Name`. A model that is already loaded is passed through."""
+    if isinstance(given, Document):
+        document = given
+    elif isinstance(given, LTS):
+        document = Document(given.name or "<lts>", _InMemory(), given)
+    else:
+        file, pick = file_and_pick(os.fspath(given))
+        document = _read_once(file)[pick] if pick else _read_once(file)
+    if (noted := _noted.get()) is not None:
+        noted.append(document)
+    return document
+
+
+def file_and_pick(path: str) -> tuple[str, str | None]:
+    """The two parts of `FILE:Name`. A colon may also be part of a file's name."""
+    file, _, name = path.rpartition(":")
+    if not os.access(path, os.F_OK) and (Path(file).suffix.lower() in table.EXTENSIONS or os.access(file, os.F_OK)):
+        return file, name or None
+    return path, None
+
+
+def parse(text: str, format: str = "ccs", *, path: str | None = None) -> Document:
+    """Read a model from a string. `format` is a file extension, and `path` the name that messages use."""
+    if f".{format}" not in table.EXTENSIONS:
+        known = [extension[1:] for extension in table.EXTENSIONS]
+        raise InputError(f"no format is named '{format}'{suggestion(format, known)}")
+    name = path or "<text>"
+    name += "" if name.lower().endswith(f".{format}") else f".{format}"
+    source = source_of(name, text.removeprefix("\ufeff"))
+    return replace(document_of(source), source=source)
+
+
+def document_of(source: Source) -> Document:
+    notation = table.notation_of(source)
+    return Document(source.path, notation, notation.parse(source))
+
+
+@contextmanager
+def noting_models() -> Iterator[list[Document]]:
+    """The models that are loaded within this block, which a report then shows."""
+    noted: list[Document] = []
+    token = _noted.set(noted)
+    try:
+        yield noted
+    finally:
+        _noted.reset(token)
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Within this block each file is parsed once, however many checks name it."""
+    token = _remembered.set({})
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
+
+
+def _read_once(path: str) -> Document:
+    remembered = _remembered.get()
+    if remembered is None:
+        return _read(path)
+    key = (path, Path(path).absolute())
+    if key not in remembered:
+        remembered[key] = _read(path)
+    return remembered[key]
+
+
+def _read(path: str) -> Document:
+    if notation := table.by_extension(path):
+        return Document(path, notation, notation.read(path))
+    return document_of(read_source(path))

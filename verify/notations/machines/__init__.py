@@ -1,0 +1,1 @@
+"""The communicating machines of KMC and ChorGram."""

@@ -1,0 +1,238 @@
+"""The one interface for a notation. Nothing outside this package asks which notation a file is in.
+
+A file is either a whole system (`ProcessNotation`) or holds parties that talk to others (`PartyNotation`).
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+
+from verify.model.errors import InputError, suggestion
+from verify.model.lts import LTS
+from verify.model.settings import Settings
+from verify.model.source import Source, Span
+from verify.text.files import read_source
+
+if TYPE_CHECKING:
+    from verify.graphs.product import Network
+    from verify.graphs.quotient import Bisimilarity
+    from verify.graphs.stepwise import Stepwise
+    from verify.model.automaton import Party, System
+    from verify.model.suite import Check
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Document:
+    """A parsed file. Only its `notation` looks into `content`, and `pick` is the process or party chosen in it.
+
+    `source` is its text, if that came from no file.
+    """
+
+    path: str
+    notation: "Notation"
+    content: Any
+    pick: str | None = None
+    source: Source | None = None
+
+    def __getitem__(self, name: str) -> Self:
+        """The process or party of this name, as `FILE:Name` picks it."""
+        if not self.notation.has_names:
+            raise InputError(f"{self.path} holds one unnamed system, so leave out ':{name}'")
+        return replace(self, pick=name)
+
+    __iter__ = None  # Python would otherwise pick 0, 1, 2 and so on for ever.
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is a whole system, and so has no parties."""
+        return isinstance(self.notation, ProcessNotation)
+
+    @property
+    def written_parties(self) -> "Sequence[Party]":
+        """All the parties that the file spells out state by state, whichever is picked."""
+        return self.notation.written_parties(self)
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.pick}" if self.pick else self.path
+
+    def __repr__(self) -> str:
+        return f"<Model {self}>"
+
+
+class Exploration(Protocol):
+    """A state space that is found as far as it is asked for."""
+
+    @property
+    def complete(self) -> bool: ...
+
+    @property
+    def is_reducible(self) -> bool:
+        """Whether there are parts to minimise before they are composed."""
+
+    @property
+    def parallel_parts(self) -> "tuple[Network | None, bool]":
+        """The parts that run side by side throughout, if there are such, and whether others may start later."""
+
+    def explored(self, about: int | None = None) -> LTS:
+        """All of it, or else about so many states, with the rest marked unexplored."""
+
+    def reduced(self, relation: "Bisimilarity", is_hidden: Callable[[str], bool]) -> LTS:
+        """A system that is bisimilar to it once the hidden actions are silent."""
+
+    def dead_end(self) -> tuple[LTS, bool]:
+        """A run to a deadlock, or else a small system that is as free of them; and which of the two it is."""
+
+
+class Export(Protocol):
+    """What `convert` hands to a writer, which adds to `notes` whatever the written file cannot say."""
+
+    documents: Sequence[Document]
+    settings: Settings
+    extension: str
+    notes: tuple[str, ...]
+
+    @property
+    def changes_behaviour(self) -> bool:
+        """Whether an option applies that only the state space reflects."""
+
+    @property
+    def lts(self) -> LTS: ...
+
+    def without_final(self) -> LTS:
+        """The state space, for a format that has no final states."""
+
+    def parties(self) -> "System | None":
+        """None if only the state space says what is to be written."""
+
+    def single_party(self) -> "System":
+        """The state space as one party."""
+
+
+class Notation:
+    """Instances have no state, so all those of one class are equal."""
+
+    options: ClassVar[frozenset[str]] = frozenset()
+    """The fields of `Settings` that bear on its files, besides those that bear on all."""
+    has_names: ClassVar[bool] = True
+    """Whether `FILE:Name` can pick a part."""
+    has_text: ClassVar[bool] = True
+    reads_in_parallel: ClassVar[bool] = False
+    """Whether reading releases the interpreter's lock, so that two files are best read on two threads."""
+    has_complements: ClassVar[bool] = False
+    """Whether `'a` sends what `a` receives."""
+
+    def read(self, path: str) -> object:
+        return self.parse(read_source(path))
+
+    def parse(self, source: Source) -> object:
+        """The `content` of a document."""
+        raise NotImplementedError
+
+    def names(self, document: Document) -> Sequence[str]:
+        """What `FILE:Name` can pick."""
+        return [party.name for party in self.written_parties(document)]
+
+    def written_parties(self, document: Document) -> "Sequence[Party]":
+        return ()
+
+    def checks(self, source: Source) -> "Iterable[Check]":
+        """The checks that a file records beside its model."""
+        return ()
+
+    def operand(self, document: Document, term: Span) -> Document:
+        """The model that a term in one of those checks stands for."""
+        raise NotImplementedError
+
+    def validate(self, documents: Sequence[Document], settings: Settings) -> None:
+        """Refuse an option of its own that names nothing in these files."""
+
+    def write(self, export: Export) -> str | Iterable[bytes]:
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+
+class ProcessNotation(Notation):
+    options = frozenset({"final"})
+
+    def exploration(self, document: Document, settings: Settings, *, merge: bool) -> Exploration | LTS:
+        """The state space, or the search that will find it. `merge` makes equal terms one state."""
+        raise NotImplementedError
+
+    def unfolding(self, document: Document) -> "Stepwise | None":
+        """The states made one at a time, if the notation can do that."""
+        return None
+
+
+class ChoreographyNotation(ProcessNotation):
+    """One whose actions describe the files on which the option `choreography` bears."""
+
+    def view(self, choreography: Document, process: Document, settings: Settings) -> LTS:
+        """The process in the choreography's actions."""
+        raise NotImplementedError
+
+    def assumptions(self, choreography: Document) -> tuple[str, ...]:
+        raise NotImplementedError
+
+
+class PartyNotation(Notation):
+    options = frozenset({"queues", "bound", "ignore_guards", "replace", "adapter", "evidence"})
+
+    queues: ClassVar[str] = "none"
+    """How its parties communicate unless `--queues` is given."""
+    wires: ClassVar[bool] = False
+    """Whether `systems` works out who talks to whom, so that all its files must be given to it at once."""
+    knows_parameters: ClassVar[bool] = True
+    """Whether a message without parameters really has none."""
+    declares_fields: ClassVar[bool] = False
+    """Whether the declared fields of a message are its parameters."""
+    is_patched_in_place: ClassVar[bool] = False
+    """Whether `patch` rewrites the file's own text."""
+
+    def systems(self, documents: Sequence[Document], settings: Settings) -> "Sequence[System]":
+        """The picked parties of these files."""
+        raise NotImplementedError
+
+    def side_by_side(self, documents: Sequence[Document], settings: Settings) -> "System | None":
+        """One party for each file, if translating them together tells more than translating each alone."""
+        return None
+
+    def links(self, document: Document) -> Mapping[str, Any]:
+        """What the file declares of each of its peers."""
+        return {}
+
+    def within_bound(self, whole: "System") -> "System":
+        """The system without the steps that exceed `--bound`."""
+        return whole
+
+    def never_blocks(self, documents: Sequence[Document]) -> bool:
+        """Whether, by their structure alone, these files have no deadlock in what `--bound` cuts off."""
+        return False
+
+
+class AutomatonNotation(PartyNotation):
+    """One whose `content` is a `System`."""
+
+    def written_parties(self, document: Document) -> "Sequence[Party]":
+        system: System = document.content
+        return system.parties
+
+    def systems(self, documents: Sequence[Document], settings: Settings) -> "Sequence[System]":
+        return [self._picked(document) for document in documents]
+
+    def _picked(self, document: Document) -> "System":
+        from verify.data import sorts
+
+        system: System = document.content
+        if (name := document.pick) is not None:
+            parties = {party.name: party for party in system.parties}
+            if name not in parties:
+                raise InputError(f"{document.path} has no party named '{name}'{suggestion(name, parties)}")
+            system = replace(system, parties=(parties[name],))
+        for party in system.parties:
+            sorts.check(party)
+        return system

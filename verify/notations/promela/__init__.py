@@ -1,0 +1,1 @@
+"""Promela, which is written for Spin and never read."""

@@ -1,0 +1,1 @@
+"""Child processes, batches of calls, and the watch on memory."""

@@ -1,0 +1,62 @@
+"""From a system of parties to behaviours that can be checked, and to its state space."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from verify.graphs.product import Product
+from verify.model.automaton import System
+from verify.model.lts import LTS, SILENT
+from verify.semantics.communication.behaviour import Behaviour, Imprecise, is_cut
+from verify.semantics.communication.wiring import Wiring
+
+Answer = TypeVar("Answer")
+
+
+def behaviours(
+    system: System, bound: int, max_states: int, *, opaque: Mapping[str, bool] | None = None, telling: bool = False
+) -> Iterator[Behaviour]:
+    """Ever finer views of the system, up to an exact one if there is one. See `data.abstraction` for the options."""
+    wiring = Wiring(system, bound)
+    if not system.guarded:
+        return iter([wiring])
+    from verify.semantics.symbolic.guarded import refinements
+
+    return refinements(wiring, max_states, opaque=opaque, telling=telling)
+
+
+def refining(views: Iterator[Behaviour], ask: Callable[[Behaviour], Answer]) -> Answer:
+    """The answer of the first view that is fine enough."""
+    for behaviour in views:
+        try:
+            return ask(behaviour)
+        except Imprecise as imprecise:
+            doubt = imprecise
+    raise doubt
+
+
+def finest(views: Iterator[Behaviour]) -> Behaviour:
+    """The exact view or, if there is none, the smallest."""
+    first = next(views)
+    return first if first.exact else next((view for view in views if view.exact), first)
+
+
+def state_space(behaviour: Behaviour, max_states: int, actions: Sequence[str | None] | None = None) -> LTS:
+    return lts_of(behaviour, behaviour.product().explore(max_states), actions)
+
+
+def lts_of(behaviour: Behaviour, product: Product, actions: Sequence[str | None] | None = None) -> LTS:
+    """With several initial states, one more state comes first and picks among them silently."""
+    gaps = [behaviour.limit] if is_cut(product).any() else []
+    if not behaviour.exact:
+        gaps.append("the guards on its cycles could only be approximated, so some of its runs may not be real.")
+    lts, final, starts = behaviour.lts(product, actions), behaviour.is_final(product), behaviour.starts
+    if len(starts) > 1:
+        more = ([lts.transitions + len(starts)], [SILENT] * len(starts), starts)
+        offsets, labels, targets = (np.append(a, np.array(b, np.int32)) for a, b in zip(lts.graph, more, strict=True))
+        lts = replace(lts, offsets=offsets, labels=labels, targets=targets, initial=lts.states)
+        final = np.append(final, False)
+    lts = replace(lts, final=final, assumptions=behaviour.assumptions, incomplete=" ".join(gaps))
+    return replace(lts, only_cut=behaviour.exact and len(starts) == 1)

@@ -1,1 +1,0 @@
-"""Choreographies as CCS, and BPEL processes in a choreography's actions (Geiger, Schönberger and Wirtz)."""

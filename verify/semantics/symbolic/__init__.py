@@ -1,0 +1,1 @@
+"""Parties with guards, as a finite system whose states carry what is known of the data."""

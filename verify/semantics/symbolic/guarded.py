@@ -1,0 +1,222 @@
+"""A system with guards as a behaviour: its abstraction, whose runs are given values before they are shown."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from math import inf
+from time import monotonic
+
+import numpy as np
+
+from verify.data.evaluation import as_json
+from verify.data.predicates import LATEST, Predicates, Slot, Variable
+from verify.data.solver import MOST_QUESTIONS, too_many_comparisons
+from verify.data.syntax import write
+from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
+from verify.model.automaton import Party
+from verify.model.errors import InternalError, LimitReached
+from verify.model.guards import Expression, Field, Literal, Operation, Sort, Value, opaque_names, parts
+from verify.model.lts import LTS, Flags, Ints
+from verify.model.steps import State, Step
+from verify.model.verdict import Remark
+from verify.semantics.communication.behaviour import Behaviour, Evidence, Imprecise
+from verify.semantics.communication.replay import Instance, Replay, Taken
+from verify.semantics.communication.wiring import Wiring, never_firing
+from verify.semantics.symbolic.abstraction import Abstraction, Edge
+from verify.semantics.symbolic.control import BLOCKED, Control
+from verify.semantics.symbolic.effects import Effects
+from verify.semantics.symbolic.relevance import OutOfTime, Relevance
+from verify.semantics.symbolic.values import Valuation
+
+DEPTHS = (1, 4, 16, 64, 256)
+SECONDS = 10
+"""How long an abstraction of guards on cycles is made finer."""
+_UNROLLINGS = ((0, 1), (1, 1), (2, 2), (3, 6))
+"""How often a loop is run before, and then until, its values repeat."""
+
+
+def refinements(
+    wiring: Wiring, max_states: int, *, opaque: Mapping[str, bool] | None = None, telling: bool = False
+) -> Iterator["Guarded"]:
+    if any(map(_is_overloaded, wiring.system.parties)):
+        raise too_many_comparisons()
+    control = Control(wiring, Effects(wiring, Predicates(), telling=telling), max_states)
+    relevance = Relevance(control)
+    with suppress(OutOfTime):
+        for depth in DEPTHS if control.cyclic else (DEPTHS[1], inf):
+            abstraction = Abstraction(relevance, depth, max_states, opaque)
+            yield Guarded(abstraction)
+            if abstraction.exact:
+                return
+            if control.cyclic:
+                relevance.deadline = min(relevance.deadline, monotonic() + SECONDS)
+
+
+def _is_overloaded(party: Party) -> bool:
+    """Whether one instance of a field must bear too many comparisons. Z3 would take long just to read them."""
+    comparisons: defaultdict[Field, set[Expression]] = defaultdict(set)
+    for t in party.guarded:
+        for part in parts(t.guard, party.vocabulary) if t.guard else ():
+            for field in part.operands if isinstance(part, Operation) and part.operator[0] in "<>=!" else ():
+                if isinstance(field, Field) and not (t.action and t.action.message == field.message):
+                    comparisons[field].add(part)
+    instances = Counter(t.action.message for t in party.transitions if t.action)
+    # Z3 takes `x < 1` and `x >= 1` for one comparison.
+    return any(len(own) > 2 * MOST_QUESTIONS * max(instances[f.message], 1) for f, own in comparisons.items())
+
+
+class Guarded(Behaviour):
+    """One component, with a label for each effect and each thing that it tells, and another if it is blocked."""
+
+    def __init__(self, abstraction: Abstraction) -> None:
+        self.abstraction, self.control, self.wiring = abstraction, abstraction.control, abstraction.control.wiring
+        wiring, edges = self.wiring, abstraction.edges
+        self.name, self.names, self.parties, self.limit = wiring.name, wiring.names, wiring.parties, wiring.limit
+        self.assumptions, self.endless, self.exact = wiring.assumptions, wiring.endless, abstraction.exact
+        self.agents, self.roots = wiring.agents, [[root] for root in range(abstraction.roots)]
+        self.configurations = np.array([configuration for configuration, _ in abstraction.states], np.int32)
+        kinds: dict[tuple[int, tuple[bool, ...], bool], int] = {(0, (), False): 0}
+        labels = [kinds.setdefault((e.effect.action, e.told, e.target == BLOCKED), len(kinds)) for e in edges]
+        self.actions = [action for action, _, _ in kinds]
+        """The wiring's action behind each link."""
+        self.links = [replace(wiring.links[action], told=told) for action, told, _ in kinds]
+        names = [wiring.network.actions[action] for action in self.actions]
+        graph = (np.array(c, np.int32) for c in (abstraction.offsets, labels, [max(e.target, 0) for e in edges]))
+        rules = [Rule(n, Port(0, n), push=Letter(0, 0) if full else None) for (_, _, full), n in kinds.items() if n]
+        halts = self.control.product.halted()[self.configurations]
+        self.network = Network([LTS(next(graph), next(graph), next(graph), names)], rules, names, [0], [halts])
+        self.final = [wiring.is_final(self.control.product, self.configurations)]
+
+    def state(self, product: Product, number: int) -> State:
+        return self.wiring.state(self.control.product, int(self.configurations[product.vector(number)[0]]))
+
+    def step(self, move: Move) -> Step:
+        return self.wiring.step(self._without_data(move.parts[0][1]))
+
+    def states_of(self, party: int) -> Sequence[str]:
+        return self.wiring.states_of(party)
+
+    def located(self, party: int, state: str) -> tuple[int, Flags]:
+        return 0, self.wiring.located(party, state)[1][self.control.product.local(party, self.configurations)]
+
+    def is_quiet(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
+        return self.wiring.is_quiet(self.control.product, self.configurations[product.local(0, states)])
+
+    def surely_finishes(self) -> bool:
+        return self.exact or self.abstraction.surely_reaches(self.final[0])
+
+    def idle(self, product: Product) -> list[Remark]:
+        effects = self.abstraction.effects
+        visited = [self.visited(product, party) for party in range(len(self.parties))]
+        reasons: dict[str, Taken] = {}
+        for party, transition in self.wiring.unfired(self._fired()):
+            if transition.guard and not effects.predicates.solver.satisfiable(effects.guard(party, transition)):
+                why = ", since the guard can never hold"
+            else:
+                why = ", for any values that get there" * bool(transition.guard and transition.source in visited[party])
+            reasons.setdefault(why, []).append((party, transition))
+        return [remark for why in sorted(reasons, reverse=True) for remark in never_firing(reasons[why], why)]
+
+    def _fired(self) -> list[Flags]:
+        """For each party, which of its component's transitions some run takes."""
+        fired = [np.zeros(component.transitions, np.bool_) for component in self.wiring.components]
+        examples = {edge.transition: number for number, edge in enumerate(self.abstraction.edges)}
+        sources = self.configurations[self.network.components[0].sources()]
+        locals_ = [self.control.product.local(party) for party in range(len(fired))]
+        ports = set[tuple[Port, int]]()
+        for number in examples.values():
+            edge = self.abstraction.edges[number]
+            rule = self.wiring.network.rules[edge.effect.action - 1]
+            for port in filter(None, (rule.first, rule.second)):
+                ports.add((port, int(locals_[port.component][sources[number]])))
+        for (party, label), local in ports:
+            leaving = self.wiring.components[party].leaving(local)
+            fired[party][leaving] |= self.wiring.components[party].labels[leaving] == label
+        return fired
+
+    def visited(self, product: Product, party: int) -> set[str]:
+        return self.wiring.visited(self.control.product, party, self.configurations)
+
+    def evidence(self, product: Product, root: int, path: Sequence[int], loop: int | None = None) -> Evidence:
+        run, lts = super().evidence(product, root, path, loop).run, product.lts()
+        numbers = [product.move(lts.source(transition), transition).parts[0][1] for transition in path]
+        order, valuation, loop, repeats = self._valued(root, numbers, loop)
+        replay = Replay(self.wiring.system, guarded=not valuation.approximate)
+        self._seed(replay, valuation)
+        steps, conditions = [], dict[str, Value]()
+        for position, index in enumerate(order):
+            taken = self.wiring.taken(self._without_data(numbers[index]))
+            made = self.abstraction.edges[numbers[index]].effect.made
+            new = self._instance(valuation, position, made) if made else {}
+            decided = self._conditions(valuation, position, [t for t in taken if t[1].guard])
+            replay.take(taken, new, partial(self._opaque, valuation, position))
+            conditions |= decided
+            step = run.steps[index]
+            steps.append(replace(step, note="; ".join(filter(None, [step.note, _spelled(new), _spelled(decided)]))))
+        offered = [(p, t) for p, party in enumerate(replay.parties) for t in party.leaving.get(replay.states[p], ())]
+        standing: tuple[Remark, ...] = ()
+        if loop is None or loop == len(order):
+            conditions |= self._conditions(valuation, len(order), offered)
+            standing = replay.standing(lambda party, t: valuation.allows(self.abstraction.effects.guard(party, t)))
+        data = [Remark(f"{message}: {_spelled(instance)}") for message, instance in replay.values.items()]
+        data += [Remark(_spelled(conditions))] * bool(conditions)
+        remarks = [Remark("The values at the end:", under=tuple(data))] * bool(data)
+        remarks += [Remark("Each further round of the loop has other values.")] * (not repeats)
+        values = {m: {name: as_json(value) for name, value in fields.items()} for m, fields in replay.values.items()}
+        fields = {"values": values, **({"opaque": conditions} if conditions else {})}
+        return Evidence(replace(run, steps=steps, loop=loop), standing, tuple(remarks), fields)
+
+    def _valued(self, root: int, numbers: list[int], loop: int | None) -> tuple[list[int], Valuation, int | None, bool]:
+        """The positions in the run to show, their values, where the loop begins, and whether its values repeat."""
+
+        def valuation(order: list[int], faithful: int) -> Valuation:
+            edges: list[Edge] = [self.abstraction.edges[numbers[index]] for index in order]
+            return Valuation(self.abstraction, root, edges, faithful)
+
+        whole = list(range(len(numbers)))
+        endless = loop is not None and loop < len(numbers)
+        for before, rounds in _UNROLLINGS[: 1 if self.exact else None] if endless else ():
+            assert loop is not None
+            order, start = whole[:loop] + whole[loop:] * (before + rounds), loop + before * (len(whole) - loop)
+            with suppress(LimitReached):
+                if (closed := valuation(order, start)).solve(start):
+                    return order, closed, start, True
+        if (self.exact or not endless) and (plain := valuation(whole, len(whole))).solve():
+            return whole, plain, loop, not endless
+        if self.exact:
+            raise InternalError("Z3 finds no values for a run of an exact abstraction")
+        raise Imprecise("The approximation has a run against the property, but no values were found that make it real.")
+
+    def _without_data(self, number: int) -> Move:
+        configuration = int(self.configurations[self.network.components[0].source(number)])
+        return self.control.product.move(configuration, self.abstraction.edges[number].transition)
+
+    def _seed(self, replay: Replay, valuation: Valuation) -> None:
+        """A message that a party has not seen yet has arbitrary values."""
+        for party, latest in enumerate(replay.latest):
+            latest |= {m: self._instance(valuation, 0, Slot(LATEST, m, party)) for m in self.abstraction.effects.read}
+
+    def _instance(self, valuation: Valuation, position: int, slot: Slot) -> Instance:
+        declared = [party.vocabulary.messages.get(slot.name) for party in self.wiring.system.parties]
+        fields = {name: sort for message in declared if message for name, sort in message.fields.items()}
+        return {name: valuation.value(position, Variable(slot, name, sort)) for name, sort in fields.items()}
+
+    def _opaque(self, valuation: Valuation, position: int, party: int, name: str) -> bool:
+        return bool(valuation.value(position, Variable(self.abstraction.effects.opaque_slot(party, name))))
+
+    def _conditions(self, valuation: Valuation, position: int, taken: Taken) -> dict[str, Value]:
+        return {
+            name: self._opaque(valuation, position, party, name)
+            for party, transition in taken
+            if transition.guard
+            for name in opaque_names(transition.guard, self.wiring.system.parties[party].vocabulary)
+        }
+
+
+def _spelled(values: Mapping[str, Value]) -> str:
+    def text(value: Value) -> str:
+        return write(Literal(value, Sort.INT))
+
+    return ", ".join(f"{name} = {text(value)}" for name, value in values.items())

@@ -1,0 +1,1 @@
+"""Regression suites, for `verify check` and the pytest plugin."""

@@ -1,0 +1,75 @@
+"""From the paths that a user gives to the checks in them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from verify.model.errors import InputError
+from verify.model.suite import Check
+from verify.notations.table import by_extension
+from verify.suite import reader as lines
+from verify.text.files import read_source
+
+_WITH_CHECKS = (".checks", ".caal", ".cwb", ".ccs")
+_IN_FOLDERS = (".checks", ".caal", ".cwb")
+
+
+def find(paths: Sequence[str]) -> list[Check]:
+    """Each file's checks once, in the order of the paths and then of the names. Every path must have some."""
+    if not paths:
+        raise InputError("give at least one file or folder of checks")
+    files: dict[Path, list[Check]] = {}
+    for path in paths:
+        own = []
+        for file in _files(path):
+            real = Path(file).resolve()
+            if real not in files:
+                files[real] = checks_in(file)
+            own += files[real]
+        if not any(check.line for check in own if not check.unsupported):
+            raise next((check.error for check in own if check.error), None) or _nothing_in(path, own)
+    return [check for checks in files.values() for check in checks]
+
+
+def checks_in(file: str) -> list[Check]:
+    """An unreadable file, or an empty `.checks`, gives one malformed check at line 0, so that others still run."""
+    try:
+        if notation := by_extension(file):
+            return list(notation.checks(read_source(file)))
+        if not (checks := list(lines.checks(lines.read(file)))):
+            raise _nothing_in(file, [])
+        return checks
+    except InputError as error:
+        return [Check(file, 0, Path(file).name, error=error)]
+
+
+def _files(path: str) -> Iterator[str]:
+    if not Path(path).is_dir():
+        if not Path(path).exists():
+            raise InputError(f"cannot read {path}: no such file or folder")
+        if Path(path).suffix.lower() not in _WITH_CHECKS:
+            raise InputError(f"{path} holds no checks; give a .checks, .caal or Workbench file, or a folder")
+        yield path
+        return
+    for folder, folders, names in os.walk(path, onerror=_unreadable):
+        folders[:] = sorted(
+            name for name in folders if not (name.startswith(".") or _is_environment(Path(folder, name)))
+        )
+        files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        yield from (str(file) for file in files if file.suffix.lower() in _IN_FOLDERS)
+
+
+def _is_environment(folder: Path) -> bool:
+    """A virtual environment holds the examples of this package, which are not the user's checks."""
+    return os.access(folder / "pyvenv.cfg", os.F_OK)
+
+
+def _unreadable(error: OSError) -> None:
+    raise InputError(f"cannot read {error.filename}: {error.strerror}")
+
+
+def _nothing_in(path: str, skipped: Sequence[Check]) -> InputError:
+    if not skipped:
+        return InputError(f"found no checks in {path}; a .checks file has lines such as 'holds bisim a.ccs b.ccs'")
+    reasons = "".join(f"\n  {check.place}: {check.unsupported}" for check in skipped)
+    return InputError(f"found no checks in {path} that can be run:{reasons}")

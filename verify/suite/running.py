@@ -1,0 +1,87 @@
+"""`verify.check`: find the checks, run them as a batch, and sum them up."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from verify.api.result import question
+from verify.model.errors import InputError, counted
+from verify.model.settings import File
+from verify.model.suite import Check, Report, Status
+from verify.model.verdict import Verdict
+from verify.report import suite
+from verify.runtime import batch
+from verify.suite.finding import find
+from verify.suite.judging import Refused, judge, under_way
+from verify.text.files import require_writable, write_file
+
+_STAGE = "Running, checks"
+
+
+@question
+def check(
+    *paths: File,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    timeout: float | None = None,
+    junit: File | None = None,
+    sarif: File | None = None,
+) -> Verdict:
+    """Do the checks in these files and folders give what they expect? The field `checks` lists each one.
+
+    `timeout` is in seconds, for each check. `junit` and `sarif` name reports to write. Without workers, the
+    process's working folder changes while a check runs.
+    """
+    checks = find([os.fspath(path) for path in paths])
+    for file in dict.fromkeys(check.file for check in checks):
+        if Path(file).resolve() in under_way.get():
+            raise Refused(f"{file} would run itself again, without end")
+    outputs = [(os.fspath(path), write) for path, write in ((junit, suite.junit), (sarif, suite.sarif)) if path]
+    _check_outputs([path for path, _ in outputs], checks)
+    if scheduler is None:
+        verdict = suite.verdict(reports := _here(checks, jobs, timeout))
+    else:
+        reports, kept = _on_cluster(checks, jobs, scheduler, timeout)
+        note = f"{counted(kept, 'check')} ran on this machine, since they name absolute paths or other checks."
+        verdict = suite.verdict(reports).assuming(*[note] * bool(kept))
+    for path, write in outputs:
+        write_file(path, write(reports))
+    return verdict
+
+
+def report_of(check: Check, outcome: Report | batch.Lost) -> Report:
+    if isinstance(outcome, batch.Lost):
+        return Report(check, Status.UNFINISHED, f"There is no verdict: {outcome.reason}.")
+    return outcome
+
+
+def _here(checks: Sequence[Check], jobs: int, timeout: float | None) -> list[Report]:
+    return list(map(report_of, checks, batch.run(judge, checks, jobs=jobs, timeout=timeout, stage=_STAGE)))
+
+
+def _on_cluster(checks: Sequence[Check], jobs: int, scheduler: str, timeout: float | None) -> tuple[list[Report], int]:
+    """The reports, and how many of the checks could not travel."""
+    from verify.suite.shipping import judge_parcel, packed
+
+    read = cache(Path.read_bytes)
+    parcels = [packed(check, read) for check in checks]
+    sent = [parcel for parcel in parcels if parcel]
+    kept = [check for check, parcel in zip(checks, parcels, strict=True) if not parcel]
+    there = iter(batch.run(judge_parcel, sent, jobs=jobs, scheduler=scheduler, timeout=timeout, stage=_STAGE))
+    here = iter(_here(kept, 1, timeout))
+    reports = [report_of(parcel.check, next(there)) if parcel else next(here) for parcel in parcels]
+    return reports, len(kept)
+
+
+def _check_outputs(paths: Sequence[str], checks: Sequence[Check]) -> None:
+    """Before the run, so that a slip costs neither its results nor a model."""
+    from verify.suite.shipping import files_of
+
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise InputError("--junit and --sarif name the same file")
+    for path in paths:
+        require_writable(path)
+        inputs = (check.folder / name for check in checks for name in (Path(Path(check.file).name), *files_of(check)))
+        if Path(path).exists() and any(file.exists() and file.samefile(path) for file in inputs):
+            raise InputError(f"{path} is also an input; choose another name for the output")

@@ -1,0 +1,68 @@
+"""A check together with the files that it reads, for a worker that shares no file system with us."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from verify.model.errors import InputError
+from verify.model.suite import Check, Report
+from verify.suite.judging import judge, prepared
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """`files` are named as the check names them, from its own folder."""
+
+    check: Check
+    files: Mapping[Path, bytes]
+
+
+def packed(check: Check, read: Callable[[Path], bytes]) -> Parcel | None:
+    """None if the check must stay here: it names a file by its absolute path, or runs other checks."""
+    names = list(files_of(check))
+    if check.words[:1] == ("check",) or any(name.is_absolute() for name in names):
+        return None
+    try:
+        return Parcel(check, {name: read(check.folder / name) for name in names})
+    except OSError:
+        return None  # Its reader will say what is wrong.
+
+
+def judge_parcel(parcel: Parcel) -> Report:
+    """Lay the files out in a temporary folder, deep enough that no `..` leaves it."""
+    depth = max((name.parts.count("..") for name in parcel.files), default=0)
+    with TemporaryDirectory() as root:
+        folder = Path(root, *[".parcel"] * depth)
+        for name, content in parcel.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        report = judge(replace(parcel.check, file=str(folder / Path(parcel.check.file).name)))
+    return replace(report, check=parcel.check)
+
+
+def files_of(check: Check) -> Iterator[Path]:
+    """The files that the check names, or that are in folders that it names."""
+    for given in _paths(check):
+        for name in map(Path, (given, given.rpartition(":")[0] or given)):
+            path = check.folder / name
+            if _is(Path.is_file, path):
+                yield name
+            elif _is(Path.is_dir, path):
+                yield from (name / file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file())
+
+
+def _is(test: Callable[[Path], bool], path: Path) -> bool:
+    try:
+        return test(path)
+    except OSError:
+        return False
+
+
+def _paths(check: Check) -> Iterator[str]:
+    if check.query:
+        yield Path(check.file).name
+    elif check.words:
+        with suppress(InputError):
+            yield from prepared(check).paths(written=False)

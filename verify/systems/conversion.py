@@ -1,0 +1,97 @@
+"""A system in the forms in which `convert` and `info` ask for it."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from verify.graphs.quotient import Bisimilarity, minimized, tidied
+from verify.model.lts import LTS, SILENT
+from verify.model.settings import Settings
+from verify.notations.loading import file_and_pick
+from verify.notations.notation import Document
+from verify.systems.spaces import has_parties, state_space
+
+if TYPE_CHECKING:
+    from verify.model.automaton import Action, System
+
+
+@dataclass
+class Conversion:
+    """The `Export` that a notation's writer is given."""
+
+    documents: Sequence[Document]
+    settings: Settings
+    minimize: str | None
+    extension: str = ""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def changes_behaviour(self) -> bool:
+        return bool(self.minimize or self.settings.hide or self.settings.final)
+
+    @property
+    def inputs(self) -> list[str]:
+        """Every file that is read, those that options name included."""
+        named = filter(None, [*self.settings.replace.values(), self.settings.choreography, self.settings.map])
+        return [*(model.path for model in self.documents), *(file_and_pick(os.fspath(file))[0] for file in named)]
+
+    @cached_property
+    def lts(self) -> LTS:
+        lts = tidied(state_space(self.documents, self.settings, merge=True))
+        self.notes += lts.assumptions
+        if lts.incomplete:
+            self.notes += (f"This is the bounded system: {lts.incomplete}",)
+        return tidied(minimized(lts, Bisimilarity(self.minimize))) if self.minimize else lts
+
+    def without_final(self) -> LTS:
+        if self.lts.final is not None:
+            self.notes += (f"A {self.extension} file has no final states, so they are left out.",)
+        return self.lts
+
+    def parties(self) -> "System | None":
+        from verify.systems.parties import notation_of, system_of
+
+        if self.changes_behaviour or self.settings.adapter or not has_parties(self.documents, self.settings):
+            return None
+        system = system_of(self.documents, self.settings)
+        self.notes += system.assumptions
+        if system.beyond:
+            self.notes += (f"This is the bounded system: {system.incomplete}",)
+            for notation in dict.fromkeys(map(notation_of, self.documents)):
+                system = notation.within_bound(system)
+        return system
+
+    def single_party(self) -> "System":
+        from verify.model.automaton import Party, System, Transition
+
+        lts, first = self.lts, self.documents[0]
+        is_ccs = first.notation.has_complements
+        actions = [None if label == SILENT else _action(text, is_ccs) for label, text in enumerate(lts.actions)]
+        if any(action and str(action) != text for action, text in zip(actions, lts.actions, strict=True)):
+            rule = (
+                "'a is written as !a, and a as ?a" if is_ccs else "An action without a direction is written as a send"
+            )
+            self.notes += (f"{rule}.",)
+        rows = zip(lts.sources().tolist(), lts.labels.tolist(), lts.targets.tolist(), strict=True)
+        party = Party(
+            first.pick or Path(first.path).stem,
+            dict.fromkeys(map(str, range(lts.states))),
+            str(lts.initial),
+            frozenset(() if lts.final is None else map(str, lts.final.nonzero()[0].tolist())),
+            [Transition(str(source), str(target), actions[label]) for source, label, target in rows],
+        )
+        return System((party,))
+
+
+def _action(text: str, is_ccs: bool) -> "Action":
+    from verify.model.automaton import Action, Direction
+
+    if is_ccs:
+        return Action(Direction.SEND if text.startswith("'") else Direction.RECEIVE, text.removeprefix("'"))
+    if parts := re.fullmatch(r"(\w*)([!?])(.+)", text):
+        return Action(Direction(parts[2]), parts[3], parts[1] or None)
+    return Action(Direction.SEND, text)

@@ -1,0 +1,107 @@
+"""From files of parties, in any notations, to one system."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from verify.graphs.search import grouped
+from verify.model.automaton import Party, System
+from verify.model.errors import InputError, listing, suggestion
+from verify.model.guards import Message
+from verify.model.settings import Settings
+from verify.notations.loading import load
+from verify.notations.notation import Document, PartyNotation
+from verify.semantics.peers import resolved, with_actions
+
+
+def notation_of(model: Document) -> PartyNotation:
+    if not isinstance(model.notation, PartyNotation):
+        raise InputError(f"{model} has no parties; give automata, communicating machines or BPEL processes")
+    return model.notation
+
+
+def parties_of(models: Sequence[Document], settings: Settings) -> System:
+    """The parties of all the files, checked, with `--replace` applied. Peers are as the files give them."""
+    wired = grouped((model for model in models if notation_of(model).wires), notation_of)
+    if (settings.wire or settings.open) and not wired:
+        raise InputError("--wire and --open are about BPEL partner links, but no BPEL process is given")
+    players = {role: load(file) for role, file in settings.replace.items()}
+    systems = [
+        *(system for notation, own in wired.items() for system in _wired(notation, own, players, settings)),
+        *(system for m in models if m.notation not in wired for system in notation_of(m).systems([m], settings)),
+    ]
+    parties = [party for system in systems for party in system.parties]
+    for role, player in players.items():
+        if player.notation not in wired:
+            parties = _replaced(parties, role, player, settings)
+    require_agreement(message for party in parties for message in party.vocabulary.messages.values())
+    queues = next((system.queues for system in systems if system.queues != "none"), "none")
+    system = replace(
+        systems[0],
+        parties=tuple(parties),
+        queues=settings.queues or queues,
+        assumptions=tuple(dict.fromkeys(sentence for system in systems for sentence in system.assumptions)),
+    )
+    if settings.ignore_guards and system.guarded:
+        system = replace(system, assumptions=(*system.assumptions, "Guards are ignored, so any of them may hold."))
+        return system.without_guards()
+    return system
+
+
+def system_of(models: Sequence[Document], settings: Settings) -> System:
+    """The parties with every peer filled in, or with the adapter between them."""
+    system = parties_of(models, settings)
+    if settings.adapter:
+        from verify.semantics.mediation.setup import mediated
+
+        return mediated(system, settings)
+    are_wired = [notation_of(model).wires for model in models]
+    if all(are_wired):
+        return system
+    if any(are_wired) and len(system.parties) > 1:
+        system = replace(system, parties=tuple(_unlinked(party, system) for party in system.parties))
+    return replace(system, parties=resolved(system.parties))
+
+
+def _wired(
+    notation: PartyNotation, models: Sequence[Document], players: Mapping[str, Document], settings: Settings
+) -> Sequence[System]:
+    """A player in the same notation takes its role's place before the files are wired."""
+    if players := {role: player for role, player in players.items() if player.notation == notation}:
+        names = [notation.systems([model], Settings())[0].parties[0].name for model in models]
+        _require_roles(players, names)
+        models = [players.get(name, model) for name, model in zip(names, models, strict=True)]
+    return notation.systems(models, settings)
+
+
+def _replaced(parties: Sequence[Party], role: str, model: Document, settings: Settings) -> list[Party]:
+    _require_roles({role: model}, [party.name for party in parties])
+    players = parties_of([model], Settings(bound=settings.bound, max_states=settings.max_states)).parties
+    named = players if len(players) == 1 else [party for party in players if party.name == role]
+    if len(named) != 1:
+        raise InputError(f"{model} has the parties {listing(p.name for p in players)}; pick one, as in {model}:Name")
+    return [replace(named[0], name=role) if party.name == role else party for party in parties]
+
+
+def _require_roles(players: Mapping[str, Document], names: Sequence[str]) -> None:
+    for role in players:
+        if role not in names:
+            raise InputError(f"--replace names '{role}', but there is no such party{suggestion(role, names)}")
+
+
+def _unlinked(party: Party, system: System) -> Party:
+    """Beside automata, a partner link that is not named after a party is a peer left out."""
+    return with_actions(party, {a: replace(a, peer=None) for a in party.actions if _is_link(a.peer, system)})
+
+
+def _is_link(peer: str | None, system: System) -> bool:
+    return peer in system.environment and all(party.name != peer for party in system.parties)
+
+
+def require_agreement(messages: Iterable[Message]) -> None:
+    first: dict[str, Message] = {}
+    for message in messages:
+        known = first.setdefault(message.name, message)
+        if known.fields != message.fields and known.at and message.at:
+            fields = ", ".join(f"{name}: {sort}" for name, sort in known.fields.items())
+            problem = f"the files disagree on the fields of '{message.name}'"
+            raise InputError(f"{problem}; {known.at} declares {message.name}({fields})", message.at)

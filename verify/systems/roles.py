@@ -1,0 +1,103 @@
+"""From files in any notation to the parties that the lead and follow checks take."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from verify.model.automaton import Party, System
+from verify.model.errors import InputError, LimitReached, listing
+from verify.model.settings import Settings
+from verify.notations.notation import Document
+from verify.semantics.peers import matched, resolved
+from verify.semantics.polarity import Marked, without_silent_steps
+from verify.systems.parties import notation_of, parties_of, require_agreement, system_of
+
+
+def marked(party: Party) -> Marked:
+    stable = without_silent_steps(party)
+    try:
+        return Marked.of(stable)
+    except InputError as error:
+        if not error.at:
+            problem = f"{party.name} both sends and receives in one state, so it neither leads nor follows"
+            raise InputError(f"{problem}; 'verify terminates' needs no marks") from None
+        if not error.at.source.path.lower().endswith((".fsa", ".gfsa", ".sts")):
+            advice = "this format has no marks, so first write it as a .gfsa file with 'verify convert'"
+            raise InputError(f"{error.message}; {advice}", error.at) from None
+        raise
+
+
+def together(models: Sequence[Document], settings: Settings) -> System:
+    """The parties with their peers filled in, meeting by rendezvous whatever their notation implies."""
+    if not models:
+        raise InputError("give at least two parties")
+    if settings.queues not in (None, "none"):
+        raise InputError("a leader and its follower act together, with no queue; for queues use 'verify terminates'")
+    system = _complete(system_of(models, settings))
+    _require_types(system.parties, models)
+    if len(system.parties) < 2 and not system.environment:
+        raise InputError(f"{system.parties[0].name} is the only party given; add the files of its partners")
+    if system.queues != "none":
+        note = "The parties meet by rendezvous, although their notation has queues."
+        return replace(system, queues="none", assumptions=(*system.assumptions, note))
+    return system
+
+
+def unguarded(system: System, command: str) -> System:
+    for step in (step for party in system.parties for step in party.guarded):
+        raise InputError(
+            f"'{command}' changes control flow, not guards; give --ignore-guards to set them aside", step.at
+        )
+    return system
+
+
+def one_party(model: Document, settings: Settings, like: str | None = None) -> System:
+    """The party that a model names. In a file of several it is the one called `like`, if none is picked."""
+    system = _complete(parties_of([model], settings))
+    chosen = [party for party in system.parties if party.name == like or len(system.parties) == 1]
+    if not chosen:
+        names = [party.name for party in system.parties]
+        raise InputError(f"{model} has the parties {listing(names)}; pick one, as in {model}:{names[0]}")
+    notes = (f"The party in {model} is {like}.",) if system.parties[1:] else ()
+    return replace(system, parties=tuple(chosen), assumptions=system.assumptions + notes)
+
+
+def versions_of(role: Document, player: Document, settings: Settings) -> System:
+    """The role and the player, with their peers matched."""
+    settings = replace(settings, compared=role.notation == player.notation)
+    names = [_only_name(model) for model in (role, player)]
+    systems = [one_party(role, settings, names[1]), one_party(player, settings, names[0])]
+    parties = [_among_its_own(system.parties[0], model) for system, model in zip(systems, (role, player), strict=True)]
+    require_agreement(message for party in parties for message in party.vocabulary.messages.values())
+    _require_types(parties, (role, player))
+    versions, assumptions = matched(*parties)
+    notes = [*(note for system in systems for note in system.assumptions), *assumptions]
+    return System(versions, assumptions=tuple(dict.fromkeys(notes)))
+
+
+def _only_name(model: Document) -> str | None:
+    return model.pick or (model.written_parties[0].name if len(model.written_parties) == 1 else None)
+
+
+def _among_its_own(party: Party, model: Document) -> Party:
+    """The other parties of its file settle the peers that it leaves out, if the file is a whole system."""
+    if model.written_parties[2:]:
+        with suppress(InputError):
+            others = [party if each.name == party.name else each for each in model.written_parties]
+            return next(each for each in resolved(others) if each.name == party.name)
+    return party
+
+
+def _complete(system: System) -> System:
+    if system.beyond:
+        raise LimitReached(f"some behaviour is missing: {system.incomplete}")
+    return system
+
+
+def _require_types(parties: Sequence[Party], models: Sequence[Document]) -> None:
+    """A BPEL message would fit no typed one, only because its own types are not known."""
+    if not all(notation_of(model).knows_parameters for model in models):
+        bare = {action.message for party in parties for action in party.actions if not action.parameters}
+        typed = (action.message for party in parties for action in party.actions if action.parameters)
+        if both := listing(dict.fromkeys(message for message in typed if message in bare)):
+            raise LimitReached(f"no WSDL is read, so the parameters of {both} cannot be compared; leave them out.")

@@ -1,0 +1,122 @@
+"""From models of any notation to transition systems."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import compress
+from unicodedata import normalize
+
+import numpy as np
+
+from verify.model.errors import InputError, listing, suggestion
+from verify.model.lts import LTS
+from verify.model.settings import Settings
+from verify.notations.loading import load
+from verify.notations.notation import ChoreographyNotation, Document, Exploration, ProcessNotation
+
+
+def state_space(models: Sequence[Document], settings: Settings, *, merge: bool = False) -> LTS:
+    """The system that the models form together. `merge` makes equal terms one state, wherever they stand."""
+    return observed([composed(models, settings, merge=merge)], settings)[0]
+
+
+def has_parties(models: Sequence[Document], settings: Settings) -> bool:
+    """Whether the models form a system of parties, and not just a state space."""
+    return bool(models) and not (settings.choreography or any(model.is_whole for model in models))
+
+
+def composed(models: Sequence[Document], settings: Settings, *, merge: bool = False) -> LTS:
+    """The state space before `--hide` and `--final`."""
+    if not models:
+        raise InputError("give at least one model")
+    if settings.choreography and any(map(can_be_viewed, models)):
+        if len(models) > 1:
+            raise InputError("--choreography views one process at a time; give a single BPEL file")
+        return viewed(models[0], load(settings.choreography), settings)
+    whole = next((model for model in models if model.is_whole), None)
+    if whole is None:
+        return _of_parties(models, settings)
+    if len(models) > 1:
+        raise InputError(f"{whole} is a whole system, so it cannot be combined with other files; give it alone")
+    space = exploration(whole, settings, merge=merge)
+    return space if isinstance(space, LTS) else space.explored()
+
+
+def exploration(model: Document, settings: Settings, *, merge: bool = False) -> Exploration | LTS:
+    """The state space of a file that is a whole system, or the search that will find it."""
+    assert isinstance(model.notation, ProcessNotation)
+    return model.notation.exploration(model, settings, merge=merge)
+
+
+def can_be_viewed(model: Document) -> bool:
+    return "choreography" in model.notation.options
+
+
+def is_choreography(model: Document) -> bool:
+    return isinstance(model.notation, ChoreographyNotation)
+
+
+def viewed(process: Document, choreography: Document, settings: Settings) -> LTS:
+    """The process in the actions of the choreography."""
+    if not isinstance(choreography.notation, ChoreographyNotation):
+        raise InputError(f"{choreography} is not an ebBP choreography")
+    return choreography.notation.view(choreography, process, settings)
+
+
+def _of_parties(models: Sequence[Document], settings: Settings) -> LTS:
+    """With guards, a configuration is one state for each case of its data that the guards can tell apart."""
+    from verify.semantics import behaviours
+    from verify.semantics.peers import described
+    from verify.systems.parties import system_of
+
+    system = described(system_of(models, settings), settings.bound)
+    behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, settings.max_states))
+    return behaviours.state_space(behaviour, settings.max_states)
+
+
+def observed_alone(lts: LTS, settings: Settings) -> LTS:
+    """One of the systems of a check, after `--hide` and `--final`. A name may be meant for another of them."""
+
+    def own(names: Sequence[str]) -> list[str]:
+        return [name for name in names if any(matches(name, action) for action in lts.actions[1:])]
+
+    return observed([lts], replace(settings, hide=own(settings.hide), final=own(settings.final)))[0]
+
+
+def observed(systems: Sequence[LTS], settings: Settings) -> list[LTS]:
+    """Apply `--final` and `--hide`. Each name must match an action of at least one of the systems."""
+    if not (settings.hide or settings.final):
+        return list(systems)
+    known = [action for lts in systems for action in lts.actions[1:]]
+    entering = {action for name in settings.final for action in _matching("--final", name, known)}
+    hidden = {action for name in settings.hide for action in _matching("--hide", name, known)}
+    results = []
+    for lts in systems:
+        if settings.final and lts.final is None:
+            lts = _with_final(lts, entering)
+        results.append(lts.hiding(hidden).assuming(f"Hidden: {listing(settings.hide)}.") if hidden else lts)
+    return results
+
+
+def _with_final(lts: LTS, actions: Collection[str]) -> LTS:
+    named = np.array([False, *(action in actions for action in lts.actions[1:])])
+    final = np.zeros(lts.states, np.bool_)
+    final[lts.targets[named[lts.labels]]] = True
+    entering = np.bincount(lts.labels[final[lts.targets]], minlength=len(named)) > 0
+    others = list(compress(lts.actions, entering & ~named))
+    sentence = f"In {lts.name}, a state is final if {listing(sorted(actions))} can enter it."
+    if others:
+        sentence += f" Such a state is final too when it is entered by {listing(sorted(others))}."
+    return replace(lts, final=final).assuming(sentence)
+
+
+def matches(name: str, action: str) -> bool:
+    """`a` also matches `'a`, and between parties `Peer!a` and `Peer?a`."""
+    name = normalize("NFC", name)
+    return action.removeprefix("'") == name.removeprefix("'") or action.endswith((f"!{name}", f"?{name}"))
+
+
+def _matching(option: str, name: str, known: Sequence[str]) -> list[str]:
+    found = [action for action in known if matches(name, action)]
+    if not found:
+        raise InputError(f"{option} names '{name}', which is not a visible action{suggestion(name, known)}")
+    return found

@@ -1,0 +1,1 @@
+"""What all readers and writers share: files, Lark and XML."""
