@@ -35,7 +35,7 @@ def status_of(arguments, result):
     if not result.out:
         return 2
     verdict = json.loads(result.out)["verdict"] if "--json" in arguments else result.out.partition(":")[0]
-    return {"holds": 0, "fails": 1, "error": 2, "unknown": 3}[verdict]
+    return {"holds": 0, "done": 0, "fails": 1, "error": 2, "unknown": 3}[verdict]
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -188,7 +189,8 @@ def convert(*system: Given, output: File, minimize: str | None = None, **options
     require_relevant(conversion.settings, conversion.documents)
     content = WRITERS[extension].notation.write(conversion) if extension in WRITERS else write_picture(conversion)
     write_file(path, content, inputs=conversion.inputs)
-    return Verdict(Outcome.HOLDS, f"wrote {path}.", assumptions=conversion.notes, fields={"output": path})
+    fields = {"output": path}
+    return Verdict(Outcome.HOLDS, f"wrote {path}.", assumptions=conversion.notes, fields=fields, is_answer=False)
 
 
 @question
@@ -230,7 +232,7 @@ def simulate(
         require_relevant(settings, models)  # Not of a replay, whose options may be meant for the check's other model.
         space = stepwise_space(models, settings)
         taken = driver(space) if driver else at_random(space, Random(seed), RANDOM_STEPS if steps is None else steps)
-        verdict = walked(space, taken).assuming(*space.assumptions)
+        verdict = replace(walked(space, taken).assuming(*space.assumptions), is_answer=False)
     if output is not None and verdict.witness:
         inputs = [*(model.path for model in models), os.fspath(replay or "")]
         write_file(os.fspath(output), pictures.picture_of(verdict.witness.runs[0], language), inputs=inputs)

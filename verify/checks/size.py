@@ -23,4 +23,5 @@ def described(conversion: Conversion) -> Verdict:
         details=(Section("It has", [Remark(fact) for fact in facts]),),
         assumptions=conversion.notes,
         fields={"states": lts.states, "transitions": lts.transitions, "actions": actions},
+        is_answer=False,
     )

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from verify.api.commands import Command
     from verify.api.result import Result
 
-COLOURS = {"holds": "green", "fails": "red", "unknown": "yellow"}
+COLOURS = {"holds": "green", "fails": "red", "unknown": "yellow", "done": None}
 
 
 class Commands(click.Group):

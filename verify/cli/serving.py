@@ -19,4 +19,4 @@ def serve(*, port: int | None = None, browser: bool = True, timeout: float = 300
     if browser:
         Thread(target=webbrowser.open, args=[workbench.url], daemon=True).start()
     workbench.serve()
-    return Result(Verdict(Outcome.HOLDS, "the workbench has stopped."))
+    return Result(Verdict(Outcome.HOLDS, "the workbench has stopped.", is_answer=False))

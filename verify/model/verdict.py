@@ -110,6 +110,15 @@ class Witness:
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """A line that may need to be edited, and why. With `is_repair`, the change in `reason` makes the check hold."""
+
+    at: Span
+    reason: str
+    is_repair: bool = False
+
+
+@dataclass(frozen=True)
 class Verdict:
     """`summary` is the answer in one sentence. `fields` holds the command's own JSON fields.
 
@@ -123,6 +132,15 @@ class Verdict:
     assumptions: tuple[str, ...] = ()
     caveats: tuple[Remark, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
+    suspects: tuple[Suspect, ...] = ()
+    """Of a failure, the likeliest first."""
+    is_answer: bool = True
+    """False if no question was asked, so that `holds` means only that the work was done."""
+
+    @property
+    def heading(self) -> str:
+        """The word that a person is shown for the outcome."""
+        return self.outcome if self.is_answer or self.outcome is not Outcome.HOLDS else "done"
 
     def __post_init__(self) -> None:
         if self.outcome is Outcome.FAILS and self.witness is None:

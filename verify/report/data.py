@@ -8,7 +8,7 @@ from verify.model.errors import InputError
 from verify.model.lazy import Mapped
 from verify.model.source import Span
 from verify.model.steps import State, Step
-from verify.model.verdict import Remark, Run, Verdict
+from verify.model.verdict import Outcome, Remark, Run, Verdict
 from verify.report import text
 
 Json = dict[str, Any]
@@ -31,6 +31,10 @@ def outline(verdict: Verdict) -> Json:
             "runs": [_run(run) for run in witness.runs],
             "findings": [_remark(finding) for finding in witness.findings],
         }
+    if verdict.outcome is Outcome.FAILS:
+        result["suspects"] = [
+            {**place(suspect.at), "reason": suspect.reason, "repair": suspect.is_repair} for suspect in verdict.suspects
+        ]
     result["assumptions"] = list(verdict.assumptions)
     result["caveats"] = [_remark(caveat) for caveat in verdict.caveats]
     return result | dict(verdict.fields)

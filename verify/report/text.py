@@ -11,10 +11,13 @@ from verify.model.verdict import Detail, Listing, Remark, Run, Section, Table, V
 FIRST_STEPS, LAST_STEPS = 10, 30
 """How much of a long run is shown."""
 MOST_OFFERS = 12
+MOST_SUSPECTS = 3
 
 
 def render(verdict: Verdict) -> str:
-    blocks: list[Iterable[str]] = [[f"{verdict.outcome}: {verdict.summary}"]]
+    blocks: list[Iterable[str]] = [[f"{verdict.heading}: {verdict.summary}"]]
+    suspects = [Remark(suspect.reason, (suspect.at,)) for suspect in verdict.suspects[:MOST_SUSPECTS]]
+    blocks.append(_detail(Section("Where to look", suspects)))
     if witness := verdict.witness:
         blocks += map(_run, witness.runs)
         blocks.append(_remarks(witness.findings))

@@ -119,6 +119,7 @@ def verdict(client: str, scores: Sequence[Score], *, mediated: bool) -> Verdict:
         ),
         assumptions=tuple(assumptions),
         fields={"ranking": [_as_data(one) for one in scores]},
+        is_answer=False,
     )
 
 
