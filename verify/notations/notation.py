@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from verify.graphs.quotient import Bisimilarity
     from verify.graphs.stepwise import Stepwise
     from verify.model.automaton import Party, System
+    from verify.model.findings import Finding
     from verify.model.suite import Check
 
 
@@ -137,6 +138,11 @@ class Notation:
 
     def checks(self, source: Source) -> "Iterable[Check]":
         """The checks that a file records beside its model."""
+        return ()
+
+    def lint(self, source: Source) -> "Iterable[Finding]":
+        """The breaches of the notation's static rules. An `InputError` is reported as one more, and ends the list."""
+        self.parse(source)
         return ()
 
     def operand(self, document: Document, term: Span) -> Document:

@@ -1,0 +1,27 @@
+"""Breaches of a notation's static rules, as `lint` reports them."""
+
+from dataclasses import dataclass
+
+from verify.model.source import Span
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`name` is the standard's own, such as `SA00024`, or else a few words with hyphens. `text` states the rule.
+
+    A warning is about something that is allowed but seldom meant, so it does not make `lint` fail.
+    """
+
+    name: str
+    text: str
+    is_warning: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`message` says what is wrong here, in the user's names. `related` are the other lines that it involves."""
+
+    rule: Rule
+    message: str
+    at: Span
+    related: tuple[Span, ...] = ()
