@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from fractions import Fraction
 from functools import reduce
+from math import floor
 from typing import Any
 
-from verify.model.guards import ConditionName, Else, Expression, Field, Literal, Value, Vocabulary
+from verify.model.guards import OWN, ConditionName, Else, Expression, Field, Literal, Local, Value, Vocabulary
 
 _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "and": lambda a, b: a and b,
@@ -39,6 +40,8 @@ def evaluate(
                 return literal
             case Field(message, name):
                 return field(message, name)
+            case Local(name):
+                return field(OWN, name)
             case ConditionName(name):
                 if name not in conditions:
                     definition = vocabulary.conditions[name].definition
@@ -47,6 +50,10 @@ def evaluate(
             case Else():
                 return otherwise()
         operands = [value(operand) for operand in part.operands]
+        if part.operator == "if":
+            return operands[1] if operands[0] else operands[2]
+        if part.operator == "floor":
+            return floor(operands[0])
         if len(operands) == 1 and part.operator in ("not", "-"):
             return not operands[0] if part.operator == "not" else -operands[0]
         return reduce(_BINARY[part.operator], operands)

@@ -17,7 +17,7 @@ import z3
 from verify.data.sorts import alternatives, same_instance
 from verify.model.automaton import Party, Transition
 from verify.model.errors import LimitReached
-from verify.model.guards import ConditionName, Else, Expression, Field, Literal, Sort, Value, Vocabulary
+from verify.model.guards import OWN, ConditionName, Else, Expression, Field, Literal, Local, Sort, Value, Vocabulary
 
 Term: TypeAlias = Any
 """A Z3 expression. Z3 ships no types."""
@@ -75,6 +75,8 @@ class Solver:
                     return self.literal(value, sort)
                 case Field(message, name):
                     return field(message, name, vocabulary.messages[message].fields[name])
+                case Local(name):
+                    return field(OWN, name, vocabulary.locals[name])
                 case ConditionName(name):
                     if name not in conditions:
                         definition = vocabulary.conditions[name].definition
@@ -228,6 +230,10 @@ def _pass_on_interruption(reason: str, start: float, seconds: float) -> None:
 def _applied(sign: str, operands: list[Term]) -> Term:
     if sign in ("and", "or"):
         return (z3.And if sign == "and" else z3.Or)(operands)
+    if sign == "if":
+        return z3.If(*operands)
+    if sign == "floor":
+        return z3.ToInt(_real(operands[0]))
     if len(operands) == 1:
         return z3.Not(operands[0]) if sign == "not" else -operands[0]
     return reduce(_OPERATORS[sign], operands)

@@ -11,6 +11,7 @@ from verify.model.guards import (
     Expression,
     Field,
     Literal,
+    Local,
     Operation,
     Sort,
     Vocabulary,
@@ -71,6 +72,19 @@ class Sorts:
                 return sort
             case Field():
                 return self._field(expression)
+            case Local(name, at):
+                if name not in self.vocabulary.locals:
+                    way = suggestion(name, self.vocabulary.locals) or f"; add 'variable {name}: int'"
+                    raise InputError(f"no variable '{name}' is declared{way}", at)
+                return self.vocabulary.locals[name]
+            case Operation("floor", (operand,)):
+                self.expect(operand, _NUMBERS, "'floor'")
+                return Sort.INT
+            case Operation("if", (test, first, second)):
+                self.expect(test, (Sort.BOOL,), "'if'")
+                sort = self.of(first)
+                other = self.expect(second, _NUMBERS if sort in _NUMBERS else (sort,), "'if'")
+                return sort if sort is other else Sort.REAL
             case ConditionName():
                 self._condition(expression)
             case Operation("and" | "or" | "not" as operator, operands):

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from lark import Token
 
 from verify.model.errors import InputError
-from verify.model.guards import ConditionName, Else, Expression, Field, Literal, Operation, Sort
+from verify.model.guards import ConditionName, Else, Expression, Field, Literal, Local, Operation, Sort
 from verify.model.source import Source, Span
 from verify.text.expressions import ExpressionBuilder
 
@@ -43,8 +43,12 @@ def write(expression: Expression, level: int = 0) -> str:
             return f"{message if re.fullmatch(_WORD, message) else _quoted(message)}.{_quoted(name)}"
         case ConditionName(name):
             return _quoted(name)
+        case Local(name):
+            return f"${_quoted(name)}"
         case Else():
             return "else"
+        case Operation("if" | "floor" as function, operands):
+            return f"{function}({', '.join(map(write, operands))})"
         case Operation("-", (operand,)):
             return f"-{write(operand, _TIGHTEST)}"
         case Operation("not", (operand,)):

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property, partial
 from typing import overload
 
 import numpy as np
 
+from verify.model.approximation import Crash, Gap
 from verify.model.errors import InputError
-from verify.model.guards import Expression, Vocabulary
+from verify.model.guards import Expression, Update, Value, Vocabulary
 from verify.model.lts import Flags, Ints
 from verify.model.source import Span
 
@@ -70,6 +71,9 @@ class Transition:
 
     In BPEL, steps of one `activity` that differ in `branch` are alternatives, and those of different
     activities are concurrent. `reads` names the messages whose data the branch's own condition reads.
+
+    `updates` are made all at once, after the guard, and read what the guard reads. A step is exact unless `added`
+    says why it may not exist. `link` is set if the environment speaks here, to the name that `--closed` takes.
     """
 
     source: str
@@ -83,6 +87,9 @@ class Transition:
     activity: str = field(default="", compare=False)
     branch: int = field(default=0, compare=False)
     reads: tuple[str, ...] = field(default=(), compare=False)
+    updates: tuple[Update, ...] = ()
+    added: Gap | None = None
+    link: str = field(default="", compare=False)
 
     @property
     def peer(self) -> str | None:
@@ -161,7 +168,11 @@ def _taking(steps: Sequence[Transition], number: int, action: Action | None) -> 
 
 @dataclass(frozen=True, eq=False)
 class Party:
-    """`states` maps every state to its place, in a fixed order. `marks` holds only the marks given."""
+    """`states` maps every state to its place, in a fixed order. `marks` holds only the marks given.
+
+    `dropped` has the states from which steps are missing. `crashed` has those in which a fault has ended an instance.
+    None of these is final, and all that they lead to have crashed too.
+    """
 
     name: str
     states: Mapping[str, Span | None]
@@ -171,6 +182,8 @@ class Party:
     marks: Mapping[str, Mark] = field(default_factory=dict)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     at: Span | None = None
+    dropped: Mapping[str, Gap] = field(default_factory=dict)
+    crashed: Mapping[str, Crash] = field(default_factory=dict)
 
     @cached_property
     def leaving(self) -> Mapping[str, Sequence[Transition]]:
@@ -236,6 +249,49 @@ class Party:
         return leads
 
 
+@dataclass(frozen=True)
+class Firing:
+    """A party takes a transition. `values` has the fields of the message, and the opaque conditions that it reads."""
+
+    party: str
+    transition: Transition
+    values: Mapping[str, Value] = field(default_factory=dict)
+
+
+class Ending(Enum):
+    """What a run is claimed to show, apart from being possible."""
+
+    REACHED = auto()
+    STUCK = auto()
+    CRASHED = auto()
+    FINAL = auto()
+    LOOP = auto()
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A run from the start. A rendezvous is the send and then the receive. A `LOOP` repeats `firings[loop:]`."""
+
+    firings: Sequence[Firing]
+    ending: Ending = Ending.REACHED
+    loop: int | None = None
+    queues: str = "none"
+
+
+class Finding(Enum):
+    CONFIRMED = auto()
+    REFUTED = auto()
+    CANNOT_TELL = auto()
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """`values` replaces those of some firings, by position, if the run was confirmed with others than were given."""
+
+    finding: Finding
+    values: Mapping[int, Mapping[str, Value]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     """Parties that talk to each other. `queues` is the communication that their notation implies."""
@@ -250,6 +306,8 @@ class System:
     beyond: frozenset[tuple[str, str]] = frozenset()
     """The pairs of a party and a state in which a bound cuts behaviour off, for the reason `incomplete`."""
     incomplete: str = ""
+    replay: Callable[[Claim], Replayed] | None = None
+    """Runs the user's files themselves, with concrete values. It is asked about each witness with an added step."""
 
     @property
     def guarded(self) -> bool:

@@ -16,6 +16,8 @@ class Sort(StrEnum):
 
 
 Value = bool | int | Fraction | str
+OWN = ""
+"""Where values are looked up by message and field, a `Local` is a field of this message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,14 @@ class Field:
 
 
 @dataclass(frozen=True, slots=True)
+class Local:
+    """A variable of the party's own. It is arbitrary until an `Update` writes it."""
+
+    name: str
+    at: Span | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
 class ConditionName:
     name: str
     at: Span | None = field(default=None, compare=False)
@@ -51,14 +61,25 @@ class Else:
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """`and`, `or`, `not`, `==`, `!=`, `<`, `<=`, `>`, `>=`, `+`, `-`, `*`, `/` or `%` on its operands."""
+    """`and`, `or`, `not`, `==`, `!=`, `<`, `<=`, `>`, `>=`, `+`, `-`, `*`, `/` or `%` on its operands.
+
+    `floor` rounds its one operand down to an int. `if` gives its second operand or its third, by its first.
+    """
 
     operator: str
     operands: tuple["Expression", ...]
     at: Span | None = field(default=None, compare=False)
 
 
-Expression = Literal | Field | ConditionName | Else | Operation
+Expression = Literal | Field | Local | ConditionName | Else | Operation
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """Gives a `Local` the value of an expression, or with None any value of its sort."""
+
+    name: str
+    value: Expression | None
 
 
 @dataclass(frozen=True)
@@ -85,6 +106,7 @@ class Vocabulary:
     conditions: Mapping[str, Condition] = field(default_factory=dict)
     acknowledgements: Mapping[str, str] = field(default_factory=dict)
     """From each acknowledgement to the message that it acknowledges."""
+    locals: Mapping[str, Sort] = field(default_factory=dict)
 
 
 def parts(expression: Expression, vocabulary: Vocabulary | None = None) -> Iterator[Expression]:

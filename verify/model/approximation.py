@@ -1,0 +1,43 @@
+"""Where a model departs from the user's files, and how a notation checks a run against the files themselves."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from verify.model.source import Span
+
+
+class Promise(Enum):
+    """What is still certain of a step that an approximation added."""
+
+    NOTHING = auto()
+    """It may not exist, so a state that has no other step may be stuck."""
+    ONE_OF = auto()
+    """Whenever it is enabled, one of the state's steps with an equal `Gap` is real, as with the branches of a test."""
+    EVENTUALLY = auto()
+    """As `ONE_OF`, and a run that keeps coming back here takes it in the end, as with the exit of a counting loop."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Why steps were added to a model or dropped from it.
+
+    `reason` is a clause, such as "the value of $i is not followed through this loop". `remedy` is a sentence that
+    says what would help, and is empty if nothing is known to. Neither repeats the place. `promise` is about one added
+    step, and is left out of equality so that the branches of a test can differ in it.
+    """
+
+    reason: str
+    at: Span | None = None
+    remedy: str = ""
+    promise: Promise = field(default=Promise.NOTHING, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.reason}{f' ({self.at})' if self.at else ''}. {self.remedy}".rstrip()
+
+
+@dataclass(frozen=True, slots=True)
+class Crash:
+    """The uncaught fault that ended an instance, and where it was raised."""
+
+    fault: str
+    at: Span | None = None
