@@ -1,5 +1,6 @@
 import time
 
+import psutil
 import pytest
 
 
@@ -89,18 +90,18 @@ def test_an_example_runs_by_keyboard_and_its_report_downloads(bench, expect):
     assert "They part here" in download.value.path().read_text("utf-8")
 
 
-def test_cancel_kills_the_check_and_leaves_the_page_alive(bench, workbench, expect):
+def test_cancel_kills_the_check_and_leaves_the_page_alive(bench, expect):
     bench.get_by_role("combobox", name="Command").select_option("simulate")
     fill(bench, system="spec.ccs", seed="1", steps="1000000000")
     press(bench, "Run")
     expect(bench.locator("#check .progress")).to_contain_text("Simulating")
-    children = set(workbench.pool.busy)
+    children = [child for child in psutil.Process().children() if "verify.runtime.worker" in str(child.cmdline())]
     press(bench, "Cancel")
     expect(bench.locator("#check .progress")).to_have_text("Cancelled.")
     deadline = time.monotonic() + 120
-    while all(child.returncode is None for child in children) and time.monotonic() < deadline:
+    while all(child.is_running() for child in children) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert any(child.returncode is not None for child in children)
+    assert not all(child.is_running() for child in children)
     fill(bench, steps="3")
     press(bench, "Run")
     expect(bench.locator(".verdict")).to_contain_text("after 3 steps")

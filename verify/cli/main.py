@@ -20,9 +20,8 @@ def main() -> NoReturn:
     if sys.platform == "linux" and words[:1] != ["serve"]:  # The workbench has child processes of its own.
         from verify.cli.supervision import supervised
 
-        status = supervised(lambda: _run(words), words)
-    else:
-        status = _run(words)
+        os._exit(supervised(lambda: _run(words), words))
+    status = _run(words)
     gc.freeze()
     sys.exit(status)
 

@@ -1,103 +1,54 @@
-"""Does the work in a child process, so that it can be stopped at any moment and can die without a false status.
+"""Does the work in a child process, forked before any large import, and gives a true status however that ends."""
 
-Python sees Ctrl-C only between calls into compiled code. The system kills a process that outgrows its container.
-A library that finds no memory may abort, or exit with the status that means `fails`. The parent, which only
-waits, is out of reach of all three. It forks before any large import, which costs a few milliseconds.
-"""
-
-import mmap
 import os
 import resource
 import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from verify.cli.endings import bug, end_with, say, unknown
 from verify.model.errors import InputError, ending_of
 from verify.runtime.memory import SHORTAGE, is_shortage
-from verify.text.files import draft_watchers
+from verify.runtime.worker import Lost, Worker
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CAPS = (resource.RLIMIT_AS, resource.RLIMIT_DATA)
-_NO_STATUS = 255
-_PR_SET_PDEATHSIG = 1
 _ERASE_LINE_AND_SHOW_CURSOR = "\r\x1b[K\x1b[?25h"
 
 
-class _Will:
-    """Memory that both processes share: the child's exit status once it has one, and the file that it last began."""
-
-    def __init__(self) -> None:
-        self._page = mmap.mmap(-1, 1 << 16)
-        self._page[0] = _NO_STATUS
-
-    @property
-    def status(self) -> int | None:
-        return None if self._page[0] == _NO_STATUS else self._page[0]
-
-    def note_status(self, status: int) -> None:
-        self._page[0] = status
-
-    def note_draft(self, draft: Path) -> None:
-        self._page.seek(1)
-        self._page.write(os.fsencode(draft)[: len(self._page) - 2] + b"\0")
-
-    def remove_draft(self) -> None:
-        with suppress(OSError):
-            Path(os.fsdecode(self._page[1:].partition(b"\0")[0])).unlink()
-
-
 def supervised(work: Callable[[], int], words: Sequence[str]) -> int:
-    """The status of `work`, in the child. The parent never returns. `words` are the command line's."""
-    will, parent = _Will(), os.getpid()
-    awaited = {signal.SIGCHLD, *(number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN)}
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    if child := os.fork():
-        os._exit(_outcome(child, awaited, will, words))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    draft_watchers.append(will.note_draft)
-    try:
-        _die_with(parent)
-        status = work()
-    except Exception as error:
-        if is_shortage(error):
-            os._exit(1)  # There was not even the memory to say so, but the parent has it.
-        raise
-    will.note_status(status)
-    return status
+    """`words` are the command line's."""
+    worker, received = Worker(), list[int]()
 
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        worker.kill()
 
-def _die_with(parent: int) -> None:
-    import ctypes
-
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:
-        os._exit(1)
-
-
-def _outcome(child: int, awaited: set[signal.Signals], will: _Will, words: Sequence[str]) -> int:
-    while (number := signal.sigwait(awaited)) == signal.SIGCHLD:
-        ended, wait_status = os.waitpid(child, os.WNOHANG)
-        if ended:
-            if will.status is not None:
-                return will.status
-            _clean_up(will)
-            return _after_death(os.waitstatus_to_exitcode(wait_status), words)
-    os.kill(child, signal.SIGKILL)
-    os.waitpid(child, 0)
-    _clean_up(will)
-    return 128 + number
-
-
-def _clean_up(will: _Will) -> None:
-    will.remove_draft()
+    worker.fork(lambda: _flushed(work))
+    for number in _STOPPING:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+    status: int | Lost = worker.outcome()
+    worker.close()
+    if not isinstance(status, Lost):
+        return status
     if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
         with suppress(InputError):
             say(_ERASE_LINE_AND_SHOW_CURSOR, err=True, end="")
+    return _after_death(-received[0] if received else status.code or 0, words)
+
+
+def _flushed(work: Callable[[], int]) -> int:
+    try:
+        return work()
+    except Exception as error:
+        if not is_shortage(error):  # If it is, there may not be the memory to say so, but the parent has it.
+            sys.excepthook(type(error), error, error.__traceback__)
+        os._exit(1)
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
 
 
 def _after_death(code: int, words: Sequence[str]) -> int:

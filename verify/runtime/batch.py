@@ -117,39 +117,32 @@ def _outcome(future: "Future[Any]") -> Any:
     return value
 
 
-def _in_child(call: Callable[[], Any], timeout: float | None) -> tuple[Any, Exception | None]:
+def _in_child(
+    call: Callable[[], Any], timeout: float | None, abandoned: Callable[[], bool] = bool
+) -> tuple[Any, Exception | None]:
     if not hasattr(_this_thread, "worker"):
         _this_thread.worker = Worker()
     try:
-        return _this_thread.worker.call(call, timeout), None
+        return _this_thread.worker.call(call, timeout, abandoned), None
     except Exception as error:
         return None, error
 
 
 @contextmanager
 def _processes(jobs: int, timeout: float | None) -> Iterator[_Pool]:
-    from concurrent.futures import ThreadPoolExecutor, wait
+    from concurrent.futures import ThreadPoolExecutor
 
-    workers: list[Worker] = []
-    futures: list[Future[Any]] = []
+    workers, over = list[Worker](), threading.Event()
 
     def hire() -> None:
-        _this_thread.worker = Worker()
+        _this_thread.worker = Worker(reading_once)
         workers.append(_this_thread.worker)
-
-    def submit(call: Callable[[], Any]) -> "Future[Any]":
-        futures.append(executor.submit(_in_child, call, timeout))
-        return futures[-1]
 
     executor = ThreadPoolExecutor(jobs, initializer=hire)
     try:
-        yield _Pool(submit, lambda: jobs)
+        yield _Pool(lambda call: executor.submit(_in_child, call, timeout, over.is_set), lambda: jobs)
     finally:
-        unfinished = {future for future in futures if not (future.cancel() or future.done())}
-        while unfinished:
-            for worker in workers:
-                worker.kill()
-            unfinished = wait(unfinished, 0.05).not_done
+        over.set()
         executor.shutdown()
         for worker in workers:
             worker.close()

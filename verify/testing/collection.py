@@ -31,7 +31,7 @@ class ChecksFile(pytest.File):
             yield Line.from_parent(self, name=name, check=check)
 
     def setup(self) -> None:
-        self.worker, resources = Worker(), ExitStack()
+        self.worker, resources = Worker(reading_once), ExitStack()
         resources.callback(self.worker.close)
         resources.enter_context(reading_once())
         self.addfinalizer(resources.close)

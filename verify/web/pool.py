@@ -1,86 +1,97 @@
-"""The server's child processes. One that is cancelled or too slow is killed, and the page lives on."""
+"""Runs the page's tasks in workers. One that is cancelled or too slow is killed, and the page lives on."""
 
 import asyncio
 import json
-import os
 import sys
-from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncGenerator
-from contextlib import suppress
-from dataclasses import dataclass, field
+import traceback
+from collections.abc import AsyncGenerator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Event
 
-from verify.web.replies import Json, stopped
+from verify.model.errors import InputError, LimitReached
+from verify.model.progress import listening
+from verify.runtime.memory import is_shortage
+from verify.runtime.worker import Lost, Worker
+from verify.web.folder import Folder
+from verify.web.replies import Json, refusal, stopped
+from verify.web.tasks import Request, Tasks
 
-_LONGEST_REPLY = 1 << 27
+_WORKERS = 4
 
 
-@dataclass
 class Pool:
-    root: Path
-    seconds: float
-    megabytes: int
-    idle: list[Process] = field(default_factory=list)
-    busy: set[Process] = field(default_factory=set)
-    _room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(4))
+    def __init__(self, root: Path, seconds: float, megabytes: int) -> None:
+        self.root, self.seconds, self.megabytes = root, seconds, megabytes
+        self._threads, self._closed = ThreadPoolExecutor(_WORKERS), False
+        self._idle = [Worker() for _ in range(_WORKERS)]  # The last is used first, since it remembers its task.
 
-    async def replies(self, request: Json) -> AsyncGenerator[bytes]:
+    async def replies(self, request: Json) -> AsyncGenerator[str]:
         """Lines of progress, and then the answer. Closing the generator cancels the work."""
-        async with self._room:
-            self.idle = [child for child in self.idle if child.returncode is None]
-            child = self.idle.pop() if self.idle else await self._started()
-            self.busy.add(child)
-            with TemporaryDirectory(prefix="verify-", ignore_cleanup_errors=True) as place:
-                try:
-                    assert child.stdin and child.stdout
-                    child.stdin.write(_line([place, request]))
-                    deadline = asyncio.get_running_loop().time() + self.seconds
-                    while (reply := await _read(child.stdout, deadline)).startswith(b'{"progress"'):
-                        yield reply
-                    if reply.endswith(b"\n"):
-                        self.idle.append(child)
-                    else:
-                        reply = _line(stopped("its process died, perhaps for want of memory; see --memory."))
-                except TimeoutError:
-                    reply = _line(
-                        stopped(f"it took over {self.seconds:g} s; start the workbench with a higher --timeout.")
-                    )
-                finally:
-                    self.busy.remove(child)
-                    if child not in self.idle:
-                        _kill(child)
-        yield reply
+        loop, lines, left = asyncio.get_running_loop(), asyncio.Queue[Json | None](), Event()
 
-    async def warm_up(self) -> None:
-        self.idle.append(await self._started())
+        def tell(stage: str, done: int, total: int | None) -> None:
+            news = {"progress": f"{stage}: {done:,}" + (f" of {total:,}" if total else "")}
+            loop.call_soon_threadsafe(lines.put_nowait, news)
 
-    async def close(self) -> None:
-        for child in (*self.idle, *self.busy):
-            _kill(child)
-            await child.wait()
+        answer = loop.run_in_executor(self._threads, self._ask, request, tell, lambda: self._closed or left.is_set())
+        answer.add_done_callback(lambda _: lines.put_nowait(None))
+        try:
+            while news := await lines.get():
+                yield json.dumps(news) + "\n"
+            yield json.dumps(await answer) + "\n"
+        finally:
+            left.set()
 
-    async def _started(self) -> Process:
-        # -P keeps the user's folder off the import path, and a session of its own keeps Ctrl-C for the server.
-        return await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "verify.web.child", str(self.root), str(self.megabytes)),
-            stdin=PIPE,
-            stdout=PIPE,
-            limit=_LONGEST_REPLY,
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
-            start_new_session=True,
+    def warm_up(self) -> None:
+        self._threads.submit(
+            self._ask, {"task": "read", "drafts": {"empty.ccs": ""}}, lambda *_: None, lambda: self._closed
         )
 
+    def close(self) -> None:
+        self._closed = True
+        self._threads.shutdown()
+        for worker in self._idle:
+            worker.close()
 
-async def _read(stream: asyncio.StreamReader, deadline: float) -> bytes:
-    async with asyncio.timeout_at(deadline):
-        return await stream.readline()
+    def _ask(self, request: Json, tell: Callable[..., None], abandoned: Callable[[], bool]) -> Json:
+        worker = self._idle.pop()
+        try:
+            with TemporaryDirectory(prefix="verify-", ignore_cleanup_errors=True) as place, listening(tell):
+                work = partial(_answer, self.root, self.megabytes, request, Path(place))
+                answer = worker.call(work, self.seconds, abandoned)
+        finally:
+            self._idle.append(worker)
+        if not isinstance(answer, Lost):
+            return answer
+        if abandoned():
+            return stopped("the workbench was stopped.")
+        if answer.code is None:
+            return stopped(f"it took over {self.seconds:g} s; start the workbench with a higher --timeout.")
+        return stopped("its process died, perhaps for want of memory; see --memory.")
 
 
-def _kill(child: Process) -> None:
-    with suppress(ProcessLookupError):
-        child.kill()
+@cache
+def _tasks(root: Path, megabytes: int) -> Tasks:
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+    return Tasks(Folder(root))
 
 
-def _line(value: object) -> bytes:
-    return json.dumps(value).encode() + b"\n"
+def _answer(root: Path, megabytes: int, request: Json, place: Path) -> Json:
+    """In the worker."""
+    try:
+        return _tasks(root, megabytes).answer(Request(**request), place)
+    except (InputError, OSError) as error:
+        return refusal(error)
+    except LimitReached as limit:
+        return stopped(str(limit))
+    except Exception as error:
+        if is_shortage(error):
+            return stopped("it ran out of memory; start the workbench with a higher --memory.")
+        traceback.print_exc()
+        return {"verdict": "error", "problem": f"verify met a bug of its own. Please report it: {error!r}"}

@@ -6,8 +6,8 @@ also name this server as its Host and, if it has one, its Origin. So no other si
 
 import secrets
 import socket
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -36,6 +36,16 @@ _HEADERS = {
 }
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, pool: Pool) -> None:
+        super().__init__(config)
+        self._pool = pool
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._pool.close()  # First, so that each request under way gets its answer and ends.
+        await super().shutdown(sockets)
+
+
 class Workbench:
     def __init__(self, root: Path, *, port: int | None, seconds: float, megabytes: int) -> None:
         self.folder = Folder(root.resolve())
@@ -43,21 +53,16 @@ class Workbench:
         self._socket = _listening(port)
         self._port, self._token = self._socket.getsockname()[1], secrets.token_urlsafe(24)
         self.url = f"http://{LOOPBACK}:{self._port}/{self._token}/"
-        config = uvicorn.Config(self._guarded(self._app()), log_level="warning", ws="none", timeout_graceful_shutdown=1)
-        self.server = uvicorn.Server(config)
+        config = uvicorn.Config(self._guarded(self._app()), log_level="warning", ws="none", lifespan="off")
+        self.server = _Server(config, self.pool)
 
     def serve(self) -> None:
         """Until Ctrl-C."""
+        self.pool.warm_up()
         with self._socket, suppress(KeyboardInterrupt):
             self.server.run([self._socket])
 
     def _app(self) -> Starlette:
-        @asynccontextmanager
-        async def lifespan(_: Starlette) -> AsyncIterator[None]:
-            await self.pool.warm_up()
-            yield
-            await self.pool.close()
-
         routes = [
             Route("/api/setup", self._setup),
             Route("/api/files", self._files),
@@ -71,7 +76,6 @@ class Workbench:
         return Starlette(
             routes=[Mount(f"/{self._token}", routes=routes)],
             exception_handlers={InputError: refused, OSError: refused},
-            lifespan=lifespan,
         )
 
     def _guarded(self, app: ASGIApp) -> ASGIApp:
@@ -81,9 +85,8 @@ class Workbench:
                     MutableHeaders(scope=message).update(_HEADERS)
                 await send(message)
 
-            admitted = scope["type"] == "lifespan" or self._admits(scope)
-            answer = app if admitted else PlainTextResponse("Open the address that 'verify serve' printed.", 403)
-            await answer(scope, receive, send_with_headers)
+            turned_away = PlainTextResponse("Open the address that 'verify serve' printed.", 403)
+            await (app if self._admits(scope) else turned_away)(scope, receive, send_with_headers)
 
         return guard
 
