@@ -2,9 +2,12 @@ import math
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 import verify
@@ -129,6 +132,26 @@ def test_checks_that_cannot_travel_run_here(scheduler, tmp_path):
 def test_rank_gives_the_same_order_on_a_cluster(scheduler, specs):
     client, *servers = (specs / "medical" / f"{name}.sts" for name in ("client", "server0", "server1", "server"))
     assert verify.rank(client, *servers, scheduler=scheduler).ranking == verify.rank(client, *servers).ranking
+
+
+@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
+def test_a_check_on_a_cluster_ends_with_the_command(scheduler, tmp_path, sent):
+    def busy_workers():
+        below = psutil.Process().children(recursive=True)
+        workers = [process for process in below if "verify.runtime.worker" in str(process.cmdline())]
+        return [worker for worker in workers if worker.memory_info().rss > 150 << 20]
+
+    (tmp_path / "m.ccs").write_text("A = a.A;")
+    (tmp_path / "s.checks").write_text("ok simulate m.ccs --seed 1 --steps 1000000000")
+    with subprocess.Popen([sys.executable, "-m", "verify", "check", tmp_path, "--scheduler", scheduler]) as command:
+        while not (busy := busy_workers()) and command.poll() is None:
+            time.sleep(0.1)
+        command.send_signal(sent)
+    (worker,) = busy
+    alive = psutil.wait_procs([worker], 20)[1]
+    for process in alive:
+        process.kill()
+    assert not alive
 
 
 def test_the_work_of_a_dask_worker_that_dies_is_done_again(scheduler, tmp_path):

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+_Outcome = tuple[Any, Exception | None]
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 120
@@ -117,9 +118,7 @@ def _outcome(future: "Future[Any]") -> Any:
     return value
 
 
-def _in_child(
-    call: Callable[[], Any], timeout: float | None, abandoned: Callable[[], bool] = bool
-) -> tuple[Any, Exception | None]:
+def _in_child(call: Callable[[], Any], timeout: float | None, abandoned: Callable[[], bool]) -> _Outcome:
     if not hasattr(_this_thread, "worker"):
         _this_thread.worker = Worker()
     try:
@@ -167,12 +166,20 @@ def _cluster(address: str, timeout: float | None) -> Iterator[_Pool]:
             return -1
 
     def submit(call: Callable[[], Any]) -> "Future[Any]":
-        future: Future[Any] = executor.submit(_in_child, partial(_afresh, call), timeout)
+        future: Future[Any] = executor.submit(_on_the_cluster, call, timeout)
         return future
 
     with client:
         executor = client.get_executor(pure=False)
         yield _Pool(submit, capacity)
+
+
+def _on_the_cluster(call: Callable[[], Any], timeout: float | None) -> _Outcome:
+    """Dask cannot stop a task that has begun. Once its client is gone, it only marks the task as cancelled."""
+    from distributed import get_worker
+
+    task = get_worker().state.tasks[get_worker().get_current_task()]
+    return _in_child(partial(_afresh, call), timeout, lambda: task.state == "cancelled")
 
 
 def _afresh(call: Callable[[], Value]) -> Value:
