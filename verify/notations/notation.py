@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from verify.graphs.stepwise import Stepwise
     from verify.model.automaton import Party, System
     from verify.model.findings import Finding
+    from verify.model.protocol import GlobalProtocol
     from verify.model.suite import Check
 
 
@@ -134,6 +135,10 @@ class Notation:
         return [party.name for party in self.written_parties(document)]
 
     def written_parties(self, document: Document) -> "Sequence[Party]":
+        return ()
+
+    def protocols(self, document: Document, settings: Settings) -> "Sequence[GlobalProtocol]":
+        """The global protocols that the file describes, or the one that is picked."""
         return ()
 
     def checks(self, source: Source) -> "Iterable[Check]":

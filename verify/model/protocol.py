@@ -1,0 +1,73 @@
+"""A global protocol: who sends what to whom, in which order, as seen from above all the roles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from verify.model.automaton import Action, Direction, Parameter
+from verify.model.guards import Expression, Update, Vocabulary
+from verify.model.source import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Interaction:
+    """One message between two different roles."""
+
+    sender: str
+    receiver: str
+    message: str
+    parameters: tuple[Parameter, ...] = ()
+
+    def action_of(self, role: str) -> Action | None:
+        """The role's share in it, if it has one."""
+        if role == self.sender:
+            return Action(Direction.SEND, self.message, self.receiver, self.parameters)
+        if role == self.receiver:
+            return Action(Direction.RECEIVE, self.message, self.sender, self.parameters)
+        return None
+
+    def __str__(self) -> str:
+        return f"{self.message} from {self.sender} to {self.receiver}"
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """One without an interaction only passes control on, and has neither a guard nor updates.
+
+    The guard limits what the sender may send. It and the updates read the latest instance of each message in the
+    whole protocol, and the locals of the vocabulary.
+    """
+
+    source: int
+    target: int
+    interaction: Interaction | None
+    guard: Expression | None = None
+    updates: tuple[Update, ...] = ()
+    at: Span | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class GlobalProtocol:
+    """A graph whose paths from `initial` are the runs, and may end in a `final` node.
+
+    Only the sequences of interactions count, so the graph need not be deterministic. Parallel branches are given as
+    their interleavings. `setup` gives locals their first values.
+    """
+
+    name: str
+    roles: Mapping[str, Span | None]
+    initial: int
+    final: frozenset[int]
+    edges: Sequence[Edge]
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    setup: tuple[Update, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    at: Span | None = None
+
+    @cached_property
+    def leaving(self) -> Mapping[int, Sequence[Edge]]:
+        nodes = (self.initial, *(node for edge in self.edges for node in (edge.source, edge.target)))
+        leaving: dict[int, list[Edge]] = {node: [] for node in nodes}
+        for edge in self.edges:
+            leaving[edge.source].append(edge)
+        return leaving
