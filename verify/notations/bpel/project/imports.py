@@ -1,4 +1,4 @@
-"""The WSDL and schemas of a process, from its own project and nowhere else.
+"""The WSDL, schemas and deployment of a process, from its own project and nowhere else.
 
 An import is followed by its location. If that is a URL or is missing, the project's files of its namespace stand in,
 as they do in an engine. BPEL 1.1 has no imports, so there each namespace that the process declares is looked up.
@@ -10,8 +10,9 @@ from contextlib import suppress
 
 from verify.model.errors import InputError
 from verify.model.verdict import Remark
+from verify.notations.bpel.project.descriptors import Address, deployed, descriptor_of, entry_for
 from verify.notations.bpel.project.folder import Folder, around, leaves
-from verify.notations.bpel.project.names import WSDL, XSD, reference
+from verify.notations.bpel.project.names import WSDL, XSD, Name, reference
 from verify.notations.bpel.project.wsdl import Definitions, Import
 from verify.text import xml
 from verify.text.xml import Document, Element
@@ -34,6 +35,7 @@ def definitions_of(process: Document, folder: Folder | None = None) -> Definitio
         if wanted and wanted.namespace and wanted not in reader.definitions.link_types.every:
             for name in reader.of_namespace(wanted.namespace, own, ".wsdl"):
                 reader.read(name)
+    reader.deploy(own, Name(process.root.get("targetNamespace", ""), process.root.get("name", "").strip()))
     return reader.definitions
 
 
@@ -65,8 +67,7 @@ class _Reader:
             if document.root.tag not in _ROOTS:
                 raise document.error(document.root, "it is neither WSDL 1.1 nor an XML Schema")
         except InputError as error:
-            text = f"{self.folder.path(name)} is not read: {error.message}."
-            self.definitions.remarks += [Remark(text, (error.at,) if error.at else ())] * is_new
+            self.definitions.remarks += [self._unread(name, error)] * is_new
             return None
         if is_new:
             self.definitions.add(document)
@@ -74,6 +75,26 @@ class _Reader:
                 if element.get("location") or element.get("schemaLocation") or not _is_inline(element, document):
                     self.follow(element, document, name)
         return document
+
+    def deploy(self, file: str, name: Name) -> None:
+        """Two services at one URL are one, since an engine finds no difference between them."""
+        if not (descriptor := descriptor_of(file, self.folder)):
+            return
+        try:
+            entry = entry_for(file, name, deployed(descriptor, self.folder))
+        except InputError as error:
+            self.definitions.remarks.append(self._unread(descriptor, error))
+            return
+
+        def with_urls(addresses: frozenset[Address]) -> frozenset[Address]:
+            return addresses.union((url,) for url in map(self.definitions.urls.get, addresses) if url)
+
+        for link, binding in entry.links.items() if entry else ():
+            found = binding._replace(listens=with_urls(binding.listens), calls=with_urls(binding.calls))
+            self.definitions.bindings[link] = found
+
+    def _unread(self, name: str, error: InputError) -> Remark:
+        return Remark(f"{self.folder.path(name)} is not read: {error.message}.", (error.at,) if error.at else ())
 
     def of_namespace(self, namespace: str | None, beside: str, extension: str) -> Iterator[str]:
         """The files with this target namespace, in the folder nearest to `beside` that has any."""

@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from verify.model.source import Span
 from verify.model.verdict import Remark
+from verify.notations.bpel.project.descriptors import Address, Binding
 from verify.notations.bpel.project.names import XSD, Name, defined, reference
 from verify.notations.bpel.project.schemas import Schemas, Shape, only
 from verify.text import xml
@@ -115,7 +116,10 @@ class Named(Generic[T]):
 
 @dataclass(eq=False)
 class Definitions:
-    """All that the WSDL and schemas of one process define. `remarks` name the files that could not be read."""
+    """All that the WSDL and schemas of one process define. `remarks` name the files that could not be read.
+
+    `bindings` has its partner links as its descriptor deploys them, and `urls` the address of each service's port.
+    """
 
     messages: Named[Message] = field(default_factory=lambda: Named(_message))
     port_types: Named[PortType] = field(default_factory=lambda: Named(_port_type))
@@ -126,6 +130,8 @@ class Definitions:
     imports: list[Import] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
+    urls: dict[Address, str] = field(default_factory=dict)
+    bindings: dict[str, Binding] = field(default_factory=dict)
 
     def add(self, document: Document) -> None:
         self.documents.append(document)
@@ -142,6 +148,10 @@ class Definitions:
                 tables[kind](element, document)
             elif kind == "propertyAlias":
                 self.aliases.append(_alias(element, document))
+            elif kind == "service":
+                for port in element.iterchildren("{*}port"):
+                    for address in port.iterchildren("{*}address"):
+                        self.urls[*defined(element), _name(port)] = address.get("location", "").strip()
 
     def port_type(self, link_type: Name | None, role: str) -> PortType | None:
         found = self.link_types.get(link_type)
