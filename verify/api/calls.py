@@ -13,6 +13,7 @@ from verify.api.options import SETTINGS, Kind, Option
 from verify.api.result import Result
 from verify.model.errors import InputError
 from verify.model.settings import Settings
+from verify.notations.loading import STANDARD_INPUT_NAMES
 
 PATHS = (Kind.MODEL, Kind.INPUT, Kind.OUTPUT)
 _TYPES = {Kind.INTEGER: click.INT, Kind.DECIMAL: click.FLOAT} | dict.fromkeys(PATHS, click.Path(readable=False))
@@ -58,9 +59,12 @@ def parsed(words: Sequence[str]) -> Call:
     named = command(words[0])
     try:
         parser = click.Command(named.name, params=parameters(named), add_help_option=False)
-        return call_of(named, parser.make_context(named.name, list(words[1:])))
+        call = call_of(named, parser.make_context(named.name, list(words[1:])))
     except click.UsageError as error:
         raise InputError(error.format_message()) from None
+    if any(path.partition(":")[0] in STANDARD_INPUT_NAMES for path in call.paths(written=False)):
+        raise InputError("there is no standard input to read here; name a file")
+    return call
 
 
 def call_of(named: Command, context: click.Context) -> Call:

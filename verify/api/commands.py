@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from verify.api.options import Kind, Option, settings
 from verify.model.errors import InputError, suggestion
+from verify.text.outputs import CSV, JUNIT, SARIF
 
 
 class Command(NamedTuple):
@@ -65,7 +66,7 @@ _MEASURING = (
     Option("round", Kind.INTEGER, "Round the degrees after each round.", "DIGITS", least=0, most=MOST_DIGITS),
     Option("synonyms", Kind.INPUT, "Names that mean the same, a group a line.", "FILE"),
     Option("wordnet", Kind.FLAG, "Match names whose words are synonyms in WordNet."),
-    Option("csv", Kind.OUTPUT, "Write the matrix, or the ranking, for a spreadsheet.", "OUT"),
+    Option("csv", Kind.OUTPUT, "Write the matrix, or the ranking, for a spreadsheet.", "OUT", replaces=CSV),
     *settings("max_states", "hide", "ignore_guards", "bound", *_LINKS),
 )
 
@@ -234,8 +235,8 @@ _COMMANDS = (
         (Option("paths", Kind.INPUT, many=True, required=True),),
         (
             *_BATCH,
-            Option("junit", Kind.OUTPUT, "Also write the results as JUnit XML.", "OUT.xml"),
-            Option("sarif", Kind.OUTPUT, "Also write the failures as SARIF.", "OUT.sarif"),
+            Option("junit", Kind.OUTPUT, "Also write the results as JUnit XML.", "OUT.xml", replaces=JUNIT),
+            Option("sarif", Kind.OUTPUT, "Also write the failures as SARIF.", "OUT.sarif", replaces=SARIF),
         ),
         "PATHS are .checks files, .caal projects, Workbench files, and folders to search for them.",
     ),
@@ -252,7 +253,13 @@ _COMMANDS = (
         "It reads only under the current folder, and writes only when you save.",
     ),
 )
-COMMANDS = {command.name: command for command in _COMMANDS}
+_FORMAT = Option("format", Kind.TEXT, "The notation of a model whose name and content do not tell.", "EXTENSION")
+COMMANDS = {
+    command.name: command._replace(options=(*command.options, _FORMAT))
+    if any(argument.kind is Kind.MODEL for argument in command.arguments)
+    else command
+    for command in _COMMANDS
+}
 
 
 def command(name: str) -> Command:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from enum import Enum, auto
-from os import PathLike
+from os import PathLike, fspath
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from verify.model.errors import InputError, suggestion
 from verify.model.lts import MOST_STATES
+from verify.text.files import plain_letters
+from verify.text.outputs import FileKind, require_replaceable
 
 
 class Kind(Enum):
@@ -41,6 +43,8 @@ class Option(NamedTuple):
     least: int | None = None
     most: int | None = None
     short: str = ""
+    replaces: FileKind | None = None
+    """What an output is, unless its extension says so."""
     negated: bool = False
     """A flag that is true unless `--no-NAME` is given."""
 
@@ -67,7 +71,9 @@ class Option(NamedTuple):
             raise InputError(f"{self.flag} must be from {self.least:,} to {self.most:,}, not {value}")
         if self.least is not None and value < self.least:
             raise InputError(f"{self.flag} must be at least {self.least:,}")
-        return normalize("NFC", value) if self.kind is Kind.NAME else value
+        if self.replaces:
+            require_replaceable(fspath(value), self.replaces)
+        return plain_letters(normalize("NFC", value)) if self.kind is Kind.NAME else value
 
 
 _SETTINGS = (
@@ -75,7 +81,7 @@ _SETTINGS = (
         "max_states", Kind.INTEGER, "Answer 'unknown' rather than explore more states.", "N", least=1, most=MOST_STATES
     ),
     Option("reduce", Kind.FLAG, "Explore every state.", negated=True),
-    Option("hide", Kind.NAME, "Make this action silent.", "ACTION", many=True),
+    Option("hide", Kind.NAME, "Make this action silent, or those that fit a shell pattern.", "ACTION", many=True),
     Option("final", Kind.NAME, "Count the states that this action enters as final.", "ACTION", many=True),
     Option("silent", Kind.NAME, "The silent label of .aut files.", "LABEL", many=True),
     Option("queues", Kind.TEXT, "How parties communicate.", choices=("none", "mailbox", "pairwise")),

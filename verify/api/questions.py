@@ -14,7 +14,8 @@ from verify.model.verdict import Outcome, Verdict
 from verify.notations.loading import Given, load
 from verify.notations.notation import Document
 from verify.systems.relevance import require_relevant
-from verify.text.files import read_source, require_writable, write_file
+from verify.text.files import read_source, write_file
+from verify.text.outputs import FileKind, require_replaceable
 
 if TYPE_CHECKING:
     from verify.graphs.stepwise import Stepwise
@@ -184,7 +185,7 @@ def convert(*system: Given, output: File, minimize: str | None = None, **options
         if extension not in LANGUAGES:
             known = listing([*WRITERS, *LANGUAGES], 20)
             raise InputError(f"cannot tell what to write to {path}; the extensions are {known}")
-    require_writable(path)
+    require_replaceable(path, WRITERS[extension].kind if extension in WRITERS else FileKind("a picture", (extension,)))
     conversion = Conversion(_loaded(system), Settings(**options), minimize, extension)
     require_relevant(conversion.settings, conversion.documents)
     content = WRITERS[extension].notation.write(conversion) if extension in WRITERS else write_picture(conversion)

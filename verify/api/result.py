@@ -10,11 +10,12 @@ from verify.checks.methods import within_limits
 from verify.model.progress import listening
 from verify.model.settings import File
 from verify.model.verdict import Outcome, Verdict, Witness
-from verify.notations.loading import noting_models
+from verify.notations.loading import noting_models, reading_once
 from verify.notations.notation import Document
 from verify.report import text
 from verify.runtime.memory import SHORTAGE, is_shortage, memory_watch
 from verify.text.files import write_file
+from verify.text.outputs import PAGE, require_replaceable
 
 if TYPE_CHECKING:
     from verify.report.stage import Exhibits
@@ -65,9 +66,7 @@ class Result:
         return html.view(self.value, self._exhibits())
 
     def write_report(self, path: File) -> None:
-        from verify.report.pictures import require_page
-
-        require_page(os.fspath(path))
+        require_replaceable(os.fspath(path), PAGE)
         named = (given for given in self._options.values() if isinstance(given, str | os.PathLike))
         others = [os.fspath(given) for given in named if os.access(given, os.F_OK)]
         write_file(os.fspath(path), self.to_html(), inputs=[*(model.path for model in self._models), *others])
@@ -112,7 +111,8 @@ def question(decide: Callable[Arguments, Verdict]) -> Callable[Arguments, Result
         only_in_python = {name: options[name] for name in own if name in options and not command.has(name)}
         valid = command.validated({name: value for name, value in options.items() if name not in only_in_python})
         function: Callable[..., Verdict] = decide
-        return answered(partial(function, *arguments, **valid, **only_in_python), arguments, valid)
+        with reading_once(valid.pop("format", None)):
+            return answered(partial(function, *arguments, **valid, **only_in_python), arguments, valid)
 
     return ask
 

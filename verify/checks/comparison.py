@@ -110,6 +110,7 @@ def _of_parties(problem: _Problem) -> Verdict | None:
         return None
     from verify.checks.guarded import comparison
     from verify.semantics.peers import described
+    from verify.systems.conversion import spelled_as
     from verify.systems.parties import system_of
 
     settings = replace(settings, compared=models[0].notation == models[1].notation)
@@ -121,6 +122,9 @@ def _of_parties(problem: _Problem) -> Verdict | None:
         return comparison.Side(str(model), described(system, settings.bound) if len(system.parties) > 1 else system)
 
     sides = list(map(side, models))
+    for position, (name, lts) in enumerate(sides):
+        if isinstance(lts, LTS) and not isinstance(other := sides[1 - position].content, LTS):
+            sides[position] = comparison.Side(name, spelled_as(lts, other, models[position].notation.has_complements))
     return comparison.check(sides, decide, settings.bound, settings.max_states, hiding=bool(settings.hide))
 
 

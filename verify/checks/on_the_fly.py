@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from verify.kernels.threads import each
 from verify.model.errors import InputError, LimitReached
+from verify.model.hiding import remainder
 from verify.model.lts import LTS
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Verdict
 from verify.notations.notation import Document, Exploration
-from verify.systems.spaces import composed, exploration, matches
+from verify.systems.spaces import composed, exploration
 
 if TYPE_CHECKING:
     from verify.graphs.quotient import Bisimilarity
@@ -68,7 +69,7 @@ def _finished(space: Exploration | LTS, settings: Settings, shortcuts: Shortcuts
     if isinstance(space, LTS):
         return space
     if shortcuts.reduction and space.is_reducible and not space.complete:
-        return space.reduced(shortcuts.reduction, lambda action: any(matches(name, action) for name in settings.hide))
+        return space.reduced(shortcuts.reduction, lambda action: remainder(action, settings.hide) is None)
     return space.explored()
 
 

@@ -1,6 +1,7 @@
 """The `verify` program, from its words to what it prints and its exit status."""
 
 import os
+import re
 import sys
 from contextlib import redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any
@@ -38,11 +39,10 @@ class Commands(click.Group):
 
         def answer(json: bool, report: str | None, **_: Any) -> int:
             from verify.cli.progress import shown_on_terminal
+            from verify.text.outputs import PAGE, require_replaceable
 
             if report:
-                from verify.report.pictures import require_page
-
-                require_page(report)
+                require_replaceable(report, PAGE)
             with shown_on_terminal(), redirect_stdout(sys.stderr):  # Z3 prints if it cannot load.
                 result = _run(calls.call_of(command, click.get_current_context()))
                 if report:
@@ -95,7 +95,8 @@ def program() -> None:
 def run(words: list[str]) -> int:
     """Do what the words ask, and return the exit status."""
     try:
-        return int(program.main(words, "verify", standalone_mode=False))
+        # Click would take `-:Name`, a model on standard input, for an option.
+        return int(program.main([re.sub(r"\A-:", "<stdin>:", word) for word in words], "verify", standalone_mode=False))
     except (click.Abort, KeyboardInterrupt):
         return EXIT_INTERRUPTED
     except click.UsageError as error:
@@ -109,6 +110,10 @@ def run(words: list[str]) -> int:
     except Exception as error:
         if is_shortage(error):
             return end_with(unknown(SHORTAGE), words)
+        if isinstance(error, OSError) and not {"-h", "--help", "--version"}.isdisjoint(words):
+            with suppress(InputError):
+                say("", end="")  # Click prints these itself, and what it could not write is still waiting.
+            return _refuse(InputError(f"cannot write the result: {error.strerror}"), words)
         sys.excepthook(type(error), error, error.__traceback__)
         return end_with(bug(repr(error)), words)
 

@@ -1,7 +1,7 @@
 """Reads and writes guards."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -15,7 +15,8 @@ from verify.model.source import Source, Span
 from verify.text.expressions import ExpressionBuilder
 
 _WORD = r"[\w\u0300-\u036f\u0900-\u0eff]+"
-_KEYWORDS = ("and", "or", "not", "else", "true", "false")
+_TRUTHS = ("true", "false", "True", "False", "TRUE", "FALSE")
+_KEYWORDS = ("and", "or", "not", "else", *_TRUTHS)
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _SPELLINGS = {"||": "or", "&&": "and", "!": "not", "=": "==", "≠": "!=", "≤": "<=", "≥": ">="}
 _LEVELS = {"or": 0, "and": 1, "not": 2, **dict.fromkeys(_COMPARISONS, 3), "+": 4, "-": 4, "*": 5, "/": 5, "%": 5}
@@ -23,9 +24,9 @@ _TIGHTEST = 6
 _MOST_DIGITS = 1000
 
 
-def parse(at: Span) -> Expression:
+def parse(at: Span, conditions: Container[str] = ()) -> Expression:
     """The guard whose text is this stretch of a line."""
-    reader = _Guard(at)
+    reader = _Guard(at, conditions)
     guard: Expression = reader.flattened(reader.parse(), ("and", "or"), ("+", "-", "*", "/", "%"))
     return guard
 
@@ -81,9 +82,9 @@ class _Guard(ExpressionBuilder):
         "$END": "an operator or the end of the guard",
     }
 
-    def __init__(self, whole: Span) -> None:
+    def __init__(self, whole: Span, conditions: Container[str]) -> None:
         super().__init__(Source(whole.source.path, whole.text[whole.column - 1 :][: whole.length]))
-        self.whole = whole
+        self.whole, self.conditions = whole, conditions
 
     def at(self, token: Token) -> Span:
         return Span(self.whole.source, self.whole.line, self.whole.column + (token.column or 1) - 1, len(token))
@@ -113,8 +114,8 @@ class _Guard(ExpressionBuilder):
         return Field(_unquoted(message), _unquoted(name), self.at(text))
 
     def name(self, word: Token) -> Expression:
-        if word in ("true", "false"):
-            return Literal(word == "true", Sort.BOOL, self.at(word))
+        if word in _TRUTHS and (word.islower() or word not in self.conditions):
+            return Literal(word.lower() == "true", Sort.BOOL, self.at(word))
         return Else(self.at(word)) if word == "else" else ConditionName(_unquoted(word), self.at(word))
 
 

@@ -13,12 +13,15 @@ from verify.model.settings import File, Settings
 from verify.model.source import Source
 from verify.notations import table
 from verify.notations.notation import Document, ProcessNotation
-from verify.text.files import read_source, source_of
+from verify.text.files import STANDARD_INPUT, read_source, source_of
 
 Given = Document | LTS | File
 """What the public functions accept for a model."""
 
-_remembered: ContextVar[dict[tuple[str, Path], Document] | None] = ContextVar("remembered", default=None)
+STANDARD_INPUT_NAMES = (STANDARD_INPUT, "<stdin>")
+
+_remembered: ContextVar[dict[tuple[str, Path, str | None], Document] | None] = ContextVar("remembered", default=None)
+_format: ContextVar[str | None] = ContextVar("format", default=None)
 _noted: ContextVar[list[Document] | None] = ContextVar("noted", default=None)
 
 
@@ -49,6 +52,8 @@ def load(given: Given) -> Document:
 def file_and_pick(path: str) -> tuple[str, str | None]:
     """The two parts of `FILE:Name`. A colon may also be part of a file's name."""
     file, _, name = path.rpartition(":")
+    if file in STANDARD_INPUT_NAMES:
+        return STANDARD_INPUT, name or None
     if not os.access(path, os.F_OK) and (Path(file).suffix.lower() in table.EXTENSIONS or os.access(file, os.F_OK)):
         return file, name or None
     return path, None
@@ -56,9 +61,7 @@ def file_and_pick(path: str) -> tuple[str, str | None]:
 
 def parse(text: str, format: str = "ccs", *, path: str | None = None) -> Document:
     """Read a model from a string. `format` is a file extension, and `path` the name that messages use."""
-    if f".{format}" not in table.EXTENSIONS:
-        known = [extension[1:] for extension in table.EXTENSIONS]
-        raise InputError(f"no format is named '{format}'{suggestion(format, known)}")
+    format = _known(format)
     name = path or "<text>"
     name += "" if name.lower().endswith(f".{format}") else f".{format}"
     source = source_of(name, text.removeprefix("\ufeff"))
@@ -66,7 +69,7 @@ def parse(text: str, format: str = "ccs", *, path: str | None = None) -> Documen
 
 
 def document_of(source: Source) -> Document:
-    notation = table.notation_of(source)
+    notation = table.notation_of(source, _format.get())
     return Document(source.path, notation, notation.parse(source))
 
 
@@ -82,20 +85,22 @@ def noting_models() -> Iterator[list[Document]]:
 
 
 @contextmanager
-def reading_once() -> Iterator[None]:
-    """Within this block each file is parsed once, however many checks name it."""
-    token = _remembered.set({})
+def reading_once(format: str | None = None) -> Iterator[None]:
+    """Within this block each file is parsed once, however often it is named. `format` is that of `--format`."""
+    named, known = _format.set(_known(format) if format else _format.get()), _remembered.get()
+    remembering = _remembered.set({} if known is None else known)
     try:
         yield
     finally:
-        _remembered.reset(token)
+        _remembered.reset(remembering)
+        _format.reset(named)
 
 
 def _read_once(path: str) -> Document:
     remembered = _remembered.get()
     if remembered is None:
         return _read(path)
-    key = (path, Path(path).absolute())
+    key = (path, Path(path).absolute(), _format.get())
     if key not in remembered:
         remembered[key] = _read(path)
     return remembered[key]
@@ -104,4 +109,14 @@ def _read_once(path: str) -> Document:
 def _read(path: str) -> Document:
     if notation := table.by_extension(path):
         return Document(path, notation, notation.read(path))
-    return document_of(read_source(path))
+    source = read_source(path)
+    if Path(path).is_file():
+        return document_of(source)
+    return replace(document_of(source), source=source)  # A pipe cannot be read again for a report.
+
+
+def _known(format: str) -> str:
+    format, known = format.lower().removeprefix("."), [extension[1:] for extension in table.EXTENSIONS]
+    if format not in known:
+        raise InputError(f"no format is named '{format}'{suggestion(format, known)}")
+    return format

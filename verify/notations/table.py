@@ -8,16 +8,27 @@ from typing import NamedTuple
 from verify.model.errors import InputError, listing
 from verify.model.source import Source
 from verify.notations.notation import Notation
+from verify.text.files import model_name
+from verify.text.outputs import FileKind
 
 
 class Entry(NamedTuple):
-    """`folder` has a module `notation` with a `NOTATION`. A file of no known extension is matched against `content`."""
+    """`folder` has a module `notation` with a `NOTATION`.
+
+    A file of no known extension is in this notation if it matches `content`; or, unless `--format` says otherwise,
+    if it matches `likely`.
+    """
 
     folder: str
     title: str
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     content: str = ""
+    likely: str = ""
+
+    @property
+    def kind(self) -> FileKind:
+        return FileKind(f"a file of {self.title}", self.reads or (() if self.content else self.writes), self.content)
 
     @property
     def notation(self) -> Notation:
@@ -29,12 +40,15 @@ def _xml_root(name: str) -> str:
     return rf"\A(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?{name}\b"
 
 
+_DEFINITION = r"^[ \t]*(?:agent |proc )?[ \t]*[^\W\d][\w'-]*(?:\[[^]\n]*\])?[ \t]*:?=[^=\n]*[.+|]"
+_INITIAL = r"\A(?=.*?^[ \t]*initial[ \t]+\S).*?->"
+
 NOTATIONS = (
-    Entry("aut", "Aldebaran", reads=(".aut",), writes=(".aut",)),
+    Entry("aut", "Aldebaran", reads=(".aut",), writes=(".aut",), likely=r"(?i)\A\s*des\s*\("),
     Entry("bpel", "BPEL", reads=(".bpel",), content=_xml_root("process")),
-    Entry("ccs", "CCS", reads=(".caal", ".ccs", ".cwb"), writes=(".ccs",)),
+    Entry("ccs", "CCS", reads=(".caal", ".ccs", ".cwb"), writes=(".ccs",), likely=_DEFINITION),
     Entry("ebbp", "ebBP", reads=(".ebbp",), content=_xml_root("ProcessSpecification")),
-    Entry("automata", "automata", reads=(".fsa", ".gfsa", ".sts"), writes=(".fsa", ".gfsa", ".sts")),
+    Entry("automata", "automata", reads=(".fsa", ".gfsa", ".sts"), writes=(".fsa", ".gfsa", ".sts"), likely=_INITIAL),
     Entry("itaca", "an ITACA interface", content=_xml_root("interface")),
     Entry("machines", "communicating machines", writes=(".txt",), content=r"^\s*\.outputs\b"),
     Entry("promela", "Promela", writes=(".pml",)),
@@ -46,19 +60,20 @@ EXTENSIONS = (*READERS, ".txt", ".xml")
 
 
 def by_extension(path: str) -> Notation | None:
-    entry = READERS.get(Path(path).suffix.lower())
+    entry = READERS.get(Path(model_name(path)).suffix.lower())
     return entry.notation if entry else None
 
 
-def notation_of(source: Source) -> Notation:
+def notation_of(source: Source, format: str | None = None) -> Notation:
+    """By its name, else by its content, else by `format`, else by what it looks like."""
     if notation := by_extension(source.path):
         return notation
-    recognisable = [entry for entry in NOTATIONS if entry.content]
-    for entry in recognisable:
-        if re.search(entry.content, source.text, re.DOTALL | re.MULTILINE):
-            return entry.notation
-    *first, last = (entry.title for entry in recognisable)
-    raise InputError(
-        f"cannot tell the format of {source.path}: it is not {', '.join(first)} or {last}, "
-        f"and its name ends in none of {listing(READERS, len(READERS))}"
-    )
+    flags = re.DOTALL | re.MULTILINE
+    certain = (entry for entry in NOTATIONS if entry.content and re.search(entry.content, source.text, flags))
+    if entry := next(certain, None) or READERS.get(f".{format}"):
+        return entry.notation
+    likely = [entry for entry in NOTATIONS if entry.likely and re.search(entry.likely, source.text, flags)]
+    if len(likely) == 1:
+        return likely[0].notation
+    known = listing((extension[1:] for extension in READERS), len(READERS), last=" or ")
+    raise InputError(f"cannot tell the format of {source.path} from its name or its content; --format takes {known}")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from verify.graphs.stepwise import Explored, Stepwise
 from verify.model.automaton import Party, Transition
 from verify.model.errors import InputError, LimitReached, listing
+from verify.model.hiding import matches
 from verify.model.lts import LTS, TAU
 from verify.model.settings import Settings
 from verify.model.source import Source
@@ -20,8 +21,8 @@ from verify.report.diagram import Budget, Diagram
 from verify.report.timeline import tracks
 from verify.semantics.party import party_lts
 from verify.systems.conversion import Conversion
-from verify.systems.spaces import can_be_viewed, composed, exploration, is_choreography, matches, observed_alone
-from verify.text.files import read_source, require_writable
+from verify.systems.spaces import can_be_viewed, composed, exploration, is_choreography, observed_alone
+from verify.text.files import read_source
 
 _AS_WRITTEN = Settings(max_states=100_000)
 _DRAWN_OPTIONS = ("hide", "final", "silent", "replace", "bound", "choreography", "map")
@@ -77,14 +78,6 @@ def exhibits(models: Sequence[Document], options: Mapping[str, Any]) -> stage.Ex
     more = {model.path for model in files if model.notation.has_text} - {source.path for source in sources}
     formula = str(options.get("formula", ""))
     return stage.Exhibits(sources, _systems(distinct, settings), _parties(distinct, settings), formula, more)
-
-
-def require_page(path: str) -> None:
-    """A forgotten name, as in `--report a.ccs`, must not cost the user a file."""
-    require_writable(path)
-    target = Path(path).resolve()
-    if target.is_file() and target.stat().st_size and target.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"the report would overwrite {path}; give it a name that ends in .html")
 
 
 def _sources(models: Sequence[Document]) -> Iterator[Source]:

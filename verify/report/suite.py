@@ -1,18 +1,15 @@
 """The reports of a suite: as one verdict, as JUnit XML and as SARIF."""
 
-import json
-import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from verify.model.errors import counted, listing
 from verify.model.suite import Report, Status, case_names
 from verify.model.verdict import Detail, Listing, Outcome, Remark, Section, Table, Verdict, Witness
+from verify.report import sarif
 from verify.report.text import printable
 
 _COUNTED_AS = {
@@ -24,10 +21,13 @@ _COUNTED_AS = {
     Status.SKIPPED: "not run",
 }
 _RULES = {
-    Status.FAILED: ("error", "A check did not give the expected result."),
-    Status.MALFORMED: ("error", "A check could not be read, or does more than check."),
-    Status.UNFINISHED: ("error", "A check ended without a verdict."),
-    Status.SKIPPED: ("warning", "A query is of a kind that cannot be run."),
+    status: sarif.Rule(str(status), level, summary, advice)
+    for status, level, summary, advice in (
+        (Status.FAILED, "error", "A check did not give the expected result.", "Mend the model, or else the check."),
+        (Status.MALFORMED, "error", "A check could not be read, or does more than check.", "Correct its line."),
+        (Status.UNFINISHED, "error", "A check ended without a verdict.", "Raise the limit that its message names."),
+        (Status.SKIPPED, "warning", "A query is of a kind that cannot be run.", "Rewrite it, or leave it out."),
+    )
 }
 _JUNIT_TAGS = {
     Status.FAILED: "failure",
@@ -100,39 +100,14 @@ def junit(reports: Sequence[Report]) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
-def sarif(reports: Sequence[Report]) -> str:
-    """SARIF 2.1.0: a result at the line of each check that did not pass, related to the lines of its findings."""
-    rules = [
-        {"id": str(status), "shortDescription": {"text": text}, "defaultConfiguration": {"level": level}}
-        for status, (level, text) in _RULES.items()
-    ]
-    results = [_result(report) for report in reports if report.status in _RULES]
-    run = {"tool": {"driver": {"name": "verify", "rules": rules}}, "results": results}
-    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
-    return json.dumps(log, indent=2) + "\n"
+def sarif_log(reports: Sequence[Report]) -> str:
+    """A result at the line of each check that did not pass, related to the lines of its findings."""
+    return sarif.log(_RULES.values(), (_result(report) for report in reports if report.status in _RULES))
 
 
-def _result(report: Report) -> dict[str, Any]:
+def _result(report: Report) -> sarif.Result:
     check = report.check
     # A place may be in a formula or in a project's embedded source, neither of which a viewer can open.
     related = [(check.folder / name, line) for name, line in report.places if (check.folder / name).is_file()]
-    return {
-        "ruleId": str(report.status),
-        "level": _RULES[report.status][0],
-        # SARIF reads a bracket as the start of a link, and a brace as that of a placeholder.
-        "message": {"text": re.sub(r"[\[\]]", r"\\\g<0>", re.sub("[{}]", r"\g<0>\g<0>", _told(report)))},
-        "locations": [_location(Path(check.file), max(1, check.line))],
-        "relatedLocations": [{"id": index, **_location(*place)} for index, place in enumerate(related)],
-    }
-
-
-def _told(report: Report) -> str:
-    return f"{report.check.text}\n{report.explanation}"
-
-
-def _location(path: Path, line: int) -> dict[str, Any]:
-    """Code hosts look for a file from the top of the checkout, which is where their jobs run."""
-    path = Path(os.path.normpath(path.absolute()))
-    is_inside = path.is_relative_to(Path.cwd())
-    uri = quote(os.fsencode(path.relative_to(Path.cwd()).as_posix())) if is_inside else path.as_uri()
-    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}
+    at = (Path(check.file), max(1, check.line))
+    return sarif.Result(_RULES[report.status], f"{check.text}\n{report.explanation}", at, related)

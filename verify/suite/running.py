@@ -14,7 +14,7 @@ from verify.report import suite
 from verify.runtime import batch
 from verify.suite.finding import find
 from verify.suite.judging import Refused, judge, under_way
-from verify.text.files import require_writable, write_file
+from verify.text.files import write_file
 
 _STAGE = "Running, checks"
 
@@ -37,8 +37,9 @@ def check(
     for file in dict.fromkeys(check.file for check in checks):
         if Path(file).resolve() in under_way.get():
             raise Refused(f"{file} would run itself again, without end")
-    outputs = [(os.fspath(path), write) for path, write in ((junit, suite.junit), (sarif, suite.sarif)) if path]
-    _check_outputs([path for path, _ in outputs], checks)
+    outputs = [(os.fspath(path), write) for path, write in ((junit, suite.junit), (sarif, suite.sarif_log)) if path]
+    if len({Path(path).resolve() for path, _ in outputs}) < len(outputs):
+        raise InputError("--junit and --sarif name the same file")
     if scheduler is None:
         verdict = suite.verdict(reports := _here(checks, jobs, timeout))
     else:
@@ -72,16 +73,3 @@ def _on_cluster(checks: Sequence[Check], jobs: int, scheduler: str, timeout: flo
     here = iter(_here(kept, 1, timeout))
     reports = [report_of(parcel.check, next(there)) if parcel else next(here) for parcel in parcels]
     return reports, len(kept)
-
-
-def _check_outputs(paths: Sequence[str], checks: Sequence[Check]) -> None:
-    """Before the run, so that a slip costs neither its results nor a model."""
-    from verify.suite.shipping import files_of
-
-    if len({Path(path).resolve() for path in paths}) < len(paths):
-        raise InputError("--junit and --sarif name the same file")
-    for path in paths:
-        require_writable(path)
-        inputs = (check.folder / name for check in checks for name in (Path(Path(check.file).name), *files_of(check)))
-        if Path(path).exists() and any(file.exists() and file.samefile(path) for file in inputs):
-            raise InputError(f"{path} is also an input; choose another name for the output")

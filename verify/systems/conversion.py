@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from verify.graphs.quotient import Bisimilarity, minimized, tidied
+from verify.model.errors import listing
 from verify.model.lts import LTS, SILENT
 from verify.model.settings import Settings
 from verify.notations.loading import file_and_pick
@@ -70,7 +71,7 @@ class Conversion:
 
         lts, first = self.lts, self.documents[0]
         is_ccs = first.notation.has_complements
-        actions = [None if label == SILENT else _action(text, is_ccs) for label, text in enumerate(lts.actions)]
+        actions = [None if label == SILENT else action_of(text, is_ccs) for label, text in enumerate(lts.actions)]
         if any(action and str(action) != text for action, text in zip(actions, lts.actions, strict=True)):
             rule = (
                 "'a is written as !a, and a as ?a" if is_ccs else "An action without a direction is written as a send"
@@ -87,7 +88,19 @@ class Conversion:
         return System((party,))
 
 
-def _action(text: str, is_ccs: bool) -> "Action":
+def spelled_as(lts: LTS, system: "System", is_ccs: bool) -> LTS:
+    """The state space, with each label as `convert` would write it for a party, if a lone party has it so."""
+    theirs = {str(action) for action in system.parties[0].actions} if len(system.parties) == 1 else set()
+    spellings = {label: str(action_of(label, is_ccs)) for label in lts.actions[1:] if label not in theirs}
+    changes = {label: new for label, new in spellings.items() if new in theirs and new not in lts.actions}
+    if not changes:
+        return lts
+    told = listing(f"{label} is {new}" for label, new in changes.items())
+    return lts.renamed([changes.get(label, label) for label in lts.actions]).assuming(f"In {lts.name}, {told}.")
+
+
+def action_of(text: str, is_ccs: bool) -> "Action":
+    """The action of a party that a label of a state space becomes."""
     from verify.model.automaton import Action, Direction
 
     if is_ccs:

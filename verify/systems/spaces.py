@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import compress
-from unicodedata import normalize
 
 import numpy as np
 
 from verify.model.errors import InputError, listing, suggestion
+from verify.model.hiding import matches, remainder
 from verify.model.lts import LTS
 from verify.model.settings import Settings
 from verify.notations.loading import load
@@ -77,7 +77,7 @@ def observed_alone(lts: LTS, settings: Settings) -> LTS:
     """One of the systems of a check, after `--hide` and `--final`. A name may be meant for another of them."""
 
     def own(names: Sequence[str]) -> list[str]:
-        return [name for name in names if any(matches(name, action) for action in lts.actions[1:])]
+        return [name for name in names if _named(name, lts.actions[1:])]
 
     return observed([lts], replace(settings, hide=own(settings.hide), final=own(settings.final)))[0]
 
@@ -88,12 +88,16 @@ def observed(systems: Sequence[LTS], settings: Settings) -> list[LTS]:
         return list(systems)
     known = [action for lts in systems for action in lts.actions[1:]]
     entering = {action for name in settings.final for action in _matching("--final", name, known)}
-    hidden = {action for name in settings.hide for action in _matching("--hide", name, known)}
+    affected = {action for name in settings.hide for action in _matching("--hide", name, known)}
+    patterns = [name for name in settings.hide if not any(matches(name, action) for action in affected)]
+    left = {action: remainder(action, settings.hide, patterns) for action in affected}
     results = []
     for lts in systems:
         if settings.final and lts.final is None:
             lts = _with_final(lts, entering)
-        results.append(lts.hiding(hidden).assuming(f"Hidden: {listing(settings.hide)}.") if hidden else lts)
+        if not affected.isdisjoint(lts.actions[1:]):
+            lts = lts.renamed([left.get(action, action) for action in lts.actions])
+        results.append(lts.assuming(f"Hidden: {listing(settings.hide)}.") if affected else lts)
     return results
 
 
@@ -109,14 +113,15 @@ def _with_final(lts: LTS, actions: Collection[str]) -> LTS:
     return replace(lts, final=final).assuming(sentence)
 
 
-def matches(name: str, action: str) -> bool:
-    """`a` also matches `'a`, and between parties `Peer!a` and `Peer?a`."""
-    name = normalize("NFC", name)
-    return action.removeprefix("'") == name.removeprefix("'") or action.endswith((f"!{name}", f"?{name}"))
+def _named(name: str, known: Sequence[str]) -> list[str]:
+    """The name is a pattern only if it is no action's."""
+    return [action for action in known if matches(name, action)] or [
+        action for action in known if matches(name, action, as_pattern=True)
+    ]
 
 
 def _matching(option: str, name: str, known: Sequence[str]) -> list[str]:
-    found = [action for action in known if matches(name, action)]
+    found = _named(name, known)
     if not found:
         raise InputError(f"{option} names '{name}', which is not a visible action{suggestion(name, known)}")
     return found

@@ -2,6 +2,7 @@
 
 import re
 
+from verify.model.actions import canonical
 from verify.model.lts import TAU
 
 SILENT_WORDS = (TAU, "\u03c4")
@@ -20,4 +21,4 @@ def quoted(action: str) -> str:
 
 
 def unquoted(text: str) -> str:
-    return re.sub(r"\\(.)", r"\1", text[1:-1])
+    return canonical(re.sub(r"\\(.)", r"\1", text[1:-1]))

@@ -17,6 +17,9 @@ UNDECODABLE = "\ufffd"
 """Stands for bytes that are not UTF-8. Harmless in a comment, but in a name it could merge two names."""
 NOT_UTF8 = "this text is not UTF-8; save the file as UTF-8"
 
+STANDARD_INPUT = "-"
+_TYPESET = re.compile("[\ufb00-\ufb06\U0001d400-\U0001d7ff]+")
+
 draft_watchers: list[Callable[[Path], None]] = []
 """Each is told of a temporary file before it is made, so that it can be removed if this process is killed."""
 
@@ -24,7 +27,7 @@ draft_watchers: list[Callable[[Path], None]] = []
 @contextmanager
 def opened(path: str) -> Iterator[BinaryIO]:
     try:
-        with Path(path).open("rb") as file:
+        with open(0 if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT) as file:
             yield file
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
@@ -32,7 +35,7 @@ def opened(path: str) -> Iterator[BinaryIO]:
 
 def read_source(path: str) -> Source:
     with opened(path) as file:
-        return source_of(path, decoded(file.read(), path))
+        return source_of("<stdin>" if path == STANDARD_INPUT else path, decoded(file.read(), path))
 
 
 def decoded(data: bytes, path: str) -> str:
@@ -61,6 +64,19 @@ def _declared(data: bytes) -> str:
 def source_of(path: str, text: str) -> Source:
     """Text with one spelling of line ends and of accented letters."""
     return Source(path, unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def model_name(path: str) -> str:
+    """The path without the `.txt` that Notepad adds to a name such as `model.ccs`."""
+    return re.sub(r"(?i)(\.[a-z]+)\.txt\Z", r"\1", path)
+
+
+def plain_letters(text: str) -> str:
+    """With ordinary letters for the ligatures and mathematical letters of a typeset paper.
+
+    Subscripts and the like stay, since they may be all that tells two names apart.
+    """
+    return text if text.isascii() else _TYPESET.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
 
 
 def require_writable(path: str) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -12,7 +13,7 @@ from lark.lexer import PatternStr
 
 from verify.model.errors import InputError, listing
 from verify.model.source import Source, Span
-from verify.text.files import NOT_UTF8, UNDECODABLE
+from verify.text.files import NOT_UTF8, UNDECODABLE, plain_letters
 
 _building: ContextVar["Builder"] = ContextVar("building")
 _parsers: dict[type["Builder"], Lark] = {}
@@ -34,7 +35,8 @@ class Builder:
     """A notation whose tokens mean the same everywhere starts sooner with `basic`, which compiles one pattern."""
 
     def __init__(self, source: Source) -> None:
-        self.source = source
+        text = plain_letters(source.text)
+        self.source = source if text == source.text else replace(source, text=text)
 
     def at(self, token: Token) -> Span:
         return Span(self.source, token.line or 1, token.column or 1, len(token))

@@ -16,6 +16,14 @@ Element: TypeAlias = etree._Element
 
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^<>]*\?>")
 _MARKUP = re.compile(r"<(?:!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|\?.*?(?:\?>|\Z)|(!ENTITY|[^\s/!?<>]+))", re.S)
+_LONGEST_LINE = 2000
+_AFTER_TEXT = r"""(?:=\s*"[^"<>]*|=\s*'[^'<>]*|(?:>|^)\s*[^<>\s][^<>]*)"""
+_NO_TAG = r"(?![/!?]|[\w:.-]+(?:/?>|\s+[\w:.-]+=))"
+_SLIPS = {
+    r"<[\w/][^<>]*?([\xa0\u2000-\u200a\u202f])": "this is a no-break or other special space; type a plain one here",
+    rf"{_AFTER_TEXT}(<){_NO_TAG}": "a less-than sign in text must be written &lt;",
+    r"(&)(?!#?\w+;)": "an ampersand in text must be written &amp;",
+}
 
 
 class Document:
@@ -60,6 +68,16 @@ def namespace(element: Element) -> str:
     return element.tag.rpartition("}")[0][1:]
 
 
+def _slip(at: Span) -> InputError | None:
+    """A common cause, if one stands on the line of the parser's complaint."""
+    for pattern, message in _SLIPS.items():
+        if found := re.search(pattern, at.text[:_LONGEST_LINE]):
+            return InputError(
+                f"this is not well-formed XML: {message}", Span(at.source, at.line, found.start(1) + 1, 1)
+            )
+    return None
+
+
 def _parsed(source: Source) -> Element:
     """The parser recovers, so that a namespace need not be a URI; every other complaint is an error."""
     parser = etree.XMLParser(
@@ -83,7 +101,7 @@ def _parsed(source: Source) -> Element:
         if problem.message.startswith("Excessive depth"):
             raise InputError("elements nest more than 2,048 levels deep here; give this part a flatter form", at)
         if problem.level_name != "WARNING" and problem.type_name != "WAR_NS_URI":
-            raise InputError(f"this is not well-formed XML: {problem.message.strip()}", at)
+            raise _slip(at) or InputError(f"this is not well-formed XML: {problem.message.strip()}", at)
     if root is None:
         raise InputError("this is not well-formed XML: it has no element", Span(source, 1))
     return root

@@ -14,15 +14,23 @@ import numpy as np
 import webencodings
 
 from verify.kernels.graph import group_by, group_starts
+from verify.model.actions import canonical
 from verify.model.errors import InputError, counted, listing
 from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints, Origin
 from verify.model.progress import tick
 from verify.model.source import Source, Span
 from verify.model.steps import State, Step
-from verify.notations.aut import scanner as aut_scanner
-from verify.text.files import NOT_UTF8, UNDECODABLE, opened
+from verify.notations.aut import scanner
+from verify.text.actions import SILENT_WORDS
+from verify.text.files import NOT_UTF8, UNDECODABLE, opened, plain_letters
 
 _HEADER = re.compile(rb"\s*des\s*\(\s*(\d{1,30})\s*,\s*(\d{1,30})\s*,\s*(\d{1,30})\s*\)\s*", re.IGNORECASE)
+_DISTRIBUTION = re.compile(r"\d\s+\d+\s*/\s*\d+\s+\d+\s*\)\s*$")
+_PROBABILISTIC = "this transition has several targets with their chances, but probabilistic systems are not supported"
+_SPACES = re.compile("[\xa0\u2000-\u200a\u202f]")
+_CURLY_QUOTES = re.compile("[\u201c\u201d\u201e](.*)[\u201c\u201d]")
+_INNER_QUOTE = "\uff02"
+"""A full-width quotation mark. It stands for a plain one where mCRL2 would take that for the end of the label."""
 _CHUNK = 1 << 19
 _SHORTEST_LINE = len("(0,a,0)\n")
 
@@ -84,17 +92,17 @@ def with_silent(lts: LTS, silent: Sequence[str]) -> LTS:
 def write(lts: LTS) -> Iterator[bytes]:
     """`lts` should have no unused visible action."""
     visible = lts.actions[1:]
-    if TAU in visible or any("\n" in action or "\r" in action for action in visible):
+    if any(word in visible for word in SILENT_WORDS) or any("\n" in action or "\r" in action for action in visible):
         raise InputError("an .aut file cannot hold a visible action that is named 'tau' or has a line break")
     # Only a `tau` elsewhere in the file keeps `i` visible, so an unreachable state supplies one.
     marker = "i" in visible and not (lts.labels == SILENT).any()
     yield f"des ({lts.initial},{lts.transitions + marker},{lts.states + marker})\n".encode()
-    spellings = [f',"{action}",'.encode() for action in lts.actions]
+    spellings = [f",{_spelling(action)},".encode() for action in lts.actions]
     text, starts = bytearray(b"".join(spellings)), np.cumsum([0, *map(len, spellings)], dtype=np.int64)
     sources = lts.sources()
     for start in range(0, lts.transitions, _CHUNK):
         part = slice(start, start + _CHUNK)
-        yield aut_scanner.lines(sources[part], lts.labels[part], lts.targets[part], text, starts)
+        yield scanner.lines(sources[part], lts.labels[part], lts.targets[part], text, starts)
         tick("Writing transitions", start, lts.transitions)
     if marker:
         yield f'({lts.states},"{TAU}",{lts.states})\n'.encode()
@@ -104,21 +112,22 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
     blocks = _whole_lines(chunks)
     header, first_block = _header(path, blocks)
     initial, transitions, states = _counts(header)
-    scanner = aut_scanner.Scanner(states, min(transitions, size // _SHORTEST_LINE))
+    reader = scanner.Scanner(states, min(transitions, size // _SHORTEST_LINE))
     for block in chain([first_block], blocks):
-        if block and not scanner.scan(block, len(block)):
-            line = header.line + 1 + scanner.count + len(scanner.blank_lines)
-            problem = aut_scanner.PROBLEMS[scanner.problem]
+        if block and not reader.scan(block, len(block)):
+            line = header.line + 1 + reader.count + len(reader.blank_lines)
+            problem = scanner.PROBLEMS[reader.problem]
             if "range" in problem:
                 problem += f": the header gives {counted(states, 'state')}, numbered from 0"
-            raise InputError(problem, _place(path, block, scanner.position, line))
-        tick("Reading transitions", scanner.count, transitions)
-    if scanner.count != transitions:
-        way = "the file may be cut short" if scanner.count < transitions else "correct the header"
-        found = f"the header promises {counted(transitions, 'transition')}, but the file has {scanner.count:,}"
+            at = _place(path, block, reader.position, line)
+            raise InputError(_PROBABILISTIC if _DISTRIBUTION.search(at.text) else problem, at)
+        tick("Reading transitions", reader.count, transitions)
+    if reader.count != transitions:
+        way = "the file may be cut short" if reader.count < transitions else "correct the header"
+        found = f"the header promises {counted(transitions, 'transition')}, but the file has {reader.count:,}"
         raise InputError(f"{found}; {way}", header)
 
-    sources, labels, targets = scanner.transitions()
+    sources, labels, targets = reader.transitions()
     numbers = None
     states = max(initial, int(sources.max(initial=0)), int(targets.max(initial=0))) + 1
     if states > 2 * transitions + 1:  # Memory follows what the file holds, and not how high it counts.
@@ -128,17 +137,17 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
     offsets, order = _by_source(sources, states)
     if order is not None:
         labels, targets = labels[order], targets[order]
-    names = scanner.names()
+    names = reader.names()
     written = LTS(offsets, labels, targets, tuple(names), initial, name=path)
-    lts = replace(written, origin=Lines(path, header.line, scanner.blank_lines, written, order, numbers))
-    return lts if all(map(str.isascii, names)) else _normalised(lts)
+    lts = replace(written, origin=Lines(path, header.line, reader.blank_lines, written, order, numbers))
+    return lts if (spelled := "".join(names)).isascii() and "|" not in spelled else _normalised(lts)
 
 
 def _whole_lines(chunks: Iterable[str]) -> Iterator[bytearray]:
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     pending = bytearray()
     for chunk in chunks:
-        text = newlines.decode(chunk).encode(errors="replace")
+        text = newlines.decode(chunk if chunk.isascii() else _SPACES.sub(" ", chunk)).encode(errors="replace")
         end = text.rfind(b"\n") + 1
         pending += memoryview(text)[:end]
         if end:
@@ -185,8 +194,22 @@ def _by_source(sources: Ints, states: int) -> tuple[Ints, Ints | None]:
 
 
 def _normalised(lts: LTS) -> LTS:
-    """Give accented letters one spelling, as in every other format."""
+    """Give each label one spelling, however it was typed or pasted."""
     for label, action in enumerate(lts.actions):
         if UNDECODABLE in action:
             raise InputError(NOT_UTF8, lts.step(int(np.argmax(lts.labels == label))).places[0])
-    return lts.renamed([unicodedata.normalize("NFC", action) for action in lts.actions])
+    return lts.renamed(list(map(_meaning, lts.actions)))
+
+
+def _meaning(label: str) -> str | None:
+    label = plain_letters(unicodedata.normalize("NFC", label)).replace(_INNER_QUOTE, '"')
+    if quoted := _CURLY_QUOTES.fullmatch(label):
+        label = quoted[1]
+    return None if label in SILENT_WORDS else canonical(label)
+
+
+def _spelling(action: str) -> str:
+    """mCRL2 reads a quoted label up to its next quote, and a bare one up to its next comma, without its blanks."""
+    if '"' in action and not re.search(r'\A"|[\s,]', action):
+        return action
+    return '"' + action.replace('"', _INNER_QUOTE) + '"'

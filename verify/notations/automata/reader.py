@@ -5,7 +5,7 @@ state that both sends and receives. Guards go to their own parser, which is impo
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import ClassVar, TypeVar
@@ -17,6 +17,7 @@ from verify.model.errors import InputError, suggestion
 from verify.model.guards import Condition, Expression, Message, Sort, Vocabulary
 from verify.model.source import Source, Span
 from verify.notations.automata.draft import Draft
+from verify.text.files import model_name
 from verify.text.grammar import Builder
 
 KEYWORDS = ("party", "initial", "final", "lead", "follow", "message", "condition", "ack")
@@ -51,8 +52,8 @@ class _Automata(Builder):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self.is_fsa = Path(source.path).suffix.lower() == ".fsa"
-        self.draft = Draft(source, Path(source.path).stem, None)
+        self.is_fsa = Path(model_name(source.path)).suffix.lower() == ".fsa"
+        self.draft = Draft(self.source, Path(model_name(source.path)).stem, None)
         self.drafts: dict[str, Draft] = {}
         self.labels: dict[str, Action | None] = {}
         self.messages: dict[str, Message] = {}
@@ -149,7 +150,7 @@ class _Automata(Builder):
     def guard(self, token: Token) -> Expression:
         at = self.at(token)
         self._refuse_in_fsa("guards", ".gfsa", at)
-        return _expression(Span(self.source, at.line, at.column + 1, at.length - 2))
+        return _expression(Span(self.source, at.line, at.column + 1, at.length - 2), self.conditions)
 
     def needs(self, *messages: Token) -> tuple[str, ...]:
         self._refuse_in_fsa("'needs'", ".gfsa", self.at(messages[0]))
@@ -170,7 +171,7 @@ class _Automata(Builder):
         self._declare("message", self.messages, name, Message(_text(name), sorts, self.at(name)))
 
     def condition(self, name: Token, text: Token | None) -> None:
-        definition = None if text is None else _expression(self.at(text))
+        definition = None if text is None else _expression(self.at(text), self.conditions)
         self._declare("condition", self.conditions, name, Condition(_text(name), definition, self.at(name)))
 
     def acknowledgement(self, name: Token, message: Token) -> None:
@@ -218,7 +219,7 @@ def _text(name: Token) -> str:
     return re.sub(r"\\(.)", r"\1", name[1:-1]) if name[0] == '"' else str(name)
 
 
-def _expression(at: Span) -> Expression:
-    from verify.data import syntax as guards
+def _expression(at: Span, conditions: Container[str]) -> Expression:
+    from verify.data import syntax
 
-    return guards.parse(at)
+    return syntax.parse(at, conditions)

@@ -12,6 +12,7 @@ from verify.notations.ccs.program import Program, program
 from verify.notations.ccs.space import Space
 from verify.notations.ccs.terms import Specification
 from verify.notations.notation import Document, Export, ProcessNotation
+from verify.text.files import model_name
 
 if TYPE_CHECKING:
     from verify.graphs.stepwise import Stepwise
@@ -79,7 +80,7 @@ class Ccs(MeansCcs):
 
 
 def _is_project(source: Source) -> bool:
-    return source.path.lower().endswith(".caal")
+    return model_name(source.path).lower().endswith(".caal") or source.text.lstrip().startswith("{")
 
 
 NOTATION = Ccs()
