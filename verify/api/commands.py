@@ -47,7 +47,7 @@ PREORDERS = (*_TWO_WAY, "failures", "failures-divergences")
 MOST_DIGITS = 12
 
 _SYSTEM = (_models("system"),)
-_LINKS = ("open", "wire")
+_LINKS = ("open", "closed", "wire", "allow_fault")
 _EFFORT = Option(
     "effort", Kind.INTEGER, "How many states and transitions a search for a shorter script may look at.", "N", least=0
 )

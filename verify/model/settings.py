@@ -23,6 +23,8 @@ class Settings:
     adapter: str | None = None
     evidence: Sequence[str] = ()
     open: Sequence[str] = ()
+    closed: Sequence[str] = ()
+    allow_fault: Sequence[str] = ()
     wire: Mapping[str, str] = field(default_factory=dict)
     choreography: File | None = None
     map: File | None = None

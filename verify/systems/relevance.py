@@ -16,6 +16,8 @@ _SUBJECTS = {
     "evidence": "parties",
     "adapter": "parties",
     "open": "BPEL processes",
+    "closed": "BPEL processes",
+    "allow_fault": "BPEL and BPMN processes",
     "wire": "BPEL processes",
     "choreography": "BPEL processes",
     "map": "a BPEL process with a choreography",

@@ -59,12 +59,24 @@ def test_an_operation_that_the_partner_lacks_blocks():
     )
 
 
-def test_the_environment_speaks_only_where_it_is_addressed_or_open():
-    silent = system(Client=seq(call("ask"), get("news", link="feed")), Server=SERVER)
-    assert verify.deadlock(*silent).verdict == "fails"
-    assert verify.deadlock(*silent, open=["feed"]).holds
-    asking = seq(call("ask"), send("subscribe", link="feed"), get("news", link="feed"))
-    assert verify.deadlock(*system(Client=asking, Server=SERVER)).holds
+def test_the_environment_speaks_on_an_unserved_link_unless_it_is_closed():
+    listening = system(Client=seq(call("ask"), get("news", link="feed")), Server=SERVER)
+    assert verify.deadlock(*listening).holds
+    assert verify.deadlock(*listening, closed=["feed"]).verdict == "fails"
+    assert verify.deadlock(listening[0], closed=["Client.feed"]).verdict == "fails"
+
+
+def test_a_link_belongs_to_whoever_sends_its_first_message():
+    shop = seq(start("order", "u"), get("paid", link="u"), get("thanks", link="u"))
+    assert verify.deadlock(*system(Shop=shop, Bank=send("paid"))).holds
+    assert verify.deadlock(*system(Shop=shop, Bank=send("order"))).verdict == "fails"
+    assert verify.deadlock(*system(Shop=shop, Bank=send("order")), open=["u"]).holds
+
+
+def test_the_environment_does_not_start_a_process_that_a_given_one_starts():
+    on = [get(name, "<empty/>", link=name, element="onMessage") for name in ("job", "admin")]
+    server = tag("pick", *on, createInstance="yes")
+    assert verify.ltl(*system(Client=send("job"), Server=server), formula="G !admin").holds
 
 
 def test_the_environment_starts_what_no_process_can():

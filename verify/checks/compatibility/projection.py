@@ -100,7 +100,8 @@ def _facing(own: Side, other: Side, namesakes: Namesakes) -> set[str]:
     if len(peers) < 2:
         return peers
     mirrored = {(link.type, link.partner_role, link.own_role) for link in other.links.values() if link.type}
-    evident = {peer for peer in peers if peer.casefold() == partner.casefold() or own.links.get(peer) in mirrored}
+    opposite = {name for name, link in own.links.items() if link[:3] in mirrored}
+    evident = {peer for peer in peers if peer.casefold() == partner.casefold() or peer in opposite}
     facing = evident | _sharing(own, other, peers, evident, namesakes)
     if not facing:
         return peers

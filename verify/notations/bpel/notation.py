@@ -15,7 +15,7 @@ from verify.notations.notation import Document, PartyNotation
 
 
 class Bpel(PartyNotation):
-    options = PartyNotation.options | {"open", "wire", "choreography", "map"}
+    options = PartyNotation.options | {"open", "closed", "allow_fault", "wire", "choreography", "map"}
     wires = True
     knows_parameters = False
 
@@ -27,6 +27,7 @@ class Bpel(PartyNotation):
         deployment = system.Deployment(
             wires=settings.wire,
             open=settings.open,
+            closed=settings.closed,
             bound=settings.bound,
             max_states=settings.max_states,
             single=settings.adapter is not None,

@@ -1,6 +1,6 @@
 """Gives each message of a process its peer.
 
-The party remembers who called it, where several can, and on which links it has addressed the environment.
+The party remembers who called it, where several can.
 """
 
 from collections import defaultdict
@@ -21,6 +21,8 @@ from verify.notations.bpel.syntax import workflow as w
 Key = TypeVar("Key", bound=Hashable)
 Memory = frozenset[tuple[str, str, str]]
 """Triples of a link, an operation and a peer. With no operation, the last to call on that link."""
+_RUNNING = ("", "", "")
+"""In the memory of an instance that has begun, and may come back to where it waited to be started."""
 
 
 def unfolded(
@@ -56,12 +58,12 @@ def unfolded(
 
 @dataclass
 class Router:
-    """`open` is the links on which the environment may speak first, and `closed` collects where it may not."""
+    """The environment speaks on the `open` links though a process serves them, and never on the `closed` ones."""
 
     wiring: Wiring
     behaviour: Behaviour
     open: frozenset[str]
-    closed: dict[str, None]
+    closed: frozenset[str]
     outside: set[str]
     """Collects the names that stand for the environment."""
     started_by_environment: bool = False
@@ -97,24 +99,35 @@ class Router:
         return unfolded(party, start, self._moves, parts, most)[0]
 
     def is_open(self, port: Port) -> bool:
-        return bool(self.open & {port.line[1], ".".join(port.line)}) or not (port.link or self.wiring.sources(port))
+        return is_among(port, self.open) and not is_among(port, self.closed)
+
+    def sources(self, port: Port) -> list[str]:
+        """The processes that can send to a receive, or that it waits for in vain."""
+        return self.wiring.senders[port] if port.line in self._outer_lines else self.wiring.sources(port)
+
+    def hears_environment(self, port: Port) -> bool:
+        return self.is_open(port) or not (self.sources(port) or is_among(port, self.closed))
 
     def _moves(self, key: tuple[str, Memory]) -> Iterator[tuple[Transition, tuple[str, Memory]]]:
         state, memory = key
         if memory and state in self.behaviour.party.final:
             yield from self._abandoning(state, memory)
+        is_start = state in self._dormant and _RUNNING not in memory
+        memory |= {_RUNNING} if self._wakes_again else set()
         for transition, step in self.leaving[state]:
             action, activity = transition.action, step.activity
             if not (action and isinstance(activity, w.Messaging)):
-                yield transition, self._arriving(transition.target, memory)
+                yield transition, self._arriving(transition.target, key[1])
                 continue
             port = self.wiring.port(activity)
             if isinstance(activity, w.Receive):
-                routes = self._receiving(activity, port, memory)
+                routes = self._receiving(port, memory, is_start)
             else:
-                routes = self._sending(activity, port, memory, action.direction)
+                routes = self._sending(activity, port, memory)
             for peer, after in routes:
                 routed = replace(transition, action=replace(action, peer=peer or self._environment(port)))
+                if isinstance(activity, w.Receive) and not (peer or is_start):
+                    routed = replace(routed, link=port.line[1])
                 yield routed, self._arriving(transition.target, after)
 
     def _arriving(self, state: str, memory: Memory) -> tuple[str, Memory]:
@@ -141,16 +154,13 @@ class Router:
         self.outside.add(name)
         return name
 
-    def _receiving(self, receive: w.Receive, port: Port, memory: Memory) -> Iterator[tuple[str, Memory]]:
+    def _receiving(self, port: Port, memory: Memory, is_start: bool) -> Iterator[tuple[str, Memory]]:
         """An empty peer is the environment."""
-        peers = list(self.wiring.sources(port))
-        may_speak = (port.link, "", "") in memory or (self.started_by_environment and receive in self.starts)
-        if self.is_open(port) or (may_speak and not peers):
+        peers = list(self.sources(port))
+        if self.is_open(port) or (self.hears_environment(port) and (self.started_by_environment or not is_start)):
             peers.append("")
         if not peers and self.keeps_unsent:
             yield next(name for name in self.wiring.workflows if name != port.process), memory
-        elif not peers:
-            self.closed[".".join(port.line)] = None
         if len(self.wiring.servers[port.line]) + self.is_open(port) < 2 and port not in self.abandons:
             yield from ((peer, memory) for peer in peers)
             return
@@ -159,18 +169,17 @@ class Router:
             request = [(port.link, port.operation, peer)] * (port in self._answered or port in self.abandons)
             yield peer, kept.union([(port.link, "", peer)], request)
 
-    def _sending(self, send: w.Messaging, port: Port, memory: Memory, way: Direction) -> Iterator[tuple[str, Memory]]:
+    def _sending(self, send: w.Messaging, port: Port, memory: Memory) -> Iterator[tuple[str, Memory]]:
         """The peers of a send, or of the response to it."""
         if self.wiring.answers(send):
             if requests := sorted(fact for fact in memory if fact[:2] == (port.link, port.operation)):
                 yield from ((request[2], memory - {request}) for request in requests)
                 return
-            peers = self.wiring.sources(port)
+            peers = self.sources(port)
         else:
-            peers = self.wiring.targets(port)
+            is_unserved = port.line in self._outer_lines and not self.wiring.receivers.get(port)
+            peers = [] if is_unserved else self.wiring.targets(port)
         last = [peer for link, operation, peer in memory if (link, operation) == (port.link, "") and peer in peers]
-        if not peers and way is Direction.SEND and port.link in self._listening:
-            memory |= {(port.link, "", "")}
         yield from ((peer, memory) for peer in last or peers or [""])
 
     @cached_property
@@ -178,10 +187,46 @@ class Router:
         return {self.wiring.port(activity) for activity in self.wiring.owners if self.wiring.answers(activity)}
 
     @cached_property
-    def _listening(self) -> set[str]:
-        """The links on which it matters whether the environment was addressed."""
-        own = [port for port in self.wiring.receives if port.process == self.behaviour.party.name]
-        return {port.link for port in own if not self.is_open(port)}
+    def _dormant(self) -> set[str]:
+        """The states in which the process waits to be started."""
+        return set(dormant(self.behaviour.party)) if self.starts else set()
+
+    @cached_property
+    def _wakes_again(self) -> bool:
+        inside = self._dormant
+        hears = any(self.hears_environment(self.wiring.port(start)) for start in self.starts)
+        steps = self.behaviour.party.transitions
+        return hears and any(t.target in inside and (t.action or t.source not in inside) for t in steps)
+
+    @cached_property
+    def _outer_lines(self) -> set[tuple[str, str]]:
+        """The links that belong to the environment, though a process has some later message on them."""
+        wiring, party = self.wiring, self.behaviour.party
+        own = [wiring.port(activity) for activity, owner in wiring.owners.items() if owner == party.name]
+        loose = {port.line for port in own if not (wiring.senders[port] or wiring.receivers.get(port))}
+        shared = {port.line for port in own if port.line in loose and wiring.servers[port.line]}
+        return {
+            line
+            for line in shared
+            if not any(wiring.senders[p] or wiring.receivers.get(p) or wiring.is_declared(p) for p in self._first(line))
+        }
+
+    def _first(self, line: tuple[str, str]) -> Iterator[Port]:
+        """The messages with which a run can begin to use a link."""
+        reached = {self.behaviour.party.initial}
+        for state in (todo := list(reached)):
+            for transition, step in self.leaving[state]:
+                port = self.wiring.port(step.activity) if isinstance(step.activity, w.Messaging) else None
+                if port and transition.action and port.line == line:
+                    yield port
+                elif transition.target not in reached:
+                    reached.add(transition.target)
+                    todo.append(transition.target)
+
+
+def is_among(port: Port, links: Container[str]) -> bool:
+    """Whether an option names its link, alone or with its process."""
+    return port.line[1] in links or ".".join(port.line) in links
 
 
 def can_abandon(behaviour: Behaviour, request: Port, wiring: Wiring) -> bool:

@@ -1,7 +1,7 @@
 """Several processes as one system of parties, with its environment.
 
-The environment accepts every send, and answers on links where it was addressed. It speaks first only on open
-links, and to start a process that no given one can start.
+The environment accepts every send. It starts a process once if no given one can, and speaks whenever a running
+process listens on a link that no given process serves.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from verify.model.lts import DEFAULT_MAX_STATES
 from verify.notations.bpel.semantics import instances
 from verify.notations.bpel.semantics.party import Behaviour, behaviour_of
 from verify.notations.bpel.semantics.replicas import CROWDED
-from verify.notations.bpel.semantics.routing import Router, can_abandon, dormant
+from verify.notations.bpel.semantics.routing import Router, can_abandon, dormant, is_among
 from verify.notations.bpel.semantics.space import BEYOND
 from verify.notations.bpel.semantics.steps import Partners
 from verify.notations.bpel.semantics.symbols import Symbols
@@ -31,6 +31,7 @@ class Deployment:
 
     wires: Mapping[str, str] = field(default_factory=dict)
     open: Sequence[str] = ()
+    closed: Sequence[str] = ()
     bound: int = 4
     max_states: int = DEFAULT_MAX_STATES
     single: bool = False
@@ -40,14 +41,13 @@ class Deployment:
 
 def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System:
     wiring = Wiring(workflows, deployment.wires, lenient=deployment.single or len(workflows) == 1)
-    opened = _open_links(wiring, deployment.open)
+    opened, closed = _links(wiring, "open", deployment.open), _links(wiring, "closed", deployment.closed)
     behaviours, abandoned = _behaviours(wiring, deployment)
     notes = [note for behaviour in behaviours for note in behaviour.assumptions]
     if len(behaviours) == 1:
-        party = behaviours[0].party
+        party = _alone(behaviours[0], wiring, closed)
         links = frozenset(t.action.peer for t in party.transitions if t.action and t.action.peer)
         return _marked(System((party,), assumptions=tuple(notes), environment=links), behaviours)
-    closed: dict[str, None] = {}
     outside: set[str] = set()
     routers = {
         b.party.name: Router(wiring, b, opened, closed, outside, keeps_unsent=deployment.single, abandons=abandoned)
@@ -59,7 +59,7 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System
     if starting := [name for name, router in routers.items() if router.started_by_environment]:
         heading.append(f"The environment starts {listing(starting)}, once.")
     if closed:
-        heading.append(f"The environment does not speak first on {listing(closed, 20)}; --open lets it.")
+        heading.append(f"The environment is silent on {listing(sorted(closed), 20)}.")
     system = System(tuple(parties.values()), assumptions=(*heading, *notes), environment=frozenset(outside))
     return _marked(system if deployment.single else _with_instances(system, called, deployment), behaviours)
 
@@ -99,13 +99,25 @@ def _marked(system: System, behaviours: Sequence[Behaviour]) -> System:
     return replace(system, beyond=beyond, incomplete=" ".join(filter(None, reasons)))
 
 
-def _open_links(wiring: Wiring, names: Sequence[str]) -> frozenset[str]:
+def _alone(behaviour: Behaviour, wiring: Wiring, closed: frozenset[str]) -> Party:
+    """A process whose peers are its links."""
+    party, resting = behaviour.party, set(dormant(behaviour.party))
+    transitions = []
+    for transition, step in zip(party.transitions, behaviour.steps, strict=True):
+        if not (transition.action and isinstance(step.activity, w.Receive)):
+            transitions.append(transition)
+        elif not is_among(port := wiring.port(step.activity), closed):
+            transitions.append(transition if transition.source in resting else replace(transition, link=port.line[1]))
+    return replace(party, transitions=transitions)
+
+
+def _links(wiring: Wiring, option: str, names: Sequence[str]) -> frozenset[str]:
     lines = [wiring.port(activity).line for activity in wiring.owners]
     known = [*(link for _, link in lines), *map(".".join, lines)]
     opened = ["_".join(name.split()) for name in names]
     for name in opened:
         if name not in known:
-            raise InputError(f"--open names '{name}', but no process uses such a partner link{suggestion(name, known)}")
+            raise InputError(f"--{option} names '{name}', but no process uses such a link{suggestion(name, known)}")
     return frozenset(opened)
 
 
@@ -162,7 +174,7 @@ def _called(routers: Mapping[str, Router], wiring: Wiring) -> list[str]:
     while waiting := [name for name in routers if name not in running]:
         if reached := [name for name in waiting if not running.isdisjoint(callers[name])]:
             running.update(reached)
-        elif unserved := [name for name in waiting if not all(map(wiring.sources, ports[name]))]:
+        elif unserved := [name for name in waiting if any(map(routers[name].hears_environment, ports[name]))]:
             name = min(unserved, key=lambda name: bool(callers[name]))
             routers[name].started_by_environment = True
             running.add(name)

@@ -94,6 +94,10 @@ class Wiring:
             for property in use.properties
         ]
 
+    def is_declared(self, port: Port) -> bool:
+        """Whether the user or the declarations say who serves the link, so that its messages need not."""
+        return bool(self._wire(port) or self._counterparts(port))
+
     def describe(self) -> str:
         lines = dict.fromkeys(self.port(activity).line for activity in self.owners)
         served = [f"{p}.{link}={'+'.join(self.servers[p, link]) or ENVIRONMENT}" for p, link in lines]
@@ -138,7 +142,7 @@ class Wiring:
         if wires:
             return all(to == other.process and end in ("", other.link, other.operation) for (to, end), other in wires)
         own, other = self._declared(port), self._declared(receiver)
-        if own.type and own == other and own.own_role != own.partner_role:
+        if own.type and own[:3] == other[:3] and own.own_role != own.partner_role:
             return False  # Both stand on the same side of this link.
         types = [(own.type, other.type), (send.endpoint.port_type, self.receives[receiver].endpoint.port_type)]
         return not all(one and another and one != another for one, another in types)
@@ -155,19 +159,19 @@ class Wiring:
     def _counterparts(self, port: Port) -> list[str]:
         """The one process that declares the other side of this link, and has no other partner for it."""
         own = self._declared(port)
-        mirrored = w.PartnerLink(own.type, own.partner_role, own.own_role)
+        mirrored = own._replace(own_role=own.partner_role, partner_role=own.own_role)
         found = [
             name
             for name, workflow in self.workflows.items()
             for link, declared in workflow.partner_links.items()
-            if name != port.process and declared == mirrored and set(self.servers[name, link]) <= {port.process}
+            if name != port.process and declared[:3] == mirrored[:3] and set(self.servers[name, link]) <= {port.process}
             if self._wires.get((name, link), (port.process,))[0] == port.process
         ]
         taken = any(
             name in self.servers[port.process, link]
             for name in found
             for link, declared in self.workflows[port.process].partner_links.items()
-            if declared == own
+            if declared[:3] == own[:3]
         )
         return found if own.type and own != mirrored and len(found) == 1 and not taken else []
 

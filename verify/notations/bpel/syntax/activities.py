@@ -6,6 +6,9 @@ from pathlib import Path
 from verify.model.depth import deep
 from verify.model.errors import suggestion
 from verify.model.source import Source, Span
+from verify.notations.bpel.project.folder import Folder
+from verify.notations.bpel.project.imports import definitions_of
+from verify.notations.bpel.project.names import reference
 from verify.notations.bpel.syntax import link_rules
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.data import (
@@ -41,7 +44,7 @@ _NOTICEABLE = [f"{{*}}{tag}" for tag in ("invoke", "receive", "reply", "onMessag
 _OPAQUE = "These activities are opaque: each is one silent step, and may write the variables that it mentions"
 
 
-def parse(source: Source) -> w.Workflow:
+def parse(source: Source, folder: Folder | None = None) -> w.Workflow:
     document = xml.read(source)
     root = document.root
     if xml.name(root) != "process" or not is_bpel(xml.namespace(root)):
@@ -50,7 +53,8 @@ def parse(source: Source) -> w.Workflow:
     with deep():
         scope = reader.scope(root, reader.head(root))
     awaits = link_rules.checked(scope, reader.links.declared) if reader.links.declared else {}
-    return w.Workflow(scope.name or Path(source.path).stem, scope, reader.partner_links, awaits, reader.data.notes)
+    name, definitions = scope.name or Path(source.path).stem, definitions_of(document, folder)
+    return w.Workflow(name, scope, reader.partner_links, awaits, reader.data.notes, definitions)
 
 
 def _hides_activities(vendors: Element) -> bool:
@@ -274,7 +278,9 @@ class _Reader:
         data, before = self.data, self.data.declared_bits
         for link in members(element, "partnerLinks", "partnerLink"):
             roles = attribute(link, "myRole"), attribute(link, "partnerRole")
-            self.partner_links[attribute(link, "name")] = w.PartnerLink(local(link.get("partnerLinkType")), *roles)
+            self.partner_links[attribute(link, "name")] = w.PartnerLink(
+                local(link.get("partnerLinkType")), *roles, reference(link, "partnerLinkType")
+            )
         if head[0] == "process" and (handler := child(element, "compensationHandler")) is not None:
             data.note("The compensation handler of a process never runs", handler)
         with data.scope():

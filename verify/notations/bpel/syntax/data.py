@@ -26,6 +26,8 @@ from verify.text import xml
 from verify.text.xml import Document, Element
 
 OPAQUE = "##opaque"
+EVENTS = "events"
+"""The link of Oracle's business events, which are published and received without a partner link."""
 _NAMESPACES = ("http://docs.oasis-open.org/wsbpel/2.0/process/", "http://schemas.xmlsoap.org/ws/200")
 
 
@@ -207,6 +209,9 @@ class Data:
         return expressions.within(Place(self.variable(name), path), self.written(element, "query")[0], self.declared)
 
     def endpoint(self, element: Element) -> Endpoint:
+        event = attribute(element, *[str(key) for key in element.attrib if str(key).endswith("}eventName")])
+        if event and not attribute(element, "partnerLink"):
+            return Endpoint(EVENTS, local(event))
         operation = attribute(element, "operation") or name_of(element)
         operation = operation or f"{xml.name(element)}_{self.document.at(element).line}"
         return Endpoint(attribute(element, "partnerLink", "partner"), operation, local(attribute(element, "portType")))

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from verify.model.source import Span
+from verify.notations.bpel.project.names import Name
+from verify.notations.bpel.project.wsdl import Definitions
 from verify.notations.bpel.syntax.xpath import Path, Place, Tree, Variable
 
 STANDARD = "bpel"
@@ -36,6 +38,8 @@ class PartnerLink(NamedTuple):
     type: str = ""
     own_role: str = ""
     partner_role: str = ""
+    qualified: Name | None = None
+    """The `type` with its namespace."""
 
 
 class Condition(NamedTuple):
@@ -280,6 +284,7 @@ class Workflow:
     partner_links: Mapping[str, PartnerLink]
     awaits: Mapping[Variable, tuple[Variable, ...]]
     notes: tuple[str, ...]
+    definitions: Definitions
 
 
 def walk(root: Activity) -> Iterator[Activity]:
