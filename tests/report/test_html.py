@@ -18,8 +18,8 @@ def said(page, path):
 def test_a_failure_marks_its_lines_in_both_files(specs):
     page = page_of(verify.bisim(specs / "purchase/chor.ccs", specs / "purchase/orch-commits-early.ccs"))
     assert said(page, "//header/strong") == ["✗ fails"]
-    guilty = [panel.xpath(".//li[@class='guilty']/@value") for panel in page.find_class("source")]
-    assert guilty == [["11", "16"], ["11", "12"]]
+    named = [panel.xpath(".//li[@class='named' or @class='suspect']/@value") for panel in page.find_class("source")]
+    assert named == [["11", "16"], ["11", "12"]]
     assert set(page.xpath("//@data-seek")) <= set(page.xpath("//@data-name"))
     assert not page.xpath("//@src | //@href")
 

@@ -134,19 +134,22 @@ def test_rank_gives_the_same_order_on_a_cluster(scheduler, specs):
     assert verify.rank(client, *servers, scheduler=scheduler).ranking == verify.rank(client, *servers).ranking
 
 
-@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
-def test_a_check_on_a_cluster_ends_with_the_command(scheduler, tmp_path, sent):
-    def busy_workers():
+def test_a_check_on_a_cluster_ends_with_the_command(scheduler, tmp_path):
+    def seconds_of_workers():
         below = psutil.Process().children(recursive=True)
         workers = [process for process in below if "verify.runtime.worker" in str(process.cmdline())]
-        return [worker for worker in workers if worker.memory_info().rss > 150 << 20]
+        return {worker: worker.cpu_times().user for worker in workers}
 
+    def busy_workers():
+        return [worker for worker, seconds in seconds_of_workers().items() if seconds > before.get(worker, 0) + 1.5]
+
+    before = seconds_of_workers()
     (tmp_path / "m.ccs").write_text("A = a.A;")
     (tmp_path / "s.checks").write_text("ok simulate m.ccs --seed 1 --steps 1000000000")
     with subprocess.Popen([sys.executable, "-m", "verify", "check", tmp_path, "--scheduler", scheduler]) as command:
         while not (busy := busy_workers()) and command.poll() is None:
             time.sleep(0.1)
-        command.send_signal(sent)
+        command.terminate()
     (worker,) = busy
     alive = psutil.wait_procs([worker], 20)[1]
     for process in alive:

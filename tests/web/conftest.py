@@ -1,3 +1,4 @@
+import os
 import shutil
 from contextlib import contextmanager
 from threading import Thread
@@ -8,7 +9,7 @@ from verify.web.server import Workbench
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
-PATIENCE = 120_000
+PATIENCE = int(os.environ.get("BROWSER_PATIENCE", 120_000))
 """Milliseconds. Every wait is on a condition, so only a failing test takes this long."""
 
 
@@ -48,7 +49,7 @@ def folder(workbench):
     return root
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")

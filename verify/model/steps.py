@@ -1,6 +1,6 @@
 """States and steps in the user's own words, and the runs made of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from verify.model.source import Span
@@ -30,6 +30,8 @@ class Event:
     message: str
     sender: str
     receiver: str | None = None
+    is_queued: bool = field(default=False, kw_only=True, compare=False)
+    """Whether a send puts its message in a queue of the system, and not in the hands of the environment."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pygraphviz
 from rich.cells import cell_len
 
-from verify.report.diagram import Diagram, Edge, Node
+from verify.report.diagram import Diagram, Edge, Node, label
 
 CHARACTER, LINE = 7.3, 14
 """The size of a character of the 12px monospace font in static/picture.css."""
@@ -86,14 +86,14 @@ class _Bundle:
     far taller picture and can take a hundred times as long.
     """
 
-    def __init__(self, graph: pygraphviz.AGraph, source: int, target: int, edges: list[Edge]) -> None:
-        self.labels = {edge: Text.of(edge.label, 34) for edge in edges}
+    def __init__(self, graph: pygraphviz.AGraph, source: int, target: int, edges: list[Edge], steady: bool) -> None:
+        self.labels = {edge: Text.of(label(edge.step) if steady else edge.label, 34) for edge in edges}
         self.weight = max(_WEIGHTS[edge.role] for edge in edges)
         self.height = sum(text.height + 2 for text in self.labels.values())
         width = max(text.width for text in self.labels.values()) + 10
         room = f'<<table fixedsize="true" width="{width}" height="{self.height}" {_EMPTY}</table>>'
         ends, direction = sorted((source, target)), "back" if source > target else "forward"
-        graph.add_edge(*ends, key=direction, label=room, weight=self.weight, dir=direction)
+        graph.add_edge(*ends, key=direction, label=room, weight=1 if steady else self.weight, dir=direction)
         self.line = graph.get_edge(*ends, direction).attr
 
     def arrows(self, point: Callable[[str], Point]) -> Iterator[Arrow]:
@@ -107,7 +107,8 @@ class _Bundle:
             y += text.height + 2
 
 
-def laid_out(diagram: Diagram) -> Layout:
+def laid_out(diagram: Diagram, *, steady: bool = False) -> Layout:
+    """If `steady`, the run has no bearing on the layout, so that the picture stays put while a user walks it."""
     # The limits on iterations keep a tangled graph from taking minutes.
     graph = pygraphviz.AGraph(strict=False, directed=True, nodesep=0.3, ranksep=0.25, nslimit=4, mclimit=0.5)
     numbers = {node: number for number, node in enumerate(diagram.nodes)}
@@ -118,7 +119,7 @@ def laid_out(diagram: Diagram) -> Layout:
     between: dict[tuple[int, int], list[Edge]] = {}
     for edge in diagram.edges:
         between.setdefault((numbers[edge.source], numbers[edge.target]), []).append(edge)
-    bundles = [_Bundle(graph, *ends, edges) for ends, edges in between.items()]
+    bundles = [_Bundle(graph, *ends, edges, steady) for ends, edges in between.items()]
     graph.layout("dot")
     left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
 

@@ -21,11 +21,15 @@ class Piece(NamedTuple):
 
 @dataclass
 class Line:
-    """A `guilty` line is named by a finding. `steps` holds the moments at which each stretch is taken."""
+    """`suspect` is its rank among the suspects, from 1. `steps` holds the moments at which each stretch is taken.
+
+    It `is_named` if a finding is about it, which does not make it wrong.
+    """
 
     number: int
     text: str = ""
-    guilty: bool = False
+    suspect: int | None = None
+    is_named: bool = False
     steps: dict[tuple[int, int], list[int]] = field(default_factory=lambda: defaultdict(list))
     moments: list[int] = field(default_factory=list)
     focus: int = 0

@@ -12,6 +12,7 @@ from verify.model.verdict import Remark, Section, Verdict
 from verify.report import diagram
 from verify.report.chart import Chart
 from verify.report.sources import Sheet, Sheets
+from verify.report.text import MOST_SUSPECTS
 from verify.report.timeline import tracks
 
 MOST_RUNS, MOST_SYSTEMS, MOST_FILES, MOST_OFFERS, MOST_REMARKS, MOST_PLACES = 4, 8, 8, 12, 100, 6
@@ -40,10 +41,12 @@ class Stage:
         self.tracks = tracks(runs[:MOST_RUNS])
         self.charts = [chart for chart in map(Chart, self.tracks) if len(chart.lanes) > 1]
         self.diagrams = self._diagrams(exhibits)
+        self.suspects = verdict.suspects[:MOST_SUSPECTS]
         self._sheets = Sheets(exhibits.sources)
         self._mark(verdict)
         files = list(self._sheets.by_path.values())
-        shown = sorted(files, key=lambda sheet: not sheet.marked)[:MOST_FILES]
+        suspected = {suspect.at.source.path for suspect in self.suspects}
+        shown = sorted(files, key=lambda sheet: (sheet.path not in suspected, not sheet.marked))[:MOST_FILES]
         self.sheets: list[Sheet] = [sheet for sheet in files if sheet in shown]
         self.left_out = {
             "run": len(runs) - len(self.tracks),
@@ -90,7 +93,9 @@ class Stage:
         mismatches = [detail.remarks for detail in verdict.details if isinstance(detail, HeatMap)]
         for remarks in (verdict.witness.findings, *mismatches) if verdict.witness else ():
             for span in _places(remarks):
-                self._sheets.mark(span).guilty = True
+                self._sheets.mark(span).is_named = True
+        for rank, suspect in reversed([*enumerate(self.suspects, 1)]):
+            self._sheets.mark(suspect.at).suspect = rank
 
 
 def quoted(remark: Remark) -> list[Span]:

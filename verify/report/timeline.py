@@ -44,6 +44,13 @@ class Track:
     def offers(self) -> Sequence[Step]:
         return self.run.offers or ()
 
+    def loop_start(self, taken: Taken) -> str:
+        """Where the loop starts, if that is at this step or among those left out before it."""
+        loop = self.run.loop
+        if loop is None or not taken.index - taken.skipped <= loop <= taken.index:
+            return ""
+        return "from here" if loop == taken.index else f"from step {loop + 1:,}"
+
 
 def tracks(runs: Sequence[Run]) -> list[Track]:
     if not runs:

@@ -13,7 +13,9 @@ export function enliven(root) {
   const panes = new ResizeObserver((resized) => {
     for (const { target } of resized) {
       const atEnd = stage.querySelector(`.steps .now[data-at="${last}"]`);
-      reveal((atEnd && target.querySelector(".guilty, tfoot small")) ?? [...target.querySelectorAll(".now")].at(-1));
+      const suspect = [...target.querySelectorAll(".suspect")].sort((a, b) => a.dataset.rank - b.dataset.rank)[0];
+      const ending = suspect ?? target.querySelector(".named, tfoot small");
+      reveal((atEnd || !last ? ending : null) ?? [...target.querySelectorAll(".now")].at(-1));
     }
   });
   for (const pane of stage.querySelectorAll(".scrolls")) panes.observe(pane);
@@ -76,14 +78,15 @@ function reveal(element) {
   if (!pane) return;
   const inner = element.getBoundingClientRect();
   const outer = pane.getBoundingClientRect();
+  const slack = pane.dataset.steady ? 0 : 1; // A pane in which the user clicks moves only if it must.
   const offset = (start, end, margin) => {
     const visible = inner[start] >= outer[start] + margin && inner[end] <= outer[end] - margin;
     return visible ? 0 : (inner[start] + inner[end] - outer[start] - outer[end]) / 2;
   };
-  pane.scrollBy(offset("left", "right", outer.width / 3), offset("top", "bottom", outer.height / 4));
+  pane.scrollBy(offset("left", "right", (slack * outer.width) / 3), offset("top", "bottom", (slack * outer.height) / 4));
 }
 
-function seek(root, name) {
+export function seek(root, name) {
   for (const element of root.querySelectorAll(".sought")) element.classList.remove("sought");
   const found = root.querySelectorAll(`[data-name="${name}"]`);
   for (const element of found) element.classList.add("sought");

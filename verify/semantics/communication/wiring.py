@@ -210,8 +210,8 @@ class Wiring(Behaviour):
             self.letters[queue].append(channel)
         letter, atoms, movers = self._letters[channel], self._names(port), self._movers(port)
         if sender == self.parties[port.component]:
-            link = Link(message, atoms, movers, Event("send", message, sender, receiver), f"{sender} to {receiver}")
-            return link, Rule(0, port, push=letter)
+            event = Event("send", message, sender, receiver, is_queued=True)
+            return Link(message, atoms, movers, event, f"{sender} to {receiver}"), Rule(0, port, push=letter)
         link = Link(
             f"?{message}", atoms, movers, Event("receive", message, sender, receiver), f"{receiver} from {sender}"
         )
