@@ -51,7 +51,7 @@ class GlobalProtocol:
     """A graph whose paths from `initial` are the runs, and may end in a `final` node.
 
     Only the sequences of interactions count, so the graph need not be deterministic. Parallel branches are given as
-    their interleavings. `setup` gives locals their first values.
+    their interleavings.
     """
 
     name: str
@@ -60,7 +60,6 @@ class GlobalProtocol:
     final: frozenset[int]
     edges: Sequence[Edge]
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
-    setup: tuple[Update, ...] = ()
     assumptions: tuple[str, ...] = ()
     at: Span | None = None
 

@@ -43,6 +43,7 @@ def _xml_root(name: str) -> str:
 _DEFINITION = r"^[ \t]*(?:agent |proc )?[ \t]*[^\W\d][\w'-]*(?:\[[^]\n]*\])?[ \t]*:?=[^=\n]*[.+|]"
 _INITIAL = r"\A(?=.*?^[ \t]*initial[ \t]+\S).*?->"
 
+_LOCAL_TYPE = r"(?:^|\*/)[ \t]*\w+[ \t]*:(?:\s|--[^\n]*|/\*.*?\*/|\{)*+(?:rec\s+\w+\s*\.|end\b|\w+\s*[!?]\s*\w+\s*[;<])"
 NOTATIONS = (
     Entry("aut", "Aldebaran", reads=(".aut",), writes=(".aut",), likely=r"(?i)\A\s*des\s*\("),
     Entry("bpel", "BPEL", reads=(".bpel",), content=_xml_root("process")),
@@ -51,6 +52,8 @@ NOTATIONS = (
     Entry("automata", "automata", reads=(".fsa", ".gfsa", ".sts"), writes=(".fsa", ".gfsa", ".sts"), likely=_INITIAL),
     Entry("itaca", "an ITACA interface", content=_xml_root("interface")),
     Entry("machines", "communicating machines", writes=(".txt",), content=r"^\s*\.outputs\b"),
+    Entry("local_types", "local types", reads=(".types",), writes=(".types",), content=_LOCAL_TYPE),
+    Entry("scribble", "Scribble", reads=(".nuscr", ".scr"), content=r"^\s*(?:aux\s+)?global\s+protocol\s+\w"),
     Entry("promela", "Promela", writes=(".pml",)),
 )
 READERS = {extension: entry for entry in NOTATIONS for extension in entry.reads}

@@ -73,12 +73,7 @@ class Projection:
         places = {t.target: t.at for t in transitions} | {t.source: t.at for t in reversed(transitions)}
         states = {name: places.get(name, protocol.roles[self.role]) for name in names.values()}
         final = frozenset(names[group[0]] for subset, group in groups.items() if subset & protocol.final)
-        party = Party(self.role, states, "0", final, transitions, {}, protocol.vocabulary, protocol.roles[self.role])
-        if setup := tuple(update for update in protocol.setup if update.name in self._read(transitions)):
-            first_step = Transition("start", "0", None, at=protocol.at, updates=setup)
-            states = {"start": protocol.at, **states}
-            return replace(party, states=states, initial="start", transitions=[first_step, *transitions])
-        return party
+        return Party(self.role, states, "0", final, transitions, {}, protocol.vocabulary, protocol.roles[self.role])
 
     def _transition(self, source: str, target: str, action: Action, edges: Sequence[Edge]) -> Transition:
         step = Transition(source, target, action, at=edges[0].at)
@@ -117,19 +112,17 @@ class Projection:
         found = parts(expression, self.protocol.vocabulary) if expression else ()
         return list(dict.fromkeys(part for part in found if isinstance(part, Field | Local)))
 
-    def _read(self, steps: Sequence[Edge | Transition]) -> set[str]:
-        """The locals on which the guards of these steps depend."""
+    @cached_property
+    def _needed(self) -> set[str]:
+        """The locals on which the role's guards depend."""
 
         def locals_in(expressions: Iterator[Expression | None]) -> list[str]:
             return [part.name for each in expressions for part in self._values(each) if isinstance(part, Local)]
 
-        updates = grouped((update for step in steps for update in step.updates), lambda update: update.name)
-        tested = locals_in(step.guard for step in steps)
+        own = [edge for edge in self.protocol.edges if self.action(edge)]
+        updates = grouped((update for edge in own for update in edge.updates), lambda update: update.name)
+        tested = locals_in(edge.guard for edge in own if not self._missing(edge, edge.guard))
         return set(closure(tested, lambda name: locals_in(update.value for update in updates.get(name, ()))))
-
-    @cached_property
-    def _needed(self) -> set[str]:
-        return self._read([edge for edge in self.protocol.edges if self.action(edge)])
 
     @cached_property
     def _bits(self) -> Mapping[Field | Local, int]:
@@ -146,7 +139,7 @@ class Projection:
             message = bits.get(Field(edge.interaction.message, ""), 0) if edge.interaction else 0
             return message + sum(bits[Local(update.name)] for update in edge.updates)
 
-        lost = {protocol.initial: sum(bits.values()) - sum(bits[Local(update.name)] for update in protocol.setup)}
+        lost = {protocol.initial: sum(bits.values())}
         while True:
             unknown, before = spread(lost, lambda n: ((~written(e), e.target) for e in protocol.leaving[n])), dict(lost)
             for edge in protocol.edges:

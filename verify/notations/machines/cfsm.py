@@ -4,17 +4,15 @@ A machine is named by its position, from 0, and its states without a transition 
 a file have a queue for each ordered pair.
 """
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from lark import Token
 
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import InputError, counted, suggestion
 from verify.model.source import Source, Span
+from verify.notations.machines.names import message_names, require_plain, state_names
 from verify.text.grammar import Builder
-
-_PLAIN = re.compile(r"[A-Za-z0-9]\w*", re.ASCII)
 
 
 def parse(source: Source) -> System:
@@ -72,31 +70,16 @@ class _Machines(Builder):
 def write(parties: Sequence[Party]) -> str:
     """Raises `InputError` if the notation cannot say all that the parties do. Names are made plain."""
     numbers = {party.name: str(number) for number, party in enumerate(parties)}
-    messages = plain_names((t.action.message for party in parties for t in party.transitions if t.action), _PLAIN)
-    blocks = []
+    messages, blocks = message_names(parties), []
     for party in parties:
-        states, lines = plain_names(party.states, _PLAIN), []
+        require_plain(party, "communicating machines")
+        states, lines = state_names(party), []
         for t in party.transitions:
-            if t.action is None or t.guard or t.action.parameters or t.action.tag:
-                what = "silent steps" if t.action is None else "data"
-                raise InputError(f"communicating machines have no {what}; write a .gfsa file instead", t.at)
+            assert t.action
             if t.action.peer not in numbers:
                 raise InputError(f"the peer of {t.action} is not among the parties; give all of them", t.at)
-            action = f"{numbers[t.action.peer]} {t.action.direction} {messages[t.action.message]}"
+            action = f"{numbers[t.action.peer]} {t.action.direction} {messages(t.action)}"
             lines.append(f"{states[t.source]} {action} {states[t.target]}")
         heading = [f"-- {' '.join(party.name.split())}", ".outputs", ".state graph"]
         blocks.append("\n".join([*heading, *lines, f".marking {states[party.initial]}", ".end", ""]))
     return "\n".join(blocks)
-
-
-def plain_names(names: Iterable[str], plain: re.Pattern[str], joint: str = "_") -> dict[str, str]:
-    """A different name for each, of ASCII letters and digits with `joint` for the rest. One that is `plain` stays."""
-    given = list(dict.fromkeys(names))
-    result = {name: name for name in given if plain.fullmatch(name)}
-    taken = set(result)
-    for name in given:
-        if name not in result:
-            stem = joint.join(re.findall(r"[A-Za-z0-9]+", name))[:40] or "x"
-            result[name] = next(new for n in range(len(given) + 1) if (new := f"{stem}{n or ''}") not in taken)
-            taken.add(result[name])
-    return result

@@ -21,6 +21,8 @@ class Machines(AutomatonNotation):
         if changed := [p.name for p in system.parties if p.final != {s for s in p.states if not p.leaving[s]}]:
             rule = "A machine's final states are those with no transition"
             export.notes += (f"{rule}, which changes those of {listing(changed)}.",)
+        if idle := [p.name for p in system.parties if not p.transitions]:
+            export.notes += (f"KMC refuses a machine with no transition, such as {listing(idle)}.",)
         if system.queues != self.queues:
             export.notes += (f"Machines have pairwise queues unless you check them with --queues {system.queues}.",)
         return text

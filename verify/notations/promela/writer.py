@@ -11,7 +11,6 @@ from itertools import groupby
 
 from verify.model.automaton import Direction, Party, System, Transition
 from verify.model.errors import InputError
-from verify.notations.machines.cfsm import plain_names
 
 _PLAIN = re.compile(r"[A-Za-z0-9]\w{0,39}", re.ASCII)
 _MOST = 254
@@ -163,3 +162,16 @@ def _took(numbers: Iterable[int]) -> str:
 
 def _any(conditions: Sequence[str]) -> str:
     return f"({' || '.join(conditions) or 0})"
+
+
+def plain_names(names: Iterable[str], plain: re.Pattern[str], joint: str = "_") -> dict[str, str]:
+    """A different name for each, of ASCII letters and digits with `joint` for the rest. One that is `plain` stays."""
+    given = list(dict.fromkeys(names))
+    result = {name: name for name in given if plain.fullmatch(name)}
+    taken = set(result)
+    for name in given:
+        if name not in result:
+            stem = joint.join(re.findall(r"[A-Za-z0-9]+", name))[:40] or "x"
+            result[name] = next(new for n in range(len(given) + 1) if (new := f"{stem}{n or ''}") not in taken)
+            taken.add(result[name])
+    return result

@@ -1,0 +1,1 @@
+"""The local types of KMC: each party as a term."""

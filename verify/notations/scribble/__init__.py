@@ -1,0 +1,1 @@
+"""Global protocols in Scribble, as scribble-java and nuScr write them."""

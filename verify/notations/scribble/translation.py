@@ -1,0 +1,263 @@
+"""A Scribble protocol as a graph of interactions.
+
+Each statement leads from one node to the next, and `do` is written out in place. The jumps that choices and loops
+leave are then removed, and what they assign moves on to the interactions after them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from verify.graphs.search import closure, explore
+from verify.model.depth import deep
+from verify.model.errors import InputError, LimitReached, counted, suggestion
+from verify.model.guards import Expression, Sort, Update
+from verify.model.protocol import Edge, GlobalProtocol, Interaction
+from verify.model.source import Span
+from verify.notations.scribble import syntax
+from verify.notations.scribble.modules import Modules
+from verify.notations.scribble.refinements import Binding, Data, Scope, substituted
+from verify.notations.scribble.syntax import Block, Declaration, Module, Name, Signature
+
+_START, _END = 0, 1
+_MOST_NODES = 1_000_000
+
+
+class _Call(NamedTuple):
+    protocol: Declaration
+    roles: tuple[str, ...]
+    arguments: tuple[Signature | Name, ...]
+
+
+@dataclass(frozen=True)
+class _Context:
+    """What the names mean at one place. `calls` has those under way, each with the node to which it returns."""
+
+    module: Module
+    roles: Mapping[str, str]
+    arguments: Mapping[str, Signature | Name]
+    calls: Mapping[_Call, int]
+    loops: Mapping[str, tuple[int, Sequence[Binding]]] = field(default_factory=dict)
+    scope: Scope = field(default_factory=dict)
+
+    def role(self, name: Name) -> str:
+        if name.text not in self.roles:
+            raise InputError(f"no role is named '{name.text}'{suggestion(name.text, self.roles)}", name.at)
+        return self.roles[name.text]
+
+    def message(self, given: Signature | Name) -> Signature | Name:
+        """With the protocol's parameters filled in."""
+        if isinstance(given, Name):
+            return self.arguments.get(given.text, given)
+        types = {name: each.text for name, each in self.arguments.items() if isinstance(each, Name)}
+        return replace(given, payloads=tuple(replace(p, type=types.get(p.type, p.type)) for p in given.payloads))
+
+
+def translated(module: Module, declaration: Declaration, max_states: int) -> GlobalProtocol:
+    with deep():
+        return _Translation(module, min(max_states, _MOST_NODES)).protocol(declaration)
+
+
+class _Translation:
+    def __init__(self, module: Module, most: int) -> None:
+        self.module, self.modules, self.most = module, Modules(module), most
+        self.leaving: list[list[Edge]] = [[], []]
+        self.entries: dict[tuple[_Call, int], int] = {}
+        self.starts: dict[Span, list[int]] = {}
+        """The nodes at which the copies of each statement start."""
+        self.choices: list[tuple[int, str, syntax.Choice]] = []
+        self.invariants: list[Span] = []
+        written = [each for protocol in module.protocols.values() for each in syntax.statements(protocol.body)]
+        labels = Counter(message.label.text for each in written for message in _signatures(each))
+        has_variables = any(isinstance(each, syntax.Recursion) and each.variables for each in written)
+        self.lasting = set() if has_variables or module.imports else {name for name in labels if labels[name] == 1}
+        """The messages whose fields are not overwritten while their variables are in scope."""
+        self.data = Data(is_refined=_is_refined(module))
+
+    def protocol(self, declaration: Declaration) -> GlobalProtocol:
+        roles = {role.text: role.at for role in declaration.roles}
+        self._enter(_Call(declaration, tuple(roles), declaration.parameters), self.module, {}, _START, _END, None)
+        self._require_guarded()
+        self._require_reachable()
+        self._require_choosers()
+        graph = explore([_START], lambda n: ((e, e.target) for e in self._next(n)), self.most, self._excess)
+        edges = [
+            replace(e, source=source, target=target) for source, row in enumerate(graph.edges) for e, target in row
+        ]
+        final = frozenset(number for number, node in enumerate(graph.nodes) if _END in closure([node], self._jumps))
+        notes = []
+        if self.module.annotations:
+            notes.append(f"Annotations in quotes, as at {self.module.annotations[0]}, are comments.")
+        if self.invariants:
+            notes.append(f"The refinement of a loop's variable, as at {self.invariants[0]}, limits no message.")
+        name = declaration.name
+        return GlobalProtocol(name.text, roles, 0, final, edges, self.data.vocabulary, tuple(notes), name.at)
+
+    @property
+    def _excess(self) -> str:
+        way = "raise --max-states to go on" if self.most < _MOST_NODES else "check the protocols that it calls alone"
+        return f"with each 'do' written out, the protocol has over {self.most:,} places; {way}."
+
+    def _node(self) -> int:
+        if len(self.leaving) > self.most:
+            raise LimitReached(self._excess)
+        self.leaving.append([])
+        return len(self.leaving) - 1
+
+    def _jump(self, source: int, target: int, at: Span | None, updates: Sequence[Update] = ()) -> int:
+        self.leaving[source].append(Edge(source, target, None, updates=tuple(updates), at=at))
+        return target
+
+    def _enter(
+        self, call: _Call, module: Module, calls: Mapping[_Call, int], start: int, end: int, at: Span | None
+    ) -> None:
+        if calls.get(call, end) != end:
+            problem = f"{call.protocol.name.text} calls itself and then goes on, which is not supported"
+            raise InputError(f"{problem}; make this 'do' the last thing that happens", at)
+        if (call, end) not in self.entries:
+            self.entries[call, end] = self._node()
+            roles = dict(zip((role.text for role in call.protocol.roles), call.roles, strict=True))
+            arguments = dict(zip((name.text for name in call.protocol.parameters), call.arguments, strict=True))
+            context = _Context(module, roles, arguments, {**calls, call: end})
+            self._block(call.protocol.body, context, self.entries[call, end], end)
+        self._jump(start, self.entries[call, end], at)
+
+    def _block(self, block: Block, context: _Context, start: int, end: int) -> None:
+        if not block:
+            self._jump(start, end, None)
+        for position, statement in enumerate(block, 1):
+            self.starts.setdefault(statement.at, []).append(start)
+            after = end if position == len(block) else self._node()
+            match statement:
+                case syntax.Transfer():
+                    context = self._transfer(statement, context, start, after)
+                case syntax.Choice():
+                    self.choices.append((start, context.role(statement.chooser), statement))
+                    for branch in statement.branches:
+                        self._block(branch, context, self._jump(start, self._node(), None), after)
+                case syntax.Recursion():
+                    self._recursion(statement, context, start, after)
+                case syntax.Continue():
+                    self._continue(statement, context, start)
+                case syntax.Do():
+                    self._do(statement, context, start, after)
+            start = after
+
+    def _transfer(self, transfer: syntax.Transfer, context: _Context, start: int, end: int) -> _Context:
+        """A message to several roles goes to one after the other."""
+        message, sender = context.message(transfer.message), context.role(transfer.sender)
+        label, payloads = (message.text, ()) if isinstance(message, Name) else (message.label.text, message.payloads)
+        is_only = label in self.lasting and message == transfer.message and len(transfer.receivers) == 1
+        for position, receiver in enumerate(transfer.receivers, 1):
+            interaction = Interaction(sender, context.role(receiver), label, self.data.parameters(label, payloads))
+            if interaction.receiver == sender:
+                raise InputError(f"{receiver.text} sends {label} to itself; a message needs two roles", receiver.at)
+            if position == 1:
+                guard, updates, scope = self.data.sent(
+                    interaction, payloads, context.scope, transfer.at, is_only=is_only
+                )
+            else:
+                guard = self.data.copied(interaction, payloads, scope)
+            after = end if position == len(transfer.receivers) else self._node()
+            self.leaving[start].append(Edge(start, after, interaction, guard, updates, transfer.at))
+            start = after
+        return context if scope is context.scope else replace(context, scope=scope)
+
+    def _recursion(self, loop: syntax.Recursion, context: _Context, start: int, end: int) -> None:
+        bindings = {v.name.text: self.data.looping(v, frozenset(map(context.role, v.roles))) for v in loop.variables}
+        updates = [self.data.assigned(bindings[v.name.text], v.initial, context.scope) for v in loop.variables]
+        head, scope = self._jump(start, self._node(), None, updates), {**context.scope, **bindings}
+        for variable in loop.variables:
+            if (own := variable.payload.variable) and (refinement := variable.payload.refinement):
+                self.data.value(
+                    refinement, scope | {own.text: scope[variable.name.text]}, "", Sort.BOOL, "a refinement"
+                )
+                self.invariants.append(own.at)
+        loops = {**context.loops, loop.label: (head, list(bindings.values()))}
+        self._block(loop.body, replace(context, loops=loops, scope=scope), head, end)
+
+    def _continue(self, jump: syntax.Continue, context: _Context, start: int) -> None:
+        if jump.label not in context.loops:
+            problem = f"no 'rec' around this is named '{jump.label}'{suggestion(jump.label, context.loops)}"
+            raise InputError(problem, jump.at)
+        head, bindings = context.loops[jump.label]
+        if len(jump.values) != len(bindings):
+            wanted, given = counted(len(bindings), "variable"), counted(len(jump.values), "value")
+            raise InputError(f"{jump.label} has {wanted}, but this gives {given}", jump.at)
+        pairs = zip(bindings, jump.values, strict=True)
+        self._jump(start, head, jump.at, [self.data.assigned(each, value, context.scope) for each, value in pairs])
+
+    def _do(self, call: syntax.Do, context: _Context, start: int, end: int) -> None:
+        module, protocol = self.modules.called(call, context.module)
+        for noun, wanted, given in (
+            ("role", protocol.roles, call.roles),
+            ("parameter", protocol.parameters, call.arguments),
+        ):
+            if len(wanted) != len(given):
+                raise InputError(
+                    f"{call.protocol} has {counted(len(wanted), noun)}, but this gives {len(given)}", call.at
+                )
+        if module is not self.module and not self.data.is_refined:
+            self.data.is_refined = _is_refined(module)
+        called = _Call(protocol, tuple(map(context.role, call.roles)), tuple(map(context.message, call.arguments)))
+        self._enter(called, module, context.calls, start, end, call.at)
+
+    def _jumps(self, node: int) -> Iterator[int]:
+        return (edge.target for edge in self.leaving[node] if not edge.interaction)
+
+    def _next(self, node: int) -> Iterator[Edge]:
+        """The interactions that can come first from this node, with the updates on the way to each."""
+
+        def steps(place: tuple[int, tuple[Update, ...]]) -> Iterator[tuple[int, tuple[Update, ...]]]:
+            return ((e.target, _after(place[1], e).updates) for e in self.leaving[place[0]] if not e.interaction)
+
+        places = closure([(node, tuple[Update, ...]())], steps)
+        return (_after(updates, edge) for here, updates in places for edge in self.leaving[here] if edge.interaction)
+
+    def _require_guarded(self) -> None:
+        for edge in (edge for edges in self.leaving for edge in edges if edge.at and not edge.interaction):
+            if edge.source in closure([edge.target], self._jumps):
+                raise InputError("this recursion is unguarded; send a message before it comes round", edge.at)
+
+    def _require_reachable(self) -> None:
+        reached = closure([_START], lambda node: (edge.target for edge in self.leaving[node]))
+        for at, nodes in self.starts.items():
+            if not any(node in reached for node in nodes):
+                raise InputError("this is never reached, since what comes before it never ends; move it up", at)
+
+    def _require_choosers(self) -> None:
+        for node, chooser, choice in self.choices:
+            for edge in self._next(node) if choice.branches[1:] else ():
+                if edge.interaction and edge.interaction.sender != chooser:
+                    problem = f"{chooser} makes the choice at {choice.at}, so it must send each branch's first message"
+                    raise InputError(f"{problem}, but {edge.interaction.sender} sends this one", edge.at)
+
+
+def _after(pending: tuple[Update, ...], edge: Edge) -> Edge:
+    """One edge that makes these updates and then does what the edge does."""
+    if not pending:
+        return edge
+    values = {update.name: update.value for update in pending}
+
+    def now(expression: Expression | None) -> Expression | None:
+        return expression and substituted(expression, lambda local: values.get(local.name) or local)
+
+    updates = values | {update.name: now(update.value) for update in edge.updates}
+    return replace(edge, guard=now(edge.guard), updates=tuple(Update(*each) for each in updates.items()))
+
+
+def _is_refined(module: Module) -> bool:
+    for each in (each for protocol in module.protocols.values() for each in syntax.statements(protocol.body)):
+        if isinstance(each, syntax.Recursion) and each.variables:
+            return True
+        if any(payload.refinement for message in _signatures(each) for payload in message.payloads):
+            return True
+    return False
+
+
+def _signatures(statement: syntax.Statement) -> list[Signature]:
+    """The messages that it spells out."""
+    given = statement.arguments if isinstance(statement, syntax.Do) else ()
+    given += (statement.message,) if isinstance(statement, syntax.Transfer) else ()
+    return [message for message in given if isinstance(message, Signature)]
