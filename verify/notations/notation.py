@@ -130,6 +130,10 @@ class Notation:
         """The `content` of a document."""
         raise NotImplementedError
 
+    def companions(self, path: str) -> Iterable[str]:
+        """The other files that reading this one may open."""
+        return ()
+
     def names(self, document: Document) -> Sequence[str]:
         """What `FILE:Name` can pick."""
         return [party.name for party in self.written_parties(document)]

@@ -1,6 +1,6 @@
 """BPEL as a notation: each file is a party, and the files of one check are wired to each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from verify.model.automaton import System
@@ -21,6 +21,12 @@ class Bpel(PartyNotation):
 
     def parse(self, source: Source) -> Workflow:
         return activities.parse(source)
+
+    def companions(self, path: str) -> Iterable[str]:
+        from verify.notations.bpel.project.folder import DESCRIPTORS, Folder, around
+
+        folder = Folder(around(path).root)
+        return [folder.path(name) for name in folder.names if name.lower().endswith((".wsdl", ".xsd", *DESCRIPTORS))]
 
     def systems(self, documents: Sequence[Document], settings: Settings) -> Sequence[System]:
         """One process with every link open, or several that are wired to each other and to their environment."""

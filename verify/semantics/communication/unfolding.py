@@ -15,29 +15,29 @@ class Configurations:
     """The behaviour has no guards. It becomes `incomplete` once a bound cuts a state that was asked for."""
 
     def __init__(self, behaviour: Behaviour) -> None:
-        self._behaviour, self._product = behaviour, behaviour.product()
+        self.behaviour, self.product = behaviour, behaviour.product()
         self.name, self.assumptions, self.incomplete = behaviour.name, behaviour.assumptions, ""
         self.size: int | None = None
         self.start = self._state(0)
 
     def steps(self, state: State) -> Sequence[Step]:
-        moves, is_cut = self._product.visit(number_of(state))
+        moves, is_cut = self.product.visit(number_of(state))
         if is_cut:
-            self.incomplete = self._behaviour.limit
+            self.incomplete = self.behaviour.limit
         return Mapped(self._step, moves)
 
     def is_final(self, state: State) -> bool:
-        return bool(self._behaviour.is_final(self._product, slice(number_of(state), number_of(state) + 1))[0])
+        return bool(self.behaviour.is_final(self.product, slice(number_of(state), number_of(state) + 1))[0])
 
     def is_unexplored(self, state: State) -> bool:
         return False
 
     def _step(self, move: Move) -> Step:
         assert move.target is not None
-        action = self._behaviour.links[self._product.network.rules[move.rule].action].action
+        action = self.behaviour.links[self.product.network.rules[move.rule].action].action
         return replace(
-            self._behaviour.step(move), action=action or TAU, silent=action is None, target=self._state(move.target)
+            self.behaviour.step(move), action=action or TAU, silent=action is None, target=self._state(move.target)
         )
 
     def _state(self, number: int) -> State:
-        return replace(self._behaviour.state(self._product, number), number=number)
+        return replace(self.behaviour.state(self.product, number), number=number)

@@ -1,0 +1,57 @@
+"""Why a walk cannot go on: a bound of the search, or what each party waits for and which guards fail."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from verify.graphs.stepwise import Explored, Stepwise
+from verify.model.lts import LTS
+from verify.model.verdict import Remark
+from verify.semantics.communication.behaviour import Described, Imprecise, is_cut
+from verify.semantics.communication.replay import Replay
+from verify.semantics.communication.unfolding import Configurations
+from verify.semantics.communication.wiring import Wiring
+
+
+class Obstacles(NamedTuple):
+    """`limit` says which bound takes steps away here, if one does. `standing` explains a deadlock."""
+
+    limit: str = ""
+    standing: Sequence[Remark] = ()
+
+
+def obstacles(space: Stepwise, choices: Sequence[int]) -> Obstacles:
+    """At the end of the run that takes, in each state, the step at the next of these positions."""
+    if isinstance(space, Configurations):
+        return _unfolded(space, choices)
+    if isinstance(space, Explored) and isinstance(space.lts.origin, Described):
+        return _explored(space.lts, space.lts.origin, choices)
+    return Obstacles()
+
+
+def _unfolded(space: Configurations, choices: Sequence[int]) -> Obstacles:
+    wiring, state = space.behaviour, 0
+    assert isinstance(wiring, Wiring)
+    replay = Replay(wiring.system)
+    for choice in choices:
+        move = space.product.visit(state)[0][choice]
+        replay.take(wiring.taken(move))
+        assert move.target is not None
+        state = move.target
+    moves, is_limited = space.product.visit(state)
+    return Obstacles(wiring.limit) if is_limited else Obstacles(standing=() if moves else replay.standing())
+
+
+def _explored(lts: LTS, origin: Described, choices: Sequence[int]) -> Obstacles:
+    path, state = [], lts.initial
+    for choice in choices:
+        path.append(lts.leaving(state)[choice])
+        state = int(lts.targets[path[-1]])
+    if state < origin.product.states and is_cut(origin.product)[state]:
+        return Obstacles(origin.behaviour.limit)
+    if not lts.leaving(state):
+        root = int(lts.targets[path.pop(0)]) if lts.initial >= origin.product.states else lts.initial
+        with suppress(Imprecise):
+            evidence = origin.behaviour.evidence(origin.product, root, path)
+            return Obstacles(standing=(*evidence.standing, *evidence.data))
+    return Obstacles()
