@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
 
 from verify.api.result import question
+from verify.checks.separately import each_system, with_wiring
 from verify.model.errors import InputError, listing
 from verify.model.settings import File, Settings
 from verify.model.verdict import Outcome, Verdict
@@ -76,7 +78,7 @@ def interop(*parties: Given, **options: Any) -> Verdict:
     """Are the parties interoperable: no refusal, no deadlock, and always a way to finish?"""
     from verify.checks.roles import questions
 
-    return questions.interop(_loaded(parties), Settings(**options))
+    return each_system(questions.interop, _loaded(parties), Settings(**options))
 
 
 @question
@@ -110,7 +112,7 @@ def sync(*system: Given, **options: Any) -> Verdict:
     """Do queues leave the conversations as they are under rendezvous? A failure has a shortest `conversation`."""
     from verify.checks.interaction import questions
 
-    return questions.sync(_loaded(system), Settings(**options))
+    return each_system(questions.sync, _loaded(system), Settings(**options))
 
 
 @question
@@ -118,7 +120,7 @@ def deadlock(*system: Given, **options: Any) -> Verdict:
     """Is every reachable configuration final, or able to take a step?"""
     from verify.checks.interaction import questions
 
-    return questions.deadlock(_loaded(system), Settings(**options))
+    return each_system(questions.deadlock, _loaded(system), Settings(**options))
 
 
 @question
@@ -126,7 +128,7 @@ def terminates(*system: Given, every_run: bool = False, **options: Any) -> Verdi
     """Can the system always still finish? With `every_run`, must it? `can_finish` says whether some run does."""
     from verify.checks.interaction import questions
 
-    return questions.terminates(_loaded(system), Settings(**options), every_run=every_run)
+    return each_system(partial(questions.terminates, every_run=every_run), _loaded(system), Settings(**options))
 
 
 @question
@@ -136,7 +138,7 @@ def ltl(*system: Given, formula: str, fair: bool = False, **options: Any) -> Ver
     from verify.logics.ltl.reader import parse
 
     parsed = parse(formula)
-    return questions.ltl(_loaded(system), Settings(**options), parsed, fair=fair)
+    return with_wiring(partial(questions.ltl, formula=parsed, fair=fair), _loaded(system), Settings(**options))
 
 
 @question
@@ -156,8 +158,8 @@ def mediate(
     """
     from verify.checks.mediation import question
 
-    models, settings = _loaded(protocols), Settings(**options)
-    return question.mediate(models, settings, expect=expect, emit=emit, show=show, most=max_interactions)
+    ask = partial(question.mediate, expect=expect, emit=emit, show=show, most=max_interactions)
+    return with_wiring(ask, _loaded(protocols), Settings(**options))
 
 
 @question

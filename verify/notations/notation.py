@@ -5,7 +5,7 @@ A file is either a whole system (`ProcessNotation`) or holds parties that talk t
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 from verify.model.errors import InputError, suggestion
 from verify.model.lts import LTS
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from verify.model.findings import Finding
     from verify.model.protocol import GlobalProtocol
     from verify.model.suite import Check
+    from verify.model.verdict import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +60,16 @@ class Document:
 
     def __repr__(self) -> str:
         return f"<Model {self}>"
+
+
+class Separate(NamedTuple):
+    """One of several systems that do not talk to each other, with the options that bear on it."""
+
+    name: str
+    documents: Sequence[Document]
+    settings: Settings
+    notes: tuple[str, ...] = ()
+    error: InputError | None = None
 
 
 class Exploration(Protocol):
@@ -145,6 +156,18 @@ class Notation:
         """The global protocols that the file describes, or the one that is picked."""
         return ()
 
+    def members(self, document: Document) -> Sequence[Document]:
+        """The files of a project, or the one that is picked. Any other document is its own only member."""
+        return [document]
+
+    def separate(self, documents: Sequence[Document], settings: Settings) -> Sequence[Separate]:
+        """The systems in these documents, if one of them is a project."""
+        return ()
+
+    def wiring(self, documents: Sequence[Document], settings: Settings) -> "Table | None":
+        """Who talks to whom, if the notation has to work that out."""
+        return None
+
     def checks(self, source: Source) -> "Iterable[Check]":
         """The checks that a file records beside its model."""
         return ()
@@ -200,7 +223,10 @@ class PartyNotation(Notation):
     queues: ClassVar[str] = "none"
     """How its parties communicate unless `--queues` is given."""
     wires: ClassVar[bool] = False
-    """Whether `systems` works out who talks to whom, so that all its files must be given to it at once."""
+    """Whether `systems` works out who talks to whom, so that all its files must be given to it at once.
+
+    It then also puts the players of `--replace` in place that are in its own notation.
+    """
     knows_parameters: ClassVar[bool] = True
     """Whether a message without parameters really has none."""
     declares_fields: ClassVar[bool] = False

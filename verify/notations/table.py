@@ -16,7 +16,7 @@ class Entry(NamedTuple):
     """`folder` has a module `notation` with a `NOTATION`.
 
     A file of no known extension is in this notation if it matches `content`; or, unless `--format` says otherwise,
-    if it matches `likely`.
+    if it matches `likely`. A folder or a zip file goes to the one that reads `projects`.
     """
 
     folder: str
@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     writes: tuple[str, ...] = ()
     content: str = ""
     likely: str = ""
+    projects: bool = False
 
     @property
     def kind(self) -> FileKind:
@@ -46,7 +47,7 @@ _INITIAL = r"\A(?=.*?^[ \t]*initial[ \t]+\S).*?->"
 _LOCAL_TYPE = r"(?:^|\*/)[ \t]*\w+[ \t]*:(?:\s|--[^\n]*|/\*.*?\*/|\{)*+(?:rec\s+\w+\s*\.|end\b|\w+\s*[!?]\s*\w+\s*[;<])"
 NOTATIONS = (
     Entry("aut", "Aldebaran", reads=(".aut",), writes=(".aut",), likely=r"(?i)\A\s*des\s*\("),
-    Entry("bpel", "BPEL", reads=(".bpel",), content=_xml_root("process")),
+    Entry("bpel", "BPEL", reads=(".bpel",), content=_xml_root("process"), projects=True),
     Entry("ccs", "CCS", reads=(".caal", ".ccs", ".cwb"), writes=(".ccs",), likely=_DEFINITION),
     Entry("ebbp", "ebBP", reads=(".ebbp",), content=_xml_root("ProcessSpecification")),
     Entry("automata", "automata", reads=(".fsa", ".gfsa", ".sts"), writes=(".fsa", ".gfsa", ".sts"), likely=_INITIAL),
@@ -62,7 +63,13 @@ EXTENSIONS = (*READERS, ".txt", ".xml")
 """Those of the files that can hold a model."""
 
 
+def is_project(path: str) -> bool:
+    return path.lower().endswith(".zip") or (bool(path) and Path(path).is_dir())
+
+
 def by_extension(path: str) -> Notation | None:
+    if is_project(path):
+        return next(entry.notation for entry in NOTATIONS if entry.projects)
     entry = READERS.get(Path(model_name(path)).suffix.lower())
     return entry.notation if entry else None
 

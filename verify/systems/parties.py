@@ -1,6 +1,6 @@
 """From files of parties, in any notations, to one system."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from verify.graphs.search import grouped
@@ -26,7 +26,7 @@ def parties_of(models: Sequence[Document], settings: Settings) -> System:
         raise InputError("--wire and --open are about BPEL partner links, but no BPEL process is given")
     players = {role: load(file) for role, file in settings.replace.items()}
     systems = [
-        *(system for notation, own in wired.items() for system in _wired(notation, own, players, settings)),
+        *(system for notation, own in wired.items() for system in notation.systems(own, settings)),
         *(system for m in models if m.notation not in wired for system in notation_of(m).systems([m], settings)),
     ]
     parties = [party for system in systems for party in system.parties]
@@ -62,30 +62,14 @@ def system_of(models: Sequence[Document], settings: Settings) -> System:
     return replace(system, parties=resolved(system.parties))
 
 
-def _wired(
-    notation: PartyNotation, models: Sequence[Document], players: Mapping[str, Document], settings: Settings
-) -> Sequence[System]:
-    """A player in the same notation takes its role's place before the files are wired."""
-    if players := {role: player for role, player in players.items() if player.notation == notation}:
-        names = [notation.systems([model], Settings())[0].parties[0].name for model in models]
-        _require_roles(players, names)
-        models = [players.get(name, model) for name, model in zip(names, models, strict=True)]
-    return notation.systems(models, settings)
-
-
 def _replaced(parties: Sequence[Party], role: str, model: Document, settings: Settings) -> list[Party]:
-    _require_roles({role: model}, [party.name for party in parties])
+    if role not in (names := [party.name for party in parties]):
+        raise InputError(f"--replace names '{role}', but there is no such party{suggestion(role, names)}")
     players = parties_of([model], Settings(bound=settings.bound, max_states=settings.max_states)).parties
     named = players if len(players) == 1 else [party for party in players if party.name == role]
     if len(named) != 1:
         raise InputError(f"{model} has the parties {listing(p.name for p in players)}; pick one, as in {model}:Name")
     return [replace(named[0], name=role) if party.name == role else party for party in parties]
-
-
-def _require_roles(players: Mapping[str, Document], names: Sequence[str]) -> None:
-    for role in players:
-        if role not in names:
-            raise InputError(f"--replace names '{role}', but there is no such party{suggestion(role, names)}")
 
 
 def _unlinked(party: Party, system: System) -> Party:

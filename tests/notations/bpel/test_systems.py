@@ -29,7 +29,9 @@ def test_a_reply_goes_to_its_caller():
 
 def test_the_wiring_is_printed():
     result = verify.deadlock(*system(Client=seq(call("ask"), send("log", link="audit")), Server=SERVER))
-    assert "Client.server=Server, Client.audit=environment, Server.client=Client" in result.message
+    rows = [(row["process"], row["link"], row["partner"]) for row in result.wiring]
+    assert rows == [("Client", "server", "Server"), ("Client", "audit", "environment"), ("Server", "client", "Client")]
+    assert "  Client   audit   environment" in result.message
 
 
 def test_a_process_that_is_never_started_is_final():

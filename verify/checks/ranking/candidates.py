@@ -81,7 +81,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 
 def _service_in(path: str) -> Candidate | None:
-    if notation := table.by_extension(path):
+    if not table.is_project(path) and (notation := table.by_extension(path)):
         return _read(path) if isinstance(notation, PartyNotation) else None
     if Path(path).suffix.lower() not in table.EXTENSIONS:
         return _read(path) if Path(path).is_dir() else None

@@ -4,20 +4,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from verify.model.automaton import System
-from verify.model.errors import InputError
 from verify.model.settings import Settings
 from verify.model.source import Source
+from verify.model.verdict import Table
+from verify.notations.bpel import projects
+from verify.notations.bpel.documents import cast_of, document_of, processes_of, separate, workflow_of
+from verify.notations.bpel.overview import wiring_table
 from verify.notations.bpel.semantics import idling, system
 from verify.notations.bpel.semantics.party import party_name
+from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import activities
 from verify.notations.bpel.syntax.workflow import Scope, Unexplored, Workflow, walk
-from verify.notations.notation import Document, PartyNotation
+from verify.notations.notation import Document, PartyNotation, Separate
+from verify.notations.table import is_project
 
 
 class Bpel(PartyNotation):
     options = PartyNotation.options | {"open", "closed", "allow_fault", "wire", "choreography", "map"}
     wires = True
     knows_parameters = False
+
+    def read(self, path: str) -> object:
+        return projects.read(path) if is_project(path) else super().read(path)
 
     def parse(self, source: Source) -> Workflow:
         return activities.parse(source)
@@ -27,6 +35,23 @@ class Bpel(PartyNotation):
 
         folder = Folder(around(path).root)
         return [folder.path(name) for name in folder.names if name.lower().endswith((".wsdl", ".xsd", *DESCRIPTORS))]
+
+    def members(self, document: Document) -> Sequence[Document]:
+        if not isinstance(document.content, projects.Project):
+            return [document]
+        return [document_of(workflow, document) for workflow in processes_of(document)]
+
+    def names(self, document: Document) -> Sequence[str]:
+        return [party_name(workflow) for workflow in processes_of(document)]
+
+    def separate(self, documents: Sequence[Document], settings: Settings) -> Sequence[Separate]:
+        return separate(documents, settings)
+
+    def wiring(self, documents: Sequence[Document], settings: Settings) -> Table | None:
+        workflows = cast_of(documents, settings)
+        if workflows[1:] or workflows[0].definitions.bindings:
+            return wiring_table(Wiring(workflows, settings.wire, lenient=True))
+        return None
 
     def systems(self, documents: Sequence[Document], settings: Settings) -> Sequence[System]:
         """One process with every link open, or several that are wired to each other and to their environment."""
@@ -40,7 +65,7 @@ class Bpel(PartyNotation):
             observed=settings.observed,
             compared=settings.compared,
         )
-        return [idling.patient(system.system_of(list(map(workflow_of, documents)), deployment))]
+        return [idling.patient(system.system_of(cast_of(documents, settings), deployment))]
 
     def side_by_side(self, documents: Sequence[Document], settings: Settings) -> System:
         """One instance of each process, with its partner links for peers, and one vocabulary for all their guards."""
@@ -55,17 +80,11 @@ class Bpel(PartyNotation):
 
     def never_blocks(self, documents: Sequence[Document]) -> bool:
         """A process that stands alone waits only for its links, which isolated scopes alone can hold back for ever."""
-        return len(documents) == 1 and not any(
+        first, *others = cast_of(documents, Settings())
+        return not others and not any(
             isinstance(activity, Unexplored) or (isinstance(activity, Scope) and activity.isolated)
-            for activity in walk(workflow_of(documents[0]).root)
+            for activity in walk(first.root)
         )
-
-
-def workflow_of(document: Document) -> Workflow:
-    workflow: Workflow = document.content
-    if document.pick not in (None, workflow.name, party_name(workflow)):
-        raise InputError(f"{document.path} holds the one process '{workflow.name}', and none named '{document.pick}'")
-    return workflow
 
 
 NOTATION = Bpel()

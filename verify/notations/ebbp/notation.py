@@ -31,7 +31,7 @@ class Ebbp(MeansCcs, ChoreographyNotation):
         return f"The collaboration in {choreography.path} is {collaboration.name}.", *collaboration.notes
 
     def view(self, choreography: Document, process: Document, settings: Settings) -> LTS:
-        from verify.notations.bpel.notation import workflow_of
+        from verify.notations.bpel.documents import workflow_of
         from verify.notations.ebbp.view import view
 
         names = bindings.parse(read_source(os.fspath(settings.map))) if settings.map else []

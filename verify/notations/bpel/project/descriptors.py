@@ -20,12 +20,16 @@ Address = tuple[str | None, ...]
 
 
 class Binding(NamedTuple):
-    """How one partner link is deployed. `target` is what it calls, as the descriptor names that."""
+    """How one partner link is deployed. `target` is what it calls, as the descriptor names that.
+
+    Unless it `is_fixed`, the process assigns the link another partner as it runs.
+    """
 
     listens: frozenset[Address]
     calls: frozenset[Address]
     target: str
     at: Span
+    is_fixed: bool = True
 
 
 class Deployed(NamedTuple):

@@ -35,7 +35,7 @@ def definitions_of(process: Document, folder: Folder | None = None) -> Definitio
         if wanted and wanted.namespace and wanted not in reader.definitions.link_types.every:
             for name in reader.of_namespace(wanted.namespace, own, ".wsdl"):
                 reader.read(name)
-    reader.deploy(own, Name(process.root.get("targetNamespace", ""), process.root.get("name", "").strip()))
+    reader.deploy(own, process.root)
     return reader.definitions
 
 
@@ -76,10 +76,12 @@ class _Reader:
                     self.follow(element, document, name)
         return document
 
-    def deploy(self, file: str, name: Name) -> None:
+    def deploy(self, file: str, process: Element) -> None:
         """Two services at one URL are one, since an engine finds no difference between them."""
         if not (descriptor := descriptor_of(file, self.folder)):
             return
+        name = Name(process.get("targetNamespace", ""), process.get("name", "").strip())
+        assigned = {target.get("partnerLink") for target in process.iter("{*}to")}
         try:
             entry = entry_for(file, name, deployed(descriptor, self.folder))
         except InputError as error:
@@ -91,7 +93,7 @@ class _Reader:
 
         for link, binding in entry.links.items() if entry else ():
             found = binding._replace(listens=with_urls(binding.listens), calls=with_urls(binding.calls))
-            self.definitions.bindings[link] = found
+            self.definitions.bindings[link] = found._replace(is_fixed=link not in assigned)
 
     def _unread(self, name: str, error: InputError) -> Remark:
         return Remark(f"{self.folder.path(name)} is not read: {error.message}.", (error.at,) if error.at else ())
@@ -100,12 +102,12 @@ class _Reader:
         """The files with this target namespace, in the folder nearest to `beside` that has any."""
         home, nearest = posixpath.dirname(beside), None
         names = [name for name in self.folder.names if name.lower().endswith(extension)] if namespace else []
-        for distance, name in sorted((_distance(home, posixpath.dirname(name)), name) for name in names):
-            if nearest not in (None, distance):
+        for far, name in sorted((distance(home, posixpath.dirname(name)), name) for name in names):
+            if nearest not in (None, far):
                 return
             with suppress(InputError):
                 if self.folder.has(name) and self.folder.document(name).root.get("targetNamespace") == namespace:
-                    nearest = distance
+                    nearest = far
                     yield name
 
 
@@ -114,7 +116,7 @@ def _is_inline(element: Element, document: Document) -> bool:
     return any(s.get("targetNamespace") == element.get("namespace") for s in document.root.iter(f"{{{XSD}}}schema"))
 
 
-def _distance(start: str, end: str) -> tuple[int, int]:
+def distance(start: str, end: str) -> tuple[int, int]:
     """How many folders up, and then how many down."""
     steps = [step for step in posixpath.relpath(f"/{end}", f"/{start}").split("/") if step != "."]
     return steps.count(".."), len(steps)

@@ -101,12 +101,8 @@ class Router:
     def is_open(self, port: Port) -> bool:
         return is_among(port, self.open) and not is_among(port, self.closed)
 
-    def sources(self, port: Port) -> list[str]:
-        """The processes that can send to a receive, or that it waits for in vain."""
-        return self.wiring.senders[port] if port.line in self._outer_lines else self.wiring.sources(port)
-
     def hears_environment(self, port: Port) -> bool:
-        return self.is_open(port) or not (self.sources(port) or is_among(port, self.closed))
+        return self.is_open(port) or not (self.wiring.sources(port) or is_among(port, self.closed))
 
     def _moves(self, key: tuple[str, Memory]) -> Iterator[tuple[Transition, tuple[str, Memory]]]:
         state, memory = key
@@ -156,7 +152,7 @@ class Router:
 
     def _receiving(self, port: Port, memory: Memory, is_start: bool) -> Iterator[tuple[str, Memory]]:
         """An empty peer is the environment."""
-        peers = list(self.sources(port))
+        peers = list(self.wiring.sources(port))
         if self.is_open(port) or (self.hears_environment(port) and (self.started_by_environment or not is_start)):
             peers.append("")
         if not peers and self.keeps_unsent:
@@ -175,10 +171,9 @@ class Router:
             if requests := sorted(fact for fact in memory if fact[:2] == (port.link, port.operation)):
                 yield from ((request[2], memory - {request}) for request in requests)
                 return
-            peers = self.sources(port)
+            peers = self.wiring.sources(port)
         else:
-            is_unserved = port.line in self._outer_lines and not self.wiring.receivers.get(port)
-            peers = [] if is_unserved else self.wiring.targets(port)
+            peers = self.wiring.targets(port)
         last = [peer for link, operation, peer in memory if (link, operation) == (port.link, "") and peer in peers]
         yield from ((peer, memory) for peer in last or peers or [""])
 
@@ -197,31 +192,6 @@ class Router:
         hears = any(self.hears_environment(self.wiring.port(start)) for start in self.starts)
         steps = self.behaviour.party.transitions
         return hears and any(t.target in inside and (t.action or t.source not in inside) for t in steps)
-
-    @cached_property
-    def _outer_lines(self) -> set[tuple[str, str]]:
-        """The links that belong to the environment, though a process has some later message on them."""
-        wiring, party = self.wiring, self.behaviour.party
-        own = [wiring.port(activity) for activity, owner in wiring.owners.items() if owner == party.name]
-        loose = {port.line for port in own if not (wiring.senders[port] or wiring.receivers.get(port))}
-        shared = {port.line for port in own if port.line in loose and wiring.servers[port.line]}
-        return {
-            line
-            for line in shared
-            if not any(wiring.senders[p] or wiring.receivers.get(p) or wiring.is_declared(p) for p in self._first(line))
-        }
-
-    def _first(self, line: tuple[str, str]) -> Iterator[Port]:
-        """The messages with which a run can begin to use a link."""
-        reached = {self.behaviour.party.initial}
-        for state in (todo := list(reached)):
-            for transition, step in self.leaving[state]:
-                port = self.wiring.port(step.activity) if isinstance(step.activity, w.Messaging) else None
-                if port and transition.action and port.line == line:
-                    yield port
-                elif transition.target not in reached:
-                    reached.add(transition.target)
-                    todo.append(transition.target)
 
 
 def is_among(port: Port, links: Container[str]) -> bool:

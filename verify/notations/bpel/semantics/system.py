@@ -55,7 +55,7 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System
     }
     called = _called(routers, wiring)
     parties = {name: router.party(deployment.max_states) for name, router in routers.items()}
-    heading = [wiring.describe()]
+    heading = []
     if starting := [name for name, router in routers.items() if router.started_by_environment]:
         heading.append(f"The environment starts {listing(starting)}, once.")
     if closed:
