@@ -145,7 +145,7 @@ class Space:
     def __init__(self, sample, queues, bound, most=None):
         self.sample, self.machines, self.queues, self.bound = sample, sample.machines, queues, bound
         count = len(self.machines)
-        start = ((0,) * count, ((),) * count, ((),) * count**2)
+        start = ((0,) * count, ((),) * count, ((),) * 3 * count**2)
         self.initial = [Configuration(*start, opaque) for opaque in [False, True][: 1 + sample.data]]
         self.graph, self.waiting = nx.MultiDiGraph(), {}
         self.graph.add_nodes_from(pending := list(self.initial))
@@ -195,11 +195,12 @@ class Space:
         if not accepting and here.states[party] != edge and any(f"{edge.message}.x" in e.guard for e in offers):
             yield self.moved(here, party, edge, value, state=edge), set(), {party}, None
 
-    def queue(self, sender, receiver):
-        return receiver * len(self.machines) + sender * (self.queues == "pairwise")
+    def queue(self, sender, receiver, message):
+        pair = receiver * len(self.machines) + sender * (self.queues != "mailbox")
+        return 3 * pair + ("abc".index(message) if self.queues == "unordered" else 0)
 
     def push(self, here, party, edge, value):
-        queues, at = list(here.queues), self.queue(party, edge.peer)
+        queues, at = list(here.queues), self.queue(party, edge.peer, edge.message)
         if len(queues[at]) == self.bound:
             self.waiting.setdefault(here, set()).add(party)
             return
@@ -208,7 +209,7 @@ class Space:
         yield there, {edge.message}, {party}, (party, edge.peer, edge.message, value)
 
     def pop(self, here, party, edge):
-        queues, at = list(here.queues), self.queue(edge.peer, party)
+        queues, at = list(here.queues), self.queue(edge.peer, party, edge.message)
         if queues[at] and queues[at][0][:2] == (edge.peer, edge.message):
             (_, _, value), queues[at] = queues[at][0], queues[at][1:]
             if self.holds(here, party, edge, value):

@@ -26,7 +26,7 @@ def always_reduced(monkeypatch):
 def samples(seed, count):
     for random in map(Random, range(seed, seed + count)):
         sample = (concurrent_sample if random.random() < 0.8 else random_sample)(random)
-        yield random, sample, {"queues": random.choice(["none", "mailbox", "pairwise", "pairwise"]), "bound": 2}
+        yield random, sample, {"queues": random.choice(["none", "mailbox", "pairwise", "unordered"]), "bound": 2}
 
 
 def both(ask, sample, options):

@@ -84,7 +84,7 @@ _SETTINGS = (
     Option("hide", Kind.NAME, "Make this action silent, or those that fit a shell pattern.", "ACTION", many=True),
     Option("final", Kind.NAME, "Count the states that this action enters as final.", "ACTION", many=True),
     Option("silent", Kind.NAME, "The silent label of .aut files.", "LABEL", many=True),
-    Option("queues", Kind.TEXT, "How parties communicate.", choices=("none", "mailbox", "pairwise")),
+    Option("queues", Kind.TEXT, "How parties communicate.", choices=("none", "mailbox", "pairwise", "unordered")),
     Option("bound", Kind.INTEGER, "The capacity of each queue, and the most parallel instances in BPEL.", "K", least=1),
     Option("replace", Kind.MODEL, "Try a player in a role's place.", "Party=FILE", pairs=True),
     Option("ignore_guards", Kind.FLAG, "Ask about control flow alone."),

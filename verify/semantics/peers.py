@@ -15,6 +15,7 @@ _QUEUES = {
     "none": "The parties meet by rendezvous.",
     "mailbox": "Each party has one queue, its mailbox, for up to {} messages.",
     "pairwise": "Each ordered pair of parties has a queue for up to {} messages.",
+    "unordered": "Messages of different names are taken in any order. Each name has room for up to {} messages.",
 }
 
 

@@ -30,8 +30,8 @@ def samples(kind, seed=0):
     options, count = KINDS[kind]
     for random in map(Random, range(seed, seed + count)):
         sample = random_sample(random, **options)
-        if len(Space(sample, "pairwise", 2, most=300).graph) < 300:
-            yield random, sample, random.choice(["none", "mailbox", "pairwise"])
+        if len(Space(sample, "unordered", 2, most=300).graph) < 300:
+            yield random, sample, random.choice(["none", "mailbox", "pairwise", "unordered"])
 
 
 def assert_common(verdicts):
@@ -80,7 +80,7 @@ def test_ltl_agrees_with_the_textbook_tableau(kind, seed=1000):
 def test_sync_agrees_with_a_comparison_of_all_conversations(kind, seed=2000):
     verdicts = Counter()
     for random, sample, _ in samples(kind, seed):
-        queues = random.choice(["mailbox", "pairwise"])
+        queues = random.choice(["mailbox", "pairwise", "unordered"])
         result = verify.sync(sample.model(), queues=queues, bound=2)
         queued = Space(sample, queues, 2 if sample.data or not result.holds else 4)
         length = shortest_difference(Space(sample, "none", 0), queued)
@@ -117,7 +117,7 @@ def with_flows(random):
 def test_no_system_that_meets_the_relaxed_conditions_differs_under_bounded_exploration(seed=0):
     relaxed = 0
     for random in map(Random, range(seed, seed + 200)):
-        sample, queues = with_flows(random), random.choice(["mailbox", "pairwise"])
+        sample, queues = with_flows(random), random.choice(["mailbox", "pairwise", "unordered"])
         result = verify.sync(sample.model(), queues=queues, bound=1)
         if result.holds and result.method == "conditions":
             rendezvous, queued = Space(sample, "none", 0), Space(sample, queues, 3)

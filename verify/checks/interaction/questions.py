@@ -104,7 +104,7 @@ def sync(models: Sequence[Document], settings: Settings) -> Verdict:
     from verify.checks.interaction.synchronizability import check
 
     if settings.queues == "none":
-        raise InputError("sync compares queues with rendezvous, so --queues must be mailbox or pairwise")
+        raise InputError("sync compares queues with rendezvous, so --queues must be mailbox, pairwise or unordered")
     if not has_parties(models, settings):
         raise InputError("sync needs parties that send each other messages: automata, machines or BPEL processes")
     require_relevant(settings, models)
@@ -114,9 +114,11 @@ def sync(models: Sequence[Document], settings: Settings) -> Verdict:
     if len(system.parties) == 1:
         said = f"{system.parties[0].name} is alone, so no message ever waits in a queue."
     else:
-        said = (
-            "Each party has one queue." if system.queues == "mailbox" else "Each ordered pair of parties has a queue."
-        )
+        said = {
+            "mailbox": "Each party has one queue.",
+            "pairwise": "Each ordered pair of parties has a queue.",
+            "unordered": "Messages of different names are taken in any order.",
+        }[system.queues]
     return check(system, settings.bound, settings.max_states).assuming(*system.assumptions, said)
 
 

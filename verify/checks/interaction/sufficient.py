@@ -6,7 +6,8 @@ says that it does nothing else first, or that taking `a` first leads to the same
 up to its send, and so on with the next.
 
 With a queue for each sender, taking another sender's message counts as something else, which the paper
-overlooks. The allowance for steps that commute is what admits a BPEL `flow`.
+overlooks. With unordered messages, so does taking any other message. The allowance for steps that commute is what
+admits a BPEL `flow`.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -64,7 +65,7 @@ class _Autonomy:
     """A receive from the environment counts as silent, since it is in no conversation and waits for nobody."""
 
     def __init__(self, system: System, party: Party) -> None:
-        self.party, self.pairwise = party, system.queues == "pairwise"
+        self.party, self.queues = party, system.queues
         self.peers = {other.name for other in system.parties}
         self.read = {m for t in party.guarded if t.guard for m in reads(t.guard, party.vocabulary)}
         self.closure = cache(lambda state: self._silently([state], lambda _: True))
@@ -77,13 +78,13 @@ class _Autonomy:
             if not others or state not in listening:
                 continue
             offers = {t.action: t for t in self._leaving(self.closure(state)) if self._is_receive(t)}
-            one_sender = len({action.peer for action in offers if action}) < 2
+            one_queue = len({self._queue(action) for action in offers if action}) < 2
             for other in others:
-                if one_sender and self._is_receive(other):
+                if one_queue and self._is_receive(other):
                     continue
                 for action, receive in offers.items():
                     assert action and other.action
-                    if self._is_receive(other) and other.action.peer == action.peer:
+                    if self._is_receive(other) and self._queue(other.action) == self._queue(action):
                         continue
                     if not self._commutes(action, other):
                         return self._remark(receive, other)
@@ -104,7 +105,11 @@ class _Autonomy:
 
     def _may_compete(self, t: Transition) -> bool:
         """Whether it could be taken while a message waits. In a mailbox no receive can overtake another."""
-        return not self._is_silent(t) and (self.pairwise or not self._is_receive(t))
+        return not self._is_silent(t) and (self.queues != "mailbox" or not self._is_receive(t))
+
+    def _queue(self, receive: Action) -> object:
+        """Receives from one queue cannot overtake each other."""
+        return receive if self.queues == "unordered" else receive.peer
 
     def _commutes(self, action: Action, other: Transition) -> bool:
         """Whether the receive stays on offer after the other step, and could as well have come before it."""
@@ -144,7 +149,8 @@ class _Autonomy:
         return not t.action or (t.action.direction is Direction.RECEIVE and t.action.peer not in self.peers)
 
     def _remark(self, receive: Transition, other: Transition) -> Remark:
-        fault = "listens to two senders" if self._is_receive(other) else "is not autonomous"
+        two = "waits for two messages" if self.queues == "unordered" else "listens to two senders"
+        fault = two if self._is_receive(other) else "is not autonomous"
         choice = f"it chooses between {other.action} and {receive.action}"
         text = f"{self.party.name} {fault}: in state {other.source} {choice}."
         return Remark(text, tuple(t.at for t in (other, receive) if t.at))

@@ -73,7 +73,7 @@ class _Writer:
         elif symbols:
             yield f"mtype = {{ {', '.join(symbols)} }};"
         message = "int" if len(symbols) > _MOST else "mtype"
-        fields = {"none": f"{message}, int", "mailbox": f"{message}, byte", "pairwise": message}[self.queues]
+        fields = {"none": f"{message}, int", "mailbox": f"{message}, byte"}.get(self.queues, message)
         if self.queues == "mailbox":
             yield from (f"#define from_{name} {number}" for number, name in enumerate(self.names.values()))
         yield from (
@@ -135,7 +135,8 @@ class _Writer:
         if not action or action.peer not in self.names or action.peer == party.name:
             return None
         sender, receiver = (party.name, action.peer)[:: 1 if action.direction is Direction.SEND else -1]
-        return f"q_{f'{self.names[sender]}_' * (self.queues != 'mailbox')}{self.names[receiver]}"
+        kind = f"_{self.messages[action.message]}" * (self.queues == "unordered")
+        return f"q_{f'{self.names[sender]}_' * (self.queues != 'mailbox')}{self.names[receiver]}{kind}"
 
     def _statement(self, party: Party, transition: Transition, number: int) -> str:
         action, channel = transition.action, self._channel(party, transition)

@@ -43,7 +43,7 @@ class Replay:
         self.latest: list[dict[str, Instance]] = [{} for _ in self.parties]
         self.values: dict[str, Instance] = {}
         self._holding: dict[int, Transition] = {}
-        self._queues: dict[tuple[str, str], deque[_Letter]] = {}
+        self._queues: dict[tuple[str, ...], deque[_Letter]] = {}
 
     def take(self, taken: Taken, new: Instance | None = None, opaque: Opaque = lambda *_: False) -> None:
         """Take one step, in which an instance that comes into being has the values `new`."""
@@ -84,22 +84,23 @@ class Replay:
                 answer = second.action and (second.action.direction, second.action.peer, _typed(second.action))
                 self._expect(answer == (Direction.RECEIVE, own, _typed(action)), second)
             elif action.direction is Direction.SEND:
-                self._queue(own, action.peer).append(_Letter(own, _typed(action), new))
+                self._queue(own, action.peer, action).append(_Letter(own, _typed(action), new))
             else:
-                self._expect(self._is_next(action.peer, own, _typed(action)), first)
-                return self._queue(action.peer, own).popleft().instance
+                self._expect(self._is_next(action.peer, own, action), first)
+                return self._queue(action.peer, own, action).popleft().instance
         if isinstance(first, Retry):
             return self.latest[index][action.message]
         if new:
             self.values[action.message] = new
         return new
 
-    def _queue(self, sender: str, receiver: str) -> deque[_Letter]:
-        return self._queues.setdefault((receiver, sender if self.system.queues == "pairwise" else ""), deque())
+    def _queue(self, sender: str, receiver: str, action: Action) -> deque[_Letter]:
+        apart = {"pairwise": (sender,), "unordered": (sender, _typed(action), str(action.tag))}
+        return self._queues.setdefault((receiver, *apart.get(self.system.queues, ())), deque())
 
-    def _is_next(self, sender: str, receiver: str, message: str) -> bool:
-        queue = self._queue(sender, receiver)
-        return bool(queue) and queue[0][:2] == (sender, message)
+    def _is_next(self, sender: str, receiver: str, action: Action) -> bool:
+        queue = self._queue(sender, receiver, action)
+        return bool(queue) and queue[0][:2] == (sender, _typed(action))
 
     def _may_be(self, wanted: bool, index: int, transition: Transition, instance: Instance, opaque: Opaque) -> bool:
         """Whether the guard has the wanted value, as far as these values can tell.
@@ -136,7 +137,7 @@ class Replay:
             return Remark(text, (held.at,) if held.at else ())
         mail = [
             Remark(f"{listing(letter.message for letter in queue)} from {_senders(queue)} cannot be read.")
-            for (receiver, _), queue in self._queues.items()
+            for (receiver, *_), queue in self._queues.items()
             if receiver == party.name and queue
         ]
         if state in party.final and not mail:
@@ -158,7 +159,7 @@ class Replay:
             return f"It would send {_typed(action)}, but {action.peer} is not ready for it."
         held, message = self._holding.get(self.names.index(action.peer)), _typed(action)
         is_held = held and held.action and (held.action.peer, _typed(held.action)) == (own, message)
-        if is_held or self._is_next(action.peer, own, message):
+        if is_held or self._is_next(action.peer, own, action):
             return f"The guard of {action} refuses the values that {action.peer} has picked."
         return f"It waits for {_typed(action)} from {action.peer}."
 

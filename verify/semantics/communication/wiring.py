@@ -1,7 +1,8 @@
 """A system of parties as a network, with no regard to data: each kind of step becomes one rule.
 
-An action whose peer is no party is with the environment, and fires alone. Besides the user's three ways to
-communicate there is `HANDOVER`, in which one message at a time is on its way. `sync` judges by that one.
+An action whose peer is no party is with the environment, and fires alone. `unordered` gives each kind of message
+a queue of its own. Besides the user's four ways to communicate there is `HANDOVER`, in which one message at a time is on
+its way. `sync` judges by that one.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -203,8 +204,8 @@ class Wiring(Behaviour):
     def _queued(self, port: Port, channel: _Channel) -> tuple[Link, Rule]:
         sender, receiver, message, _ = channel
         if channel not in self._letters:
-            key = {"mailbox": receiver, "pairwise": (sender, receiver), HANDOVER: None}[self.system.queues]
-            queue = self.queues.setdefault(key, len(self.queues))
+            keys = {"mailbox": receiver, "pairwise": (sender, receiver), "unordered": channel, HANDOVER: None}
+            queue = self.queues.setdefault(keys[self.system.queues], len(self.queues))
             self.letters += [[]] * (queue == len(self.letters))
             self._letters[channel] = Letter(queue, len(self.letters[queue]))
             self.letters[queue].append(channel)
