@@ -1,9 +1,10 @@
 """Networks of transition systems, explored by the compiled product explorer.
 
-The rules are data, so this serves CCS composition, lead and follow, rendezvous, queues and model checking.
+The rules are data, so this serves CCS composition, lead and follow, rendezvous, queues, token games and model
+checking.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,8 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from verify.graphs.nets import Firing, Net, firing_rule
+from verify.graphs.nets import Letter as Letter
 from verify.kernels.explorer import Explorer
-from verify.kernels.graph import group_by
+from verify.kernels.graph import can_reach, filtered, group_by
 from verify.model.errors import LimitReached, counted
 from verify.model.lts import LTS, Flags, Ints, Origin
 from verify.model.progress import tick
@@ -20,9 +23,10 @@ from verify.model.progress import tick
 _SLICE = 1 << 21
 _FIRST_SLICE = 1 << 10
 _ALL = slice(None)
-_STUCK, _BLOCKED, _HALTED = 1, 2, 4
+_STUCK, _BLOCKED, _HALTED, _PARTIAL = 1, 2, 4, 16
 _REPEAT = (0, -1, -1, 0, 0, 0, 0, 0)
 """The last row of the rule table, which changes nothing."""
+_IDLE = LTS.of(())
 
 
 class Port(NamedTuple):
@@ -30,13 +34,6 @@ class Port(NamedTuple):
 
     component: int
     label: int
-
-
-class Letter(NamedTuple):
-    """A message, numbered from 0, in one queue."""
-
-    queue: int
-    message: int
 
 
 class Rule(NamedTuple):
@@ -55,7 +52,7 @@ class Rule(NamedTuple):
 
 
 class Move(NamedTuple):
-    """What is behind a step: its rule's position, and each component that moves, with its transition."""
+    """What is behind a step: its rule's or firing's position, and each component that moves, with its transition."""
 
     rule: int
     parts: tuple[tuple[int, int], ...]
@@ -87,6 +84,12 @@ class Network:
     queues: Sequence[int] = ()
     halts: Sequence[Flags] = ()
     persistence: Persistence | None = None
+    net: Net | None = None
+
+    @classmethod
+    def of_net(cls, net: Net, actions: Sequence[str], queues: Sequence[int] = ()) -> "Network":
+        """One that only plays the net's token game."""
+        return cls([_IDLE], (), actions, queues, net=net)
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,7 @@ class Product:
     ) -> None:
         self.network, self.monitor = network, monitor
         components = network.components
+        self._capacities = network.net.capacities if network.net else ()
         first_state, self._first_transition, first_label = (
             np.cumsum([0, *sizes]).tolist()
             for sizes in zip(*((c.states, c.transitions, len(c.actions)) for c in components), strict=True)
@@ -136,8 +140,12 @@ class Product:
 
         triggers = np.array([first_label[r.first.component] + r.first.label for r in network.rules], np.int32)
         rule_offsets, self._rules = group_by(triggers, first_label[-1])
-        table = np.array([*(self._row(rule, first_label) for rule in network.rules), _REPEAT], np.int32)
-        self._rules = np.append(self._rules, -1)
+        firings = network.net.firings if network.net else ()
+        rows = [self._row(rule, first_label) for rule in network.rules]
+        rows += [(firing.action, -1, -1, *self._posting(firing), False) for firing in firings]
+        table = np.array([*rows, _REPEAT], np.int32)
+        self._actions = table[:-1, 0]
+        self._rules = np.array([*self._rules, *range(len(network.rules), len(rows)), -1])
         halts = np.concatenate(network.halts) if network.halts else np.zeros(first_state[-1], np.bool_)
         self._explorer = Explorer(
             (np.array(first_state[:-1], np.int32), offsets, labels[self._transitions], targets),
@@ -149,6 +157,13 @@ class Product:
         if monitor:
             heads = np.array([head for head, end in pairwise(self._heads) if head < end], np.int32)
             self._explorer.watch(heads, np.concatenate(monitor.facts), monitor.offsets, monitor.edges, monitor.allows)
+        if network.net:
+            fields = self._explorer.layout()
+            self._places = fields[self._heads[-1] :][: len(self._capacities)]
+            queues = [fields[head:end] for head, end in pairwise(self._heads)]
+            self._width = fields[-1][0] + 1
+            self._firing = firing_rule(network.net, self._places, queues, self._width)
+            self._explorer.play(self._firing, len(network.rules))
         if network.persistence:
             peers, needs, seeds, visible = network.persistence
             cells = np.array([*self._heads, -1], np.int32)[needs[:, 2]]
@@ -173,8 +188,9 @@ class Product:
         return self.expanded == self.states
 
     def add(self, local_states: Sequence[int]) -> int:
-        """The number of the state with these local states and empty queues. A new one will be expanded."""
-        return self._explorer.add(list(local_states))
+        """The number of the state with these local states, empty queues and the first marking. It will be expanded."""
+        net = self.network.net
+        return self._explorer.add([*local_states, *([0] * sum(self.network.queues) + [*net.marking] if net else ())])
 
     def narrow(self, width: int) -> None:
         """Give up completeness for depth: from now on, keep to about so many runs at a time."""
@@ -219,6 +235,37 @@ class Product:
     def halted(self) -> Flags:
         return self._flag(_HALTED, _ALL)
 
+    def partial(self) -> Flags:
+        """For each expanded state, whether a stubborn set of the net left firings out."""
+        return self._flag(_PARTIAL, _ALL)
+
+    def ignores(self) -> bool:
+        """Whether the reduction of the net may have put a firing off for ever, in a search that is complete."""
+        net, partial = self.network.net, self.partial()
+        if not (net and partial.any()):
+            return False
+        interrupting = np.zeros(len(self.network.actions), np.bool_)
+        interrupting[[firing.action for firing in net.firings if firing.interrupts]] = True
+        graph = self.lts().graph
+        offsets, _, targets = filtered(graph, ~interrupting[graph[1]])
+        return not can_reach(offsets, targets, ~partial).all()
+
+    def overflowed(self) -> Flags:
+        """Which firings of the net a capacity has held back."""
+        return self._firing.overflowed()
+
+    def marking(self, state: int) -> list[int]:
+        """The tokens on each place of the net."""
+        return self._explorer.fields(state)[self._heads[-1] :][: len(self._places)]
+
+    def marked(self, places: Iterable[int], states: Ints | slice = _ALL, *, twice: bool = False) -> Flags:
+        """For each state, whether one of these places has a token, or else two or more."""
+        bits = [0] * self._width
+        for place in places:
+            word, shift, mask = self._places[place]
+            bits[word] |= (mask & -(1 + twice)) << shift
+        return self._explorer.overlapping(np.array(bits, np.uint64), states)
+
     def local(self, component: int, states: Ints | slice = _ALL) -> Ints:
         """The component's state in each state of the product."""
         return self._explorer.field(component, states)
@@ -229,7 +276,7 @@ class Product:
 
     def watcher(self, states: Ints | slice = _ALL) -> Ints:
         """The monitor's state in each state of the product."""
-        return self._explorer.field(self._heads[-1], states)
+        return self._explorer.field(self._heads[-1] + len(self._capacities), states)
 
     def fired(self, component: int) -> Flags:
         """Which transitions of the component can fire in some expanded state."""
@@ -241,12 +288,12 @@ class Product:
         """Which actions can happen in some expanded state."""
         happened = np.zeros(len(self.network.actions), np.bool_)
         applied = self._rules[:-1][self._explorer.used()[1][:-1]]
-        happened[[self.network.rules[rule].action for rule in applied.tolist()]] = True
+        happened[self._actions[applied]] = True
         return happened
 
     def ready(self, states: Ints, marks: NDArray[np.int64]) -> NDArray[np.int64]:
         """For each state, the union of `marks[action]` over what can fire, or could but for a full queue."""
-        by_rule = np.append(marks[[rule.action for rule in self.network.rules]], 0)
+        by_rule = np.append(marks[self._actions], 0)
         return self._explorer.ready(states, by_rule[self._rules])
 
     def vector(self, state: int) -> list[int]:
@@ -278,7 +325,7 @@ class Product:
 
     def _move(self, row: int, own: int, theirs: int, _label: int, target: int) -> Move:
         number = int(self._rules[row])
-        ports = self.network.rules[number][1:3] if number >= 0 else ()
+        ports = self.network.rules[number][1:3] if own >= 0 else ()
         parts = tuple(
             (port.component, int(self._transitions[at]) - self._first_transition[port.component])
             for port, at in zip(ports, (own, theirs), strict=False)
@@ -291,20 +338,25 @@ class Product:
         return flags
 
     def _row(self, rule: Rule, first_label: Sequence[int]) -> tuple[int, ...]:
-        second, letter = rule.second, rule.push or rule.pop
+        second = rule.second
         partner = (second.component, first_label[second.component] + second.label) if second else (-1, -1)
+        return (rule.action, *partner, *self._posting(rule), rule.confluent)
+
+    def _posting(self, rule: Rule | Firing) -> tuple[int, ...]:
+        letter = rule.push or rule.pop
         queue = (self._heads[letter.queue], self.network.queues[letter.queue]) if letter else (0, 0)
         pushes, pops = (part.message + 1 if part else 0 for part in (rule.push, rule.pop))
-        return (rule.action, *partner, *queue, pushes, pops, rule.confluent)
+        return (*queue, pushes, pops)
 
     def _field_bits(self) -> list[int]:
         highest = [1] * len(self.network.queues)
-        for rule in self.network.rules:
-            if rule.push:
-                highest[rule.push.queue] = max(highest[rule.push.queue], rule.push.message + 1)
+        firings = self.network.net.firings if self.network.net else ()
+        for letter in (*(rule.push for rule in self.network.rules), *(firing.push for firing in firings)):
+            if letter:
+                highest[letter.queue] = max(highest[letter.queue], letter.message + 1)
         cells = [top for top, capacity in zip(highest, self.network.queues, strict=True) for _ in range(capacity)]
         watcher = [len(self.monitor.offsets) - 2] if self.monitor else []
-        tops = [*(c.states - 1 for c in self.network.components), *cells, *watcher]
+        tops = [*(c.states - 1 for c in self.network.components), *cells, *self._capacities, *watcher]
         return [max(1, top.bit_length()) for top in tops]
 
 

@@ -1,8 +1,9 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
 """The one product explorer: breadth-first search over packed state vectors, with its rules as data.
 
-A vector has a field for each component's state, then a field for each cell of each queue. A rule lets
-one transition of a component fire, alone or with one of a partner, and may push or pop one message.
+A vector has a field for each component's state, for each cell of each queue, and for each place of a net. A rule lets
+one transition of a component fire, alone or with one of a partner, or else one firing of the net. It may push or pop
+one message.
 A state is expanded in three stages: list the moves that are enabled, keep a persistent set of them if asked
 to, and make their successors. A monitor, if there is one, has the last field and moves with every step.
 Vectors are compared exactly. Time is linear in the transitions found.
@@ -14,6 +15,7 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.verify.kernels.firing import FiringRule
 from numpy.typing import NDArray
 
 from verify.kernels.arrays import grown
@@ -48,6 +50,7 @@ STUCK = cython.declare(cython.int, 1)
 BLOCKED = cython.declare(cython.int, 2)
 HALTED = cython.declare(cython.int, 4)
 HURRIED = cython.declare(cython.int, 8)
+PARTIAL = cython.declare(cython.int, 16)
 
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
@@ -97,6 +100,10 @@ class Explorer:
     stamps: cython.longlong[::1]
     stamp: cython.longlong
 
+    # Firing `n` of the net is the rule `first_firing + n`.
+    net: FiringRule
+    first_firing: cython.int
+
     # The union of `rule_marks` over the rules that can fire, or could but for a full queue.
     rule_marks: cython.longlong[::1]
     marks: cython.longlong
@@ -142,7 +149,7 @@ class Explorer:
         self.first_state, self.offsets, self.labels, self.targets = components
         self.rule_offsets, self.rules = rules
         self.halts, self.tree, self.watching, self.reducing = halts, tree, False, False
-        self.beam = 2**31 - 1
+        self.beam, self.net = 2**31 - 1, None
         self.fired, self.applied = np.zeros(self.labels.shape[0], np.uint8), np.zeros(self.rules.shape[0], np.uint8)
         self.rule_marks = np.zeros(self.rules.shape[0], np.int64)
         words, shifts, used = [], [], 0
@@ -192,6 +199,14 @@ class Explorer:
         count = self.first_state.shape[0]
         self.weights, self.stamps, self.stamp = np.zeros(count, np.int64), np.zeros(count, np.int64), 0
         self.members = np.empty(count, np.int32)
+
+    def play(self, net: FiringRule, first_firing: int) -> None:
+        """Fire the net too. Its rules follow those of the labels."""
+        self.net, self.first_firing = net, first_firing
+
+    def layout(self) -> list[tuple[int, int, int]]:
+        """The word, the shift and the mask of each field."""
+        return [(self.word[i], self.shift[i], self.mask[i]) for i in range(self.word.shape[0])]
 
     def add(self, fields: list[int]) -> int:
         """The number of the state with these fields, which is queued for expansion if it is new."""
@@ -254,6 +269,12 @@ class Explorer:
         """One field of these states."""
         words = self.store[self.word[index] : self.states * self.width : self.width][states]
         return ((words >> np.uint64(self.shift[index])) & np.uint64(self.mask[index])).astype(np.int32)
+
+    def overlapping(self, bits: NDArray[np.uint64], states: Ints | slice) -> Flags:
+        """Which of these states have one of the bits, which are given word by word."""
+        vectors = self.store[: self.states * self.width].reshape(-1, self.width)[states]
+        overlap: Flags = (vectors & bits).any(axis=1)
+        return overlap
 
     def fields(self, state: cython.int) -> list[int]:
         return [self._get(state, i) for i in range(self.word.shape[0])]
@@ -375,16 +396,19 @@ class Explorer:
         if self.enabled_count > self.enabled.shape[0]:
             return -1
         some: cython.bint = self.reducing and not flags & STUCK and self._choose(state)
+        stubborn: cython.bint = self.net is not None and self.net.choose()
         facts: cython.longlong = self._facts(state) if self.watching else 0
         i: cython.int
         for i in range(self.enabled_count):
             if some and self.stamps[self.enabled[i, MOVER]] != self.stamp:
                 continue
+            if stubborn and self.net.stamps[self.enabled[i, RULE] - self.first_firing] != self.net.stamp:
+                continue
             if self.urgent < 0 and not self.watching and self._is_urgent(state, i):
                 self.urgent = self.waiting
             if not (self._append_watched(state, i, facts) if self.watching else self._append(state, i, -1)):
                 return -1
-        return 0 if some else flags
+        return 0 if some else flags | PARTIAL if stubborn else flags
 
     @cython.cfunc
     @cython.inline
@@ -431,7 +455,20 @@ class Explorer:
                         ):
                             self._offer(rule, own, theirs, component)
                             theirs += 1
-        return flags
+        return flags if self.net is None else flags | self._enable_net(state)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _enable_net(self, state: cython.int) -> cython.int:
+        i: cython.int
+        for i in range(self.width):
+            self.net.before[i] = self.vectors[state * self.width + i]
+        self.net.enable()
+        for i in range(self.net.enabled_count):
+            self._offer(self.first_firing + self.net.enabled[i], -1, -1, 0)
+        return BLOCKED if self.net.blocked_count else 0
 
     @cython.cfunc
     @cython.inline
@@ -585,8 +622,13 @@ class Explorer:
         i: cython.int
         if at == self.batch_hashes.shape[0]:
             return False
-        for i in range(self.width):
-            self.batch[at * self.width + i] = self.vectors[state * self.width + i]
+        if own < 0 and rule < self.rules.shape[0] - 1:
+            self.net.fire(rule - self.first_firing)
+            for i in range(self.width):
+                self.batch[at * self.width + i] = self.net.after[i]
+        else:
+            for i in range(self.width):
+                self.batch[at * self.width + i] = self.vectors[state * self.width + i]
         if edge >= 0:
             self._put(at, self.word.shape[0] - 1, self.watch_edges[edge, TARGET])
         if own >= 0:

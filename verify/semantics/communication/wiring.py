@@ -1,8 +1,8 @@
 """A system of parties as a network, with no regard to data: each kind of step becomes one rule.
 
 An action whose peer is no party is with the environment, and fires alone. `unordered` gives each kind of message
-a queue of its own. Besides the user's four ways to communicate there is `HANDOVER`, in which one message at a time is on
-its way. `sync` judges by that one.
+a queue of its own. Besides the user's four ways to communicate there is `HANDOVER`, in which one message at a time is
+on its way. `sync` judges by that one.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
