@@ -9,7 +9,7 @@ import verify
 from verify import InputError
 from verify.data import syntax as guards
 from verify.data.evaluation import evaluate
-from verify.data.solver import Solver, constant
+from verify.data.solver import Solver
 from verify.model.guards import Message, Sort, Vocabulary
 from verify.model.source import Source, Span
 
@@ -44,7 +44,7 @@ def test_z3_agrees_with_trying_every_value_and_printing_changes_nothing():
             for g in (guard, parse(guards.write(guard)))
         ]
         solver = Solver()
-        formula = solver.formula(guard, vocabulary, lambda _, name, sort: constant(name, sort))
+        formula = solver.formula(guard, vocabulary, lambda _, name, sort, solver=solver: solver.constant(name, sort))
         assert truths[0] == truths[1]
         assert solver.satisfiable(formula) == any(truths[0]), guards.write(guard)
         answers[any(truths[0])] += 1

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from verify.checks import gate
 from verify.checks.methods import first_decisive
 from verify.checks.on_the_fly import Shortcuts, decided
 from verify.kernels.threads import each
@@ -49,8 +50,8 @@ def compare(
 ) -> Verdict:
     def decide(first: LTS, second: LTS) -> Verdict:
         first, second = observed([first, second], settings)
-        if cut := next((lts for lts in (first, second) if lts.incomplete), None):
-            verdict = Verdict(Outcome.UNKNOWN, f"{cut.name} cannot be compared: {cut.incomplete}")
+        if gaps := first.gaps + second.gaps:
+            verdict = gate.unknown(f"{first.name} and {second.name} may or may not match", gaps)
         else:
             verdict = relation(first, second)
         if (first.final is None) != (second.final is None):
@@ -93,12 +94,12 @@ def _in_a_choreography(problem: _Problem) -> Verdict | None:
 
 def _by_a_bounded_run(whole: LTS, cut: LTS, settings: Settings) -> Verdict | None:
     """Each run within the bound is real, and every relation requires that the other side has it too."""
-    if whole.incomplete or not cut.incomplete:
+    if whole.dropped or cut.added or not cut.dropped:
         return None
     from verify.checks.refinement.search import Preorder
     from verify.checks.refinement.verdicts import check_refinement
 
-    spec, impl = observed([whole, replace(cut, incomplete="")], settings)
+    spec, impl = observed([whole, replace(cut, dropped=())], settings)
     verdict = check_refinement(spec, impl, Preorder("weak-trace"), max_states=settings.max_states)
     return verdict.assuming(*whole.assumptions, *cut.assumptions) if verdict.outcome is Outcome.FAILS else None
 

@@ -4,6 +4,7 @@ The witness of a failure is a play of the satisfaction game, in which the refute
 prover holds out as long as it can.
 """
 
+from verify.checks import gate
 from verify.kernels.steps import Steps
 from verify.logics.mu.satisfaction import Evaluation, check_recursion, evaluate
 from verify.model.errors import InputError, InternalError, listing, suggestion
@@ -25,9 +26,9 @@ def check(lts: LTS, formula: Formula) -> Verdict:
     if Op.FINAL in formula.ops and lts.final is None:
         raise InputError(f"the formula uses 'final', but {lts.name} has no final states; give --final ACTION")
     evaluation = evaluate(lts, formula)
-    if lts.incomplete and not (lts.only_cut and _UPSETTING[evaluation.holds].isdisjoint(formula.ops)):
-        return Verdict(Outcome.UNKNOWN, f"the formula cannot be decided on {lts.name}: {lts.incomplete}")
-    caveats = () if lts.incomplete else tuple(_idle_actions(lts, formula))
+    if lts.added or (lts.dropped and not _UPSETTING[evaluation.holds].isdisjoint(formula.ops)):
+        return gate.unknown(f"the formula is {str(evaluation.holds).lower()} of the model of {lts.name}", lts.gaps)
+    caveats = () if lts.dropped else tuple(_idle_actions(lts, formula))
     if evaluation.holds:
         return Verdict(Outcome.HOLDS, f"{lts.name} satisfies the formula.", caveats=caveats)
     witness = _play(lts, formula, evaluation)

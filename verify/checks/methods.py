@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from verify.checks import gate
 from verify.model.errors import LimitReached
 from verify.model.verdict import Outcome, Verdict
 
@@ -27,4 +28,4 @@ def within_limits(decide: Callable[[], Verdict], *assumptions: str) -> Verdict:
     try:
         return decide()
     except LimitReached as limit:
-        return Verdict(Outcome.UNKNOWN, str(limit)).assuming(*assumptions)
+        return gate.of_limit(limit).assuming(*assumptions)

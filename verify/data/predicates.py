@@ -5,11 +5,16 @@ from typing import Any, NamedTuple
 
 import z3
 
-from verify.data.solver import Solver, Term, constant
+from verify.data.solver import Solver, Term
 from verify.model.guards import Sort
 from verify.model.masks import bits, union
 
 LATEST, QUEUED, NEW, OPAQUE, NEW_OPAQUE = "latest", "queued", "new", "opaque", "new opaque"
+LOCAL, NEW_LOCAL = "local", "new local"
+FRESH = (NEW, NEW_OPAQUE, NEW_LOCAL)
+"""The kinds of slot whose values a step brings into being."""
+MOST_ATOMS = 4
+"""A formula with more comparisons is one predicate. Its atoms would tell far more cases apart than it does."""
 
 _CONNECTIVES = (z3.Z3_OP_AND, z3.Z3_OP_OR, z3.Z3_OP_NOT, z3.Z3_OP_IMPLIES, z3.Z3_OP_XOR)
 _CONNECTIVES_OF_BOOLEANS = (z3.Z3_OP_EQ, z3.Z3_OP_DISTINCT, z3.Z3_OP_ITE)
@@ -19,7 +24,7 @@ Decider = Callable[[int, int], bool | None]
 
 
 class Slot(NamedTuple):
-    """A place for one instance of the message `name`, or for the value of the opaque condition `name`.
+    """A place for one instance of the message `name`, or for the value of the opaque condition or variable `name`.
 
     `owner` is a party, or a queue in which `rank` instances of the message are ahead. It is -1 if there is none.
     """
@@ -56,7 +61,7 @@ class Predicates:
         self.supports: list[int] = []
         self.depths: list[int] = []
         self.opaque = 0
-        """The predicates that are just an opaque condition."""
+        """The variables that are opaque conditions."""
         self._negations: list[Term] = []
         self._constants: dict[Variable, Term] = {}
         # Z3 reuses the id of a term that was freed, so these tables keep their terms alive.
@@ -65,14 +70,15 @@ class Predicates:
         self._by_support: dict[int, list[int]] = {}
         self._samples: dict[int, list[Any]] = {}
         self._fingerprints: dict[tuple[int, int], list[bool]] = {}
-        self.signed(z3.BoolVal(True))
+        self.signed(self.solver.true)
 
     def constant(self, variable: Variable) -> Term:
         if variable not in self._constants:
             bit = 1 << len(self.variables)
-            term = self._constants[variable] = constant(repr(variable), variable.sort)
+            term = self._constants[variable] = self.solver.constant(repr(variable), variable.sort)
             self._supports[term.get_id()] = (bit, term)
-            self.new |= bit * (variable.slot.kind in (NEW, NEW_OPAQUE))
+            self.new |= bit * (variable.slot.kind in FRESH)
+            self.opaque |= bit * (variable.slot.kind == OPAQUE)
             self.variables.append(variable)
             self.constants.append(term)
         return self._constants[variable]
@@ -96,24 +102,22 @@ class Predicates:
         return Signed(known.predicate, known.positive == positive)
 
     def atoms(self, term: Term, depth: int = 0, *, derived: bool = False) -> int:
-        """Predicates of which the term is a Boolean combination."""
-        found, pending, seen = 0, [term], set()
-        while pending:
-            part = pending.pop()
-            if part.get_id() not in seen:
-                seen.add(part.get_id())
-                if _is_connective(part):
-                    pending += part.children()
-                else:
-                    found |= 1 << self.signed(part, depth, derived=derived).predicate
-        return found & ~1
+        """The comparisons of which the term is a Boolean combination, as predicates."""
+        return union(1 << self.signed(atom, depth, derived=derived).predicate for atom in _leaves(term)) & ~1
+
+    def deciding(self, term: Term, depth: int = 0, *, derived: bool = False) -> int:
+        """Predicates that settle the term, and do not tell many more cases apart than that takes."""
+        if len(_leaves(term)) > MOST_ATOMS:
+            return 1 << self.signed(term, depth, derived=derived).predicate & ~1
+        return self.atoms(term, depth, derived=derived)
 
     def decider(self, term: Term) -> Decider:
         """The term's value in a case, by its connectives alone. That spares the solver most guards on old values."""
-        if z3.is_not(term):
+        is_whole = not self.support(term) & self.new and len(_leaves(term)) > MOST_ATOMS
+        if z3.is_not(term) and not is_whole:
             inner = self.decider(term.arg(0))
             return lambda known, true: None if (value := inner(known, true)) is None else not value
-        if z3.is_and(term) or z3.is_or(term):
+        if (z3.is_and(term) or z3.is_or(term)) and not is_whole:
             parts, decisive = [self.decider(part) for part in term.children()], z3.is_or(term)
 
             def joined(known: int, true: int) -> bool | None:
@@ -121,11 +125,15 @@ class Predicates:
                 return decisive if decisive in values else None if None in values else not decisive
 
             return joined
-        if _is_connective(term):
+        if _is_connective(term) and not is_whole:
             return lambda *_: None
         number, positive = self.signed(term)
         bit = 1 << number
         return lambda known, true: bool((true | 1) & bit) == positive if (known | 1) & bit else None
+
+    def reach(self, predicates: int) -> int:
+        """The variables in these predicates."""
+        return union(self.supports[p] for p in bits(predicates))
 
     def cube(self, known: int, true: int) -> list[Term]:
         """What it means that, of the `known` predicates, just these are `true`."""
@@ -156,8 +164,6 @@ class Predicates:
 
     def _added(self, term: Term, depth: int) -> Signed:
         number, support = len(self.terms), self.support(term)
-        if support and z3.is_const(term) and self.variables[support.bit_length() - 1].slot.kind == OPAQUE:
-            self.opaque |= 1 << number
         self._by_support.setdefault(support, []).append(number)
         self.terms.append(term)
         self._negations.append(z3.Not(term))
@@ -170,6 +176,19 @@ def _fingerprint(term: Term, samples: list[Any], known: list[bool]) -> list[bool
     """The term's value on each sample. `known` has the first ones, and is extended."""
     known += [z3.is_true(sample.eval(term, True)) for sample in samples[len(known) :]]
     return known
+
+
+def _leaves(term: Term) -> list[Term]:
+    leaves, pending, seen = [], [term], set()
+    while pending:
+        part = pending.pop()
+        if part.get_id() not in seen:
+            seen.add(part.get_id())
+            if _is_connective(part):
+                pending += part.children()
+            else:
+                leaves.append(part)
+    return leaves
 
 
 def _is_connective(term: Term) -> bool:

@@ -5,10 +5,11 @@ with quantifier elimination. `/` is exact. `%` is never negative. `x / 0` is 0, 
 """
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import cache, reduce
+from functools import reduce
+from threading import current_thread, main_thread
 from time import monotonic
 from typing import Any, TypeAlias
 
@@ -41,29 +42,47 @@ _OPERATORS: dict[str, Callable[[Term, Term], Term]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": lambda left, right: z3.If(right == 0, 0, _real(left) / _real(right)),
+    "/": lambda left, right: z3.If(right == 0, z3.RealVal(0, right.ctx), _real(left) / _real(right)),
     "%": lambda left, right: z3.If(right == 0, left, left % right),
 }
 
 
-def constant(name: str, sort: Sort) -> Term:
-    return _CONSTANTS[sort](name)
-
-
 class Solver:
-    """Use one solver for formulas that meet each other, since it numbers their strings."""
+    """Formulas that meet each other must come from one solver, which numbers their strings.
+
+    Each has a Z3 context of its own, since a context serves one thread at a time.
+    """
 
     def __init__(self) -> None:
         self.strings = {"": 0}
-        self._z3 = z3.SimpleSolver()
-        self._z3.set(timeout=SECONDS * 100)
+        self._context = z3.Context()
+        # Python may collect our garbage on another thread.
+        z3.Z3_enable_concurrent_dec_ref(self._context.ref())
+        self.true, self.false = z3.BoolVal(True, self._context), z3.BoolVal(False, self._context)
+        self._z3 = _limited(z3.SimpleSolver(ctx=self._context), SECONDS / 10)
+        self._answers: list[tuple[Term, Term]] = []
+        self._digits: dict[int, Term] = {}
+
+    def constant(self, name: str, sort: Sort) -> Term:
+        return _CONSTANTS[sort](name, self._context)
+
+    def all(self, terms: Iterable[Term]) -> Term:
+        return self._joined(z3.Z3_mk_and, listed) if (listed := list(terms)) else self.true
+
+    def any(self, terms: Iterable[Term]) -> Term:
+        return self._joined(z3.Z3_mk_or, listed) if (listed := list(terms)) else self.false
+
+    def _joined(self, make: Callable[..., Any], terms: Sequence[Term]) -> Term:
+        """As `z3.And` or `z3.Or`, without their slow check of each operand's sort."""
+        operands = (z3.Ast * len(terms))(*(term.ast for term in terms))
+        return z3.BoolRef(make(self._context.ref(), len(terms), operands), self._context)
 
     def formula(
         self,
         expression: Expression,
         vocabulary: Vocabulary,
         field: Fields,
-        opaque: Opaque = z3.Bool,
+        opaque: Opaque | None = None,
         otherwise: Callable[[], Term] | None = None,
     ) -> Term:
         """A well-typed expression. `otherwise` gives the meaning of `else`, if there is one."""
@@ -80,7 +99,13 @@ class Solver:
                 case ConditionName(name):
                     if name not in conditions:
                         definition = vocabulary.conditions[name].definition
-                        conditions[name] = term(definition) if definition else opaque(name)
+                        conditions[name] = (
+                            term(definition)
+                            if definition
+                            else opaque(name)
+                            if opaque
+                            else self.constant(name, Sort.BOOL)
+                        )
                     return conditions[name]
                 case Else():
                     assert otherwise, "'else' means something only on a transition"
@@ -89,9 +114,7 @@ class Solver:
 
         return term(expression)
 
-    def guard(
-        self, party: Party, transition: Transition, latest: Fields, instance: Fields, opaque: Opaque = z3.Bool
-    ) -> Term:
+    def guard(self, party: Party, transition: Transition, latest: Fields, instance: Fields, opaque: Opaque) -> Term:
         """The guard, over the party's `latest` instances and the `instance` that the transition sends or receives.
 
         `else` denies each other guard of the state: on that same instance if it is about the same action,
@@ -100,26 +123,26 @@ class Solver:
 
         def reading(taken: Transition, own: Fields) -> Term:
             def field(message: str, name: str, sort: Sort) -> Term:
-                return (own if taken.action and taken.action.message == message else latest)(message, name, sort)
+                return (own if taken.action and taken.action.message == message != OWN else latest)(message, name, sort)
 
-            return self.formula(taken.guard, party.vocabulary, field, opaque, otherwise) if taken.guard else TRUE
+            return self.formula(taken.guard, party.vocabulary, field, opaque, otherwise) if taken.guard else self.true
 
         def possible(other: Transition) -> Term:
             if same_instance(transition, other):
                 return reading(other, instance)
             bound: dict[str, Term] = {}
-            body = reading(other, lambda _, name, sort: bound.setdefault(name, constant(f"any {name}", sort)))
+            body = reading(other, lambda _, name, sort: bound.setdefault(name, self.constant(f"any {name}", sort)))
             return self.exists(list(bound.values()), body)
 
         def otherwise() -> Term:
-            return z3.Not(z3.Or([FALSE, *map(possible, alternatives(party, transition))]))
+            return z3.Not(self.any(map(possible, alternatives(party, transition))))
 
         return reading(transition, instance)
 
     def literal(self, value: Value, sort: Sort) -> Term:
         if isinstance(value, str):
-            return z3.IntVal(self.strings.setdefault(value, len(self.strings)))
-        return {Sort.BOOL: z3.BoolVal, Sort.INT: z3.IntVal, Sort.REAL: z3.RealVal}[sort](value)
+            return z3.IntVal(self.strings.setdefault(value, len(self.strings)), self._context)
+        return {Sort.BOOL: z3.BoolVal, Sort.INT: z3.IntVal, Sort.REAL: z3.RealVal}[sort](value, self._context)
 
     def model(self, *formulas: Term) -> Any | None:
         """Values under which all the formulas hold, or None if there are none."""
@@ -133,21 +156,34 @@ class Solver:
         return first.eq(second) or not self.satisfiable(first != second)
 
     def cases(
-        self, premise: Term, questions: Sequence[Term], between: Callable[[], None] = lambda: None
+        self, premise: Term, questions: Sequence[Term], between: Callable[[int], None] = lambda _: None
     ) -> list[tuple[bool, ...]]:
-        """Each combination of answers that the premise allows, true before false. `between` is called for each."""
+        """Each combination of answers that the premise allows, true before false. `between` is told how many so far."""
         if len(questions) > MOST_QUESTIONS:
             raise too_many_comparisons()
-        names, found = [_answer(position) for position in range(len(questions))], []
+        (names, number), found = self._named(len(questions)), list[tuple[bool, ...]]()
         with self._assuming([premise, *(yes == question for (_, yes), question in zip(names, questions, strict=True))]):
             while (model := self._solve()) is not None:
-                between()
-                digits = model.eval(_digits(len(names)), True).as_binary_string()
-                found.append(case := tuple(digit == "1" for digit in digits[1:]))
+                between(len(found))
+                found.append(case := tuple(digit == "1" for digit in model.eval(number, True).as_binary_string()[1:]))
                 if not questions:
                     break
-                self._z3.add(_any([name[not answer] for name, answer in zip(names, case, strict=True)]))
+                self._z3.add(self.any(name[not answer] for name, answer in zip(names, case, strict=True)))
         return sorted(found, reverse=True)
+
+    def _named(self, count: int) -> tuple[list[tuple[Term, Term]], Term]:
+        """Names for so many answers, negated and plain, and a 1 followed by all of them as bits.
+
+        A model cannot evaluate a quantified question itself. Each call into Z3 is slow, and it gives the bits in one.
+        """
+        for position in range(len(self._answers), count):
+            yes = self.constant(f"answer {position}", Sort.BOOL)
+            self._answers.append((z3.Not(yes), yes))
+        if count not in self._digits:
+            one, zero = z3.BitVecVal(1, 1, self._context), z3.BitVecVal(0, 1, self._context)
+            digits = (z3.If(yes, one, zero) for _, yes in self._answers[:count])
+            self._digits[count] = z3.Concat(one, *digits) if count else one
+        return self._answers[:count], self._digits[count]
 
     def exists(self, variables: Sequence[Term], body: Term) -> Term:
         """The body with the variables eliminated, or else still bound by a quantifier."""
@@ -155,11 +191,19 @@ class Solver:
             return body
         quantified, start = z3.Exists(list(variables), body), monotonic()
         try:
-            eliminate = z3.TryFor(z3.Then("simplify", "qe-light", "qe", "simplify"), SECONDS * 100)
-            return eliminate(quantified).as_expr()
+            steps = z3.Then("simplify", "qe-light", "qe", "simplify", ctx=self._context)
+            goal = z3.Goal(ctx=self._context)
+            goal.add(quantified)
+            return z3.TryFor(steps, SECONDS * 100, self._context)(goal).as_expr()
         except z3.Z3Exception as error:
             _pass_on_interruption(str(error), start, SECONDS / 10)
             return quantified
+
+    def measure(self, probe: str, term: Term) -> float:
+        """What one of Z3's probes says of the formula."""
+        goal = z3.Goal(ctx=self._context)
+        goal.add(term)
+        return float(z3.Probe(probe, self._context)(goal))
 
     def value(self, model: Any, term: Term, sort: Sort) -> Value:
         """A string that no guard mentions is named after its number. An irrational number is approximated."""
@@ -192,8 +236,7 @@ class Solver:
         solver, answer = self._z3, _checked(self._z3, SECONDS / 10)
         if answer == z3.unknown:
             # The incremental core is quick to start, but weak on products and quantifiers.
-            solver = z3.Solver()
-            solver.set(timeout=SECONDS * 1000)
+            solver = _limited(z3.Solver(ctx=self._context), SECONDS)
             solver.add(self._z3.assertions())
             answer = _checked(solver, SECONDS)
         if answer == z3.unknown:
@@ -204,7 +247,10 @@ class Solver:
         return solver.model() if answer == z3.sat else None
 
 
-TRUE, FALSE = z3.BoolVal(True), z3.BoolVal(False)
+def _limited(solver: Any, seconds: float) -> Any:
+    """Only the main thread may take over Ctrl-C."""
+    solver.set(timeout=int(seconds * 1000), ctrl_c=current_thread() is main_thread())
+    return solver
 
 
 def too_many_comparisons() -> LimitReached:
@@ -237,25 +283,6 @@ def _applied(sign: str, operands: list[Term]) -> Term:
     if len(operands) == 1:
         return z3.Not(operands[0]) if sign == "not" else -operands[0]
     return reduce(_OPERATORS[sign], operands)
-
-
-@cache
-def _answer(position: int) -> tuple[Term, Term]:
-    """A name for the answer to a question, negated and plain. A model cannot evaluate a quantified question itself."""
-    yes = z3.Bool(f"answer {position}")
-    return z3.Not(yes), yes
-
-
-@cache
-def _digits(count: int) -> Term:
-    """A 1 and then so many answers, as bits. Each call into Z3 is slow, and a model gives these in one."""
-    one, zero = z3.BitVecVal(1, 1), z3.BitVecVal(0, 1)
-    return z3.Concat(one, *(z3.If(_answer(n)[1], one, zero) for n in range(count))) if count else one
-
-
-def _any(terms: Sequence[Term]) -> Term:
-    """`z3.Or`, without its check of each operand's sort."""
-    return z3.BoolRef(z3.Z3_mk_or(z3.main_ctx().ref(), len(terms), (z3.Ast * len(terms))(*(t.ast for t in terms))))
 
 
 def _real(term: Term) -> Term:

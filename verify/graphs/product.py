@@ -232,8 +232,8 @@ class Product:
         """For each expanded state, whether a push met a full queue."""
         return self._flag(_BLOCKED, states)
 
-    def halted(self) -> Flags:
-        return self._flag(_HALTED, _ALL)
+    def halted(self, states: Ints | slice = _ALL) -> Flags:
+        return self._flag(_HALTED, states)
 
     def partial(self) -> Flags:
         """For each expanded state, whether a stubborn set of the net left firings out."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from verify.model.approximation import Gap
 from verify.model.errors import InternalError
 from verify.model.lts import LTS, Path
 from verify.model.steps import State, Step
@@ -13,14 +14,14 @@ from verify.model.verdict import Run
 class Stepwise(Protocol):
     """Every state that it hands out has a number. `size` is how many states there are, if that is known.
 
-    `assumptions` and `incomplete` are as in an `LTS`.
+    `assumptions` and `gaps` are as in an `LTS`.
     """
 
     name: str
     start: State
     size: int | None
     assumptions: tuple[str, ...]
-    incomplete: str
+    gaps: tuple[Gap, ...]
 
     def steps(self, state: State) -> Sequence[Step]: ...
 
@@ -36,7 +37,7 @@ class Explored:
     def __init__(self, lts: LTS) -> None:
         self.lts, self.name, self.start = lts, lts.name, lts.state(lts.initial)
         self.size = lts.states if lts.unexplored is None else None
-        self.assumptions, self.incomplete = lts.assumptions, lts.incomplete
+        self.assumptions, self.gaps = lts.assumptions, lts.gaps
 
     def steps(self, state: State) -> Sequence[Step]:
         return Path(self.lts, self.lts.leaving(number_of(state)))

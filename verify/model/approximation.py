@@ -1,8 +1,10 @@
 """Where a model departs from the user's files, and how a notation checks a run against the files themselves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from verify.model.errors import LimitReached
 from verify.model.source import Span
 
 
@@ -24,15 +26,30 @@ class Gap:
     `reason` is a clause, such as "the value of $i is not followed through this loop". `remedy` is a sentence that
     says what would help, and is empty if nothing is known to. Neither repeats the place. `promise` is about one added
     step, and is left out of equality so that the branches of a test can differ in it.
+
+    A step is `uninterpreted` if its guard is right, but reads Booleans that stand for conditions which are not
+    understood. Two such steps match if their guards do.
     """
 
     reason: str
     at: Span | None = None
     remedy: str = ""
     promise: Promise = field(default=Promise.NOTHING, compare=False)
+    uninterpreted: bool = False
 
     def __str__(self) -> str:
         return f"{self.reason}{f' ({self.at})' if self.at else ''}. {self.remedy}".rstrip()
+
+
+class Undecided(LimitReached):
+    """A search got as far as its `finding`, which these gaps keep from being a verdict."""
+
+    def __init__(self, finding: str, gaps: Sequence[Gap]) -> None:
+        super().__init__(finding, gaps)
+        self.finding, self.gaps = finding, gaps
+
+    def __str__(self) -> str:
+        return f"{self.finding}, but {self.gaps[0]}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from typing import overload
 
 import numpy as np
 
-from verify.model.approximation import Crash, Gap
+from verify.model.approximation import Crash, Gap, Promise
 from verify.model.errors import InputError
 from verify.model.guards import Expression, Update, Value, Vocabulary
 from verify.model.lts import Flags, Ints
@@ -95,6 +95,11 @@ class Transition:
     def peer(self) -> str | None:
         return self.action.peer if self.action else None
 
+    @property
+    def expressions(self) -> list[Expression]:
+        """Its guard and the values of its updates."""
+        return list(filter(None, [self.guard, *(update.value for update in self.updates)]))
+
     def taking(self, action: Action | None) -> "Transition":
         return self if action is self.action else replace(self, action=action)
 
@@ -103,7 +108,7 @@ class Table(Sequence[Transition]):
     """A party's transitions as columns, which a check of a large party can use without making an object of each.
 
     Transition `n` goes from `sources[n]` to `targets[n]` with `actions[kinds[n]]`, and `make` builds it from `n` and
-    that action. `numbers` has each state's number. `guarded` lists the transitions that have a guard.
+    that action. `numbers` has each state's number. `guarded` and `added` list the transitions that are so.
     """
 
     def __init__(
@@ -113,7 +118,9 @@ class Table(Sequence[Transition]):
         actions: Sequence[Action | None],
         guarded: Sequence[int],
         make: Callable[[int, Action | None], Transition],
+        added: Sequence[int] = (),
     ) -> None:
+        self.added = added
         self.numbers, self.actions, self.guarded, self._make = numbers, actions, guarded, make
         self.sources, self.kinds, self.targets = columns
         self._made: dict[int, Transition] = {}
@@ -130,11 +137,14 @@ class Table(Sequence[Transition]):
             np.array([numbers[step.target] for step in steps], np.int32),
         )
         guarded = [number for number, step in enumerate(steps) if step.guard]
-        return cls(numbers, columns, list(actions.values()), guarded, partial(_taking, steps))
+        added = [number for number, step in enumerate(steps) if step.added]
+        return cls(numbers, columns, list(actions.values()), guarded, partial(_taking, steps), added)
 
     def with_actions(self, changes: Mapping[Action, Action]) -> "Table":
         actions = [action and changes.get(action, action) for action in self.actions]
-        return Table(self.numbers, (self.sources, self.kinds, self.targets), actions, self.guarded, self._make)
+        return Table(
+            self.numbers, (self.sources, self.kinds, self.targets), actions, self.guarded, self._make, self.added
+        )
 
     def directed(self, direction: Direction) -> Flags:
         return np.array([bool(a and a.direction is direction) for a in self.actions], np.bool_)[self.kinds]
@@ -207,6 +217,12 @@ class Party:
         return (
             [steps[number] for number in steps.guarded] if isinstance(steps, Table) else [t for t in steps if t.guard]
         )
+
+    @cached_property
+    def added(self) -> Sequence[Transition]:
+        """The transitions that an approximation added."""
+        steps = self.transitions
+        return [steps[number] for number in steps.added] if isinstance(steps, Table) else [t for t in steps if t.added]
 
     @cached_property
     def actions(self) -> Sequence[Action]:
@@ -303,18 +319,24 @@ class System:
     """The peers that stand for the environment. An action with one of them needs no partner and no queue."""
     mediators: frozenset[str] = frozenset()
     """The parties that `--adapter` added. Formulas and fairness speak only of the others."""
-    beyond: frozenset[tuple[str, str]] = frozenset()
-    """The pairs of a party and a state in which a bound cuts behaviour off, for the reason `incomplete`."""
-    incomplete: str = ""
     replay: Callable[[Claim], Replayed] | None = None
     """Runs the user's files themselves, with concrete values. It is asked about each witness with an added step."""
+    avoided: tuple[tuple[str, tuple[Transition, ...]], ...] = ()
+    """Runs of single parties at whose end a search halts. An empty one stands for every added step of its party."""
 
     @property
     def guarded(self) -> bool:
-        return any(party.guarded for party in self.parties)
+        return any(party.guarded or party.vocabulary.locals for party in self.parties)
 
     def without_guards(self) -> "System":
+        """Control flow alone, in which a test that is approximated is as free a choice as any other."""
+
+        def plain(t: Transition) -> Transition:
+            is_test = t.added and t.added.promise is not Promise.NOTHING
+            return replace(t, guard=None, forgets=(), updates=(), added=None if is_test else t.added)
+
         parties = (
-            replace(p, transitions=[replace(t, guard=None, forgets=()) for t in p.transitions]) for p in self.parties
+            replace(p, transitions=list(map(plain, p.transitions)), vocabulary=replace(p.vocabulary, locals={}))
+            for p in self.parties
         )
         return replace(self, parties=tuple(parties))

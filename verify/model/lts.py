@@ -8,6 +8,7 @@ from typing import Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from verify.model.approximation import Gap
 from verify.model.steps import State, Step
 
 Ints = NDArray[np.int32]
@@ -58,11 +59,10 @@ class LTS:
     origin: Origin = field(default_factory=Origin)
     assumptions: tuple[str, ...] = ()
     """What was taken for granted on the way here, as sentences for the result."""
-    incomplete: str = ""
-    """Why some behaviour is missing, such as a full queue. Checks must not say `holds` of what lies beyond."""
-    only_cut: bool = False
-    """Whether every step is real, though `incomplete` says that some are missing."""
-
+    dropped: tuple[Gap, ...] = ()
+    """Why some steps are missing, such as for a full queue."""
+    added: tuple[Gap, ...] = ()
+    """Why some steps may not be real."""
     unexplored: Flags | None = None
     """In a first look at a large system, the states whose transitions are still missing."""
 
@@ -90,6 +90,10 @@ class LTS:
         """The arrays, as kernels take them."""
         return self.offsets, self.labels, self.targets
 
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        return self.dropped + self.added
+
     def sources(self) -> Ints:
         return np.repeat(np.arange(self.states, dtype=np.int32), np.diff(self.offsets))
 
@@ -107,14 +111,12 @@ class LTS:
 
     def state(self, number: int) -> State:
         described = self.origin.state(number)
-        return State(described.name, described.places, number)
+        return State(described.name, described.places, number, described.parties)
 
     def step(self, transition: int) -> Step:
         label, target = self.labels[transition], self.state(int(self.targets[transition]))
         described = self.origin.step(self.source(transition), transition)
-        return Step(
-            self.actions[label], target, described.places, bool(label == SILENT), described.note, described.event
-        )
+        return replace(described, action=self.actions[label], target=target, silent=bool(label == SILENT))
 
     def renamed(self, names: Sequence[str | None]) -> Self:
         """Give each label a new action. Equal names merge, None is silent, and what is silent stays so."""

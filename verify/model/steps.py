@@ -3,16 +3,21 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from verify.model.guards import Value
 from verify.model.source import Span
 
 
 @dataclass(frozen=True, slots=True)
 class State:
-    """`number` is the state's number in its transition system, if it belongs to one."""
+    """`number` is the state's number in its transition system, if it belongs to one.
+
+    In a system of parties, `parties` has the name of each with the state that it is in.
+    """
 
     name: str
     places: tuple[Span, ...] = ()
     number: int | None = None
+    parties: tuple[tuple[str, str], ...] = ()
 
     def __str__(self) -> str:
         """For use in a sentence. The brackets keep a name such as `a.0 + b.0` together."""
@@ -36,7 +41,11 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One transition. `note` adds what the action does not say, such as the handshake behind a `tau`."""
+    """One transition. `note` adds what the action does not say, such as the handshake behind a `tau`.
+
+    `values` has the fields of the message and the opaque conditions that were read, if the step is part of a run
+    with data. `outside` says that the environment speaks.
+    """
 
     action: str
     target: State
@@ -44,3 +53,5 @@ class Step:
     silent: bool = False
     note: str = ""
     event: Event | None = None
+    values: Mapping[str, Value] | None = field(default=None, compare=False)
+    outside: bool = False

@@ -9,22 +9,32 @@ import numpy as np
 from verify.graphs.product import Product
 from verify.model.automaton import System
 from verify.model.lts import LTS, SILENT
-from verify.semantics.communication.behaviour import Behaviour, Imprecise, is_cut
+from verify.semantics.communication.behaviour import Behaviour, Imprecise, Unconfirmed
 from verify.semantics.communication.wiring import Wiring
 
 Answer = TypeVar("Answer")
 
 
 def behaviours(
-    system: System, bound: int, max_states: int, *, opaque: Mapping[str, bool] | None = None, telling: bool = False
+    system: System,
+    bound: int,
+    max_states: int,
+    *,
+    opaque: Mapping[str, bool] | None = None,
+    telling: bool = False,
+    linear: bool = False,
 ) -> Iterator[Behaviour]:
-    """Ever finer views of the system, up to an exact one if there is one. See `data.abstraction` for the options."""
+    """Ever finer views of the system, up to an exact one if there is one.
+
+    `linear` says that the question is about runs, and not about when a choice is made. `opaque` gives the first values
+    of opaque conditions. With `telling`, a send shows what the guards can tell of its values.
+    """
     wiring = Wiring(system, bound)
     if not system.guarded:
         return iter([wiring])
     from verify.semantics.symbolic.guarded import refinements
 
-    return refinements(wiring, max_states, opaque=opaque, telling=telling)
+    return refinements(wiring, max_states, opaque=opaque, telling=telling, linear=linear)
 
 
 def refining(views: Iterator[Behaviour], ask: Callable[[Behaviour], Answer]) -> Answer:
@@ -32,6 +42,8 @@ def refining(views: Iterator[Behaviour], ask: Callable[[Behaviour], Answer]) -> 
     for behaviour in views:
         try:
             return ask(behaviour)
+        except Unconfirmed:
+            raise
         except Imprecise as imprecise:
             doubt = imprecise
     raise doubt
@@ -49,14 +61,12 @@ def state_space(behaviour: Behaviour, max_states: int, actions: Sequence[str | N
 
 def lts_of(behaviour: Behaviour, product: Product, actions: Sequence[str | None] | None = None) -> LTS:
     """With several initial states, one more state comes first and picks among them silently."""
-    gaps = [behaviour.limit] if is_cut(product).any() else []
-    if not behaviour.exact:
-        gaps.append("the guards on its cycles could only be approximated, so some of its runs may not be real.")
     lts, final, starts = behaviour.lts(product, actions), behaviour.is_final(product), behaviour.starts
     if len(starts) > 1:
         more = ([lts.transitions + len(starts)], [SILENT] * len(starts), starts)
         offsets, labels, targets = (np.append(a, np.array(b, np.int32)) for a, b in zip(lts.graph, more, strict=True))
         lts = replace(lts, offsets=offsets, labels=labels, targets=targets, initial=lts.states)
         final = np.append(final, False)
-    lts = replace(lts, final=final, assumptions=behaviour.assumptions, incomplete=" ".join(gaps))
-    return replace(lts, only_cut=behaviour.exact and len(starts) == 1)
+    added = [*behaviour.added(product), *([] if behaviour.exact else [behaviour.coarseness])]
+    dropped = tuple(behaviour.dropped(product))
+    return replace(lts, final=final, assumptions=behaviour.assumptions, dropped=dropped, added=tuple(added))

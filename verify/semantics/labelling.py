@@ -10,7 +10,7 @@ import numpy as np
 import z3
 
 from verify.data.predicates import OPAQUE, Predicates
-from verify.data.solver import TRUE, Term
+from verify.data.solver import Term
 from verify.data.syntax import write
 from verify.kernels.graph import breadth_first, can_reach, group_starts
 from verify.model.automaton import System, Transition
@@ -88,7 +88,8 @@ class Labelled:
             None if plain.final is None else np.pad(plain.final, (0, count - plain.states)),
             self.name,
             assumptions=plain.assumptions,
-            incomplete=plain.incomplete,
+            dropped=plain.dropped,
+            added=tuple(gap for gap in plain.added if not (guards and gap.uninterpreted)),
         )
 
     def simplify(self, related: Callable[[LTS, LTS], bool]) -> None:
@@ -103,7 +104,7 @@ class Labelled:
         self.alive, table = enabled > 0, self.classes.predicates
         for t, mark in list(self.marks.items()):
             if enabled[t] == cases[self.plain.source(t)] and not table.support(mark.guard) & table.new:
-                self._set([t], TRUE)
+                self._set([t], table.solver.true)
         self._merge(related, abstraction.control.order)
 
     def unmatched(self, other: "Labelled | None") -> list[Remark]:
@@ -175,7 +176,12 @@ class Labelled:
                 else:
                     groups.append([t])
             for group in groups:
-                self._set(group, z3.Or([self.marks[t].guard if t in self.marks else TRUE for t in group]))
+                self._set(
+                    group,
+                    z3.Or(
+                        [self.marks[t].guard if t in self.marks else self.classes.predicates.solver.true for t in group]
+                    ),
+                )
 
     def _set(self, transitions: list[int], guard: Term) -> None:
         number = self.classes.of(guard)

@@ -24,7 +24,7 @@ class PartyOrigin(Origin):
 
     def state(self, number: int) -> State:
         place = self.party.states[self.names[number]]
-        return State(self.names[number], (place,) if place else ())
+        return State(self.names[number], (place,) if place else (), parties=((self.party.name, self.names[number]),))
 
     def step(self, source: int, transition: int) -> Step:
         step = self.transition(transition)

@@ -44,8 +44,7 @@ class Conversion:
     def lts(self) -> LTS:
         lts = tidied(state_space(self.documents, self.settings, merge=True))
         self.notes += lts.assumptions
-        if lts.incomplete:
-            self.notes += (f"This is the bounded system: {lts.incomplete}",)
+        self.notes += tuple(f"This is the bounded system: {gap}" for gap in lts.gaps)
         return tidied(minimized(lts, Bisimilarity(self.minimize))) if self.minimize else lts
 
     def without_final(self) -> LTS:
@@ -60,8 +59,8 @@ class Conversion:
             return None
         system = system_of(self.documents, self.settings)
         self.notes += system.assumptions
-        if system.beyond:
-            self.notes += (f"This is the bounded system: {system.incomplete}",)
+        if dropped := dict.fromkeys(gap for party in system.parties for gap in party.dropped.values()):
+            self.notes += tuple(f"This is the bounded system: {gap}" for gap in dropped)
             for notation in dict.fromkeys(map(notation_of, self.documents)):
                 system = notation.within_bound(system)
         return system

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from verify.model.approximation import Undecided
 from verify.model.automaton import Party, System
 from verify.model.errors import InputError, LimitReached, listing
 from verify.model.settings import Settings
@@ -89,8 +90,8 @@ def _among_its_own(party: Party, model: Document) -> Party:
 
 
 def _complete(system: System) -> System:
-    if system.beyond:
-        raise LimitReached(f"some behaviour is missing: {system.incomplete}")
+    if dropped := [gap for party in system.parties for gap in party.dropped.values()]:
+        raise Undecided("the check needs all of each party's behaviour", dropped)
     return system
 
 

@@ -10,6 +10,7 @@ from tests.oracles.hml import satisfies
 from tests.oracles.systems import build, random_pair
 from tools import networks, systems
 from verify.logics.mu import reader as hml
+from verify.model.approximation import Gap
 from verify.model.modal import Op
 
 RELATIONS = ["strong", "weak", "branching", "divergence-weak", "divergence-branching", "congruence"]
@@ -93,7 +94,7 @@ def test_final_marks_count_only_when_both_sides_have_them():
 
 def test_a_system_that_was_cut_short_is_never_equivalent():
     left, _ = random_pair(Random(1))
-    assert verify.bisim(left, replace(left, incomplete="a queue was full.")).verdict == "unknown"
+    assert verify.bisim(left, replace(left, dropped=(Gap("a queue was full"),))).verdict == "unknown"
 
 
 @pytest.mark.parametrize("equivalence", ["strong", "weak", "branching"])

@@ -59,7 +59,7 @@ def test_unfolded_parties_offer_what_the_explored_ones_do(specs, name, queues):
         for step, other in zip(unfolded.steps(ours), explored.steps(theirs), strict=True):
             assert replace(step, target=other.target) == other
             pairs += [pair] if (pair := (step.target, other.target)) not in pairs else []
-    assert (len(pairs), unfolded.incomplete) == (explored.size, explored.incomplete)
+    assert (len(pairs), bool(unfolded.gaps)) == (explored.size, bool(explored.gaps))
 
 
 def test_parties_are_walked_without_being_explored():

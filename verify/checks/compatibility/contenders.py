@@ -99,8 +99,6 @@ def contender(model: Document, settings: Settings) -> Contender:
         hidden=settings.hide,
         links=notation.links(model),
         fields=notation.declares_fields,
-        cut=_cut(system, party),
-        limit=system.incomplete,
     )
     notes = [f"{party.name} runs as one instance."] if process else []
     notes += ["The two meet by rendezvous, with no queues."] * (system.queues != "none")
@@ -127,10 +125,7 @@ def measured(first: Contender, second: Contender, asked: verdict.Question, setti
     are_alike = len(processes) == 2 and processes[0].notation == processes[1].notation
     if are_alike and (system := notation_of(processes[0]).side_by_side(processes, settings)):
         system = system.without_guards() if settings.ignore_guards else system
-        sides = [
-            replace(side, party=party, cut=_cut(system, party), limit=system.incomplete)
-            for side, party in zip(sides, system.parties, strict=True)
-        ]
+        sides = [replace(side, party=party) for side, party in zip(sides, system.parties, strict=True)]
     if first.path == second.path:
         third_parties = set(first.neighbours) - {side.party.name for side in sides}
         sides = [replace(side, aside={*side.aside, *third_parties}) for side in sides]
@@ -144,10 +139,6 @@ def measured(first: Contender, second: Contender, asked: verdict.Question, setti
         notes.append("No WSDL is read, so parameters are not compared.")
         asked = replace(asked, doubt="They fit if their parameters do, but those of a BPEL process are not known.")
     return verdict.check(sides[0], sides[1], asked).assuming(*first.assumptions, *second.assumptions, *notes)
-
-
-def _cut(system: System, party: Party) -> list[str]:
-    return [state for name, state in system.beyond if name == party.name and state in party.states]
 
 
 def _without_parameters(party: Party) -> Party:

@@ -16,7 +16,7 @@ import numpy as np
 from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import UNREACHED, Pairs, seen_from
 from verify.checks.compatibility.wording import Mismatch
-from verify.data.solver import FALSE, Solver, Term, constant
+from verify.data.solver import Solver, Term
 from verify.model.automaton import Direction, Party, System, Transition
 from verify.model.guards import Sort
 from verify.semantics.party import origin_of
@@ -79,7 +79,7 @@ class Guards:
             return True
         fields: list[Term] = []
         wanted = self._guard(side, ours.transition(number), {}, "new", fields)
-        given = reduce(or_, (self._guard(1 - side, answer, {}, "new", fields) for answer in answers), FALSE)
+        given = reduce(or_, (self._guard(1 - side, answer, {}, "new", fields) for answer in answers), self.solver.false)
         if ours.label(number).direction is Direction.RECEIVE:
             given = self.solver.exists(fields, wanted & given)
         return not self.solver.satisfiable(wanted, ~given)
@@ -91,17 +91,17 @@ class Guards:
 
         def latest(message: str, name: str, sort: Sort) -> Term:
             unknown = f"{side} {message}" if message in self._private else f"both {message}"
-            return constant(f"{written.get(f'message {message}', unknown)}.{name}", sort)
+            return self.solver.constant(f"{written.get(f'message {message}', unknown)}.{name}", sort)
 
         def new(_: str, name: str, sort: Sort) -> Term:
-            term = constant(f"{instance}.{name}", sort)
+            term = self.solver.constant(f"{instance}.{name}", sort)
             if fields is not None:
                 fields.append(term)
             return term
 
         def opaque(name: str) -> Term:
             first = f"{side} first {name}" if name in self._forgotten else f"fact {name}"
-            return constant(written.get(f"condition {name}", first), Sort.BOOL)
+            return self.solver.constant(written.get(f"condition {name}", first), Sort.BOOL)
 
         return self.solver.guard(self.services[side].party, step, latest, new, opaque)
 

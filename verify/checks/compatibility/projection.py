@@ -37,9 +37,6 @@ class Side:
     links: Mapping[str, "PartnerLink"] = field(default_factory=dict)
     fields: bool = False
     """Whether declared messages give the actions their parameters. In BPEL they hold only what conditions read."""
-    cut: Collection[str] = ()
-    """States in which behaviour is missing, for the reason `limit`."""
-    limit: str = ""
 
     @property
     def actions(self) -> Sequence[Action]:

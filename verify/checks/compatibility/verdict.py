@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from verify.checks import gate
 from verify.checks.compatibility import labels
 from verify.checks.compatibility.decision import Terminates, decide, within_bounds
 from verify.checks.compatibility.flooding import Matrix, flood
@@ -49,14 +50,15 @@ def check(first: Side, second: Side, question: Question) -> Verdict:
     likeness = labels.compare(services[0].labels, services[1].labels, question.thesaurus)
     pairs = Pairs(*services, likeness, question.max_states)
     found: Sequence[Mismatch]
-    found, is_cut = within_bounds(pairs, mismatches(pairs, question.notion), (first.cut, second.cut))
-    cut_off = Verdict(Outcome.UNKNOWN, f"No mismatch was found, but {first.limit or second.limit}")
+    found, is_cut = within_bounds(pairs, mismatches(pairs, question.notion), (one.dropped, other.dropped))
+    dropped = [*one.dropped.values(), *other.dropped.values()] * is_cut
     if is_cut and not any(fault.reachable for fault in found):
-        answer, found = cut_off, []
+        answer, found = gate.unknown("No mismatch was found", dropped), []
     else:
         answer, found = decide(pairs, question.notion, found, question.terminates)
-    if answer.outcome is Outcome.HOLDS and (is_cut or question.doubt):
-        answer = cut_off if is_cut else Verdict(Outcome.UNKNOWN, question.doubt)
+    answer = gate.proved(answer, "No mismatch was found", dropped)
+    if answer.outcome is Outcome.HOLDS and question.doubt:
+        answer = Verdict(Outcome.UNKNOWN, question.doubt)
     if likeness.synonyms:
         assumptions.append(f"Synonyms: {', '.join(f'{ours} = {theirs}' for ours, theirs in likeness.synonyms)}.")
     matrix = flood(pairs, question.notion, question.iterations, question.digits)

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import product
 
 from verify.data.sorts import reachable
+from verify.model.approximation import Gap
 from verify.model.automaton import Party, System, Transition
 from verify.model.errors import listing
 from verify.model.guards import opaque_names
@@ -74,7 +75,9 @@ def space_of(
     behaviour = finest(behaviours(system, bound, max_states, opaque=assignment))
     lts = state_space(behaviour, max_states, list(map(label, behaviour.links)))
     if len(behaviour.starts) > 1:
-        return replace(lts, incomplete="a guard reads data that it has before any message; give --ignore-guards.")
+        return replace(
+            lts, added=(Gap("a guard reads data that it has before any message", remedy="Give --ignore-guards."),)
+        )
     return lts
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from verify.checks import gate
 from verify.checks.bisimulation.counterexample import Side
 from verify.checks.interaction.runs import failure
 from verify.checks.refinement.search import LEFT, RIGHT, Excess, Pair, Preorder
@@ -21,7 +22,7 @@ from verify.model.guards import reads
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.behaviours import behaviours, finest, lts_of
-from verify.semantics.communication.behaviour import Behaviour, Imprecise, is_cut
+from verify.semantics.communication.behaviour import Behaviour, Imprecise, Unconfirmed, is_cut
 
 _MOST_SHOWN = 12
 
@@ -35,7 +36,7 @@ class _Conversations(NamedTuple):
     def of(cls, system: System, bound: int, max_states: int) -> "_Conversations":
         behaviour = finest(behaviours(system, bound, max_states, telling=True))
         if not behaviour.exact:
-            raise Imprecise("Conversations cannot be compared on an approximation.")
+            raise Imprecise("conversations must be compared exactly", [behaviour.coarseness])
         product = behaviour.product().explore(max_states)
         lts = lts_of(behaviour, product, [link.sent for link in behaviour.links])
         return cls(behaviour, product, lts)
@@ -53,8 +54,8 @@ def compare(system: System, bound: int, max_states: int) -> Verdict:
     agreed = 0
     try:
         rendezvous = _Conversations.of(replace(system, queues="none"), 1, max_states)
-        if rendezvous.lts.incomplete:
-            raise LimitReached(rendezvous.lts.incomplete)
+        if rendezvous.lts.dropped:
+            raise LimitReached(str(rendezvous.lts.dropped[0]))
         for capacity in range(1, bound + 1):
             queued = _Conversations.of(system, capacity, max_states)
             found = _difference(rendezvous, queued, capacity, max_states)
@@ -65,9 +66,12 @@ def compare(system: System, bound: int, max_states: int) -> Verdict:
             if shortest and (is_whole or shortest.sends <= capacity + 1):
                 return shortest.shown()
             if is_whole:
-                return _agreement(system, rendezvous, queued, capacity)
+                agreement = _agreement(system, rendezvous, queued, capacity)
+                return gate.proved(agreement, "queues add no conversation to the model", queued.lts.added)
             agreed = capacity
-        limit = queued.behaviour.limit
+        limit = str(queued.lts.dropped[0])
+    except Unconfirmed:
+        raise
     except LimitReached as reached:
         limit = str(reached)
     so_far = f"queues of up to {counted(agreed, 'message')} add no conversation, but " if agreed else ""
@@ -133,7 +137,7 @@ def _shown(pair: Pair, excess: Excess, queued: _Conversations, capacity: int) ->
     if finishes:
         finding = Remark(f"With queues the conversation {shown} can finish. By rendezvous it cannot.")
     else:
-        values = " with these values" * bool(evidence.data)
+        values = " with these values" * bool(evidence.fields)
         text = f"Queues allow the conversation {shown}. By rendezvous its last message cannot be sent{values}."
         finding = Remark(text, evidence.run.steps[max(sends)].places)
     summary = f"the system is not synchronizable: queues of {counted(capacity, 'message')} add a conversation."

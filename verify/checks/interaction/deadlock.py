@@ -29,7 +29,7 @@ def check(behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict:
 
 
 def stuck_at(behaviour: Behaviour, product: Product, state: int, summary: str, **fields: Any) -> Verdict:
-    evidence = behaviour.evidence(product, *run_to(behaviour, product.lts(), state))
+    evidence = behaviour.evidence(product, *run_to(behaviour, product.lts(), state), stuck=True)
     findings = evidence.standing or [Remark("No step is possible here, and the state is not final.")]
     return failure(summary, "deadlock", evidence, *findings, *without_final(behaviour), **fields)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from verify.checks import gate
 from verify.checks.methods import Method, first_decisive, within_limits
 from verify.graphs.product import Network
 from verify.model.automaton import System
@@ -176,8 +177,7 @@ def _by_dead_end(decide: Callable[[LTS], Verdict], space: Exploration) -> Verdic
 def _unblocked(bounded: System) -> System:
     """For a party that `never_blocks`: what is not explored of it holds no deadlock either."""
     (party,) = bounded.parties
-    party = replace(party, final=party.final.union(state for _, state in bounded.beyond))
-    return replace(bounded, parties=(party,), beyond=frozenset())
+    return replace(bounded, parties=(replace(party, final=party.final.union(party.dropped), dropped={}),))
 
 
 def _searched(problem: Problem, system: System) -> Verdict:
@@ -186,8 +186,10 @@ def _searched(problem: Problem, system: System) -> Verdict:
     def ask(view: Behaviour) -> Verdict:
         return problem.check(view, settings.max_states, reduce=settings.reduce).assuming(*view.assumptions)
 
-    views = _observed(behaviours(system, settings.bound, settings.max_states), settings)
-    return within_limits(partial(refining, views, ask), *system.assumptions)
+    def search(system: System) -> Verdict:
+        return refining(_observed(behaviours(system, settings.bound, settings.max_states, linear=True), settings), ask)
+
+    return within_limits(partial(gate.witnessed, system, search), *system.assumptions)
 
 
 def _observed(views: Iterator[Behaviour], settings: Settings) -> Iterator[Behaviour]:

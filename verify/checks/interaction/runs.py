@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from verify.checks import gate
 from verify.graphs.product import Product, too_many_states
 from verify.kernels.graph import breadth_first, filtered, path_through, path_to
 from verify.model.errors import LimitReached, counted
 from verify.model.lts import LTS, Flags, Ints
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
-from verify.semantics.communication.behaviour import Behaviour, Evidence, is_cut
+from verify.semantics.communication.behaviour import Behaviour, Evidence
 
 LOOP_SEARCH = 100_000
 """A loop is never sure to be shortest, so only this many states are spent on finding a plainer one."""
@@ -75,8 +76,8 @@ def undecided(behaviour: Behaviour, product: Product, max_states: int, found: st
     """The verdict of a search that `found` no fault, if it has not seen everything."""
     if not product.complete or product.states > max_states:
         return Verdict(Outcome.UNKNOWN, f"{found}, but {too_many_states(max_states)}")
-    if is_cut(product).any():
-        return Verdict(Outcome.UNKNOWN, f"{found} in {searched(behaviour, product)}, but {behaviour.limit}")
+    if gaps := behaviour.dropped(product):
+        return gate.unknown(f"{found} in {searched(behaviour, product)}", gaps)
     return None
 
 

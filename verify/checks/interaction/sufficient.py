@@ -19,6 +19,7 @@ import numpy as np
 
 from verify.checks.interaction.runs import run_to
 from verify.kernels.graph import breadth_first, can_reach, components, filtered, group_by
+from verify.model.approximation import Promise
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.guards import reads
 from verify.model.verdict import Remark
@@ -29,17 +30,17 @@ from verify.semantics.communication.wiring import HANDOVER
 
 def unmet(system: System, max_states: int) -> list[Remark]:
     """Why the conditions do not hold, or nothing if they do."""
-    views = behaviours(replace(system, queues=HANDOVER), 1, max_states)
+    views = behaviours(replace(system, queues=HANDOVER), 1, max_states, linear=True)
     try:
         return refining(views, lambda behaviour: list(_unmet(system, behaviour, max_states)))
-    except Imprecise:
-        return [Remark("Synchronous compatibility could not be decided, since the guards could only be approximated.")]
+    except Imprecise as doubt:
+        return [Remark(f"Synchronous compatibility could not be decided: {doubt.gaps[0]}")]
 
 
 def _unmet(system: System, behaviour: Behaviour, max_states: int) -> Iterator[Remark]:
     product = behaviour.product().explore(max_states)
-    if product.halted().any():
-        yield Remark(f"Some behaviour is missing: {system.incomplete}")
+    for gap in behaviour.dropped(product, np.flatnonzero(product.halted()).astype(np.int32))[:1]:
+        yield Remark(f"Some behaviour is missing: {gap}")
     lts, quiet = product.lts(), behaviour.is_quiet(product)
     unheard = np.array([not link.sent for link in behaviour.links])[lts.labels] & ~quiet[lts.sources()]
     offsets, _, targets = filtered(lts.graph, unheard)
@@ -55,7 +56,18 @@ def _unmet(system: System, behaviour: Behaviour, max_states: int) -> Iterator[Re
             step.places,
         )
     elif not behaviour.exact and components(offsets, targets)[1].any():
-        raise Imprecise("")
+        raise Imprecise("each message may be received", [behaviour.coarseness])
+    elif behaviour.has_added_steps:
+        # Whether a silent loop that holds a message up can be left is a question of the way out.
+        part = components(offsets, targets)[0]
+        looping = lts.labels[unheard & (part[lts.sources()] == part[lts.targets])]
+        gaps = [gap for label in np.unique(looping).tolist() for gap in behaviour.links[label].added]
+        if gaps := [
+            gap
+            for gap in gaps
+            if not any(g == gap and g.promise is Promise.EVENTUALLY for k in behaviour.links for g in k.added)
+        ]:
+            raise Imprecise("each message may be received", gaps)
     for index, party in enumerate(system.parties):
         if fault := _Autonomy(system, party).fault(behaviour.visited(product, index)):
             yield fault
@@ -116,7 +128,7 @@ class _Autonomy:
 
         def plain(t: Transition) -> bool:
             overwrites = t.action and t.action != action and t.action.message == action.message in self.read
-            return not (t.guard or t.forgets or overwrites)
+            return not (t.guard or t.forgets or t.updates or t.added or overwrites)
 
         def after(states: Iterable[str], done: Action | None) -> dict[str, None]:
             return self._silently([t.target for t in self._leaving(states) if t.action == done and plain(t)], plain)

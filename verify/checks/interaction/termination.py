@@ -30,7 +30,7 @@ from verify.semantics.communication.stubborn_sets import is_large, reduced, usin
 
 
 def check(behaviour: Behaviour, max_states: int, *, reduce: bool, every_run: bool = False) -> Verdict:
-    if not (reduce and is_large(behaviour)):
+    if not (reduce and is_large(behaviour)) or behaviour.has_added_steps:
         return _search(behaviour, max_states, every_run)
     verdict = _search(reduced(behaviour, _unfinishing(behaviour)), max_states, every_run)
     kind = verdict.witness.kind if verdict.witness else None
@@ -52,14 +52,19 @@ def _unfinishing(behaviour: Behaviour) -> list[Flags]:
 
 
 def _search(behaviour: Behaviour, max_states: int, every_run: bool) -> Verdict:
-    product, dead, finishes = behaviour.product(), None, False
+    product, dead, crashed, finishes = behaviour.product(), None, None, False
     for states in product.slices(max_states):
         dead = behaviour.deadlock(product, states) if dead is None else dead
+        if crashed is None and (crashes := behaviour.has_crashed(product, states)).any():
+            crashed = states.start + int(crashes.argmax())
         finishes = finishes or bool(behaviour.is_final(product, states).any())
-        if finishes and dead is not None:
+        if finishes and (dead, crashed) != (None, None):
             break
     open_question = undecided(behaviour, product, max_states, "no run was found that cannot finish")
-    if dead is not None:
+    if crashed is not None and (dead is None or crashed <= dead):
+        evidence = behaviour.evidence(product, *run_to(behaviour, product.lts(), crashed))
+        verdict = failure(f"{behaviour.name} can crash, and then never finishes.", "crash", evidence, *evidence.crashes)
+    elif dead is not None:
         verdict = stuck_at(behaviour, product, dead, f"{behaviour.name} can deadlock, and then never finishes.")
     elif fault := _trap(behaviour, product) or (every_run and _loop(behaviour, product)) or open_question:
         verdict = fault
@@ -79,6 +84,8 @@ def _trap(behaviour: Behaviour, product: Product) -> Verdict | None:
     doomed = np.flatnonzero(~can_reach(lts.offsets, lts.targets, hopeful))
     if not len(doomed):
         return None
+    presumed = behaviour.presumed(product)
+    doomed = doomed[np.argsort(presumed[doomed], kind="stable")]
     root, stem = run_to(behaviour, lts, int(doomed[0]))
     component, cyclic = components(lts.offsets, lts.targets)
     order, via = breadth_first(lts.offsets, lts.targets, doomed[:1])
@@ -88,7 +95,11 @@ def _trap(behaviour: Behaviour, product: Product) -> Verdict | None:
     try:
         evidence = behaviour.evidence(product, root, [*onward, *loop], len(onward))
     except Imprecise:
+        if presumed[doomed[0]]:
+            raise
         evidence = behaviour.evidence(product, root, stem)
+    if presumed[doomed[0]] and not any(behaviour.links[label].added for label in lts.labels[[*onward, *loop]]):
+        raise Imprecise("a run was found that may never finish", behaviour.added(product))
     since = f"After step {len(stem):,}" if stem else "From the start"
     finding = Remark(f"{since}, no final {'configuration' if behaviour.parties else 'state'} can be reached.")
     return failure(
@@ -127,8 +138,9 @@ def _loop(behaviour: Behaviour, product: Product) -> Verdict | None:
 
 
 def _proof(behaviour: Behaviour, product: Product, every_run: bool) -> Verdict:
-    if not behaviour.surely_finishes():
-        raise Imprecise("The approximation can always finish, which proves nothing of the system.")
+    # If no run goes on for ever or gets stuck, it does not matter which of them are real.
+    if not every_run and (gaps := behaviour.doubts_on_finishing(product)):
+        raise Imprecise("the model can always finish", gaps)
     name, size = behaviour.name, everywhere(behaviour, product, "from")
     summary = f"every run of {name} finishes." if every_run else f"{name} can always finish, {size}."
     fields = {"states": product.states, "can_finish": True}
@@ -139,7 +151,7 @@ def _some_run(behaviour: Behaviour, product: Product, *, complete: bool) -> tupl
     final = np.flatnonzero(behaviour.is_final(product))
     if len(final):
         root, path = run_to(behaviour, product.lts(), int(final[0]))
-        if behaviour.exact or _is_real(behaviour, product, root, path):
+        if (behaviour.exact and not behaviour.has_added_steps) or _is_real(behaviour, product, root, path):
             return True, f"Some run finishes; the shortest takes {counted(len(path), 'step')}."
     return (False, "No run finishes.") if complete and not len(final) else (None, "No run was found that finishes.")
 

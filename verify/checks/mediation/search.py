@@ -141,7 +141,8 @@ class Search:
         yield from give_up(straying.limits)
         if cut:
             unseen = self._seek(self._outside(hopeful), undecided)
-            yield from give_up({self._mediation.system.incomplete: union(a.combinations for a in unseen.found)})
+            gap = next(gap for party in self._mediation.system.parties for gap in party.dropped.values())
+            yield from give_up({str(gap): union(a.combinations for a in unseen.found)})
             yield from give_up(unseen.limits)
         yield from give_up({self._full: self._unsure(final, hopeful)})
         finishing = self._seek(ended, undecided, self._expected)

@@ -94,7 +94,7 @@ def _stopped(space: Stepwise, recording: Recording, found: Replay) -> Verdict:
         hints = [Remark("A replay needs the options that the check had, such as --queues and --hide.")]
     return replace(
         verdict,
-        outcome=Outcome.UNKNOWN if space.incomplete and not refusing else Outcome.FAILS,
+        outcome=Outcome.UNKNOWN if space.gaps and not refusing else Outcome.FAILS,
         summary=f"{space.name} can take only {len(found.taken):,} of the {counted(len(recording.steps), 'step')}.",
         witness=Witness("replay", (run,), (finding,)),
         caveats=(*verdict.caveats, *hints),

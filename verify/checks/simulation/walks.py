@@ -30,12 +30,14 @@ def _of_parties(models: Sequence[Document], settings: Settings, is_lazy: bool) -
     """Which cases of the data matter depends on the guards that lie ahead, so a system with guards is explored."""
     from verify.semantics import behaviours
     from verify.semantics.communication.unfolding import Configurations
+    from verify.semantics.communication.wiring import Wiring
     from verify.semantics.peers import described
     from verify.systems.parties import system_of
 
     system = described(system_of(models, settings), settings.bound)
     behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, settings.max_states))
     if is_lazy and not system.guarded:
+        assert isinstance(behaviour, Wiring)
         return Configurations(behaviour)
     (lts,) = observed([behaviours.state_space(behaviour, settings.max_states)], settings)
     if system.guarded:
@@ -76,10 +78,10 @@ def walked(space: Stepwise, steps: Sequence[Step], loop: int | None = None) -> V
         Outcome.HOLDS,
         f"after {counted(len(steps), 'step')}, {space.name} {ending}.",
         Witness("run", (Walk(space.name, space.start, steps, loop, offers, space=space),)),
-        caveats=(Remark(f"This is not exactly the real system: {space.incomplete}"),) if space.incomplete else (),
+        caveats=tuple(Remark(f"This is not exactly the real system: {gap}") for gap in space.gaps),
         fields={"steps": len(steps), "trace": [step.action for step in steps if not step.silent]},
     )
-    if space.incomplete and isinstance(space, Explored):
+    if space.gaps and isinstance(space, Explored):
         from verify.checks.simulation.replay import is_real
 
         if not is_real(space.lts, steps):

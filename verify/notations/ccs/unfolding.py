@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from verify.graphs.stepwise import number_of
+from verify.model.approximation import Gap
 from verify.model.errors import LimitReached
 from verify.model.lazy import Mapped
 from verify.model.lts import TAU
@@ -14,7 +15,7 @@ from verify.notations.ccs.rules import Derivative, Process, Rules
 
 
 class Unfolding:
-    incomplete = ""
+    gaps: tuple[Gap, ...] = ()
 
     def __init__(self, program: Program, name: str) -> None:
         self.name, self.assumptions = name, tuple(program.assumptions)

@@ -1,14 +1,17 @@
 """What `deadlock`, `terminates`, `ltl` and `sync` ask of a system, whatever its notation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from verify.graphs.product import Monitor, Move, Network, Product
-from verify.model.automaton import Action
-from verify.model.errors import InternalError, LimitReached
+from verify.kernels.graph import components
+from verify.model.approximation import Gap, Promise, Undecided
+from verify.model.automaton import Action, Transition
+from verify.model.errors import InternalError
 from verify.model.lts import LTS, Flags, Ints, Origin
 from verify.model.steps import Event, State, Step
 from verify.model.verdict import Remark, Run
@@ -19,6 +22,7 @@ class Link:
     """A kind of step. `action` is None if it is silent, `atoms` are true of it in LTL, and `movers` take part.
 
     `told` is what the guards can tell of the values that it sends, if the conversation is to include that.
+    `added` says why the step may not be real.
     """
 
     action: str | None
@@ -29,6 +33,8 @@ class Link:
     told: tuple[bool, ...] = ()
     refusal: bool = False
     types: str = ""
+    added: tuple[Gap, ...] = ()
+    outside: bool = False
 
     @property
     def sent(self) -> str | None:
@@ -51,23 +57,26 @@ class Evidence:
     standing: tuple[Remark, ...] = ()
     data: tuple[Remark, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
+    crashes: tuple[Remark, ...] = ()
 
 
-class Imprecise(LimitReached):
-    """The abstraction of the data is too coarse for the question. A finer one may settle it."""
+class Imprecise(Undecided):
+    """The view of the system is too coarse for the question. A finer one may settle it."""
 
-    def __str__(self) -> str:
-        return (
-            "the guards on a cycle relate each message to earlier ones, and could only be approximated. "
-            f"{self.args[0]} Bound the loop, or ask about control flow alone with --ignore-guards."
-        )
+
+class Unconfirmed(Imprecise):
+    """A witness rests on an added step, which is the last of this `run` of one `party`."""
+
+    def __init__(self, gap: Gap, party: str = "", run: tuple[Transition, ...] = ()) -> None:
+        super().__init__("a run was found against it that could not be confirmed", [gap])
+        self.party, self.run = party, run
 
 
 class Behaviour:
     """A network in which action `a` is a step of the kind `links[a]`, and action 0 is `END`.
 
     `final` has the final states of each component. `names` are the atoms that name some action, possible or
-    not. `limit` says what it means if a step was cut off. Unless `exact`, there may be runs that are not real.
+    not. Unless `exact`, the data is followed too coarsely, so that even runs without added steps may not be real.
     """
 
     name: str
@@ -84,8 +93,12 @@ class Behaviour:
     """The parties that have no final state."""
     roots: Sequence[Sequence[int]] | None = None
     assumptions: tuple[str, ...] = ()
-    limit = ""
     exact = True
+
+    @property
+    def coarseness(self) -> Gap:
+        """Why it is not `exact`."""
+        raise NotImplementedError
 
     def state(self, product: Product, number: int) -> State:
         raise NotImplementedError
@@ -105,16 +118,69 @@ class Behaviour:
         """The states that the party is in, in some state of the product."""
         raise NotImplementedError
 
-    def surely_finishes(self) -> bool:
-        """Given that each state can reach a final one, whether the same is certain of the real system."""
-        return True
+    def dropped(self, product: Product, states: Ints | slice = slice(None)) -> list[Gap]:
+        """Why steps are missing from these states, which are expanded."""
+        return []
+
+    def added(self, product: Product) -> list[Gap]:
+        """Why some of the steps that the product has found may not be real."""
+        happened = zip(self.links, product.happened().tolist(), strict=True)
+        return list(dict.fromkeys(gap for link, happens in happened if happens for gap in link.added))
+
+    @property
+    def has_added_steps(self) -> bool:
+        return any(link.added for link in self.links)
+
+    def presumed(self, product: Product) -> Flags:
+        """The states in which a condition that is not understood has a value, which a replay has yet to confirm."""
+        return np.zeros(product.states, np.bool_)
+
+    def doubts_on_finishing(self, product: Product) -> list[Gap]:
+        """Given that each state can reach a final one, why that is not certain of the real system."""
+        if not self.has_added_steps:
+            return []
+        lts = product.lts()
+        return self._doubts(lts, self.links, self.is_final(product), np.arange(lts.transitions))
+
+    def _doubts(self, lts: LTS, links: Sequence[Link], final: Flags, moves: NDArray[np.int64]) -> list[Gap]:
+        """Transitions that have one number in `moves` are not the system's to choose between."""
+        from verify.semantics.communication.way_out import Counting, sure_to_reach
+
+        def having(test: Callable[[Link], bool]) -> Flags:
+            return np.array(list(map(test, links)), np.bool_)[lts.labels]
+
+        def counting(gap: Gap) -> Counting:
+            exits = having(lambda link: any(own == gap and own.promise is Promise.EVENTUALLY for own in link.added))
+            return Counting(having(lambda link: gap in link.added) & ~exits, exits)
+
+        tests: dict[object, int] = {}
+        test = np.array([tests.setdefault((k.movers, k.added), len(tests)) if k.added else -1 for k in links])[
+            lts.labels
+        ]
+        moves = np.where(test < 0, moves, -1 - test - len(tests) * lts.sources().astype(np.int64))
+        numbers = np.unique(moves, return_inverse=True)[1].astype(np.int32)
+        numbers[having(lambda link: any(gap.promise is Promise.NOTHING for gap in link.added))] = -1
+        ending = dict.fromkeys(gap for link in links for gap in link.added if gap.promise is Promise.EVENTUALLY)
+        lost = ~sure_to_reach(lts, numbers, final, list(map(counting, ending)))
+        if not lost.any():
+            return []
+        # A test in a loop is the likelier cause than one on the way to it.
+        part, sources = components(lts.offsets, lts.targets)[0], lts.sources()
+        suspects = (lts.labels[lost[sources] & among] for among in (part[sources] == part[lts.targets], True))
+        gaps = [gap for labels in suspects for label in np.unique(labels).tolist() for gap in links[label].added]
+        return gaps or [gap for link in links for gap in link.added] or [self.coarseness]
 
     def idle(self, product: Product) -> list[Remark]:
         """The transitions that never fire, given a product that has seen every configuration."""
         return []
 
-    def evidence(self, product: Product, root: int, path: Sequence[int], loop: int | None = None) -> Evidence:
-        """The run along these transitions of the product. Raises `Imprecise` if it is not a real one."""
+    def evidence(
+        self, product: Product, root: int, path: Sequence[int], loop: int | None = None, *, stuck: bool = False
+    ) -> Evidence:
+        """The run along these transitions of the product. Raises `Imprecise` if it may not be a real one.
+
+        With `stuck`, or a `loop` of no steps, it is also claimed that nothing can follow.
+        """
         lts = replace(self.lts(product), initial=root)
         run = Run.through(lts, path)
         if loop is not None and loop < len(path):
@@ -144,6 +210,14 @@ class Behaviour:
             final &= self.final[component][product.local(component, states)]
         return final & self.is_quiet(product, states)
 
+    def has_crashed(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
+        """Whether some party has."""
+        return np.zeros(len(product.local(0, states)), np.bool_)
+
+    def is_over(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
+        """Whether nobody is left waiting: the configuration is final, or all who have not crashed have finished."""
+        return self.is_final(product, states)
+
     def is_quiet(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
         """Whether every queue is empty."""
         quiet = np.ones(len(product.local(0, states)), np.bool_)
@@ -154,7 +228,7 @@ class Behaviour:
     def deadlock(self, product: Product, states: slice) -> int | None:
         """The first of these states that is a deadlock, and not merely stopped by a bound."""
         stuck = (np.flatnonzero(product.stuck(states) & ~product.blocked(states)) + states.start).astype(np.int32)
-        dead = stuck[~self.is_final(product, stuck)]
+        dead = stuck[~self.is_over(product, stuck)]
         return int(dead[0]) if len(dead) else None
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from verify.graphs.product import Move, Network, Port, Product, Rule
-from verify.model.errors import LimitReached
-from verify.model.lts import LTS, MOST_STATES, SILENT, TAU
+from verify.model.approximation import Gap, Undecided
+from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints
 from verify.model.steps import State, Step
 from verify.semantics.communication.behaviour import END, Behaviour, Link
 
@@ -14,11 +14,9 @@ from verify.semantics.communication.behaviour import END, Behaviour, Link
 class Process(Behaviour):
     """If the system is the whole product of the network `parts`, its components are the agents of fairness."""
 
-    limit = "some states were not explored."
-
     def __init__(self, lts: LTS, parts: Network | None = None, forks: bool = False) -> None:
-        if lts.incomplete:
-            raise LimitReached(f"{lts.name} lacks some behaviour: {lts.incomplete}")
+        if lts.gaps:
+            raise Undecided(f"{lts.name} was explored", lts.gaps)
         self._lts, self.name, self.assumptions, self.names = lts, lts.name, lts.assumptions, frozenset(lts.actions)
         self.forks = forks
         self.final = [np.zeros(lts.states, np.bool_) if lts.final is None else lts.final]
@@ -41,6 +39,9 @@ class Process(Behaviour):
 
     def state(self, product: Product, number: int) -> State:
         return self._lts.state(product.vector(number)[0])
+
+    def dropped(self, product: Product, states: Ints | slice = slice(None)) -> list[Gap]:
+        return [Gap("some states were not explored")] * bool(product.halted(states).any())
 
     def step(self, move: Move) -> Step:
         return self._lts.step(move.parts[0][1])

@@ -47,7 +47,9 @@ def with_refusals(system: System) -> list[Party]:
             action = t.action
             if action and action.direction is Direction.SEND and (party.name, action.message, action.peer) in refused:
                 held = f"{t.source}, holding {action} for {t.target}{f' ({action.tag})' * bool(action.tag)}"
-                extras.append(Pick(t.source, held, action, t.guard, forgets=t.forgets, at=t.at))
+                extras.append(
+                    Pick(t.source, held, action, t.guard, forgets=t.forgets, at=t.at, updates=t.updates, added=t.added)
+                )
                 if held not in states:
                     states[held] = t.at
                     extras.append(Retry(held, t.target, action, at=t.at))

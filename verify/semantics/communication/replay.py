@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from verify.data.evaluation import evaluate
 from verify.data.sorts import alternatives, same_instance
-from verify.model.automaton import Action, Direction, System, Transition
+from verify.model.automaton import Action, Direction, Ending, System, Transition
 from verify.model.errors import InternalError, listing
-from verify.model.guards import Value, reads
+from verify.model.guards import OWN, Value, reads
 from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import types_of
 from verify.semantics.communication.refusal import Pick, Refusal, Retry, rivals
@@ -21,6 +21,7 @@ Taken = list[tuple[int, Transition]]
 """The parties that move in one step, by position, each with its transition. A sender comes first."""
 Instance = Mapping[str, Value]
 Opaque = Callable[[int, str], bool]
+Own = Callable[[int], Instance]
 Possible = Callable[[int, Transition], bool]
 """Whether a party's guard holds for some instance of the transition's message."""
 
@@ -45,8 +46,13 @@ class Replay:
         self._holding: dict[int, Transition] = {}
         self._queues: dict[tuple[str, ...], deque[_Letter]] = {}
 
-    def take(self, taken: Taken, new: Instance | None = None, opaque: Opaque = lambda *_: False) -> None:
-        """Take one step, in which an instance that comes into being has the values `new`."""
+    def take(
+        self, taken: Taken, new: Instance | None = None, opaque: Opaque = lambda *_: False, own: Own = lambda _: {}
+    ) -> None:
+        """Take one step, in which an instance that comes into being has the values `new`.
+
+        `own` gives a party's variables afterwards.
+        """
         instance = self._instance(taken, new or {})
         for index, transition in taken:
             party = self.parties[index]
@@ -56,6 +62,8 @@ class Replay:
                     self._expect(self._may_be(False, index, rival, instance, opaque), rival)
                 continue
             self._expect(self._may_be(True, index, transition, instance, opaque), transition)
+            if transition.updates and self.guarded:
+                self._update(index, transition, instance, opaque, own(index))
             self.states[index] = transition.target
             self._holding.pop(index, None)
             if isinstance(transition, Pick):
@@ -71,6 +79,41 @@ class Replay:
         finished = [name for name, remark in remarks.items() if remark is None]
         done = [Remark(f"{listing(finished)} {'has' if len(finished) == 1 else 'have'} finished.")] if finished else []
         return (*filter(None, remarks.values()), *done)
+
+    def last(self, index: int, transition: Transition) -> Instance:
+        """What the party sent or received by a transition that it has just taken."""
+        return self.latest[index].get(transition.action.message, {}) if transition.action else {}
+
+    def crashes(self) -> tuple[Remark, ...]:
+        return tuple(filter(None, map(self._crash, range(len(self.parties)))))
+
+    def ending(self, length: int, loop: int | None, *, stuck: bool) -> Ending:
+        """What the run that was taken is claimed to show."""
+        if loop is not None and loop < length:
+            return Ending.LOOP
+        is_final = not any(self._queues.values()) and all(
+            state in party.final for party, state in zip(self.parties, self.states, strict=True)
+        )
+        if (stuck or loop == length) and not is_final:
+            return Ending.STUCK
+        return Ending.CRASHED if self.crashes() else Ending.FINAL if is_final else Ending.REACHED
+
+    def _crash(self, index: int) -> Remark | None:
+        crash = self.parties[index].crashed.get(self.states[index])
+        return crash and Remark(f"{self.names[index]} has crashed with {crash.fault}.", (crash.at,) if crash.at else ())
+
+    def _update(self, index: int, step: Transition, instance: Instance, opaque: Opaque, after: Instance) -> None:
+        field, vocabulary = partial(self._field, index, step, instance), self.parties[index].vocabulary
+        for update in step.updates:
+            if update.value:
+                value = evaluate(update.value, vocabulary, field, partial(opaque, index), bool)
+                self._expect(value == after[update.name], step)
+        self.latest[index][OWN] = {**self.latest[index][OWN], **{u.name: after[u.name] for u in step.updates}}
+
+    def _field(self, index: int, step: Transition, instance: Instance, message: str, name: str) -> Value:
+        return (instance if step.action and step.action.message == message != OWN else self.latest[index][message])[
+            name
+        ]
 
     def _instance(self, taken: Taken, new: Instance) -> Instance:
         (index, first), *others = taken
@@ -107,12 +150,11 @@ class Replay:
 
         They cannot tell whether some instance suits another action, so an `else` that depends on it may be either.
         """
-        party, action, guard = self.parties[index], transition.action, transition.guard
+        party, guard = self.parties[index], transition.guard
         if not (guard and self.guarded):
             return wanted or not self.guarded
 
-        def field(message: str, name: str) -> Value:
-            return (instance if action and action.message == message else self.latest[index][message])[name]
+        field = partial(self._field, index, transition, instance)
 
         def otherwise(if_open: bool) -> bool:
             others = alternatives(party, transition)
@@ -131,6 +173,8 @@ class Replay:
 
     def _standing(self, index: int, possible: Possible) -> Remark | None:
         party, state = self.parties[index], self.states[index]
+        if crash := self._crash(index):
+            return crash
         if held := self._holding.get(index):
             assert held.action
             text = f"{party.name} has picked values for {held.action.message} that {held.action.peer} refuses."
@@ -153,6 +197,8 @@ class Replay:
 
     def _obstacle(self, index: int, transition: Transition, possible: Possible) -> str:
         action, own = transition.action, self.names[index]
+        if transition.added and not action:
+            return "This step does not happen."
         if not action or action.peer not in self.names or not possible(index, transition):
             return f"The guard of {action or 'this step'} does not hold."
         if action.direction is Direction.SEND:

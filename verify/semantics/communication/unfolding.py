@@ -5,18 +5,20 @@ from dataclasses import replace
 
 from verify.graphs.product import Move
 from verify.graphs.stepwise import number_of
+from verify.model.approximation import Gap
 from verify.model.lazy import Mapped
 from verify.model.lts import TAU
 from verify.model.steps import State, Step
-from verify.semantics.communication.behaviour import Behaviour
+from verify.semantics.communication.wiring import Wiring
 
 
 class Configurations:
-    """The behaviour has no guards. It becomes `incomplete` once a bound cuts a state that was asked for."""
+    """The behaviour has no guards and no added steps. It gets `gaps` once a bound cuts a state that was asked for."""
 
-    def __init__(self, behaviour: Behaviour) -> None:
+    def __init__(self, behaviour: Wiring) -> None:
         self.behaviour, self.product = behaviour, behaviour.product()
-        self.name, self.assumptions, self.incomplete = behaviour.name, behaviour.assumptions, ""
+        self.name, self.assumptions = behaviour.name, behaviour.assumptions
+        self.gaps: tuple[Gap, ...] = ()
         self.size: int | None = None
         self.start = self._state(0)
 

@@ -5,20 +5,24 @@ a queue of its own. Besides the user's four ways to communicate there is `HANDOV
 on its way. `sync` judges by that one.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
-from verify.model.automaton import Direction, Party, System, Transition
+from verify.kernels.graph import components
+from verify.model.approximation import Gap
+from verify.model.automaton import Direction, Firing, Party, System, Transition
 from verify.model.errors import LimitReached, listing
 from verify.model.guards import has_else
 from verify.model.lts import LTS, TAU, Flags, Ints
 from verify.model.steps import Event, State, Step
 from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import END, Behaviour, Evidence, Link, types_of
+from verify.semantics.communication.confirmation import confirmed, outside_help
+from verify.semantics.communication.detours import Stall, unfolded, with_stalls
 from verify.semantics.communication.refusal import Pick, Refusal, with_refusals
 from verify.semantics.communication.replay import Replay, Taken
 from verify.semantics.party import event_of, origin_of, party_lts
@@ -45,12 +49,19 @@ class Wiring(Behaviour):
         self.letters: list[list[_Channel]] = []
         """For each queue, what each of its letters stands for."""
         parties = with_refusals(system) if system.queues == "none" else system.parties
-        self.components = [self._component(index, party) for index, party in enumerate(parties)]
+        self.components = [self._component(index, with_stalls(party)) for index, party in enumerate(parties)]
+        halts = [self._among(index, party.dropped) for index, party in enumerate(parties)]
+        for index, party in enumerate(parties):
+            if party.added:
+                avoided = [run for name, run in system.avoided if name == party.name]
+                self.components[index], ends = unfolded(self.components[index], avoided)
+                halts[index] = ends | self._among(index, party.dropped)
+        self._crashed = [self._among(index, party.crashed) for index, party in enumerate(parties)]
         self.final = [np.asarray(component.final) for component in self.components]
         self._letters: dict[_Channel, Letter] = {}
         self._uses = {(t.action.direction, t.action.message) for t in self.examples.values() if t.action}
         found = list(self._rules())
-        self.links = [END, *(replace(link, types=types_of(self.examples[rule.first].action)) for link, rule in found)]
+        self.links = [END, *(self._completed(link, rule) for link, rule in found)]
         messages = {t.action.message for t in self.examples.values() if t.action}
         self.names = frozenset([TAU, *messages, *(f"?{m}" for m in messages)]).union(*map(self._names, self.examples))
         if len(self.queues) * bound > MOST_CELLS:
@@ -60,10 +71,8 @@ class Wiring(Behaviour):
             [rule._replace(action=number + 1) for number, (_, rule) in enumerate(found)],
             [link.action or TAU for link in self.links],
             [bound] * len(self.queues),
-            [self._beyond(component) for component in self.components] if system.beyond else (),
+            halts if any(flags.any() for flags in halts) else (),
         )
-        full = f"a send met a full queue at bound {bound}; raise --bound to search further."
-        self.limit = " ".join(filter(None, [system.incomplete, full * bool(self.queues)]))
         self.assumptions = system.assumptions
 
     def state(self, product: Product, number: int) -> State:
@@ -74,12 +83,14 @@ class Wiring(Behaviour):
         for letters, cells in zip(self.letters, product.contents(number), strict=True):
             if cells:
                 words.append(f"for {letters[0][1]}: {' '.join(letters[cell][2] for cell in cells)}")
-        return State(", ".join(words), tuple(place for state in states for place in state.places))
+        places, parties = (p for state in states for p in state.places), (p for state in states for p in state.parties)
+        return State(", ".join(words), tuple(places), parties=tuple(parties))
 
     def step(self, move: Move) -> Step:
         link, transitions = self.links[move.rule + 1], [transition for _, transition in self.taken(move)]
         notes = dict.fromkeys(filter(None, [link.note, *(t.note for t in transitions if t.note not in link.note)]))
-        return Step("", State(""), tuple(t.at for t in transitions if t.at), note="; ".join(notes), event=link.event)
+        places = tuple(t.at for t in transitions if t.at)
+        return Step("", State(""), places, note="; ".join(notes), event=link.event, outside=link.outside)
 
     def taken(self, move: Move) -> Taken:
         return [(party, origin_of(self.components[party]).transition(number)) for party, number in move.parts]
@@ -96,14 +107,55 @@ class Wiring(Behaviour):
         names = origin_of(self.components[party]).names
         return {names[state] for state in np.flatnonzero(np.bincount(product.local(party, states))).tolist()}
 
-    def evidence(self, product: Product, root: int, path: Sequence[int], loop: int | None = None) -> Evidence:
+    def has_crashed(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
+        crashed = super().has_crashed(product, states)
+        for party, flags in enumerate(self._crashed):
+            if self.system.parties[party].crashed:
+                crashed |= flags[product.local(party, states)]
+        return crashed
+
+    def is_over(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
+        over = self.has_crashed(product, states)
+        for party, (final, crashed) in enumerate(zip(self.final, self._crashed, strict=True)) if over.any() else ():
+            if self.parties[party] not in self.system.mediators:
+                over &= (final | crashed)[product.local(party, states)]
+        return over | self.is_final(product, states)
+
+    def dropped(self, product: Product, states: Ints | slice = slice(None)) -> list[Gap]:
+        numbers = np.arange(product.states, dtype=np.int32)[states]
+        halted = numbers[np.flatnonzero(product.halted(states))]
+        return self.missing(product, halted, numbers[np.flatnonzero(product.blocked(states))])
+
+    def missing_at(self, product: Product, state: int) -> list[Gap]:
+        """Why steps are missing from a state that is known to lack some, although it may not be expanded."""
+        here, vector = np.array([state], np.int32), product.vector(state)
+        is_halted = any(flags[local] for flags, local in zip(self.network.halts, vector, strict=False))
+        return self.missing(product, here[: int(is_halted)], here[int(is_halted) :])
+
+    def missing(self, product: Product, halted: Ints, blocked: Ints) -> list[Gap]:
+        """Why the search halted in some states, and why it could not send in others."""
+        gaps = [
+            party.dropped[state]
+            for index, party in enumerate(self.system.parties)
+            for state in sorted(self.visited(product, index, halted) & party.dropped.keys())
+        ]
+        if len(halted) and not gaps:
+            gaps.append(Gap("some runs through approximated steps were left out"))
+        return list(dict.fromkeys([*gaps, *([self._full_queue(product, blocked)] if len(blocked) else [])]))
+
+    def evidence(
+        self, product: Product, root: int, path: Sequence[int], loop: int | None = None, *, stuck: bool = False
+    ) -> Evidence:
         evidence, replay, state = super().evidence(product, root, path, loop), Replay(self.system), root
+        steps = []
         for transition in path:
             move = product.move(state, transition)
-            replay.take(self.taken(move))
+            replay.take(taken := self.taken(move))
+            steps.append([Firing(self.parties[party], step) for party, step in taken])
             assert move.target is not None
             state = move.target
-        return replace(evidence, standing=replay.standing())
+        confirmed(self.system, steps, replay.ending(len(path), loop, stuck=stuck), loop)
+        return replace(evidence, standing=replay.standing(), crashes=replay.crashes(), data=tuple(outside_help(steps)))
 
     def idle(self, product: Product) -> list[Remark]:
         return never_firing(self.unfired([product.fired(party) for party in range(len(self.parties))]))
@@ -134,7 +186,17 @@ class Wiring(Behaviour):
 
         def label(t: Transition) -> str:
             denies = isinstance(t, Refusal) or (t.guard and has_else(t.guard, party.vocabulary))
-            key = (t.action, t.guard, t.forgets, type(t), choice(t.source) if denies else None)
+            doubt = t.added and (t.added, t.added.promise)
+            key = (
+                t.action,
+                t.guard,
+                t.forgets,
+                t.updates,
+                doubt,
+                t.link,
+                type(t),
+                choice(t.source) if denies else None,
+            )
             if key not in labels:
                 labels[key] = str(len(labels) + 1)
                 self.examples[Port(index, len(labels))] = t
@@ -142,8 +204,33 @@ class Wiring(Behaviour):
 
         return party_lts(party, label)
 
-    def _beyond(self, component: LTS) -> Flags:
-        return np.array([(component.name, state) in self.system.beyond for state in origin_of(component).names])
+    def _among(self, party: int, states: Collection[str]) -> Flags:
+        names = origin_of(self.components[party]).names
+        return np.array([name in states for name in names]) if states else np.zeros(len(names), np.bool_)
+
+    def _completed(self, link: Link, rule: Rule) -> Link:
+        taken = [self.examples[port] for port in (rule.first, rule.second) if port]
+        added, outside = tuple(t.added for t in taken if t.added), any(t.link for t in taken)
+        if isinstance(taken[0], Stall):
+            link = replace(link, atoms=frozenset(), note=f"{self.parties[rule.first.component]} stalls")
+        return replace(link, types=types_of(taken[0].action), added=added, outside=outside)
+
+    def _full_queue(self, product: Product, blocked: Ints) -> Gap:
+        """A party that can send for ever without waiting for another fills a queue of any length."""
+        reason, rules = f"a send met a full queue at bound {self.bound}", self.network.rules
+        for party, part in enumerate(self.components):
+            own = [rule for rule in rules if rule.first.component == party and not self.examples[rule.first].guard]
+            free = np.isin(part.labels, [rule.first.label for rule in own if not rule.pop])
+            loop = components(part.offsets, part.targets, free)[0]
+            sends = np.isin(part.labels, [rule.first.label for rule in own if rule.push])
+            endless = sends & (loop[part.sources()] == loop[part.targets])
+            for number in np.flatnonzero(endless & np.isin(part.sources(), product.local(party, blocked)))[:1]:
+                remedy = (
+                    f"{part.name} can repeat this send without waiting, so no --bound covers every run; "
+                    "let it wait for an answer in that loop."
+                )
+                return Gap(reason, origin_of(part).transition(int(number)).at, remedy)
+        return Gap(reason, remedy="Raise --bound to search further.")
 
     def _rules(self) -> Iterator[tuple[Link, Rule]]:
         channels = {port: self._channel(port) for port in self.examples}
@@ -186,7 +273,7 @@ class Wiring(Behaviour):
         if (action.direction.opposite, action.message) not in self._uses:
             atoms |= {action.message, f"?{action.message}"}
         verb = "to" if action.direction is Direction.SEND else "from"
-        note = f"{name} {verb} the environment" * several
+        note = f"{name} {verb} the environment" * bool(several or transition.link)
         return Link(str(action), atoms, self._movers(port), event_of(name, transition), note)
 
     def _exchange(self, port: Port, other: Port, channel: _Channel) -> Link:

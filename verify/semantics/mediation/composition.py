@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from verify.data.sorts import same_instance
 from verify.graphs.search import explore
+from verify.model.approximation import Gap
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.model.guards import (
@@ -70,19 +71,20 @@ class Composition:
         pairs = list(zip(names, states, strict=True))
         final = frozenset(n for n, state in pairs if mediation.is_final(state.configuration) and not state.copying)
         vocabulary = Vocabulary(self._messages)
-        mediators = [Party(name, dict.fromkeys(names), names[0], final, steps, vocabulary=vocabulary)]
+        full = Gap(
+            f"the adapter holds at most {mediation.bound} unread instances of a message", remedy="Raise --bound."
+        )
+        dropped = {n: full for n, state in pairs if mediation.is_overfull(state.configuration)}
+        mediators = [Party(name, dict.fromkeys(names), names[0], final, steps, vocabulary=vocabulary, dropped=dropped)]
         if self._copies:
             keeping = [Transition("open", "open", Action(Direction.RECEIVE, copy, name)) for copy in self._copies]
             mediators.append(Party(self._space, {"open": None}, "open", frozenset(["open"]), keeping, {}, vocabulary))
-        beyond = frozenset((name, n) for n, state in pairs if mediation.is_overfull(state.configuration))
-        full = f"the adapter holds at most {mediation.bound} unread instances of a message; raise --bound."
         return replace(
             mediation.system,
             parties=(*map(self._party, range(len(mediation.protocols))), *mediators),
             queues="none",
             mediators=frozenset(party.name for party in mediators),
-            beyond=mediation.system.beyond | beyond,
-            incomplete=full if beyond else mediation.system.incomplete,
+            replay=None,
         )
 
     def _party(self, party: int) -> Party:

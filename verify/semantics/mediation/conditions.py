@@ -7,7 +7,7 @@ from functools import cache, partial
 import z3
 
 from verify.data.evaluation import evaluate
-from verify.data.solver import TRUE, Solver, Term, constant
+from verify.data.solver import Solver, Term
 from verify.graphs.search import connected
 from verify.model.errors import InternalError, LimitReached
 from verify.model.guards import Sort, Value, has_else
@@ -38,10 +38,10 @@ class Conditions:
 
     def eliminated(self, constraints: Iterable[Constraint | Residue], variables: Iterable[Variable]) -> Residue | None:
         """None if Z3 cannot do without the variables."""
-        if z3.Probe("arith-max-deg")(body := z3.And(self._in_order(constraints))) > 1:
+        if self._solver.measure("arith-max-deg", body := self._solver.all(self._in_order(constraints))) > 1:
             return None
         formula = self._solver.exists([self._terms[v][0] for v in sorted(variables) if v in self._terms], body)
-        if z3.Probe("has-quantifiers")(formula):
+        if self._solver.measure("has-quantifiers", formula):
             return None
         self._residues[formula.get_id()] = formula
         return Residue(formula.get_id())
@@ -69,14 +69,14 @@ class Conditions:
         """Constraints that cannot hold together, although any fewer can."""
         if self.satisfiable(constraints):
             raise InternalError("conditions that were found to contradict each other can hold")
-        return self._least(constraints, TRUE)
+        return self._least(constraints, self._solver.true)
 
     def simplest(self, cases: Sequence[Sequence[Constraint]]) -> list[list[Constraint]]:
         """A disjunction of the same meaning, in which no case has a constraint that it could do without."""
-        none = z3.Not(z3.Or([z3.And([*map(self._formula, case)]) for case in cases]))
+        none = z3.Not(self._solver.any(self._solver.all(map(self._formula, case)) for case in cases))
         found: list[list[Constraint]] = []
         for case in sorted(cases, key=len):
-            others = (z3.Not(z3.And([*map(self._formula, simpler)])) for simpler in found)
+            others = (z3.Not(self._solver.all(map(self._formula, simpler))) for simpler in found)
             if self._solver.satisfiable(*map(self._formula, case), *others):
                 found.append(self._least(case, none))
         return found
@@ -122,7 +122,7 @@ class Conditions:
 
         def term(name: str, field: str, sort: Sort, own: bool = False) -> Term:
             variable = variables[Reading(name, field, own)]
-            return self._terms.setdefault(variable, (constant(repr(variable), sort), sort))[0]
+            return self._terms.setdefault(variable, (self._solver.constant(repr(variable), sort), sort))[0]
 
         party, step = constraint.requirement.alone
         return self._solver.guard(party, step, term, partial(term, own=True), lambda name: term(name, "", Sort.BOOL))

@@ -48,7 +48,7 @@ class Mediation:
         self.system, self.bound = system, bound
         self.names = [party.name for party in system.parties]
         self.adapter_name = self.unused_name("Adapter")
-        self.protocols = [Protocol(p, {s for name, s in system.beyond if name == p.name}) for p in system.parties]
+        self.protocols = [Protocol(p, set(p.dropped)) for p in system.parties]
         self.store = Store(system.parties, system.environment)
         self.capacity = [max(bound, queue.sends) for queue in self.store.queues]
         self.acknowledgements = acknowledgements(system.parties)

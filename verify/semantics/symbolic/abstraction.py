@@ -1,28 +1,29 @@
 """A finite system in place of one with data: each configuration, once for each case of its predicates.
 
-Every real run is a run of it, and whether a step is possible is always exact. An opaque condition is decided
-when a guard first needs it, which keeps the runs and what stays reachable, and saves a case for every
-combination. That does shift the branching, so given `opaque` initial values it is decided as soon as forgotten.
+Every real run is a run of it, and whether a step is possible is always exact. Data that nothing constrains yet can be
+left undecided until a guard needs it, which keeps the runs and what stays reachable, and saves a case for every
+combination. That does shift the branching, so a question says which variables may be treated so.
 """
 
 from collections.abc import Iterator, Mapping
+from enum import Enum, auto
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-import z3
-
-from verify.data.predicates import Signed
-from verify.data.solver import TRUE
 from verify.graphs.product import too_many_states
-from verify.kernels.games import Arena
-from verify.model.lts import LTS, TAU, Flags
 from verify.model.masks import bits, clusters, union
 from verify.model.progress import tick
 from verify.semantics.symbolic.control import BLOCKED
 from verify.semantics.symbolic.effects import Effect
 from verify.semantics.symbolic.relevance import Relevance
+
+
+class Deferring(Enum):
+    """What is decided only when a guard needs it."""
+
+    NOTHING = auto()
+    CONDITIONS = auto()
+    EVERYTHING = auto()
 
 
 class Case(NamedTuple):
@@ -47,17 +48,17 @@ _Outcome = tuple[Case, tuple[bool, ...]]
 class Abstraction:
     """The first `roots` states are initial. The edges of a state are those from `offsets[state]` on."""
 
-    def __init__(self, relevance: Relevance, depth: float, max_states: int, opaque: Mapping[str, bool] | None) -> None:
-        control, self.masks = relevance.control, relevance.masks(depth)
+    def __init__(self, relevance: Relevance, depth: float, deferring: Deferring, opaque: Mapping[str, bool]) -> None:
+        control, self.masks, max_states = relevance.control, relevance.masks(depth), relevance.max_states
         self.control, self.relevance, self.effects = control, relevance, control.effects
-        self.table, self._eager = self.effects.predicates, opaque is not None
+        self.table, self.deferring = self.effects.predicates, deferring
         self._outcomes: dict[tuple[Effect, Case, int, int], list[_Outcome]] = {}
         self._answers: dict[tuple[int, Case, tuple[int, ...]], list[int]] = {}
+        self._loose: dict[tuple[Effect, int, int], list[tuple[int, int]]] = {}
         self._max_states = max_states
-        reading = {effect: self.table.atoms(effect.guard) for effect in self.effects.made}
-        self._deciders = {effect: self.table.decider(effect.guard) for effect in self.effects.made}
-        needed = [union(reading[effect] for effect, _, _ in steps) for steps in control.steps]
-        self.states = [(0, case) for case in self._initial(needed[0], opaque or {})]
+        self._deciders = {effect: self.table.decider(effect.premise) for effect in self.effects.made}
+        needed = [union(relevance.before(effect, 0) for effect, _, _ in steps) for steps in control.steps]
+        self.states = [(0, case) for case in self._initial(needed[0], opaque)]
         self.roots = len(self.states)
         self.offsets, self.edges = [0], list[Edge]()
         numbers = {state: number for number, state in enumerate(self.states)}
@@ -88,67 +89,83 @@ class Abstraction:
             for steps, mask in zip(self.control.steps, masks, strict=True)
         ]
         return all(
-            len(self.relevance.cases(z3.And(table.cube(*case)), [predicate])) == 1
+            len(self.relevance.cases(table.solver.all(table.cube(*case)), [predicate])) == 1
             for mask, case in dict.fromkeys((missed[configuration], case) for configuration, case in self.states)
             for predicate in bits(mask)
         )
 
-    def surely_reaches(self, goals: Flags) -> bool:
-        """Whether every state has a way to a goal that works whichever case each step leads to."""
-        count, steps, moves = len(self.states), dict[tuple[int, int], int](), list[tuple[int, str, int]]()
-        for state, (start, end) in enumerate(pairwise(self.offsets)):
-            for edge in self.edges[start:end]:
-                if edge.target != BLOCKED:
-                    step = steps.setdefault((state, edge.transition), count + len(steps))
-                    moves += [(state, TAU, step), (step, TAU, edge.target)]
-        game = LTS.of(moves, states=count)
-        arena = Arena(game.offsets, game.targets, np.arange(game.states) < count)
-        return bool(arena.attract(True, np.pad(goals, (0, len(steps))), np.ones(game.states, np.bool_))[:count].all())
+    def chosen(self, source: int, edge: Edge, unsure: int) -> int:
+        """The true predicates after an edge that were the system's to choose, given some that are not.
 
-    def _deferred(self, needed: int) -> int:
-        return 0 if self._eager else self.table.opaque & ~needed
+        One is not if it depends on older values that are decided only now.
+        """
+        table, (configuration, case) = self.table, self.states[source]
+        late = table.reach(self.masks[configuration] & ~case.known)
+        if late & table.support(edge.effect.premise):
+            return 0
+        true = bits(self.states[edge.target][1].true & ~unsure)
+        return union(1 << p for p in true if not table.supports[self.effects.image(edge.effect, p).predicate] & late)
 
     def _initial(self, needed: int, opaque: Mapping[str, bool]) -> Iterator[Case]:
-        table, known = self.table, self.masks[0] & ~self._deferred(needed)
-        names = {p: table.variables[table.supports[p].bit_length() - 1].slot.name for p in bits(known & table.opaque)}
-        given = [table.terms[p] == opaque[name] for p, name in names.items() if name in opaque]
-        for answers in self.relevance.cases(z3.And(given), list(bits(known))):
+        table, asked = self.table, list(bits(self.masks[0]))
+        groups = (union(1 << asked[i] for i in group) for group in clusters([table.supports[p] for p in asked]))
+        known = union(group for group in groups if not self._may_wait(group, needed))
+        names = {v: table.variables[v].slot.name for v in bits(table.opaque)}
+        given = [table.constants[v] == opaque[name] for v, name in names.items() if name in opaque]
+        for answers in self.relevance.cases(table.solver.all(given), list(bits(known))):
             yield Case(known, union(answer << p for p, answer in zip(bits(known), answers, strict=True)))
 
+    def _may_wait(self, group: int, needed: int) -> bool:
+        if self.deferring is Deferring.NOTHING or group & needed:
+            return False
+        return self.deferring is Deferring.EVERYTHING or not self.table.reach(group) & ~self.table.opaque
+
+    def _undecided(self, effect: Effect, case: Case, wanted: int, needed: int) -> int:
+        """Of the predicates after the step, those whose variables may still have any values at all."""
+        table, key = self.table, (effect, wanted, needed)
+        if key not in self._loose:
+            asked = list(bits(wanted))
+            before = [table.supports[self.effects.image(effect, p).predicate] for p in asked]
+            bound = table.support(effect.premise) | union(table.supports[told.predicate] for told in effect.told)
+            width, self._loose[key] = len(table.variables), []
+            for members in clusters([table.supports[p] | own << width for p, own in zip(asked, before, strict=True)]):
+                group, sources = union(1 << asked[i] for i in members), union(before[i] for i in members)
+                is_free = self._may_wait(group, needed) and not sources & bound
+                if is_free and self.effects.renames(effect, table.reach(group)):
+                    self._loose[key].append((group, sources))
+        decided = table.reach(case.known) if self._loose[key] else 0
+        return union(group for group, sources in self._loose[key] if not sources & decided)
+
     def _after(self, effect: Effect, case: Case, wanted: int, needed: int) -> list[_Outcome]:
-        key = (effect, case, wanted, needed & self.table.opaque)
+        key = (effect, case, wanted, needed)
         if key not in self._outcomes:
-            self._outcomes[key] = list(self._outcomes_of(effect, case, wanted, self._deferred(needed)))
+            known = wanted & ~self._undecided(effect, case, wanted, needed)
+            self._outcomes[key] = list(self._outcomes_of(effect, case, known))
         return self._outcomes[key]
 
-    def _outcomes_of(self, effect: Effect, case: Case, wanted: int, deferred: int) -> Iterator[_Outcome]:
-        settled = case.known | 1
-        images: dict[int, Signed] = {}
-        for predicate in bits(wanted):
-            image = self.effects.image(effect, predicate)
-            if settled >> image.predicate & 1 or not deferred >> predicate & 1:
-                images[predicate] = image
-        asked = {*effect.told, *(image.predicate for image in images.values())}
-        questions = tuple(sorted(p for p in asked if not settled >> p & 1))
-        known = union(1 << predicate for predicate in images)
+    def _outcomes_of(self, effect: Effect, case: Case, known: int) -> Iterator[_Outcome]:
+        images = {predicate: self.effects.image(effect, predicate) for predicate in bits(known)}
+        asked = {image.predicate for image in (*effect.told, *images.values())}
+        questions = tuple(sorted(p for p in asked if not (case.known | 1) >> p & 1))
         for answers in self._solve(effect, case, questions):
             true = case.true | 1 | answers
             after = union(((true >> image.predicate & 1) == image.positive) << p for p, image in images.items())
-            yield Case(known, after), tuple(bool(true >> p & 1) for p in effect.told)
+            yield Case(known, after), tuple((true >> p & 1) == positive for p, positive in effect.told)
 
     def _solve(self, effect: Effect, case: Case, questions: tuple[int, ...]) -> list[int]:
         """The sets of questions that can be the true ones. Those with no variable in common are solved apart."""
-        table, premise = self.table, TRUE if self._deciders[effect](*case) else effect.guard
+        table, solver = self.table, self.table.solver
+        premise = solver.true if self._deciders[effect](*case) else effect.premise
         supports = [table.support(premise), *(table.supports[p] for p in questions)]
         around = [table.around(support, case.known) for support in supports]
         reach = [own | union(table.supports[p] for p in bits(near)) for own, near in zip(supports, around, strict=True)]
         results = [0]
         for group in clusters(reach):
-            guard, asked = TRUE if group[0] else premise, tuple(questions[i - 1] for i in group if i)
+            guard, asked = solver.true if group[0] else premise, tuple(questions[i - 1] for i in group if i)
             known = union(around[i] for i in group)
             key = (guard.get_id(), Case(known, case.true & known), asked)
             if key not in self._answers:
-                found = self.relevance.cases(z3.And(guard, *table.cube(*key[1])), asked)
+                found = self.relevance.cases(solver.all([guard, *table.cube(*key[1])]), asked)
                 self._answers[key] = [union(yes << p for p, yes in zip(asked, each, strict=True)) for each in found]
             if len(results) * len(self._answers[key]) > self._max_states:
                 raise too_many_states(self._max_states)

@@ -29,6 +29,13 @@ class Control:
         for state in np.flatnonzero(self.product.blocked()).tolist():
             self.steps[state] += [(effects.of(action), BLOCKED, -1) for action in self._blocked(state)]
 
+    def looping(self) -> list[Effect]:
+        """The effects of the steps that lie on a cycle."""
+        steps = ((state, effect, target) for state, own in enumerate(self.steps) for effect, target, _ in own)
+        return list(
+            dict.fromkeys(e for s, e, target in steps if target != BLOCKED and self.order[s] == self.order[target])
+        )
+
     def _effect(self, state: int, action: int) -> Effect:
         push = self._pushes[action].push if action in self._pushes else None
         if push is None or (message := self.wiring.letters[push.queue][push.message][2]) not in self.effects.read:

@@ -11,20 +11,23 @@ from time import monotonic
 import numpy as np
 
 from verify.data.evaluation import as_json
-from verify.data.predicates import LATEST, Predicates, Slot, Variable
+from verify.data.predicates import LATEST, LOCAL, Predicates, Slot, Variable
 from verify.data.solver import MOST_QUESTIONS, too_many_comparisons
 from verify.data.syntax import write
 from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
-from verify.model.automaton import Party
+from verify.model.approximation import Gap
+from verify.model.automaton import Firing, Party
 from verify.model.errors import InternalError, LimitReached
-from verify.model.guards import Expression, Field, Literal, Operation, Sort, Value, opaque_names, parts
+from verify.model.guards import OWN, Expression, Field, Literal, Operation, Sort, Value, opaque_names, parts
 from verify.model.lts import LTS, Flags, Ints
+from verify.model.masks import bits, union
 from verify.model.steps import State, Step
 from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import Behaviour, Evidence, Imprecise
+from verify.semantics.communication.confirmation import confirmed, outside_help
 from verify.semantics.communication.replay import Instance, Replay, Taken
 from verify.semantics.communication.wiring import Wiring, never_firing
-from verify.semantics.symbolic.abstraction import Abstraction, Edge
+from verify.semantics.symbolic.abstraction import Abstraction, Deferring, Edge
 from verify.semantics.symbolic.control import BLOCKED, Control
 from verify.semantics.symbolic.effects import Effects
 from verify.semantics.symbolic.relevance import OutOfTime, Relevance
@@ -33,25 +36,37 @@ from verify.semantics.symbolic.values import Valuation
 DEPTHS = (1, 4, 16, 64, 256)
 SECONDS = 10
 """How long an abstraction of guards on cycles is made finer."""
+MOST_EAGER = 20_000
 _UNROLLINGS = ((0, 1), (1, 1), (2, 2), (3, 6))
 """How often a loop is run before, and then until, its values repeat."""
 
 
 def refinements(
-    wiring: Wiring, max_states: int, *, opaque: Mapping[str, bool] | None = None, telling: bool = False
+    wiring: Wiring,
+    max_states: int,
+    *,
+    opaque: Mapping[str, bool] | None = None,
+    telling: bool = False,
+    linear: bool = False,
 ) -> Iterator["Guarded"]:
     if any(map(_is_overloaded, wiring.system.parties)):
         raise too_many_comparisons()
     control = Control(wiring, Effects(wiring, Predicates(), telling=telling), max_states)
-    relevance = Relevance(control)
+    relevance = Relevance(control, max_states)
+    deferring = Deferring.EVERYTHING if linear else Deferring.CONDITIONS if opaque is None else Deferring.NOTHING
     with suppress(OutOfTime):
         for depth in DEPTHS if control.cyclic else (DEPTHS[1], inf):
-            abstraction = Abstraction(relevance, depth, max_states, opaque)
+            abstraction = Abstraction(relevance, depth, deferring, opaque or {})
             yield Guarded(abstraction)
             if abstraction.exact:
-                return
+                break
             if control.cyclic:
                 relevance.deadline = min(relevance.deadline, monotonic() + SECONDS)
+        # Against an approximation, a value that is picked early is the system's choice, and one picked late is not.
+        if linear and abstraction.exact and wiring.has_added_steps:
+            relevance.max_states = min(max_states, MOST_EAGER)
+            with suppress(LimitReached):
+                yield Guarded(Abstraction(relevance, depth, Deferring.NOTHING, {}))
 
 
 def _is_overloaded(party: Party) -> bool:
@@ -73,7 +88,7 @@ class Guarded(Behaviour):
     def __init__(self, abstraction: Abstraction) -> None:
         self.abstraction, self.control, self.wiring = abstraction, abstraction.control, abstraction.control.wiring
         wiring, edges = self.wiring, abstraction.edges
-        self.name, self.names, self.parties, self.limit = wiring.name, wiring.names, wiring.parties, wiring.limit
+        self.name, self.names, self.parties = wiring.name, wiring.names, wiring.parties
         self.assumptions, self.endless, self.exact = wiring.assumptions, wiring.endless, abstraction.exact
         self.agents, self.roots = wiring.agents, [[root] for root in range(abstraction.roots)]
         self.configurations = np.array([configuration for configuration, _ in abstraction.states], np.int32)
@@ -104,8 +119,53 @@ class Guarded(Behaviour):
     def is_quiet(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
         return self.wiring.is_quiet(self.control.product, self.configurations[product.local(0, states)])
 
-    def surely_finishes(self) -> bool:
-        return self.exact or self.abstraction.surely_reaches(self.final[0])
+    def has_crashed(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
+        return self.wiring.has_crashed(self.control.product, self.configurations[product.local(0, states)])
+
+    def is_over(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
+        return self.wiring.is_over(self.control.product, self.configurations[product.local(0, states)])
+
+    def dropped(self, product: Product, states: Ints | slice = slice(None)) -> list[Gap]:
+        own = self.configurations[product.local(0, states)]
+        halted, blocked = (own[np.flatnonzero(flags)] for flags in (product.halted(states), product.blocked(states)))
+        return self.wiring.missing(self.control.product, halted, blocked)
+
+    @property
+    def coarseness(self) -> Gap:
+        table, looping = self.abstraction.table, self.control.looping()
+        relating = [e for e in looping if (read := table.support(e.guard)) & table.new and read & ~table.new]
+        ports = (port for effect in relating or looping for port in self.wiring.network.rules[effect.action - 1][1:3])
+        steps = (self.wiring.examples[port] for port in ports if isinstance(port, Port))
+        return Gap(
+            "the guards on a cycle relate each message to earlier ones, and could only be approximated",
+            next((step.at for step in steps if step.expressions), None),
+            "Bound the loop, or ask about control flow alone with --ignore-guards.",
+        )
+
+    def presumed(self, product: Product) -> Flags:
+        unsure = self._uninterpreted()
+        return np.array([bool(case.known & unsure) for _, case in self.abstraction.states])[product.local(0)]
+
+    def doubts_on_finishing(self, product: Product) -> list[Gap]:
+        """The system chooses the values that it or the environment makes, if the abstraction follows them exactly."""
+        if self.exact and not self.has_added_steps:
+            return []
+        abstraction, lts, unsure = self.abstraction, self.network.components[0], self._uninterpreted()
+        moves: dict[object, int] = {}
+        numbers = []
+        for source, edge in zip(lts.sources().tolist(), abstraction.edges, strict=True):
+            chosen = abstraction.chosen(source, edge, unsure) if self.exact else None
+            numbers.append(moves.setdefault((source, edge.transition, chosen), len(moves)))
+        gaps = self._doubts(lts, self.links, self.final[0], np.array(numbers, np.int64))
+        return gaps if self.exact or not gaps else [self.coarseness, *gaps]
+
+    def _uninterpreted(self) -> int:
+        """The predicates on Booleans that an added step reads, wherever those are kept."""
+        table, effects = self.abstraction.table, self.abstraction.effects
+        read = union(table.support(effect.guard) for effect in effects.made if self.wiring.links[effect.action].added)
+        names = {(v.slot.name, v.field) for v in map(table.variables.__getitem__, bits(read)) if v.sort is Sort.BOOL}
+        variables = union(1 << number for number, v in enumerate(table.variables) if (v.slot.name, v.field) in names)
+        return union(1 << predicate for predicate, support in enumerate(table.supports) if support & variables)
 
     def idle(self, product: Product) -> list[Remark]:
         effects = self.abstraction.effects
@@ -139,22 +199,32 @@ class Guarded(Behaviour):
     def visited(self, product: Product, party: int) -> set[str]:
         return self.wiring.visited(self.control.product, party, self.configurations)
 
-    def evidence(self, product: Product, root: int, path: Sequence[int], loop: int | None = None) -> Evidence:
+    def evidence(
+        self, product: Product, root: int, path: Sequence[int], loop: int | None = None, *, stuck: bool = False
+    ) -> Evidence:
         run, lts = super().evidence(product, root, path, loop).run, product.lts()
         numbers = [product.move(lts.source(transition), transition).parts[0][1] for transition in path]
         order, valuation, loop, repeats = self._valued(root, numbers, loop)
         replay = Replay(self.wiring.system, guarded=not valuation.approximate)
         self._seed(replay, valuation)
-        steps, conditions = [], dict[str, Value]()
+        steps, firings, conditions = [], [], dict[str, Value]()
         for position, index in enumerate(order):
             taken = self.wiring.taken(self._without_data(numbers[index]))
             made = self.abstraction.edges[numbers[index]].effect.made
             new = self._instance(valuation, position, made) if made else {}
             decided = self._conditions(valuation, position, [t for t in taken if t[1].guard])
-            replay.take(taken, new, partial(self._opaque, valuation, position))
+            replay.take(
+                taken, new, partial(self._opaque, valuation, position), partial(self._own, valuation, position + 1)
+            )
             conditions |= decided
-            step = run.steps[index]
-            steps.append(replace(step, note="; ".join(filter(None, [step.note, _spelled(new), _spelled(decided)]))))
+            steps.append(replace(run.steps[index], values={**new, **decided}))
+            firings.append([Firing(self.parties[p], t, {**replay.last(p, t), **decided}) for p, t in taken])
+        ending = replay.ending(len(order), loop, stuck=stuck)
+        for position, other in confirmed(self.wiring.system, firings, ending, loop).items():
+            steps[position] = replace(steps[position], values=other)
+            if (event := steps[position].event) and event.message in replay.values:
+                replay.values[event.message] = other
+        steps = list(map(with_values, steps))
         offered = [(p, t) for p, party in enumerate(replay.parties) for t in party.leaving.get(replay.states[p], ())]
         standing: tuple[Remark, ...] = ()
         if loop is None or loop == len(order):
@@ -166,7 +236,9 @@ class Guarded(Behaviour):
         remarks += [Remark("Each further round of the loop has other values.")] * (not repeats)
         values = {m: {name: as_json(value) for name, value in fields.items()} for m, fields in replay.values.items()}
         fields = {"values": values, **({"opaque": conditions} if conditions else {})}
-        return Evidence(replace(run, steps=steps, loop=loop), standing, tuple(remarks), fields)
+        return Evidence(
+            replace(run, steps=steps, loop=loop), standing, (*remarks, *outside_help(firings)), fields, replay.crashes()
+        )
 
     def _valued(self, root: int, numbers: list[int], loop: int | None) -> tuple[list[int], Valuation, int | None, bool]:
         """The positions in the run to show, their values, where the loop begins, and whether its values repeat."""
@@ -187,7 +259,7 @@ class Guarded(Behaviour):
             return whole, plain, loop, not endless
         if self.exact:
             raise InternalError("Z3 finds no values for a run of an exact abstraction")
-        raise Imprecise("The approximation has a run against the property, but no values were found that make it real.")
+        raise Imprecise("a run was found against it for which no values were found", [self.coarseness])
 
     def _without_data(self, number: int) -> Move:
         configuration = int(self.configurations[self.network.components[0].source(number)])
@@ -197,6 +269,13 @@ class Guarded(Behaviour):
         """A message that a party has not seen yet has arbitrary values."""
         for party, latest in enumerate(replay.latest):
             latest |= {m: self._instance(valuation, 0, Slot(LATEST, m, party)) for m in self.abstraction.effects.read}
+            latest[OWN] = self._own(valuation, 0, party)
+
+    def _own(self, valuation: Valuation, position: int, party: int) -> Instance:
+        declared = self.wiring.system.parties[party].vocabulary.locals.items()
+        return {
+            name: valuation.value(position, Variable(Slot(LOCAL, name, party), "", sort)) for name, sort in declared
+        }
 
     def _instance(self, valuation: Valuation, position: int, slot: Slot) -> Instance:
         declared = [party.vocabulary.messages.get(slot.name) for party in self.wiring.system.parties]
@@ -213,6 +292,11 @@ class Guarded(Behaviour):
             if transition.guard
             for name in opaque_names(transition.guard, self.wiring.system.parties[party].vocabulary)
         }
+
+
+def with_values(step: Step) -> Step:
+    """The step, with its values in its note."""
+    return replace(step, note="; ".join(filter(None, [step.note, _spelled(step.values or {})])))
 
 
 def _spelled(values: Mapping[str, Value]) -> str:

@@ -1,6 +1,6 @@
 """Which predicates on the data matter in each configuration.
 
-These are the atoms of its guards and, backwards along each step, of the weakest precondition of every case
+These are the atoms of its guards, or large guards whole, and, backwards along each step, of the weakest precondition of every case
 that matters afterwards. Z3 eliminates the step's new values. If that comes to an end, data that agrees on
 the predicates is bisimilar. It does end without cycles, and whenever each comparison reads one message only.
 """
@@ -13,6 +13,7 @@ from time import monotonic
 import z3
 
 from verify.data.solver import Term
+from verify.graphs.product import too_many_states
 from verify.model.masks import bits, clusters, union
 from verify.model.progress import tick
 from verify.semantics.symbolic.control import BLOCKED, Control
@@ -26,7 +27,8 @@ class OutOfTime(Exception):
 class Relevance:
     """Raises `OutOfTime` after the `deadline`."""
 
-    def __init__(self, control: Control) -> None:
+    def __init__(self, control: Control, max_states: int) -> None:
+        self.max_states = max_states
         self.control, self.effects, self.table = control, control.effects, control.effects.predicates
         self.deadline = inf
         self._before: dict[tuple[Effect, int], int] = {}
@@ -66,17 +68,20 @@ class Relevance:
 
     def _compute(self, effect: Effect, after: int) -> int:
         table = self.table
-        images = sorted({*effect.told, *(self.effects.image(effect, p).predicate for p in bits(after))} - {0})
-        conjuncts = effect.guard.children() if z3.is_and(effect.guard) else [effect.guard]
-        supports = [*(table.supports[p] for p in images), *map(table.support, conjuncts)]
-        mask = table.atoms(effect.guard) & table.opaque
+        images = {
+            *(told.predicate for told in effect.told),
+            *(self.effects.image(effect, p).predicate for p in bits(after)),
+        }
+        conjuncts = effect.premise.children() if z3.is_and(effect.premise) else [effect.premise]
+        mask = table.deciding(table.solver.all(part for part in conjuncts if not table.support(part) & table.new))
+        mask |= union(1 << p for p in images if p and not table.supports[p] & table.new)
+        asked = sorted(p for p in images if table.supports[p] & table.new)
+        conjuncts = [part for part in conjuncts if table.support(part) & table.new]
+        supports = [*(table.supports[p] for p in asked), *map(table.support, conjuncts)]
         for group in clusters([support & table.new for support in supports]):
-            questions = [images[i] for i in group if i < len(images)]
-            premises = [conjuncts[i - len(images)] for i in group if i >= len(images)]
-            support = union(supports[i] for i in group)
-            if not support & table.new:
-                mask |= union(1 << p for p in questions) | union(map(table.atoms, premises))
-            elif support & ~table.new:
+            questions = [asked[i] for i in group if i < len(asked)]
+            premises = [conjuncts[i - len(asked)] for i in group if i >= len(asked)]
+            if (support := union(supports[i] for i in group)) & ~table.new:
                 key = (tuple(questions), tuple(premise.get_id() for premise in premises))
                 if key not in self._projected:
                     self._projected[key] = (self._project(support, premises, questions), premises)
@@ -84,39 +89,24 @@ class Relevance:
         return mask
 
     def _project(self, support: int, premises: list[Term], questions: list[int]) -> int:
-        table, solver, premise = self.table, self.table.solver, z3.And(premises)
+        table, solver, premise = self.table, self.table.solver, self.table.solver.all(premises)
         new = [table.constants[v] for v in bits(support & table.new)]
-        possible = table.atoms(solver.exists(new, premise), derived=True)
-        if not questions:
-            return possible
-        terms, depth = [table.terms[p] for p in questions], 1 + max(table.depths[p] for p in questions)
-        forwarded = self._forwarded(premises)
-        if len(forwarded) == len(new):
-            preconditions = [z3.substitute(term, *forwarded) for term in terms]
-        else:
-            preconditions = []
-            for case in self.cases(premise, questions):
-                self._check_time()
-                literals = [term if holds else z3.Not(term) for term, holds in zip(terms, case, strict=True)]
-                preconditions.append(solver.exists(new, z3.And(premise, *literals)))
-        return possible | union(table.atoms(precondition, depth, derived=True) for precondition in preconditions)
-
-    def _forwarded(self, premises: list[Term]) -> list[tuple[Term, Term]]:
-        """The new variables that an equation gives an old value, each with that value."""
-        table, found = self.table, {}
-        for sides in (premise.children() for premise in premises if z3.is_eq(premise)):
-            for variable, value in (sides, sides[::-1]):
-                if (
-                    z3.is_const(variable)
-                    and table.support(variable) & table.new
-                    and not table.support(value) & table.new
-                ):
-                    found[table.support(variable)] = (variable, value)
-        return list(found.values())
+        mask = table.deciding(solver.exists(new, premise), derived=True)
+        terms, depth = [table.terms[p] for p in questions], 1 + max((table.depths[p] for p in questions), default=0)
+        for case in self.cases(premise, questions) if questions else ():
+            self._check_time()
+            literals = [term if holds else z3.Not(term) for term, holds in zip(terms, case, strict=True)]
+            mask |= table.deciding(solver.exists(new, z3.And(premise, *literals)), depth, derived=True)
+        return mask
 
     def cases(self, premise: Term, questions: Sequence[int]) -> list[tuple[bool, ...]]:
         """The combinations of answers that the premise allows, true before false."""
-        return self.table.solver.cases(premise, [self.table.terms[p] for p in questions], self._check_time)
+        return self.table.solver.cases(premise, [self.table.terms[p] for p in questions], self._count)
+
+    def _count(self, cases: int) -> None:
+        self._check_time()
+        if cases >= self.max_states:
+            raise too_many_states(self.max_states)
 
     def _check_time(self) -> None:
         if monotonic() > self.deadline:

@@ -5,10 +5,10 @@ from typing import Any
 
 import z3
 
-from verify.data.predicates import NEW, NEW_OPAQUE, Slot, Variable
-from verify.data.solver import Term, constant
+from verify.data.predicates import FRESH, Slot, Variable
+from verify.data.solver import Term
 from verify.model.guards import Value
-from verify.model.masks import bits, union
+from verify.model.masks import bits
 from verify.semantics.symbolic.abstraction import Abstraction, Edge
 
 _Store = dict[Slot, str]
@@ -32,8 +32,11 @@ class Valuation:
                 self._claim(position, self.table.cube(*abstraction.states[state][1]))
             if position < len(edges):
                 effect, _, _, told = edges[position]
-                true = union(value << p for p, value in zip(effect.told, told, strict=True))
-                self._claim(position, [effect.guard, *self.table.cube(union(1 << p for p in effect.told), true)])
+                shown = (
+                    self.table.cube(1 << p, (value == sign) << p)
+                    for (p, sign), value in zip(effect.told, told, strict=True)
+                )
+                self._claim(position, [effect.guard, *(term for terms in shown for term in terms)])
                 store = self.stores[position]
                 kept = [
                     slot for slot in store if effect.popped != slot._replace(rank=0) or effect.source(slot) in store
@@ -79,10 +82,10 @@ class Valuation:
             self.formulas.append(z3.substitute(term, *pairs))
 
     def _name(self, position: int, slot: Slot) -> str:
-        if slot.kind in (NEW, NEW_OPAQUE):
+        if slot.kind in FRESH:
             return f"{slot} in step {position}"
         return self.stores[position].get(slot, f"{slot} at first")
 
     def _term(self, position: int, variable: Variable) -> Term:
         sort = variable.sort
-        return constant(f"{variable.field}: {sort} of {self._name(position, variable.slot)}", sort)
+        return self.table.solver.constant(f"{variable.field}: {sort} of {self._name(position, variable.slot)}", sort)

@@ -5,12 +5,13 @@ Two guards get one tag if Z3 proves them equivalent.
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import z3
 
 from verify.checks.roles.conformance import ADVICE
 from verify.checks.roles.guards.probes import happens, undecided
-from verify.data.solver import TRUE, Solver, Term, constant
+from verify.data.solver import Solver, Term
 from verify.kernels.graph import can_reach, filtered
 from verify.model.automaton import Action, Direction, Mark, Party, System, Transition
 from verify.model.errors import InputError, listing
@@ -93,11 +94,11 @@ class _Classes:
 
     def of(self, step: Transition | None, guard: Term) -> int:
         """With no step, the guard is a state's."""
-        if guard is TRUE:
+        if guard is self.solver.true:
             return 0
         topic = step and step.action and step.action.message
         if (topic, guard.get_id()) not in self.numbers:
-            known = self.known.setdefault(topic, [TRUE])
+            known = self.known.setdefault(topic, [self.solver.true])
             rivals = known[: max(1, _MOST_COMPARISONS - self.comparisons)]
             number = next((n for n, rival in enumerate(rivals) if self._equivalent(guard, rival)), len(known))
             known += [guard] * (number == len(known))
@@ -115,7 +116,11 @@ class _Classes:
             follows = marks.get(state) is not Mark.LEAD and any(
                 step.action and (step.action.direction is Direction.RECEIVE or state in marks) for step in steps
             )
-            able = TRUE if follows or all(guard is TRUE for guard in steps.values()) else _can_act(state, guards)
+            able = (
+                self.solver.true
+                if follows or all(guard is self.solver.true for guard in steps.values())
+                else _can_act(self.solver, state, guards)
+            )
             twins: dict[str | None, set[_Effect]] = {}
             for step, guard in steps.items():
                 twins.setdefault(_spelled(step), set()).add(self._effect(step, guard))
@@ -130,7 +135,9 @@ class _Classes:
                     action = replace(action, message=f"{action.message} {tag}")
                 # Only a guard that can be false while the party has another choice is kept.
                 transitions.append(
-                    replace(step, action=action, guard=None if guard is TRUE or guard.eq(able) else step.guard)
+                    replace(
+                        step, action=action, guard=None if guard is self.solver.true or guard.eq(able) else step.guard
+                    )
                 )
         return replace(party, transitions=transitions, marks=marks)
 
@@ -144,7 +151,16 @@ class _Classes:
 
     def _guards(self, party: Party) -> dict[str, dict[Transition, Term]]:
         """Each state's steps with their guards. Steps into equivalent states are one, which either guard enables."""
-        terms = {step: self.solver.guard(party, step, _field("last"), _field("this")) for step in party.transitions}
+        terms = {
+            step: self.solver.guard(
+                party,
+                step,
+                _field(self.solver, "last"),
+                _field(self.solver, "this"),
+                partial(self.solver.constant, sort=Sort.BOOL),
+            )
+            for step in party.transitions
+        }
         lts = party_lts(party, lambda t: f"{party.marks.get(t.source)} {t.action!r} {self.of(t, terms[t])} {t.forgets}")
         block = dict(zip(party.states, classes_of(lts), strict=True))
         guards: dict[str, dict[Transition, Term]] = {}
@@ -155,30 +171,30 @@ class _Classes:
             guards[state] = {}
             for first, *others in groups.values():
                 guard = z3.Or([terms[step] for step in (first, *others)]) if others else terms[first]
-                guards[state][first] = guard if self.of(first, guard) else TRUE
+                guards[state][first] = guard if self.of(first, guard) else self.solver.true
         return guards
 
 
-def _can_act(start: str, guards: Mapping[str, Mapping[Transition, Term]]) -> Term:
+def _can_act(solver: Solver, start: str, guards: Mapping[str, Mapping[Transition, Term]]) -> Term:
     """When the party can do more from here than go round in silent steps."""
     reached, seen, ways = [start], {start}, []
     for state in reached:
         if not guards[state]:
-            return TRUE
+            return solver.true
         for step, guard in guards[state].items():
-            if guard is not TRUE:
+            if guard is not solver.true:
                 ways.append(guard)
             elif step.action or step.forgets:
-                return TRUE
+                return solver.true
             elif step.target not in seen:
                 seen.add(step.target)
                 reached.append(step.target)
-    return ways[0] if all(way.eq(ways[0]) for way in ways) else z3.Or(ways)
+    return ways[0] if all(way.eq(ways[0]) for way in ways) else solver.any(ways)
 
 
 def _spelled(step: Transition) -> str | None:
     return label(step.action) if step.action else None
 
 
-def _field(instance: str) -> Callable[[str, str, Sort], Term]:
-    return lambda message, name, sort: constant(f"{instance} {message}.{name}", sort)
+def _field(solver: Solver, instance: str) -> Callable[[str, str, Sort], Term]:
+    return lambda message, name, sort: solver.constant(f"{instance} {message}.{name}", sort)

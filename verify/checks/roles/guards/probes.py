@@ -109,4 +109,4 @@ def _observed(system: System, probes: Mapping[str, Sequence[Transition]], max_st
         lts = behaviours.state_space(behaviours.finest(behaviours.behaviours(observed, 1, max_states)), max_states)
     except LimitReached:
         return None
-    return None if lts.incomplete else lts
+    return None if lts.gaps else lts

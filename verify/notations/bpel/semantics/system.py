@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+from verify.model.approximation import Gap
 from verify.model.automaton import Party, System
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.lts import DEFAULT_MAX_STATES
@@ -71,11 +72,11 @@ def within_bound(system: System) -> System:
         transitions = [t for t in party.transitions if not (t.target == BEYOND and t.note.startswith(CROWDED))]
         is_cut = any(t.target == BEYOND for t in transitions)
         states = {state: at for state, at in party.states.items() if state != BEYOND or is_cut}
-        return replace(party, states=states, transitions=transitions)
+        dropped = {state: gap for state, gap in party.dropped.items() if state in states}
+        return replace(party, states=states, transitions=transitions, dropped=dropped)
 
     parties = {party.name: bounded(party) if BEYOND in party.states else party for party in system.parties}
-    beyond = frozenset((name, state) for name, state in system.beyond if state in parties[name].states)
-    return replace(system, parties=tuple(parties.values()), beyond=beyond)
+    return replace(system, parties=tuple(parties.values()))
 
 
 def side_by_side(workflows: Sequence[w.Workflow], deployment: Deployment) -> System:
@@ -192,28 +193,25 @@ def _with_instances(system: System, called: Sequence[str], deployment: Deploymen
         callers = [parties[peer] for peer in peers if peer in parties]
         demands[name] = instances.demand(parties[name], callers, deployment.observed, bound + 1)
     again, most = _instances_needed(parties, demands, bound + 1)
-    beyond, reasons = set(), []
     for name in called:
         party = parties[name]
         if name not in again and (resting := _resting(party)):
             parties[name] = replace(party, final=party.final.union(resting))
             continue
         parties[name], full = instances.restarting(party, min(most[name], bound), system.environment)
-        if most[name] > bound and full:
-            beyond |= {(name, state) for state in full}
-            reasons.append(f"{name} can have more than {bound} instances at once; --bound raises that limit.")
-        if mixed := [str(t.at) for t in parties[name].transitions if t.note == instances.MIXED]:
-            reasons.append(
-                f"instances of {name} overlap, and their data is not kept apart at {listing(dict.fromkeys(mixed))}; "
-                "test it as soon as it is received."
-            )
+        dropped = {}
+        if most[name] > bound:
+            crowded = Gap(f"{name} can have more than {bound} instances at once", remedy="--bound raises that limit.")
+            dropped = dict.fromkeys(full, crowded)
+        for mixed in [t.at for t in parties[name].transitions if t.note == instances.MIXED][:1]:
+            reason = f"instances of {name} overlap, and their data is not kept apart"
+            dropped[BEYOND] = Gap(reason, mixed, "Test it as soon as it is received.")
+        parties[name] = replace(parties[name], dropped=dropped)
     notes = [f"A process that is never started counts as final: {listing(called)}."] * bool(called)
     return replace(
         system,
         parties=tuple(parties.values()),
         assumptions=(*system.assumptions, *notes),
-        beyond=frozenset(beyond),
-        incomplete=" ".join(reasons),
     )
 
 
