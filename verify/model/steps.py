@@ -1,5 +1,6 @@
 """States and steps in the user's own words, and the runs made of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 

@@ -39,7 +39,9 @@ def _unfolded(space: Configurations, choices: Sequence[int]) -> Obstacles:
         assert move.target is not None
         state = move.target
     moves, is_limited = space.product.visit(state)
-    return Obstacles(wiring.limit) if is_limited else Obstacles(standing=() if moves else replay.standing())
+    if is_limited:
+        return Obstacles(str(wiring.missing_at(space.product, state)[0]))
+    return Obstacles(standing=() if moves else replay.standing())
 
 
 def _explored(lts: LTS, origin: Described, choices: Sequence[int]) -> Obstacles:
@@ -48,10 +50,10 @@ def _explored(lts: LTS, origin: Described, choices: Sequence[int]) -> Obstacles:
         path.append(lts.leaving(state)[choice])
         state = int(lts.targets[path[-1]])
     if state < origin.product.states and is_cut(origin.product)[state]:
-        return Obstacles(origin.behaviour.limit)
+        return Obstacles(str(origin.behaviour.dropped(origin.product, slice(state, state + 1))[0]))
     if not lts.leaving(state):
         root = int(lts.targets[path.pop(0)]) if lts.initial >= origin.product.states else lts.initial
         with suppress(Imprecise):
-            evidence = origin.behaviour.evidence(origin.product, root, path)
+            evidence = origin.behaviour.evidence(origin.product, root, path, stuck=True)
             return Obstacles(standing=(*evidence.standing, *evidence.data))
     return Obstacles()

@@ -100,7 +100,9 @@ class Replay:
 
     def _crash(self, index: int) -> Remark | None:
         crash = self.parties[index].crashed.get(self.states[index])
-        return crash and Remark(f"{self.names[index]} has crashed with {crash.fault}.", (crash.at,) if crash.at else ())
+        if crash is None:
+            return None
+        return Remark(f"{self.names[index]} has crashed with {crash.fault}.", (crash.at,) if crash.at else ())
 
     def _update(self, index: int, step: Transition, instance: Instance, opaque: Opaque, after: Instance) -> None:
         field, vocabulary = partial(self._field, index, step, instance), self.parties[index].vocabulary

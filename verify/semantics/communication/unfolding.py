@@ -25,7 +25,7 @@ class Configurations:
     def steps(self, state: State) -> Sequence[Step]:
         moves, is_cut = self.product.visit(number_of(state))
         if is_cut:
-            self.incomplete = self.behaviour.limit
+            self.gaps = tuple(self.behaviour.missing_at(self.product, number_of(state)))
         return Mapped(self._step, moves)
 
     def is_final(self, state: State) -> bool:

@@ -1,8 +1,9 @@
 """Which predicates on the data matter in each configuration.
 
-These are the atoms of its guards, or large guards whole, and, backwards along each step, of the weakest precondition of every case
-that matters afterwards. Z3 eliminates the step's new values. If that comes to an end, data that agrees on
-the predicates is bisimilar. It does end without cycles, and whenever each comparison reads one message only.
+These are the atoms of its guards, or large guards whole. Backwards along each step, they are also those of the weakest
+precondition of every case that matters afterwards, from which Z3 eliminates the step's new values. If that comes to an
+end, data that agrees on the predicates is bisimilar. It does end without cycles, and whenever each comparison reads
+one message only.
 """
 
 from collections.abc import Sequence

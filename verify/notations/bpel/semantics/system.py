@@ -95,9 +95,11 @@ def side_by_side(workflows: Sequence[w.Workflow], deployment: Deployment) -> Sys
 
 def _marked(system: System, behaviours: Sequence[Behaviour]) -> System:
     """The system, with the states past which its processes were not explored."""
-    beyond = system.beyond.union((party.name, BEYOND) for party in system.parties if BEYOND in party.states)
-    reasons = [system.incomplete, *(behaviour.incomplete for behaviour in behaviours)]
-    return replace(system, beyond=beyond, incomplete=" ".join(filter(None, reasons)))
+    gaps = {b.party.name: Gap(b.incomplete.rstrip(".")) for b in behaviours}
+    parties = (
+        replace(p, dropped={BEYOND: gaps[p.name], **p.dropped}) if BEYOND in p.states else p for p in system.parties
+    )
+    return replace(system, parties=tuple(parties))
 
 
 def _alone(behaviour: Behaviour, wiring: Wiring, closed: frozenset[str]) -> Party:
