@@ -42,7 +42,7 @@ def _models(name: str) -> Option:
 
 BISIMILARITIES = ("weak", "strong", "branching", "divergence-weak", "divergence-branching")
 _TWO_WAY = ("weak-trace", "trace", "simulation", "weak-simulation")
-EQUIVALENCES = (*BISIMILARITIES, "congruence", *_TWO_WAY)
+EQUIVALENCES = (*BISIMILARITIES, "congruence", *_TWO_WAY, "failures", "failures-divergences")
 PREORDERS = (*_TWO_WAY, "failures", "failures-divergences")
 MOST_DIGITS = 12
 
@@ -87,11 +87,11 @@ _COMMANDS = (
     ),
     Command(
         "hml",
-        "Does the initial state satisfy an HML formula?",
+        "Does the initial state satisfy a formula of HML or the mu-calculus?",
         _SYSTEM,
         (
             Option("formula", Kind.TEXT, "For example 'X; X max= <->tt and [-]X;'."),
-            Option("formula_file", Kind.INPUT, "Read the formula from this file instead.", "FILE"),
+            Option("formula_file", Kind.INPUT, "Read the formula from this file instead; .mcf is mCRL2's.", "FILE"),
             *settings(),
         ),
     ),

@@ -58,7 +58,7 @@ def hml(*system: Given, formula: str | None = None, formula_file: File | None = 
 
     if (formula is None) == (formula_file is None):
         raise InputError("give either --formula or --formula-file")
-    parsed = parse(read_source(str(formula_file)).text if formula is None else formula)
+    parsed = parse(read_source(str(formula_file)).text, str(formula_file)) if formula is None else parse(formula)
     return satisfies(_loaded(system), Settings(**options), parsed)
 
 

@@ -1,4 +1,4 @@
-"""Does the initial state satisfy a formula of Hennessy-Milner logic with recursion?
+"""Does the initial state satisfy a formula of the modal mu-calculus?
 
 The witness of a failure is a play of the satisfaction game, in which the refuter plays to win and the
 prover holds out as long as it can.
@@ -6,10 +6,11 @@ prover holds out as long as it can.
 
 from verify.checks import gate
 from verify.kernels.steps import Steps
-from verify.logics.mu.satisfaction import Evaluation, check_recursion, evaluate
+from verify.logics.mu.satisfaction import Evaluation, evaluate
 from verify.model.errors import InputError, InternalError, listing, suggestion
 from verify.model.lts import LTS
-from verify.model.modal import Formula, Op
+from verify.model.modal import Formula, Op, Property
+from verify.model.source import Span
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 
 _MOST_IDLE = 5
@@ -21,8 +22,12 @@ _UPSETTING = {
 """For each answer, the operators through which more steps could overturn it."""
 
 
-def check(lts: LTS, formula: Formula) -> Verdict:
-    check_recursion(formula)
+def check(lts: LTS, written: Property) -> Verdict:
+    formula = written.over(lts.used_actions() if written.needs_all_labels else lts.actions[1:])
+    return _check(lts, formula).assuming(*formula.assumptions)
+
+
+def _check(lts: LTS, formula: Formula) -> Verdict:
     if Op.FINAL in formula.ops and lts.final is None:
         raise InputError(f"the formula uses 'final', but {lts.name} has no final states; give --final ACTION")
     evaluation = evaluate(lts, formula)
@@ -52,6 +57,7 @@ def _play(lts: LTS, formula: Formula, evaluation: Evaluation) -> Witness:
     position = alternatives = 0
     run: list[int] = []
     visited: dict[int, int] = {}
+    places: tuple[Span, ...] = ()
     while position not in visited and arena.offsets[position] < arena.offsets[position + 1]:
         visited[position] = len(run)
         if evaluation.proved[position]:
@@ -65,13 +71,20 @@ def _play(lts: LTS, formula: Formula, evaluation: Evaluation) -> Witness:
 
     state, (node, negated) = product.vector(position)[0], evaluation.node(position)
     loop = visited[position] if visited.get(position, len(run)) < len(run) else None
-    if formula.ops[node] in _WEAK and loop is not None and not lts.labels[run[loop:]].any():
+    if position in visited:
+        cycle = list(visited)[list(visited).index(position) :]
+        node, negated = evaluation.node(cycle[int(evaluation.priorities[cycle].argmax())])
+    if formula.ops[node] in _WEAK and position in visited:
         finding = "Silent steps can go on for ever here, and never give what the formula asks."
     elif position in visited:
-        finding = "A least fixed point is put off for ever: what it waits for never comes."
+        name, at, _ = formula.variables[node]
+        kind = "negated greatest" if negated else "least"
+        subject = f"The {kind} fixed point '{name}' is put off" if name else "A repetition in a modality goes on"
+        finding = f"{subject} for ever: what it waits for never comes."
+        places = (at,) if at and at.source.path != "formula" else ()
     else:
         finding = _dead_end(formula, node, negated)
-    findings = [Remark(finding, lts.state(state).places[:3])]
+    findings = [Remark(finding, places + lts.state(state).places[:3])]
     if alternatives:
         findings.append(
             Remark("Where the formula leaves a choice on the way, this run shows one; the others fail too.")
@@ -89,4 +102,5 @@ def _dead_end(formula: Formula, node: int, negated: bool) -> str:
         return "The formula forbids getting here."
     actions = list(formula.modalities)[formula.kinds[node]]
     wanted = "some step" if actions is None else listing(sorted(a or "tau" for a in actions), last=" or ")
+    wanted = formula.wanted.get(node) or wanted or "a kind of step that the system never takes"
     return f"Here the formula needs {wanted}, which is not on offer."

@@ -6,7 +6,7 @@ from verify.checks.hml import check
 from verify.checks.on_the_fly import Shortcuts, decided
 from verify.graphs.quotient import Bisimilarity
 from verify.model.lts import LTS
-from verify.model.modal import Formula, Op
+from verify.model.modal import Property
 from verify.model.settings import Settings
 from verify.model.verdict import Verdict
 from verify.notations.notation import Document
@@ -14,7 +14,7 @@ from verify.systems.relevance import require_relevant
 from verify.systems.spaces import composed, has_parties, observed
 
 
-def satisfies(models: Sequence[Document], settings: Settings, formula: Formula) -> Verdict:
+def satisfies(models: Sequence[Document], settings: Settings, formula: Property) -> Verdict:
     require_relevant(settings, models)
 
     def decide(whole: LTS) -> Verdict:
@@ -22,7 +22,7 @@ def satisfies(models: Sequence[Document], settings: Settings, formula: Formula) 
         return check(lts, formula).assuming(*lts.assumptions)
 
     if len(models) == 1 and models[0].is_whole:
-        return decided(models, decide, settings, Shortcuts(reduction_for(formula), local=True))
+        return decided(models, decide, settings, Shortcuts(reduction_for(formula), local=not formula.needs_all_labels))
     if not has_parties(models, settings):
         return decide(composed(models, settings))
     from verify.checks.guarded import branching
@@ -33,7 +33,6 @@ def satisfies(models: Sequence[Document], settings: Settings, formula: Formula) 
     return branching.check(system, decide, settings.bound, settings.max_states)
 
 
-def reduction_for(formula: Formula) -> Bisimilarity | None:
+def reduction_for(formula: Property) -> Bisimilarity | None:
     """Weak modalities cannot tell branching bisimilar states apart. For the others, too little could be merged."""
-    counts_steps = not {Op.DIAMOND, Op.BOX, Op.UNTIL, Op.LOOPS}.isdisjoint(formula.ops)
-    return None if counts_steps else Bisimilarity.BRANCHING
+    return None if formula.counts_steps else Bisimilarity.BRANCHING

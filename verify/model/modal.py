@@ -1,8 +1,11 @@
 """Formulas of Hennessy-Milner logic with recursion, as a flat graph: a witness can be a million deep."""
 
 from array import array
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +37,33 @@ class Op(IntEnum):
     """The state lies on a cycle of silent steps."""
 
 
+class FixedPoint(NamedTuple):
+    """Of several that recur in a play, the one of least `depth` decides. A repetition such as `a*` has no name."""
+
+    name: str
+    at: Span | None
+    depth: float
+
+
+class Property:
+    """A formula as it was read. What its modalities and quantifiers range over may depend on the system."""
+
+    @property
+    def counts_steps(self) -> bool:
+        """Whether it may tell branching bisimilar systems apart."""
+        raise NotImplementedError
+
+    @property
+    def needs_all_labels(self) -> bool:
+        return False
+
+    def over(self, actions: Sequence[str]) -> "Formula":
+        """What it means for a system with these visible actions."""
+        raise NotImplementedError
+
+
 @dataclass
-class Formula:
+class Formula(Property):
     """Node `i` applies `ops[i]` to `lefts[i]` and `rights[i]`, with the actions `modalities[kinds[i]]`.
 
     A variable is its fixed-point node, so recursion is a cycle in the graph.
@@ -47,9 +75,22 @@ class Formula:
     kinds: "array[int]" = field(default_factory=lambda: array("i"))
     modalities: dict[Actions, int] = field(default_factory=dict)
     root: int = 0
-    variables: dict[int, tuple[str, Span]] = field(default_factory=dict)
-    mentions: dict[str, Span] = field(default_factory=dict)
+    variables: dict[int, FixedPoint] = field(default_factory=dict)
+    mentions: dict[str, Span | None] = field(default_factory=dict)
     """Where the user first names each action."""
+    wanted: dict[int, str] = field(default_factory=dict)
+    """For some diamonds, the action as the user would write it."""
+    assumptions: tuple[str, ...] = ()
+
+    @property
+    def counts_steps(self) -> bool:
+        return not {Op.DIAMOND, Op.BOX, Op.UNTIL, Op.LOOPS}.isdisjoint(self.ops)
+
+    def over(self, actions: Sequence[str]) -> "Formula":
+        return self
+
+    def copy(self) -> "Formula":
+        return Formula(**{name: copy(value) for name, value in vars(self).items()})
 
     def add(self, op: int, left: int = -1, right: int = -1, kind: int = -1) -> int:
         """Add a node, which becomes the root."""

@@ -26,6 +26,16 @@ class Source:
         return Span(self, line, offset - self.text.rfind("\n", 0, offset), length)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Excerpt(Source):
+    """Text made up for a parser, whose places show the lines of the `original`."""
+
+    original: Source
+
+    def line(self, number: int) -> str:
+        return self.original.line(number)
+
+
 @dataclass(frozen=True, slots=True)
 class Span:
     """A stretch of one line, counted from 1. A length of 0 points at the column alone."""

@@ -1,6 +1,7 @@
 """How an action is spelled in CCS and in HML: bare if it is a plain name, and else in double quotes."""
 
 import re
+import unicodedata
 
 from verify.model.actions import canonical
 from verify.model.lts import TAU
@@ -14,6 +15,14 @@ def spelled(action: str | None) -> str:
     if action is None:
         return TAU
     return action if _PLAIN.fullmatch(action) and action.removeprefix("'") not in SILENT_WORDS else quoted(action)
+
+
+def unbarred(name: str) -> str:
+    """`'a` for an output that is pasted from a paper, with an overline or a modifier letter for its apostrophe."""
+    if name.isascii():
+        return str(name)
+    plain = unicodedata.normalize("NFC", name.replace("\u0305", "").removeprefix("\u02bc"))
+    return plain if plain == name else f"'{plain.removeprefix(chr(39))}"
 
 
 def quoted(action: str) -> str:

@@ -1,4 +1,4 @@
-"""The verdicts of `refines`, and of `bisim` under the trace and simulation equivalences."""
+"""The verdicts of `refines`, and of `bisim` under the trace, failures and simulation equivalences."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,8 @@ _EQUIVALENT = {
     Preorder.WEAK_TRACE: "weakly trace equivalent",
     Preorder.SIMULATION: "simulation equivalent",
     Preorder.WEAK_SIMULATION: "weakly simulation equivalent",
+    Preorder.FAILURES: "failures equivalent",
+    Preorder.FAILURES_DIVERGENCES: "failures-divergences equivalent",
 }
 _MEANINGS = {
     Preorder.TRACE: "in its traces, silent steps included",

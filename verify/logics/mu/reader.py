@@ -1,24 +1,47 @@
-"""Reads formulas in CAAL's syntax, with `not`, `until`, `final` and `loops` added."""
+"""Reads formulas in CAAL's syntax, with `not`, `until`, `final`, `loops` and regular modalities added."""
 
+import re
 from collections.abc import Mapping
-from typing import ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
 
 from lark import Token
 
 from verify.model.errors import InputError, suggestion
-from verify.model.modal import Formula, Op
-from verify.model.source import Source, Span
-from verify.text.actions import SILENT_WORDS, unquoted
+from verify.model.modal import FixedPoint, Formula, Op, Property
+from verify.model.source import Excerpt, Source, Span
+from verify.text.actions import SILENT_WORDS, unbarred, unquoted
 from verify.text.expressions import ExpressionBuilder
-from verify.text.files import source_of
+from verify.text.files import model_name, source_of
+
+if TYPE_CHECKING:
+    from verify.logics.mu.syntax import Node
 
 _ATOMS = {"tt": Op.TRUE, "T": Op.TRUE, "ff": Op.FALSE, "F": Op.FALSE, "final": Op.FINAL, "loops": Op.LOOPS}
+_MCRL2_WORDS = re.compile(r"\b(?:true|false|[mn]u|forall|exists|val)\b")
+_CAAL_WORDS = re.compile(r"\b(?:tt|ff|and|or|not|until)\b(?![(_])|\b(?i:max|min)\s*=(?!=)|<<|\[\[")
 _OUR_WORDS = {"true": "tt", "false": "ff", "&": "and", "|": "or", "!": "not", "~": "not"}
 
 
-def parse(text: str) -> Formula:
-    formula: Formula = _Hml(source_of("formula", text)).parse()
+def parse(text: str, path: str = "formula") -> Property:
+    """A formula in CAAL's syntax or else in mCRL2's, which is the only one for an `.mcf` file."""
+    source = source_of(path, text)
+    if model_name(path).lower().endswith(".mcf"):
+        return _from_mcrl2(source)
+    try:
+        formula: Property = _Hml(source).parse()
+    except InputError:
+        if _MCRL2_WORDS.search(text) and not _CAAL_WORDS.search(text):
+            return _from_mcrl2(source)
+        raise
     return formula
+
+
+def _from_mcrl2(source: Source) -> Property:
+    from verify.logics.mu import mcf
+    from verify.logics.mu.translation import Written
+
+    return Written(mcf.parse(source))
 
 
 class _Hml(ExpressionBuilder):
@@ -41,22 +64,29 @@ class _Hml(ExpressionBuilder):
         super().__init__(source)
         self.formula = Formula()
         self.variables: dict[str, int] = {}
+        self.regulars: dict[int, Node] = {}
+        self.definitions = 0
 
-    def start(self, root: int, *_: int) -> Formula:
+    def start(self, root: int, *_: int) -> Property:
         defined = [name for name, node in self.variables.items() if self.formula.lefts[node] >= 0]
-        for node, (name, at) in self.formula.variables.items():
+        for node, (name, at, _depth) in self.formula.variables.items():
             if self.formula.lefts[node] < 0:
                 way = _hint(name) or suggestion(name, defined) or f"; add '; {name} max= ...' or '; {name} min= ...'"
                 raise InputError(f"the variable '{name}' is not defined{way}", at)
         self.formula.root = root
-        return self.formula
+        if not self.regulars:
+            return self.formula
+        from verify.logics.mu.translation import WithRegularModalities
+
+        return WithRegularModalities(self.formula, self.regulars)
 
     def definition(self, name: Token, kind: Token, body: int) -> int:
         node = self._variable(name)
         if name in _ATOMS or self.formula.lefts[node] >= 0:
             raise InputError(f"'{name}' already has a meaning; choose another name", self.at(name))
         self.formula.ops[node], self.formula.lefts[node] = Op.MAX if kind.lower().startswith("max") else Op.MIN, body
-        self.formula.variables[node] = (str(name), self.at(name))
+        self.formula.variables[node] = FixedPoint(str(name), self.at(name), self.definitions)
+        self.definitions += 1
         return node
 
     def either(self, left: int, right: int) -> int:
@@ -83,6 +113,24 @@ class _Hml(ExpressionBuilder):
     def weak_box(self, kind: int, operand: int) -> int:
         return self.formula.add(Op.WEAK_BOX, operand, kind=kind)
 
+    def regular(self, modality: Token, operand: int, first: int = Op.DIAMOND) -> int:
+        from verify.logics.mu import mcf
+
+        at = self.at(modality)
+        in_place = "\n" * (at.line - 1) + " " * (at.column - 1) + f"{modality}true"
+        regular = mcf.parse(Excerpt(self.source.path, in_place, original=self.source)).operands[0]
+        if regular.operator == "true" and "true" in modality:
+            regular = replace(regular, operator="label", name="true")  # Any action, unless one has this name.
+        node = self.formula.add(first + modality.startswith("["), operand)
+        self.regulars[node] = regular
+        return node
+
+    def weak_regular(self, modality: Token, operand: int) -> int:
+        at = self.at(modality)
+        if at.text[: at.column - 1].rstrip()[-1:] not in (modality[0], ""):
+            raise InputError("a weak modality has two brackets of the same kind, as in <<a>> or [[a]]", at)
+        return self.regular(modality, operand, Op.WEAK_DIAMOND)
+
     def atom(self, name: Token) -> int:
         return self.formula.add(_ATOMS[name]) if name in _ATOMS else self._variable(name)
 
@@ -94,7 +142,7 @@ class _Hml(ExpressionBuilder):
         return message + _hint(at.text[at.column - 1 :][: at.length])
 
     def _action(self, token: Token) -> str | None:
-        text = str(token)
+        text = str(token) if token[0] == '"' else unbarred(token)
         if text in SILENT_WORDS:
             return None
         if text.removeprefix("'") in SILENT_WORDS:
@@ -107,7 +155,7 @@ class _Hml(ExpressionBuilder):
     def _variable(self, token: Token) -> int:
         if (name := str(token)) not in self.variables:
             self.variables[name] = self.formula.add(Op.MIN)
-            self.formula.variables[self.variables[name]] = (name, self.at(token))
+            self.formula.variables[self.variables[name]] = FixedPoint(name, self.at(token), 0)
         return self.variables[name]
 
 

@@ -6,14 +6,13 @@ formula can reach are made, so a deep formula on a long chain stays linear.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 
 from verify.graphs.product import Network, Port, Product, Rule
 from verify.kernels.games import Arena
-from verify.kernels.graph import components, group_by, on_silent_cycle
-from verify.model.errors import InputError, LimitReached
+from verify.kernels.graph import breadth_first, components, filtered, group_by, on_silent_cycle
+from verify.model.errors import InputError, InternalError, LimitReached
 from verify.model.lts import LTS, MOST_STATES, SILENT, Flags, Ints
 from verify.model.modal import Actions, Formula, Op
 
@@ -30,6 +29,7 @@ class Evaluation:
     product: Product
     arena: Arena
     proved: Flags
+    priorities: Ints
 
     @property
     def holds(self) -> bool:
@@ -45,61 +45,86 @@ def evaluate(lts: LTS, formula: Formula) -> Evaluation:
     ops = np.array(formula.ops, np.int32)
     classes, rules = _label_classes(lts.actions, list(formula.modalities))
     system = lts.relabelled(classes, [""] * (max(classes) + 1))
-    product = Product(Network([system, _automaton(formula)], rules, [""])).explore(MOST_STATES)
+    automaton = _automaton(formula)
+    ranks = _priorities(formula, automaton)
+    product = Product(Network([system, automaton], rules, [""])).explore(MOST_STATES)
     game, state, at = product.lts(), product.local(0), product.local(1)
-    op, negated, second = ops[at // 4], (at & _NEGATED) != 0, (at & _SECOND_PHASE) != 0
+    own = np.arange(automaton.states)
+    op, negated, second = ops[own // 4], (own & _NEGATED) != 0, (own & _SECOND_PHASE) != 0
 
-    if lts.unexplored is not None and (Op.LOOPS in ops or (lts.unexplored[state] & (op > Op.AND)).any()):
+    if lts.unexplored is not None and (Op.LOOPS in ops or (lts.unexplored[state] & (op > Op.AND)[at]).any()):
         raise LimitReached("the formula looks past the states that were explored.")
 
     # Who moves if there is no negation. An atom has no moves, so it belongs to the player that it defeats.
-    provers = (op % 2 == 0) ^ (op <= Op.FALSE) ^ ((op == Op.UNTIL) & ~second)
-    if lts.final is not None:
-        provers ^= (op == Op.FINAL) & lts.final[state]
+    provers = ((op % 2 == 0) ^ (op <= Op.FALSE) ^ ((op == Op.UNTIL) & ~second) ^ negated)[at]
+    if lts.final is not None and Op.FINAL in ops:
+        provers ^= (op == Op.FINAL)[at] & lts.final[state]
     if Op.LOOPS in ops:
-        provers ^= (op == Op.LOOPS) & on_silent_cycle(*lts.graph)[state]
+        provers ^= (op == Op.LOOPS)[at] & on_silent_cycle(*lts.graph)[state]
+    arena, priorities = Arena(game.offsets, game.targets, provers), ranks[at]
+    evaluation = Evaluation(product, arena, arena.solve(priorities), priorities)
+    _confirm(evaluation)
+    return evaluation
+
+
+def _confirm(evaluation: Evaluation) -> None:
+    """Check the winner's strategy without the solver: no play by it gets stuck or goes round a cycle that loses."""
+    arena, priorities, prover = evaluation.arena, evaluation.priorities, evaluation.holds
+    offsets, targets, choice = arena.offsets, arena.targets, arena.choice
+    own = arena.provers == prover
+    has_choice = (offsets[:-1] <= choice) & (choice < offsets[1:])
+    usable = np.repeat(~own, np.diff(offsets))
+    usable[choice[own & has_choice]] = True
+    offsets, _, targets = filtered((offsets, targets, targets), usable)
+    reached = breadth_first(offsets, targets, [0])[1] != -2
+    is_wrong = (reached & own & ~has_choice).any()
+    for losing in np.flatnonzero(np.bincount(priorities[reached])).tolist():
+        if losing and (losing % 2 == 0) != prover:
+            component, cyclic = components(offsets, targets, (reached & (priorities <= losing))[targets])
+            is_wrong |= cyclic[component[reached & (priorities == losing)]].any()
+    if is_wrong:
+        raise InternalError("the winner's strategy does not win the satisfaction game")
+
+
+def _priorities(formula: Formula, automaton: LTS) -> Ints:
+    """For each state of the automaton. An outer fixed point outranks an inner one, and a greatest one is even.
+
+    Ranks only rise where the kinds alternate on one cycle, since the solver's time grows with their number.
+    """
+    ops = np.repeat(np.asarray(formula.ops), 4)
+    least = (ops % 2 == 0) ^ (np.arange(len(ops)) & _NEGATED != 0)
     # Waiting for ever inside a weak modality loses for whoever moves, unless a variable recurs too.
-    least = (op % 2 == 0) ^ negated
-    waits, recurs = (
-        (op == Op.WEAK_DIAMOND) | (op == Op.WEAK_BOX) | (op == Op.UNTIL),
-        (op == Op.MIN) | (op == Op.MAX),
-    )
-    priorities = (waits * (2 + least) + recurs * (4 + least)).astype(np.int32)
-    arena = Arena(game.offsets, game.targets, provers ^ negated)
-    return Evaluation(product, arena, arena.solve(priorities))
-
-
-def check_recursion(formula: Formula) -> None:
-    """Refuse recursion that has no single meaning."""
-    operands = np.array([formula.lefts, formula.rights], np.int32).T
-    offsets = np.cumsum([0, *(operands >= 0).sum(axis=1)], dtype=np.int32)
-    cycle, _ = components(offsets, operands[operands >= 0])
-    first_in: dict[int, int] = {}
-    for node, (name, at) in formula.variables.items():
-        other = first_in.setdefault(cycle[node], node)
-        if formula.ops[other] != formula.ops[node]:
-            problem = (
-                f"'{formula.variables[other][0]}' and '{name}' depend on each other, but one is max and one is min"
-            )
-            raise InputError(f"{problem}; mutual recursion must be of one kind", at)
-    for node, op in enumerate(formula.ops):
-        if op == Op.NOT and cycle[node] in first_in:
-            name, at = formula.variables[first_in[cycle[node]]]
-            raise InputError(f"'{name}' stands under 'not' in its own definition; move the 'not' inwards", at)
+    waits = (ops == Op.WEAK_DIAMOND) | (ops == Op.WEAK_BOX) | (ops == Op.UNTIL)
+    priorities: Ints = (waits * (2 + least)).astype(np.int32)
+    if not formula.variables:
+        return priorities
+    component, cyclic = components(automaton.offsets, automaton.targets)
+    ranks = np.full(len(cyclic), 2)
+    np.maximum.at(ranks, component[waits], priorities[waits])
+    for node, (name, at, _) in sorted(formula.variables.items(), key=lambda item: -item[1].depth):
+        if component[4 * node] == component[4 * node + _NEGATED]:
+            if not name:
+                continue
+            problem = f"'{name}' stands under 'not' in its own definition, so the formula is not monotone"
+            raise InputError(f"{problem}; move the 'not' inwards", at)
+        for state in (4 * node, 4 * node + _NEGATED):
+            ranks[component[state]] += ranks[component[state]] % 2 != least[state]
+            priorities[state] = ranks[component[state]] * cyclic[component[state]]
+    return priorities
 
 
 def _label_classes(actions: Sequence[str], modalities: Sequence[Actions]) -> tuple[list[int], list[Rule]]:
-    """Labels that the formula does not name are one class, so that `-` needs few rules."""
-    named: dict[str | None, int] = {None: SILENT}
-    for modality in modalities:
-        for action in sorted(filter(lambda action: action is not None, modality or ()), key=str):
-            named.setdefault(action, len(named))
-    classes = [SILENT, *map(named.get, actions[1:], repeat(len(named)))]
-    present = set(classes)
-    rules = [Rule(0, Port(1, _ALONE)), Rule(0, Port(0, SILENT), Port(1, _SILENTLY))]
+    """Labels that no modality tells apart are one class, so that a wide modality needs few rules."""
+    kinds_of: dict[str | None, list[int]] = {}
     for kind, modality in enumerate(modalities):
-        matching = present if modality is None else present & {named[action] for action in modality}
-        rules += [Rule(0, Port(0, label), Port(1, _FIRST_MODALITY + kind)) for label in sorted(matching)]
+        for action in modality or ():
+            kinds_of.setdefault(action, []).append(kind)
+    numbers: dict[tuple[int, ...], int] = {}
+    classes = [SILENT, *(numbers.setdefault(tuple(kinds_of.get(a, ())), len(numbers) + 1) for a in actions[1:])]
+    universal = [kind for kind, modality in enumerate(modalities) if modality is None]
+    rules = [Rule(0, Port(1, _ALONE)), Rule(0, Port(1, _SILENTLY), Port(0, SILENT))]
+    for label, kinds in enumerate([kinds_of.get(None, ()), *numbers]):
+        rules += [Rule(0, Port(1, _FIRST_MODALITY + kind), Port(0, label)) for kind in (*kinds, *universal)]
     return classes, rules
 
 

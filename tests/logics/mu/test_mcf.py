@@ -1,0 +1,140 @@
+from collections import Counter
+from random import Random
+
+import pytest
+
+import verify
+from tests.oracles import mu
+
+
+def system(*labels):
+    return verify.LTS.of((n, label, n + 1) for n, label in enumerate(labels))
+
+
+def random_system(random):
+    states = random.randint(1, 5)
+    rows = [(s, random.choice(mu.LABELS), random.randrange(states)) for s in range(states) for _ in range(3)]
+    return verify.LTS.of([row for row in rows if random.random() < 0.75], states=states)
+
+
+@pytest.mark.parametrize("first_seed", range(0, 2000, 500))
+def test_verdicts_agree_with_the_definition(first_seed):
+    seen = Counter()
+    for seed in range(first_seed, first_seed + 500):
+        random = Random(seed)
+        lts, formula = random_system(random), mu.random_formula(random)
+        result = verify.hml(lts, formula=f"true && {mu.written(formula)}")
+        assert result.holds == (lts.initial in mu.satisfying(lts, formula)), (seed, mu.written(formula))
+        seen.update([str(result.verdict), mu.alternation(formula)])
+    assert min(seen["holds"], seen["fails"]) > 150
+    assert min(seen[depth] for depth in range(4)) > 50
+
+
+@pytest.mark.parametrize(
+    ("labels", "formula", "holds"),
+    [
+        (["r(d1)", "s(d1)"], "forall d:D. [r(d)]<s(d)>true", True),
+        (["r(d1)", "r(d2)"], "forall d:D. <r(d)>true", False),
+        (["r(d1)", "s(d2)"], "exists d,e:D. val(d != e) && <r(d).s(e)>true", True),
+        (["a(0)"], "forall n:Nat. <a(n)>true", False),
+        (["a(0)"], "forall n:Nat. val(n < 1) => <a(n)>true", True),
+        (["a(0)", "a(2)"], "forall n:Nat. val(n <= 2) => <true*.a(n)>true", False),
+        (["a(1000000)", "b(1000001)"], "exists n:Nat. <a(n).b(n + 1)>true", True),
+        (["a(-7)"], "exists n:Int. val(n < 0) && <a(n)>true", True),
+        (["a(-7)"], "exists n:Nat. <a(n)>true", False),
+        (["a(5, 3)"], "exists n,m:Nat. val(n > m && n mod 2 == 1) && <a(n, m)>true", True),
+        (["a(true)"], "forall b:Bool. <a(b) || a(!b)>true", True),
+        (["a(true)"], "<a(1)>true", False),
+        (["s(frame(d1, 0))"], "exists d:D. <s(frame(d,0))>true", True),
+        (["s([1, 2])"], "<s(1 |> [2])>true && val(2 in [1, 2] && #[1] == 1)", True),
+        (["b|a(1)"], "<a(1)|b>true && [b]false && exists n:Pos. <b|a(n)>true", True),
+        (["put?1", "get(0)!1"], "forall n:Nat. [put?n]<get(0)!n>true && <put?1>true", True),
+        (["a", "a", "b"], "<a+.b>true && <a + b>true && [b+]false", True),
+        (["a"], "[a] mu X. false || true", True),
+        (["a"], "nu X. !!X", True),
+        (["a"], "form <a>true; % a comment", True),
+    ],
+)
+def test_data_and_paths(labels, formula, holds):
+    assert verify.hml(system(*labels), formula=formula).holds == holds
+
+
+@pytest.mark.parametrize(
+    ("formula", "holds"),
+    [
+        ("<a*.b>tt", True),
+        ("[true*]<->tt", False),
+        ("<-b>tt and [-a]ff", True),
+        ("<!b><a || b>tt", True),
+        ("<true>tt", True),
+        ("<<a.a.b>>tt and [[a.b]]ff", True),
+        ("<true*.exists n:Nat. c(n) && val(n > 1)>tt", True),
+        ("X; * a comment\nX min= <c(2)>tt or <a + b + tau>X;", True),
+    ],
+)
+def test_regular_modalities_in_caals_syntax(formula, holds):
+    assert (
+        verify.hml(
+            system("a", "tau", "a", "b", "c(2)") if "<<" in formula else system(*"aab", "c(2)"), formula=formula
+        ).holds
+        == holds
+    )
+
+
+def test_an_action_that_a_first_look_has_not_met_is_not_taken_to_be_absent():
+    chain = "".join(f"P{n} = a.P{n + 1};" for n in range(6000))
+    model = verify.parse(f"Start = P0; {chain} P6000 = (bad.0 | b.Grow); Grow = c.(Grow | 0) + d.0;")
+    assert verify.hml(model, formula="[true*.bad]false").verdict == "fails"
+
+
+def test_an_action_named_true_keeps_its_name_in_caals_syntax():
+    assert not verify.hml(system("a", "true"), formula="<true>tt").holds
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("nu X. !X", "not monotone"),
+        ("mu X. [nothing](X => false)", "not monotone"),
+        ("nu X(n:Nat = 0). [a]X(n + 1)", "parameters of fixed points"),
+        ("<a@3>true", "time is not supported"),
+        ("[a]delay", "time is not supported"),
+        ("sup n:Nat. val(n)", "quantitative"),
+        ("<a(1)>val(1)", "quantitative"),
+        ("map f: Nat;\nform true;", "declarations"),
+        ("<a(N)>true", "constants of the specification"),
+        ("forall n:Nat. val(n < N) => <a(n)>true", "constants of the specification"),
+        ("<a(f(1))>true", "functions of the specification"),
+        ("forall n:Nat. exists m:Nat. val(m > n)", "infinitely many"),
+        ("nu Safe. [a]Save", "did you mean 'Safe'"),
+        ("<!(a.b)>true", "single steps"),
+    ],
+)
+def test_what_has_no_meaning_here_is_refused_by_name(formula, expected, tmp_path):
+    (file := tmp_path / "f.mcf").write_text(formula)
+    with pytest.raises(verify.InputError, match=expected) as error:
+        verify.hml(system("a(1)"), formula_file=file)
+    assert "f.mcf:1:" in str(error.value)
+
+
+def test_a_loop_names_the_fixed_point_that_is_put_off():
+    model = verify.parse("Start = put.Try; Try = lose.Try + get.Start;")
+    result = verify.hml(model, formula="nu Again. mu Soon. [put]Again && [!put]Soon")
+    (run,) = result.witness.runs
+    assert [step.action for step in run.steps[run.loop :]] == ["lose"]
+    assert "least fixed point 'Soon' is put off" in result.message
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "holds"), [("X max= Y", "Y min= <a>X", True), ("Y min= <a>X", "X max= Y", False)]
+)
+def test_the_first_definition_is_the_outermost(first, second, holds):
+    assert verify.hml(verify.parse("A = a.A;"), formula=f"X; {first}; {second};").holds == holds
+
+
+def test_the_result_says_what_a_sort_ranged_over_and_what_never_happens():
+    message = verify.hml(
+        system("r(d1)", "s(d1)", "s(d2)"), formula="forall d:D. [r(d).t(d)]false && [r(d3)]false"
+    ).message
+    assert "labels: d1 and d2" in message
+    assert "'t(...)'" in message and "'r(d3)'" in message
