@@ -51,7 +51,8 @@ def with_finest(verdict: Verdict, left: LTS, right: LTS, refuted: str) -> Verdic
 
 
 def _coarser(name: str) -> set[str]:
-    return set(IMPLIES[name]).union(*map(_coarser, IMPLIES[name]))
+    direct = IMPLIES.get(name, ())
+    return set(direct).union(*map(_coarser, direct))
 
 
 def _holds(left: LTS, right: LTS, name: str) -> bool:
