@@ -1,6 +1,10 @@
 import os
 import shutil
-from contextlib import contextmanager
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from threading import Thread
 
 import pytest
@@ -29,7 +33,26 @@ def serving():
     return serve
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
+def command():
+    """Starts `verify serve` in a folder. It is bound by the files' permissions, even if the tests run as root."""
+    bound = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores Ctrl-C.
+
+    def start(folder):
+        line = [*bound, sys.executable, "-m", "verify", "serve", "--no-browser", "--port=0"]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        server = servers.enter_context(subprocess.Popen(line, cwd=folder, preexec_fn=interruptible, **streams))
+        servers.callback(server.kill)
+        server.url = server.stderr.readline().split()[-1]
+        server.stderr.readline()
+        return server
+
+    with ExitStack() as servers:
+        yield start
+
+
+@pytest.fixture(scope="package")
 def workbench(serving, tmp_path_factory):
     """A server on loopback, in a folder that has a file outside it."""
     outer = tmp_path_factory.mktemp("workbench")
@@ -67,6 +90,13 @@ def page(browser):
         page.on("pageerror", lambda error: errors.append(error))
         yield page
     assert not errors
+
+
+@pytest.fixture
+def bench(page, workbench, folder):
+    page.goto(workbench.url)
+    page.locator("body:not([inert])").wait_for()
+    return page
 
 
 @pytest.fixture

@@ -81,14 +81,15 @@ def test_a_walk_follows_a_file_that_changes_on_disk(workbench, folder):
 def test_saving_loses_nothing(workbench, folder):
     (folder / "dos.ccs").write_bytes(b"P = a.0;\r\n")
     opened = read(workbench, "dos.ccs")
-    assert "exists already" in save(workbench, "dos.ccs", "other")["problem"]
+    assert "exists already" in save(workbench, "dos.ccs", "other")["conflict"]
     assert save(workbench, "dos.ccs", opened["text"] + "Q = 0;\n", opened["version"])["version"]
-    assert "changed on disk" in save(workbench, "dos.ccs", "stale", opened["version"])["problem"]
+    assert "changed on disk" in save(workbench, "dos.ccs", "stale", opened["version"])["conflict"]
     assert (folder / "dos.ccs").read_bytes() == b"P = a.0;\r\nQ = 0;\r\n"
 
     assert "half of a character" in save(workbench, "half.ccs", "\ud800")["problem"]
     (folder / "latin.ccs").write_bytes("* café\nP = 0;".encode("latin-1"))
-    assert "not UTF-8" in save(workbench, "latin.ccs", **read(workbench, "latin.ccs"))["problem"]
+    opened = read(workbench, "latin.ccs")
+    assert "not UTF-8" in save(workbench, "latin.ccs", opened["text"], opened["version"])["problem"]
 
 
 def test_a_slow_check_is_stopped_and_the_server_lives_on(serving, folder):

@@ -1,29 +1,8 @@
 import time
 
 import psutil
-import pytest
 
-
-@pytest.fixture
-def bench(page, workbench, folder, expect):
-    page.goto(workbench.url)
-    expect(page.locator('[data-mode="check"]')).to_have_attribute("aria-current", "true")
-    return page
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def open_file(page, name):
-    press(page, "Open…")
-    page.locator("#picker").get_by_role("button", name=name, exact=True).click()
-    page.get_by_label(f"Text of {name}").wait_for()
-
-
-def fill(page, **values):
-    for name, value in values.items():
-        page.locator(f".mode:visible [name={name}]").first.fill(value)
+from tests.web.driving import fill, open_file, press
 
 
 def test_edit_check_step_and_save(bench, folder, expect):
@@ -117,7 +96,7 @@ def test_explore_by_steps_and_by_states(bench, folder, expect):
     bench.locator('.node[data-choices="0 0"]').click()
     expect(bench.locator(".status")).to_contain_text("After 3 steps")
     press(bench, "Undo")
-    expect(bench.locator(".status")).to_contain_text("After 1 step,")
+    expect(bench.locator(".status")).to_contain_text("After 2 steps,")
 
 
 def test_the_game_from_both_sides(bench, expect):

@@ -33,8 +33,8 @@ def view(verdict: Verdict, exhibits: Exhibits) -> str:
 
 
 def board(verdict: Verdict, exhibits: Exhibits) -> str:
-    """Only the runs, graphs and files. Each state says which choices lead to it."""
-    return _render("stage.html", stage=Stage(verdict, exhibits, clickable=True))
+    """Only the findings, runs, graphs and files. Each state says which choices lead to it."""
+    return _render("board.html", verdict=verdict, stage=Stage(verdict, exhibits, clickable=True))
 
 
 def svg(*diagrams: Diagram) -> str:

@@ -15,6 +15,10 @@ Values = Mapping[str, Sequence[str]]
 COMMANDS = tuple(name for name in commands.COMMANDS if name != "serve")
 _WITHHELD = ("scheduler", "jobs", "timeout")
 """The workbench has its own child processes and limits, and opens no connections."""
+_COMPARISONS = ("bisim", "refines", "conform", "edits", "replaceable")
+"""Their models do not run together, so Explore takes one of them."""
+_IMPLIED = {"sync": {"queues": ["mailbox"]}, "mediate": {"adapter": ["mockup"]}}
+"""What Explore must be told in order to walk the system that these commands examine by default."""
 
 
 def form(name: str) -> dict[str, Any]:
@@ -24,7 +28,9 @@ def form(name: str) -> dict[str, Any]:
         _field(one, defaults.get(one.name), is_argument=one in command.arguments)
         for one in (*command.arguments, *command.options)
     ]
-    return {"name": name, "question": command.question, "help": command.more, "fields": fields}
+    has_models = any(argument.kind is Kind.MODEL for argument in command.arguments)
+    walking = {"hasModels": has_models, "compares": name in _COMPARISONS, "implied": _IMPLIED.get(name, {})}
+    return {"name": name, "question": command.question, "help": command.more, "fields": fields, **walking}
 
 
 def words(name: str, values: Values) -> list[str]:
@@ -78,5 +84,6 @@ def _field(option: Option, default: str | float | None, *, is_argument: bool) ->
         "hint": option.metavar or "" if default is None else str(default),
         "default": default if isinstance(default, str) else None,
         "file": option.kind in (Kind.MODEL, Kind.INPUT) and not option.pairs,
-        "common": option.name in SETTINGS,
+        "reads": option.kind in (Kind.MODEL, Kind.INPUT),
+        "common": option.name in (*SETTINGS, "format"),
     }

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 
-from verify.model.errors import InputError, LimitReached
+from verify.model.errors import InputError
 from verify.model.progress import listening
 from verify.runtime.memory import is_shortage
 from verify.runtime.worker import Lost, Worker
@@ -88,8 +88,6 @@ def _answer(root: Path, megabytes: int, request: Json, place: Path) -> Json:
         return _tasks(root, megabytes).answer(Request(**request), place)
     except (InputError, OSError) as error:
         return refusal(error)
-    except LimitReached as limit:
-        return stopped(str(limit))
     except Exception as error:
         if is_shortage(error):
             return stopped("it ran out of memory; start the workbench with a higher --memory.")

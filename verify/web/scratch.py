@@ -3,7 +3,6 @@
 The command runs there. So it sees what the editor shows, reads nothing else, and writes nothing of the user's.
 """
 
-import hashlib
 import posixpath
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -16,13 +15,16 @@ from verify.model.suite import Check
 from verify.suite.judging import prepared
 from verify.suite.reader import checks
 from verify.text.files import encoded, read_source
-from verify.web.folder import LARGEST_EDITED, Folder, confined
+from verify.web.encoding import LARGEST_EDITED
+from verify.web.folder import Folder, confined
 
 
 class Scratch:
     def __init__(self, place: Path, folder: Folder, drafts: Mapping[str, str]) -> None:
         self.place, self.folder = place, folder
         self.drafts = {confined(name): text for name, text in drafts.items()}
+        self.stamps: dict[str, str | None] = {}
+        """Of everything that was looked for, found or not."""
         self._brought: dict[str, set[bool]] = {}
 
     def prepare(self, call: Call, base: str = "") -> None:
@@ -33,23 +35,14 @@ class Scratch:
         for word in call.paths(written=True):
             (self.place / confined(posixpath.join(base, word))).parent.mkdir(parents=True, exist_ok=True)
 
-    def fingerprint(self) -> list[tuple[str, bytes]]:
-        def digest(path: Path) -> bytes:
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
-
-        return [(name, digest(path)) for name, path in self._files()]
-
     def written(self) -> dict[str, str]:
         """The files that the command has made."""
-        made = {name: path for name, path in self._files() if name not in self._brought}
+        files = {path.relative_to(self.place).as_posix(): path for path in sorted(self.place.rglob("*"))}
+        made = {name: path for name, path in files.items() if name not in self._brought and path.is_file()}
         for name, path in made.items():
             if path.stat().st_size > LARGEST_EDITED:
                 raise InputError(f"{name} would be too large for the editor; write it from the command line")
         return {name: read_source(str(path)).text for name, path in made.items()}
-
-    def _files(self) -> list[tuple[str, Path]]:
-        return [(p.relative_to(self.place).as_posix(), p) for p in sorted(self.place.rglob("*")) if p.is_file()]
 
     def _bring(self, name: str, *, runs: bool) -> None:
         """If the command `runs` a `.checks` file, what its lines name comes too."""
@@ -57,14 +50,16 @@ class Scratch:
             return
         self._brought[name].add(runs)
         copy = self.place / name
+        self.stamps.setdefault(name, self.folder.stamp(name, self.drafts))  # First, so that no change goes unnoticed.
         if name in self.drafts:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(encoded(self.drafts[name]))
         else:
             self.folder.copy(name, copy)
-        drafted = [draft for draft in self.drafts if name == "." or draft.startswith(f"{name}/")]
-        for inner in (*self.folder.names(name), *drafted):
+        for inner in self.folder.members(name, self.drafts):
             self._bring(inner, runs=runs)
+        for companion in self.folder.companions(name):
+            self._bring(companion, runs=False)
         if runs and name.lower().endswith(".checks") and copy.is_file():
             for check, call in command_lines(read_source(str(copy))):
                 try:

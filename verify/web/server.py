@@ -12,6 +12,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
@@ -21,8 +22,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from verify.model.errors import InputError
 from verify.web import forms
+from verify.web.encoding import Style, editable
 from verify.web.examples import examples
-from verify.web.folder import EXAMPLES, Folder
+from verify.web.folder import EXAMPLES, Conflict, Folder, confined
 from verify.web.pool import Pool
 from verify.web.replies import Json, refusal
 
@@ -67,6 +69,8 @@ class Workbench:
             Route("/api/setup", self._setup),
             Route("/api/files", self._files),
             Route("/api/file", self._file),
+            Route("/api/decode", self._decode, methods=["POST"]),
+            Route("/api/changed", self._changed, methods=["POST"]),
             Route("/api/save", self._save, methods=["POST"]),
             Route("/api/task", self._task, methods=["POST"]),
             Mount("/report", StaticFiles(packages=[("verify.report", "static")])),
@@ -107,16 +111,32 @@ class Workbench:
 
     def _files(self, _: Request) -> Response:
         own = self.folder.names()
-        return JSONResponse({"own": own, "examples": sorted(set(self.folder.names(EXAMPLES)) - set(own))})
+        shipped, copies = set(self.folder.names(EXAMPLES)) - set(own), filter(self.folder.hides_example, own)
+        return JSONResponse({"own": own, "examples": sorted(shipped), "copies": list(copies)})
 
     def _file(self, request: Request) -> Response:
-        text, version = self.folder.read(request.query_params.get("name", ""))
-        return JSONResponse({"text": text, "version": version})
+        return JSONResponse(self.folder.read(request.query_params.get("name", "")))
+
+    async def _decode(self, request: Request) -> Response:
+        data, name = await request.body(), request.query_params.get("name", "")
+        return JSONResponse({"text": editable(data, name), "style": Style.of(data, name)})
+
+    async def _changed(self, request: Request) -> Response:
+        match await _body(request):
+            case {"stamps": dict(stamps), "drafts": dict(drafts)}:
+                drafts = {confined(name): text for name, text in drafts.items()}
+                return JSONResponse(await run_in_threadpool(self.folder.changed, stamps, drafts))
+        raise InputError("give the stamps of an answer, and the drafts")
 
     async def _save(self, request: Request) -> Response:
-        match await _body(request):
+        match body := await _body(request):
             case {"name": str(name), "text": str(text), "version": str() | None as version}:
-                return JSONResponse({"version": self.folder.save(name, text, version)})
+                style = Style(*body["style"]) if body.get("style") else None
+                try:
+                    version = self.folder.save(name, text, version, style, replace=bool(body.get("replace")))
+                except Conflict as conflict:
+                    return JSONResponse({"conflict": str(conflict), "version": conflict.version})
+                return JSONResponse({"version": version, "hidesExample": self.folder.hides_example(name)})
         raise InputError("to save, give a name, a text and a version")
 
     async def _task(self, request: Request) -> Response:

@@ -4,7 +4,7 @@ A request says everything, down to each move so far, so any child process can an
 """
 
 import shlex
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,40 +12,37 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from verify.api.calls import Call, parsed
-from verify.checks.bisimulation.game import Game, Move, Play, Role
-from verify.checks.comparison import compare
-from verify.checks.simulation import walks
-from verify.model.errors import InputError, LimitReached, counted, suggestion
-from verify.model.lts import LTS
+from verify.checks.bisimulation.game import Role
+from verify.checks.simulation.walks import stepwise_space
+from verify.model.errors import InputError, LimitReached, suggestion
 from verify.model.settings import Settings
-from verify.model.verdict import Outcome, Verdict, Witness
-from verify.notations.loading import document_of, load
+from verify.notations.loading import document_of, load, reading_once
 from verify.notations.notation import Document
-from verify.report import html
-from verify.report.diagram import label
 from verify.report.pictures import exhibits
-from verify.report.text import shortened
 from verify.suite.reader import checks
 from verify.text.files import source_of
-from verify.web import forms
+from verify.web import forms, walking
 from verify.web.folder import Folder
-from verify.web.replies import Json
+from verify.web.replies import Json, refusal, stopped
 from verify.web.scratch import Scratch
 
 Value = TypeVar("Value")
-GAMES = ("weak", "strong")
-MOST_MOVES = 200
+_MOST_NAMES = 200
 
 
 @dataclass(frozen=True)
 class Request:
-    """`values` is the filled form of `command`, and `drafts` has the text of each unsaved file."""
+    """`values` is the filled form of `command`, and `drafts` has the text of each unsaved file.
+
+    A request that builds on an earlier answer has that answer's `stamps`, since `choices` mean nothing in other files.
+    """
 
     task: str
     command: str = ""
     values: forms.Values = field(default_factory=dict)
     drafts: dict[str, str] = field(default_factory=dict)
     choices: Sequence[int] = ()
+    stamps: Mapping[str, str | None] = field(default_factory=dict)
 
 
 class Tasks:
@@ -64,11 +61,19 @@ class Tasks:
         words = forms.words(request.command, request.values)
         call = parsed([words[0], *["--jobs=1"] * (words[0] == "rank"), *words[1:]])
         scratch = Scratch(place, self.folder, request.drafts)
-        scratch.prepare(call)
-        self._key = (tuple(words), tuple(scratch.fingerprint()))
-        with chdir(place):
-            answer = task(request, call)
-        return answer | {"line": shlex.join(["verify", *words]), "written": scratch.written()}
+        try:
+            scratch.prepare(call)
+            if changed := self.folder.changed(request.stamps, scratch.drafts):
+                return {"changed": changed}
+            self._key = (tuple(words), tuple(scratch.stamps.items()))
+            with chdir(place), reading_once(call.given.get("format")):
+                answer = task(request, call) | {"written": scratch.written()}
+        except (InputError, OSError) as error:
+            answer = refusal(error)
+        except LimitReached as limit:
+            answer = stopped(str(limit))
+        copies = [name for name in scratch.stamps if self.folder.hides_example(name)]
+        return answer | {"line": shlex.join(["verify", *words]), "stamps": scratch.stamps, "copies": copies}
 
     def _remembered(self, kind: str, work: Callable[[], Value]) -> Value:
         if (kind, self._key) not in self._last:
@@ -82,38 +87,20 @@ class Tasks:
             raise InputError("give --seed or --replay, or choose the steps yourself under Explore")
         self._last.clear()  # What the command writes must be written again.
         result = self._remembered("result", call.run)
-        return {"verdict": result.verdict, "html": result.to_html_fragment()}
+        return {"verdict": result.verdict, "heading": result.value.heading, "html": result.to_html_fragment()}
 
     def _report(self, request: Request, call: Call) -> Json:
         return {"page": self._remembered("result", call.run).to_html()}
 
     def _explore(self, request: Request, call: Call) -> Json:
-        models, space = self._remembered("space", lambda: _loaded(call, walks.stepwise_space))
-        verdict = walks.walked(space, walks.following(space, request.choices))
-        assert verdict.witness
-        offers = verdict.witness.runs[0].offers or ()
-        return {
-            "status": verdict.summary[0].upper() + verdict.summary[1:],
-            "moves": [{"action": label(step), "target": shortened(step.target.name)} for step in offers[:MOST_MOVES]],
-            "more": max(0, len(offers) - MOST_MOVES),
-            "notes": [*(caveat.text for caveat in verdict.caveats), *space.assumptions],
-            "html": html.board(verdict, exhibits(models, call.options)),
-        }
+        models, space = self._remembered("space", lambda: _loaded(call, stepwise_space))
+        return walking.explored(space, request.choices, exhibits(models, call.options))
 
     def _game(self, request: Request, call: Call) -> Json:
-        weak = _choose("the game's equivalence", call.given.get("equivalence", "weak"), GAMES) == "weak"
-        models, game = self._remembered("game", lambda: _loaded(call, partial(_game_of, weak=weak)))
-        losing = Role.ATTACKER if game.bisimilar else Role.DEFENDER
-        (person,) = request.values.get("person") or [losing]
-        play = Play.of(game, Role(_choose("the role", person, list(Role))), request.choices)
-        board = Verdict(Outcome.HOLDS, "", Witness("game", play.runs()))
-        return {
-            "status": _status(play),
-            "moves": [_move(game, move) for move in play.options[:MOST_MOVES]],
-            "more": max(0, len(play.options) - MOST_MOVES),
-            "log": [_told(play, turn) for turn in range(len(play.moves))],
-            "html": html.board(board, exhibits(models, call.options)),
-        }
+        build = partial(walking.game_of, equivalence=call.given.get("equivalence", "weak"))
+        models, game = self._remembered("game", lambda: _loaded(call, build))
+        roles = [Role(_choose("the role", person, list(Role))) for person in request.values.get("person", ())]
+        return walking.played(game, next(iter(roles), None), request.choices, exhibits(models, call.options))
 
 
 def _read(name: str, text: str) -> Json:
@@ -130,7 +117,7 @@ def _read(name: str, text: str) -> Json:
     except InputError as error:
         if error.at:
             raise
-    return {"names": names[:MOST_MOVES]}
+    return {"names": names[:_MOST_NAMES]}
 
 
 def _loaded(call: Call, build: Callable[[list[Document], Settings], Value]) -> tuple[list[Document], Value]:
@@ -142,56 +129,3 @@ def _choose(what: str, value: str, choices: Sequence[str]) -> str:
     if value not in choices:
         raise InputError(f"{what} cannot be '{value}'{suggestion(value, choices)}")
     return value
-
-
-def _game_of(models: list[Document], settings: Settings, weak: bool) -> Game:
-    """The game on the very systems that `bisim` compares."""
-    if len(models) != 2:
-        raise InputError("the game is played on two models")
-    games: dict[Outcome, Game] = {}
-
-    def relation(left: LTS, right: LTS) -> Verdict:
-        game = Game(left, right, weak=weak)
-        outcome = Outcome.HOLDS if game.bisimilar else Outcome.FAILS
-        games[outcome] = game  # With guards there are several tries, and the last one decides.
-        return Verdict(outcome, "", Witness("game"))
-
-    verdict = compare(models[0], models[1], relation, settings)
-    if verdict.outcome not in games:
-        raise LimitReached(verdict.summary)
-    return games[verdict.outcome]
-
-
-def _move(game: Game, move: Move) -> Json:
-    lts = game.systems[move.side]
-    return {
-        "system": lts.name,
-        "side": move.side,
-        "state": move.target,
-        "action": game.action(move) or "(be final)",
-        "target": shortened(lts.state(move.target).name),
-    }
-
-
-def _told(play: Play, turn: int) -> str:
-    role = Role.DEFENDER if turn % 2 else Role.ATTACKER
-    who, verb = ("You", "") if role is play.person else ("The checker", "s")
-    deed = f"{who} {'answer' if turn % 2 else 'attack'}{verb}"
-    return "{deed} with {action} in {system}, into [{target}].".format(deed=deed, **_move(play.game, play.moves[turn]))
-
-
-def _status(play: Play) -> str:
-    game = play.game
-    if play.winner is None and play.person is Role.ATTACKER:
-        return "You attack: choose a move in either system that the other cannot match."
-    if play.winner is None:
-        return f"{_told(play, len(play.moves) - 1)} You defend: match it in the other system."
-    if play.winner is Role.ATTACKER:
-        cause = f"{game.systems[1 - play.moves[-1].side].name} cannot answer {_move(game, play.moves[-1])['action']}"
-    else:
-        cause = "this pair of states has come up before" if play.repeated else "the attacker has no move left"
-    fact = f"{'' if game.bisimilar else 'not '}{'weakly' if game.weak else 'strongly'} bisimilar"
-    missed = ", so the attacker had a way to win" if play.winner is Role.DEFENDER and not game.bisimilar else ""
-    winner = "You win" if play.winner is play.person else "The checker wins"
-    rounds = counted((len(play.moves) + 1) // 2, "round")
-    return f"{winner} after {rounds}: {cause}. The systems are {fact}{missed}."

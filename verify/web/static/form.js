@@ -22,6 +22,18 @@ export class Form {
     return Object.fromEntries(this.fields.map((field) => [field.name, typed(field)]));
   }
 
+  // The values, with another file in the place of one that is read. It may stand in `FILE:Name` or `Party=FILE`.
+  renamed(from, to) {
+    const rename = (value) => {
+      const start = value.startsWith(from) ? 0 : value.indexOf("=") + 1;
+      const isNamed = value.slice(start) === from || value.startsWith(`${from}:`, start);
+      return isNamed ? value.slice(0, start) + to + value.slice(start + from.length) : value;
+    };
+    const { values } = this;
+    for (const { name, reads } of this.fields) if (reads) values[name] = values[name].map(rename);
+    return values;
+  }
+
   get models() {
     const { values } = this;
     return this.fields.filter((field) => field.argument).flatMap((field) => values[field.name]);
@@ -49,9 +61,10 @@ function draw(field, values) {
 }
 
 function choice({ name, label, choices, default: usual }, value) {
-  const options = choices.map((choice) => new Option(choice, choice === usual ? "" : choice));
+  const offered = new Set([...choices, value ?? choices[0]]); // A value from another form is never dropped in silence.
+  const options = [...offered].map((choice) => new Option(choice, choice === usual ? "" : choice));
   const select = element("select", { name, ariaLabel: label }, !usual && new Option("(default)", ""), ...options);
-  select.value = choices.includes(value) && value !== usual ? value : "";
+  select.value = value && value !== usual ? value : "";
   return select;
 }
 

@@ -20,6 +20,14 @@ export class Store {
     }
   }
 
+  // Tells of each value that another of the browser's tabs sets, under a key that has this start.
+  watch(start, listener) {
+    const whole = this.prefix + start;
+    window.addEventListener("storage", ({ key }) => {
+      if (key?.startsWith(whole)) listener(key.slice(whole.length), this.get(key.slice(this.prefix.length)));
+    });
+  }
+
   keys(start) {
     const whole = this.prefix + start;
     return Object.keys(localStorage).filter((key) => key.startsWith(whole)).map((key) => key.slice(whole.length));

@@ -3,10 +3,13 @@
 import { byId } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Files } from "./files.js";
-import { Check, Explore, Game } from "./modes.js";
+import { Check, same } from "./mode.js";
 import { pick } from "./picker.js";
 import { ask } from "./server.js";
 import { Store } from "./store.js";
+import { Explore, Game } from "./walks.js";
+
+const WATCH = 2000; // Milliseconds between looks at the files behind an outcome.
 
 const { folder, commands, examples } = await ask("setup").catch((problem) => {
   Object.assign(document.body, { textContent: problem.message, inert: false });
@@ -23,7 +26,7 @@ const modes = {
   game: new Game(named("bisim"), shared),
 };
 let listing = await ask("files");
-let mode;
+let mode, watching;
 
 // Runs an action on files, and shows what it returns or why it failed.
 async function attempt(action) {
@@ -37,45 +40,55 @@ async function attempt(action) {
 function suggestModels() {
   const open = [...files.opened.keys()];
   const picks = open.flatMap((name) => (editor.picks.get(name) ?? []).map((pick) => `${name}:${pick}`));
-  byId("models").replaceChildren(...[...new Set([...open, ...picks, ...listing.own])].map((name) => new Option(name)));
+  const folders = listing.own.filter((name) => name.includes("/")).map((name) => name.replace(/\/[^/]*$/, ""));
+  byId("models").replaceChildren(...[...new Set([...open, ...picks, ...listing.own, ...folders])].map((name) => new Option(name)));
 }
 
 function switchTo(name) {
-  const models = mode?.form.models ?? [];
+  const [from, { check }] = [mode, modes];
   mode = modes[name];
   store.set("mode", name);
+  editor.retract();
   for (const other of Object.values(modes)) other.root.hidden = other !== mode;
   for (const tab of document.querySelectorAll("[data-mode]")) tab.ariaCurrent = tab.dataset.mode === name;
-  offerModels(models);
+  // A walk follows each new check, so that it cannot seem to contradict the verdict. An empty form follows any other.
+  const suffices = check.command.hasModels && check.form.models.length >= (mode === modes.game ? 2 : 1);
+  if (from && mode !== check && suffices && !same(store.get(`followed:${name}`), check.asked)) mode.adopt(check);
+  else if (from?.command.hasModels && from.form.models.length && !mode.form.models.length) mode.adopt(from);
+  for (const walk of [from, mode]) if (walk) store.set(`followed:${walk.name}`, check.asked);
+  mode.resume?.();
+  mode.watch();
 }
 
-// An empty form starts with these models. A process is a whole system, so only one is explored.
-function offerModels(models) {
-  if (mode.form.models.length || !models.length) return;
-  const isProcess = /\.(ccs|cwb|caal|aut|ebbp)(:|$)/i.test(models[0]);
-  mode.choose(mode.command.name, mode === modes.explore && isProcess ? models.slice(0, 1) : models);
+function watchSoon(delay) {
+  clearTimeout(watching);
+  const own = (watching = setTimeout(async () => {
+    if (!document.hidden) await mode?.watch();
+    if (watching === own) watchSoon(WATCH);
+  }, delay));
 }
 
 async function startExample({ command, values }) {
-  for (const other of [modes.explore, modes.game]) other.fill(null, {});
-  modes.check.fill(command, values);
   switchTo("check");
+  for (const walk of ["explore", "game"]) store.set(`followed:${walk}`, null);
+  modes.check.fill(command, values);
   const known = new Set([...listing.own, ...listing.examples]);
   const names = modes.check.form.models.map((model) => model.split(":")[0]).filter((name) => known.has(name));
-  for (const name of names) await files.open(name);
+  for (const name of names) await files.open(name).catch(() => {}); // Not every model is text.
   await modes.check.start();
 }
 
 async function showFiles() {
   listing = await ask("files");
-  const entries = (group, names) => names.map((title) => ({ group, title, choose: () => attempt(() => open(title)) }));
+  const titled = (name) => (listing.copies.includes(name) ? `${name} (your copy of the example)` : name);
+  const entries = (group, names) => names.map((name) => ({ group, title: titled(name), choose: () => attempt(() => open(name)) }));
   const all = [...entries("In this folder", listing.own), ...entries("Shipped examples", listing.examples)];
   pick("Open a file", all, { upload: true });
 }
 
 async function open(name) {
+  if (!mode.form.models.length) mode.choose(mode.command.name, [name]); // Also if it cannot be edited.
   await files.open(name);
-  offerModels([name]);
   editor.text.focus();
 }
 
@@ -94,8 +107,12 @@ async function save(as = files.current) {
 
 async function upload() {
   byId("picker").close();
-  for (const file of byId("uploads").files) await files.draft(file.name, (await file.text()).replace(/\r\n?/g, "\n"));
+  const chosen = [...byId("uploads").files];
   byId("uploads").value = "";
+  for (const file of chosen) {
+    const { text, style } = await ask(`decode?${new URLSearchParams({ name: file.name })}`, file);
+    await files.draft(file.name, text, style);
+  }
 }
 
 function showExamples() {
@@ -117,6 +134,7 @@ byId("uploads").addEventListener("change", () => attempt(upload));
 files.addEventListener("show", suggestModels);
 files.addEventListener("edit", () => {
   byId("notice").textContent = files.unstored.size ? "⚠ The browser has no room to keep these edits. Save them." : "";
+  watchSoon(100);
 });
 window.addEventListener("beforeunload", (event) => files.unstored.size && event.preventDefault());
 window.addEventListener("focus", () => files.refresh());
@@ -131,4 +149,5 @@ byId("folder").textContent = folder;
 byId("asking").append(...Object.values(modes).map(({ root }) => root));
 await files.restore();
 switchTo(store.get("mode", "check"));
+watchSoon(WATCH);
 document.body.inert = false; // Until now, a click would have been lost.
