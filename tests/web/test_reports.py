@@ -70,7 +70,7 @@ def test_the_heat_map_and_its_mismatches_lead_to_each_other(show, page, expect, 
     result = verify.compat(specs / "medical/client.sts", specs / "medical/server0.sts", matrix=True)
     show(result)
     cell = page.locator(".heat td button").first
-    expect(cell).to_have_text(f"≠ {result.matrix['c1']['s1']:.2f}")
+    expect(cell).to_have_text(f"▲ {result.matrix['c1']['s1']:.2f}")
     cell.press("Enter")
     expect(page.locator(".heat li.sought").first).to_contain_text("login")
     page.get_by_role("button", name="Show its cell").first.click()
