@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from verify.api.questions import ltl as ltl
     from verify.api.questions import mediate as mediate
     from verify.api.questions import patch as patch
+    from verify.api.questions import progress as progress
+    from verify.api.questions import realizable as realizable
     from verify.api.questions import refines as refines
     from verify.api.questions import simulate as simulate
     from verify.api.questions import sync as sync

@@ -140,6 +140,21 @@ _COMMANDS = (
     ),
     Command("deadlock", "Is the system free of deadlock?", _SYSTEM, settings()),
     Command(
+        "progress",
+        "Can every message still be read, and every waiting party still be served?",
+        _SYSTEM,
+        settings("max_states", "reduce", "queues", "bound", "replace", "ignore_guards", "adapter", "evidence", *_LINKS),
+        "It suits systems that never end. The answer is for queues of any length: the search lengthens them by itself, "
+        "and --bound lets it go further.",
+    ),
+    Command(
+        "realizable",
+        "Can parties that see only their own messages follow the protocol?",
+        (_model("protocol"),),
+        settings("max_states", "bound", "ignore_guards"),
+        "PROTOCOL is a Scribble file or a BPMN choreography. Other commands take a role's projection as FILE:Role.",
+    ),
+    Command(
         "terminates",
         "Can the system always finish?",
         _SYSTEM,

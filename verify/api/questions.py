@@ -124,6 +124,25 @@ def deadlock(*system: Given, **options: Any) -> Verdict:
 
 
 @question
+def progress(*system: Given, **options: Any) -> Verdict:
+    """Can each message at the head of a queue still be read, and each party that waits still move?
+
+    A proof by multiparty compatibility has the `bound` that gave it. A failure has the `party` that is stuck.
+    """
+    from verify.checks.interaction import questions
+
+    return questions.progress(_loaded(system), Settings(**options))
+
+
+@question
+def realizable(protocol: Given, **options: Any) -> Verdict:
+    """Can parties with pairwise queues have just the runs of this global protocol? A failure names a `role`."""
+    from verify.checks.realizability import question
+
+    return question.realizable(load(protocol), Settings(**options))
+
+
+@question
 def terminates(*system: Given, every_run: bool = False, **options: Any) -> Verdict:
     """Can the system always still finish? With `every_run`, must it? `can_finish` says whether some run does."""
     from verify.checks.interaction import questions

@@ -58,6 +58,18 @@ def closure(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]
     return before
 
 
+def shortest_path(graph: Graph[Node, Label], is_goal: Callable[[Node], bool]) -> list[Label] | None:
+    """The labels on the way from the first node to the nearest goal, if there is one."""
+    goal = next((number for number, node in enumerate(graph.nodes) if is_goal(node)), None)
+    if goal is None:
+        return None
+    before, path = closure([0], lambda number: (target for _, target in graph.edges[number])), []
+    while (previous := before[goal]) is not None:
+        path.append(next(label for label, target in graph.edges[previous] if target == goal))
+        goal = previous
+    return path[::-1]
+
+
 def spread(start: Mapping[Node, int], edges: Callable[[Node], Iterable[tuple[int, Node]]]) -> dict[Node, int]:
     """The bits that reach each node from `start`, where an edge lets through the bits of its mask."""
     reached = {node: bits for node, bits in start.items() if bits}

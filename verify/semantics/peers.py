@@ -13,16 +13,17 @@ from verify.model.errors import InputError, listing, suggestion
 _Owners = Mapping[tuple[Direction, str, str | None], Sequence[str]]
 _QUEUES = {
     "none": "The parties meet by rendezvous.",
-    "mailbox": "Each party has one queue, its mailbox, for up to {} messages.",
-    "pairwise": "Each ordered pair of parties has a queue for up to {} messages.",
-    "unordered": "Messages of different names are taken in any order. Each name has room for up to {} messages.",
+    "mailbox": "Each party has one queue, its mailbox, for {}.",
+    "pairwise": "Each ordered pair of parties has a queue for {}.",
+    "unordered": "Messages of different names are taken in any order. Each name has room for {}.",
 }
 
 
-def described(system: System, bound: int) -> System:
-    """The system, with how its parties communicate among its assumptions."""
+def described(system: System, bound: int | None) -> System:
+    """The system, with how its parties communicate among its assumptions. Queues may have no `bound`."""
     if len(system.parties) > 1:
-        sentence = _QUEUES[system.queues].format(bound).replace("up to 1 messages", "one message")
+        room = {None: "any number of messages", 1: "one message"}.get(bound, f"up to {bound} messages")
+        sentence = _QUEUES[system.queues].format(room)
     else:
         sentence = f"{system.parties[0].name} is alone, so its peers are taken to be ready for each of its actions."
     return replace(system, assumptions=(*system.assumptions, sentence))

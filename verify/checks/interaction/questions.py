@@ -1,10 +1,10 @@
-"""`deadlock`, `terminates`, `ltl` and `sync` from the user's files, and the methods that can prove them."""
+"""`deadlock`, `progress`, `terminates`, `ltl` and `sync` from the user's files, and the methods that can prove them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from verify.checks import gate
 from verify.checks.methods import Method, first_decisive, within_limits
@@ -58,7 +58,20 @@ def by_synchronizability(problem: Problem) -> Verdict | None:
     return None
 
 
-DEADLOCK = (by_search, by_synchronizability)
+def by_multiparty_compatibility(question: Literal["deadlock", "progress"], problem: Problem) -> Verdict | None:
+    """A search within some bound that is exhaustive stands for queues of any length."""
+    from verify.checks.interaction.multiparty import Compatibility
+
+    system = problem.system
+    with suppress(LimitReached):
+        if system.queues != "none" and len(system.parties) > 1:
+            theorem = Compatibility(system, problem.settings)
+            return theorem.deadlock() if question == "deadlock" else theorem.progress()
+    return None
+
+
+DEADLOCK = (by_search, by_synchronizability, partial(by_multiparty_compatibility, "deadlock"))
+PROGRESS = (partial(by_multiparty_compatibility, "progress"), by_search)
 TERMINATION = (by_search, by_synchronizability)
 LTL = (by_search,)
 
@@ -72,7 +85,24 @@ def deadlock(models: Sequence[Document], settings: Settings) -> Verdict:
     system, notation = system_of(models, settings), notation_of(models[0])
     if not (settings.adapter or settings.replace) and notation.never_blocks(models):
         system = _unblocked(notation.within_bound(system))
+    return deadlock_of_system(system, settings)
+
+
+def deadlock_of_system(system: System, settings: Settings) -> Verdict:
+    from verify.checks.interaction.deadlock import check
+
     return first_decisive(DEADLOCK, Problem(system, settings, check))
+
+
+def progress(models: Sequence[Document], settings: Settings) -> Verdict:
+    from verify.checks.interaction.progress import check
+
+    if not has_parties(models, settings):
+        raise InputError(
+            "progress is about parties that send each other messages; of a CCS or .aut file ask 'deadlock'"
+        )
+    require_relevant(settings, models)
+    return first_decisive(PROGRESS, Problem(system_of(models, settings), settings, check))
 
 
 def terminates(models: Sequence[Document], settings: Settings, *, every_run: bool = False) -> Verdict:

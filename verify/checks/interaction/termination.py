@@ -139,7 +139,7 @@ def _loop(behaviour: Behaviour, product: Product) -> Verdict | None:
 
 def _proof(behaviour: Behaviour, product: Product, every_run: bool) -> Verdict:
     # If no run goes on for ever or gets stuck, it does not matter which of them are real.
-    if not every_run and (gaps := behaviour.doubts_on_finishing(product)):
+    if not every_run and (gaps := behaviour.doubts_on_reaching(product, behaviour.is_final(product))):
         raise Imprecise("the model can always finish", gaps)
     name, size = behaviour.name, everywhere(behaviour, product, "from")
     summary = f"every run of {name} finishes." if every_run else f"{name} can always finish, {size}."

@@ -135,12 +135,12 @@ class Behaviour:
         """The states in which a condition that is not understood has a value, which a replay has yet to confirm."""
         return np.zeros(product.states, np.bool_)
 
-    def doubts_on_finishing(self, product: Product) -> list[Gap]:
-        """Given that each state can reach a final one, why that is not certain of the real system."""
+    def doubts_on_reaching(self, product: Product, goals: Flags) -> list[Gap]:
+        """Given that each state can reach a goal, why that is not certain of the real system."""
         if not self.has_added_steps:
             return []
         lts = product.lts()
-        return self._doubts(lts, self.links, self.is_final(product), np.arange(lts.transitions))
+        return self._doubts(lts, self.links, goals, np.arange(lts.transitions))
 
     def _doubts(self, lts: LTS, links: Sequence[Link], final: Flags, moves: NDArray[np.int64]) -> list[Gap]:
         """Transitions that have one number in `moves` are not the system's to choose between."""

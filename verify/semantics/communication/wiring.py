@@ -8,6 +8,7 @@ on its way. `sync` judges by that one.
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,7 +37,24 @@ _Channel = tuple[str, str, str, object]
 """A sender, a receiver, a message, and what else must agree: its tag and its types."""
 
 
-class Wiring(Behaviour):
+class Underlying(NamedTuple):
+    """For each state of some product its configuration in a `product` of the `wiring`, and for each link its action."""
+
+    wiring: "Wiring"
+    product: Product
+    configurations: Ints
+    actions: Sequence[int]
+
+
+class PartyBehaviour(Behaviour):
+    """That of a system of parties."""
+
+    def underlying(self, product: Product) -> Underlying:
+        """What the product's states and links are once their data is left out."""
+        raise NotImplementedError
+
+
+class Wiring(PartyBehaviour):
     """Rule `r` has the action `r + 1`. The transitions behind a port differ at most in their states."""
 
     def __init__(self, system: System, bound: int) -> None:
@@ -106,6 +124,9 @@ class Wiring(Behaviour):
     def visited(self, product: Product, party: int, states: Ints | slice = slice(None)) -> set[str]:
         names = origin_of(self.components[party]).names
         return {names[state] for state in np.flatnonzero(np.bincount(product.local(party, states))).tolist()}
+
+    def underlying(self, product: Product) -> Underlying:
+        return Underlying(self, product, np.arange(product.states, dtype=np.int32), range(len(self.links)))
 
     def has_crashed(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
         crashed = super().has_crashed(product, states)

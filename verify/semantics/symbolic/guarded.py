@@ -23,10 +23,10 @@ from verify.model.lts import LTS, Flags, Ints
 from verify.model.masks import bits, union
 from verify.model.steps import State, Step
 from verify.model.verdict import Remark
-from verify.semantics.communication.behaviour import Behaviour, Evidence, Imprecise
+from verify.semantics.communication.behaviour import Evidence, Imprecise
 from verify.semantics.communication.confirmation import confirmed, outside_help
 from verify.semantics.communication.replay import Instance, Replay, Taken
-from verify.semantics.communication.wiring import Wiring, never_firing
+from verify.semantics.communication.wiring import PartyBehaviour, Underlying, Wiring, never_firing
 from verify.semantics.symbolic.abstraction import Abstraction, Deferring, Edge
 from verify.semantics.symbolic.control import BLOCKED, Control
 from verify.semantics.symbolic.effects import Effects
@@ -82,7 +82,7 @@ def _is_overloaded(party: Party) -> bool:
     return any(len(own) > 2 * MOST_QUESTIONS * max(instances[f.message], 1) for f, own in comparisons.items())
 
 
-class Guarded(Behaviour):
+class Guarded(PartyBehaviour):
     """One component, with a label for each effect and each thing that it tells, and another if it is blocked."""
 
     def __init__(self, abstraction: Abstraction) -> None:
@@ -116,6 +116,9 @@ class Guarded(Behaviour):
     def located(self, party: int, state: str) -> tuple[int, Flags]:
         return 0, self.wiring.located(party, state)[1][self.control.product.local(party, self.configurations)]
 
+    def underlying(self, product: Product) -> Underlying:
+        return Underlying(self.wiring, self.control.product, self.configurations[product.local(0)], self.actions)
+
     def is_quiet(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
         return self.wiring.is_quiet(self.control.product, self.configurations[product.local(0, states)])
 
@@ -146,7 +149,7 @@ class Guarded(Behaviour):
         unsure = self._uninterpreted()
         return np.array([bool(case.known & unsure) for _, case in self.abstraction.states])[product.local(0)]
 
-    def doubts_on_finishing(self, product: Product) -> list[Gap]:
+    def doubts_on_reaching(self, product: Product, goals: Flags) -> list[Gap]:
         """The system chooses the values that it or the environment makes, if the abstraction follows them exactly."""
         if self.exact and not self.has_added_steps:
             return []
@@ -156,7 +159,9 @@ class Guarded(Behaviour):
         for source, edge in zip(lts.sources().tolist(), abstraction.edges, strict=True):
             chosen = abstraction.chosen(source, edge, unsure) if self.exact else None
             numbers.append(moves.setdefault((source, edge.transition, chosen), len(moves)))
-        gaps = self._doubts(lts, self.links, self.final[0], np.array(numbers, np.int64))
+        reached = np.zeros(lts.states, np.bool_)
+        reached[product.local(0)] = goals
+        gaps = self._doubts(lts, self.links, reached, np.array(numbers, np.int64))
         return gaps if self.exact or not gaps else [self.coarseness, *gaps]
 
     def _uninterpreted(self) -> int:

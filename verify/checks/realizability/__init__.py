@@ -1,0 +1,1 @@
+"""Can parties that see only their own messages follow a global protocol?"""

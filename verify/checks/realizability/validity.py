@@ -1,0 +1,151 @@
+"""Send and receive validity (Li, Stutz, Wies and Zufferey, CAV 2023), for choices that one sender makes.
+
+A send of a projection is valid if the protocol can come to it, unseen by the sender, from every node that the sender
+thinks possible. Two receives from different senders are valid if neither's message can arrive where the other is due.
+
+In the paper a protocol ends only where nothing can follow. Where it may end or go on, the end is taken here as one more
+thing that the sender can choose to send, to nobody.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from verify.checks.realizability.runs import Half, both_halves
+from verify.graphs.search import Graph, closure, explore, grouped, shortest_path
+from verify.model.automaton import Action, Direction
+from verify.model.protocol import Edge, GlobalProtocol, Interaction
+from verify.semantics.projection import Projection
+
+Node = TypeVar("Node", bound=Hashable)
+_NOBODY = ""
+
+
+class _Place(NamedTuple):
+    """`held` are the roles that wait, directly or not, for the one that does nothing."""
+
+    node: int
+    held: frozenset[str]
+    arrived: Interaction | None = None
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """After the protocol's `path` the role takes the last step of the `run`, for the edge `mistaken` of another path.
+
+    `due` are the edges that it should take instead.
+    """
+
+    role: str
+    run: Sequence[Half]
+    path: Sequence[Edge]
+    mistaken: Edge
+    due: Sequence[Edge]
+
+
+def rival_senders(protocol: GlobalProtocol) -> list[Edge]:
+    """Two edges from one node with different senders, if there are such."""
+    for edges in protocol.leaving.values():
+        senders = grouped(edges, lambda edge: edge.interaction and edge.interaction.sender)
+        if len(senders) > 1:
+            return [same[0] for same in senders.values()][:2]
+    return []
+
+
+def confusions(protocol: GlobalProtocol, max_states: int) -> list[Confusion]:
+    """For each role of a deterministic protocol its first invalid step, if it has one. The shortest runs come first."""
+    end = len(protocol.leaving)
+    endings = [
+        Edge(node, end, Interaction(edges[0].interaction.sender, _NOBODY, _NOBODY))
+        for node in sorted(protocol.final)
+        if (edges := protocol.leaving[node]) and edges[0].interaction
+    ]
+    whole = replace(protocol, edges=[*protocol.edges, *endings])
+    found = (next(_Role(Projection(whole, role, max_states)).confusions(), None) for role in protocol.roles)
+    real = [replace(each, run=[h for h in each.run if h.interaction.receiver != _NOBODY]) for each in found if each]
+    return sorted(real, key=lambda confusion: len(confusion.run))
+
+
+class _Role:
+    def __init__(self, projection: Projection) -> None:
+        self.projection, self.protocol, self.role = projection, projection.protocol, projection.role
+        unseen = (edge for edge in self.protocol.edges if not projection.action(edge))
+        self.entering = grouped(unseen, lambda edge: edge.target)
+        self.available = cache(self._available)
+
+    def confusions(self) -> Iterator[Confusion]:
+        for number, subset in enumerate(self.projection.subsets.nodes):
+            offers = self.projection.offers(subset)
+            for action, edges in offers.items():
+                if action.direction is Direction.SEND:
+                    yield from self._invalid_send(number, edges)
+            receives = {action: edges for action, edges in offers.items() if action.direction is Direction.RECEIVE}
+            if len({action.peer for action in receives}) > 1:
+                yield from self._invalid_receives(number, receives)
+
+    def _invalid_send(self, number: int, edges: Sequence[Edge]) -> Iterator[Confusion]:
+        subset = self.projection.subsets.nodes[number]
+
+        def before(node: int) -> Iterator[int]:
+            return (edge.source for edge in self.entering.get(node, ()) if edge.source in subset)
+
+        if wrong := subset.difference(closure([edge.source for edge in edges], before)):
+            path = self._path_to(number, wrong)
+            ahead = closure([path[-1].target if path else self.protocol.initial], self.projection.unseen)
+            due = [edge for own in self.projection.offers(frozenset(ahead)).values() for edge in own]
+            yield Confusion(self.role, [*both_halves(path), both_halves(edges[:1])[0]], path, edges[0], due)
+
+    def _invalid_receives(self, number: int, receives: dict[Action, list[Edge]]) -> Iterator[Confusion]:
+        for action, due in ((action, edge) for action, edges in receives.items() for edge in edges):
+            for other, (mistaken, *_) in receives.items():
+                if other.peer != action.peer and (onward := self._overtaking(due.target, other.peer, mistaken)):
+                    path = [*self._path_to(number, {due.source}), due]
+                    run = [*both_halves(path)[:-1], *self._without_role(onward), both_halves([mistaken])[1]]
+                    yield Confusion(self.role, run, path, mistaken, [due])
+
+    def _overtaking(self, node: int, sender: str | None, edge: Edge) -> list[Edge] | None:
+        return shortest_path(self.available(node, sender), lambda place: place.arrived == edge.interaction)
+
+    def _path_to(self, number: int, nodes: Iterable[int]) -> list[Edge]:
+        """A shortest path of the protocol to one of the nodes, after which the role is in the subset of this number."""
+        subsets, goals = self.projection.subsets, {(node, number) for node in nodes}
+
+        def successors(pair: tuple[int, int]) -> Iterator[tuple[Edge, tuple[int, int]]]:
+            for edge in self.protocol.leaving[pair[0]]:
+                action = self.projection.action(edge)
+                yield edge, (edge.target, dict(subsets.edges[pair[1]])[action] if action else pair[1])
+
+        path = shortest_path(self._explored((self.protocol.initial, 0), successors), goals.__contains__)
+        assert path is not None
+        return path
+
+    def _available(self, node: int, sender: str | None) -> Graph[_Place, Edge]:
+        """The ways from this node to the sender's next message for the role, while the role does nothing."""
+
+        def successors(place: _Place) -> Iterator[tuple[Edge, _Place]]:
+            for edge in () if place.arrived else self.protocol.leaving[place.node]:
+                each = edge.interaction
+                assert each
+                if each.sender not in place.held:
+                    is_last = (each.sender, each.receiver) == (sender, self.role)
+                    yield edge, _Place(edge.target, place.held, each if is_last else None)
+                elif each.receiver != sender:
+                    yield edge, _Place(edge.target, place.held | {each.receiver})
+
+        return self._explored(_Place(node, frozenset([self.role])), successors)
+
+    def _without_role(self, path: Sequence[Edge]) -> Iterator[Half]:
+        """The steps of the path that need not wait for the role."""
+        held = {self.role}
+        for role, interaction in both_halves(path):
+            if interaction.sender in held:
+                held.add(role)
+            elif role not in held:
+                yield Half(role, interaction)
+
+    def _explored(self, start: Node, successors: Callable[[Node], Iterable[tuple[Edge, Node]]]) -> Graph[Node, Edge]:
+        most = self.projection.max_states
+        return explore(
+            [start], successors, most, f"the search stopped at {most:,} states; raise --max-states to go on."
+        )
