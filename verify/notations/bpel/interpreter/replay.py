@@ -1,0 +1,243 @@
+"""Replays a run of the model in the user's own files, with real messages.
+
+The interpreter must send and receive the run's messages in its order, at its activities, and end as it claims. Silent
+steps and data from outside are searched for, starting from the run's own values.
+"""
+
+import heapq
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+from verify.model.automaton import Claim, Direction, Ending, Finding, Firing, Replayed, System
+from verify.model.guards import Value
+from verify.model.source import Source, Span
+from verify.notations.bpel.interpreter import nodes
+from verify.notations.bpel.interpreter.activities import HAZARDS
+from verify.notations.bpel.interpreter.contents import Content, facts_of, texts_at
+from verify.notations.bpel.interpreter.expressions import prepared
+from verify.notations.bpel.interpreter.network import Configuration, Event, Network, Step, Thread
+from verify.notations.bpel.interpreter.process import Process, attribute, own_text
+from verify.notations.bpel.interpreter.routes import Routes, by_operation
+from verify.notations.bpel.interpreter.world import Fact, Outside
+from verify.notations.bpel.project.wsdl import Definitions
+from verify.text import xml
+
+EFFORT = 3000
+"""How many configurations one search may expand, beyond a few for each step of the run."""
+_MOST_CONSTANTS = 12
+
+Contents = Callable[[str, Mapping[str, Value]], Content]
+"""What the values of a message's fields say of its XML."""
+
+
+class Replayer:
+    """The hook of a `System`. The files are read again only once a run is to be replayed."""
+
+    def __init__(
+        self,
+        files: Sequence[tuple[Source, Definitions]],
+        system: System,
+        contents: Contents,
+        *,
+        closed: Collection[str] = (),
+        allowed: Collection[str] = (),
+        effort: int = EFFORT,
+    ) -> None:
+        self.files, self.system, self.contents = files, system, contents
+        self.closed, self.allowed, self.effort = closed, allowed, effort
+
+    def __call__(self, claim: Claim) -> Replayed:
+        names = {process.name for process in self.processes}
+        if any(firing.party not in names for firing in claim.firings):
+            return Replayed(Finding.CANNOT_TELL)
+        notes = " ".join(firing.transition.note for firing in claim.firings)
+        outside = Outside(*self._constants, [name for name in HAZARDS if name in notes], most_instances=16)
+        network = Network(self.processes, self._routes, outside, claim.queues)
+        if any(firing.values for firing in claim.firings):
+            pinned = _Search(self, network, claim, is_pinned=True).result()
+            if pinned.finding is Finding.CONFIRMED:
+                return pinned
+        return _Search(self, network, claim, is_pinned=False).result()
+
+    @cached_property
+    def processes(self) -> list[Process]:
+        return [Process(xml.read(source), definitions) for source, definitions in self.files]
+
+    @cached_property
+    def _routes(self) -> Routes:
+        """Who talks to whom is taken from the system, so that options and deployment descriptors count."""
+        routes = by_operation(self.processes, self.closed)
+        peers, operations = dict(routes.peers), dict(routes.operations)
+        parties, names = {party.name: party for party in self.system.parties}, [p.name for p in self.processes]
+        for process in (process for process in self.processes if process.name in parties):
+            places = {_position(process.document.at(activity)): activity for activity in process.messaging}
+            found: dict[xml.Element, dict[str, None]] = {}
+            for step in parties[process.name].transitions:
+                if step.action and (activity := places.get(_position(step.at))) is not None:
+                    is_process = step.action.peer in names and step.action.peer not in self.system.environment
+                    found.setdefault(activity, {})[str(step.action.peer) if is_process else ""] = None
+                    is_send = step.action.direction is Direction.SEND
+                    if is_send == (xml.name(activity) in ("invoke", "reply")):
+                        fault = attribute(activity, "faultName").rpartition(":")[2]
+                        operations[activity] = step.action.message.removesuffix(f"_{fault}" if fault else "")
+            peers.update(found)
+        return Routes(peers, operations, names)
+
+    @cached_property
+    def _constants(self) -> tuple[list[float], list[str]]:
+        """A value may be tested far from where it is first read, so those near any constant are worth trying."""
+        elements = (element for process in self.processes for element in process.elements)
+        texts = (text for e in elements for text in (own_text(e), attribute(e, "condition", "transitionCondition")))
+        expressions = [prepared(text, {}) for text in texts if text]
+        constants = list(dict.fromkeys(n for expression in expressions for n in expression.numbers))[:_MOST_CONSTANTS]
+        strings = list(dict.fromkeys(text for expression in expressions for text in expression.strings))
+        near = (constant + offset for offset in (0, 1, -1) for constant in constants)
+        return list(dict.fromkeys((1, 0, 2, 3, *near, -1, 0.5))), [*strings[:_MOST_CONSTANTS], "other"]
+
+
+class _Point(NamedTuple):
+    """`position` counts the messages of the run that are behind."""
+
+    configuration: Configuration
+    position: int
+
+
+class _Search:
+    """Best first: the further along the run the better, and then the fewer silent steps since its last message."""
+
+    def __init__(self, replayer: Replayer, network: Network, claim: Claim, *, is_pinned: bool) -> None:
+        self.replayer, self.network, self.claim, self.is_pinned = replayer, network, claim, is_pinned
+        self.visible = [index for index, firing in enumerate(claim.firings) if firing.transition.action]
+        self.script = [claim.firings[index] for index in self.visible]
+        self.loop = sum(index < (claim.loop or 0) for index in self.visible) if claim.ending is Ending.LOOP else None
+        self.parents: dict[_Point, tuple[_Point, Step] | None] = {}
+        self.is_exhaustive = True
+
+    def result(self) -> Replayed:
+        start, order = _Point(self.network.initial(), 0), count()
+        self.parents[start] = None
+        queue = [(0, 0, next(order), start)]
+        for _ in range(self.replayer.effort + 20 * len(self.claim.firings)):
+            if not queue:
+                return Replayed(Finding.REFUTED if self.is_exhaustive else Finding.CANNOT_TELL)
+            behind, silent, _, point = heapq.heappop(queue)
+            if point.position == len(self.script) and self._ends(point.configuration):
+                return Replayed(Finding.CONFIRMED, self._values(point))
+            for step, after in self._successors(point):
+                if after not in self.parents:
+                    self.parents[after] = point, step
+                    rank = (behind - len(step.events), 0) if step.events else (behind, silent + 1)
+                    heapq.heappush(queue, (*rank, next(order), after))
+                elif self._closes(point, step, after):
+                    return Replayed(Finding.CONFIRMED, self._values(point))
+        return Replayed(Finding.CANNOT_TELL)
+
+    def _successors(self, point: _Point) -> Iterator[tuple[Step, _Point]]:
+        """Only those move who have a part in the next message, since the silent steps of the others can wait."""
+        upcoming = self.script[point.position : point.position + 2]
+        involved = {firing.party for firing in upcoming}
+
+        def may_move(thread: Thread) -> bool:
+            return not involved or thread.instance.process in involved
+
+        for step in self.network.steps(point.configuration, may_move):
+            self.is_exhaustive &= not (step.origins or step.is_doubtful or step.after is None or self.loop is not None)
+            if step.after is None or step.is_doubtful:
+                continue
+            if len(step.events) <= len(upcoming) and all(map(self._matches, step.events, upcoming)):
+                position = point.position + len(step.events)
+                is_round = step.events and position == len(self.script) and self.loop is not None
+                after = self._pinned(step.after, step.events[0], upcoming[0]) if step.events else step.after
+                yield step, _Point(after, self.loop or 0 if is_round else position)
+
+    def _matches(self, event: Event, firing: Firing) -> bool:
+        action, at = firing.transition.action, firing.transition.at
+        assert action is not None
+        own = self.network.processes[event.process].document.at(event.activity)
+        is_outside = action.peer not in self.network.processes or action.peer in self.replayer.system.environment
+        claimed = firing.party, action.direction is Direction.SEND, action.message, "" if is_outside else action.peer
+        return event[:4] == claimed and _position(own) == _position(at)
+
+    def _pinned(self, after: Configuration, event: Event, firing: Firing) -> Configuration:
+        if not self.is_pinned or event.peer or event.is_send:
+            return after
+        facts = facts_of(event.content, self.replayer.contents(event.message, firing.values))
+        return after._replace(facts=frozenset((facts | dict(after.facts)).items()))
+
+    def _ends(self, configuration: Configuration) -> bool:
+        crashes = {crash for crash in configuration.crashes if crash[1] not in self.replayer.allowed}
+        match self.claim.ending:
+            case Ending.STUCK:
+                return not configuration.is_at_rest and next(self.network.steps(configuration), None) is None
+            case Ending.CRASHED:
+                return bool(crashes) and self._claimed_crashes <= crashes
+            case Ending.FINAL:
+                return configuration.is_at_rest and not crashes
+        return self.claim.ending is Ending.REACHED and self._claimed_crashes <= crashes
+
+    @cached_property
+    def _claimed_crashes(self) -> set[tuple[str, str]]:
+        last = {firing.party: firing.transition.target for firing in self.claim.firings}
+        found = ((party.name, party.crashed.get(last.get(party.name, ""))) for party in self.replayer.system.parties)
+        return {(name, crash.fault.rpartition(":")[2]) for name, crash in found if crash}
+
+    def _closes(self, point: _Point, step: Step, after: _Point) -> bool:
+        """Whether the step leads back along the way here, by a cycle with the messages that the run repeats."""
+        if self.loop is None or after.position < self.loop:
+            return False
+        has_message = bool(step.events)
+        for earlier, taken in self._way_back(point):
+            if earlier == after:
+                return has_message or self.loop == len(self.script)
+            has_message |= bool(taken and taken.events)
+        return False
+
+    def _way_back(self, point: _Point) -> Iterator[tuple[_Point, Step | None]]:
+        """Each point from this one to the start, with the step that led to it."""
+        while (parent := self.parents[point]) is not None:
+            yield point, parent[1]
+            point = parent[0]
+        yield point, None
+
+    def _values(self, last: _Point) -> dict[int, Mapping[str, Value]]:
+        """The values of the messages that were really sent, where they are not those of the run."""
+        found: dict[int, Mapping[str, Value]] = {}
+        facts: dict[str, Fact] = {}
+        for point, step in self._way_back(last):
+            if step is None:
+                break
+            parent = self.parents[point]
+            facts |= {**dict(point.configuration.facts), **step.facts}
+            for offset, event in enumerate(step.events):
+                assert parent is not None
+                index = self.visible[parent[0].position + offset]
+                found[index] = self._real(self.claim.firings[index].values, event, facts)
+            facts = {place: fact for place, fact in facts.items() if int(place.partition(":")[0]) not in step.origins}
+        return {index: values for index, values in found.items() if values != self.claim.firings[index].values}
+
+    def _real(self, values: Mapping[str, Value], event: Event, facts: Mapping[str, Fact]) -> dict[str, Value]:
+        """A field that does not say what stands at one path is kept only if the run's own values were tried."""
+        real: dict[str, Value] = {}
+        for name, value in values.items():
+            content = self.replayer.contents(event.message, {name: value})
+            path, claimed = next(iter(content.items()), ((), []))
+            texts = texts_at(event.content, path, facts) if len(content) == 1 else None
+            if texts is not None and len(texts) == 1 and not isinstance(value, bool):
+                number = nodes.number(texts[0])
+                if isinstance(value, str) or number - number == 0:
+                    real[name] = texts[0] if isinstance(value, str) else _exact(texts[0])
+            elif texts == claimed or (texts is None and (self.is_pinned or content)):
+                real[name] = value
+        return real
+
+
+def _exact(text: str) -> int | Fraction:
+    number = Fraction(text.strip())
+    return int(number) if number.denominator == 1 else number
+
+
+def _position(at: Span | None) -> tuple[int, int] | None:
+    return (at.line, at.column) if at else None
