@@ -17,7 +17,7 @@ _REPEATING = ("while", "repeatUntil", "onAlarm")
 class Runs:
     """A state is *open* if steps from it were not followed, so that nothing is known of what it leads to.
 
-    Each edge has the messages that it sends, and a state's `halts` are the steps that a check assumes not to happen.
+    `edges[n]` has the steps of state `n`, each with the number of its target.
     """
 
     def __init__(self, network: Network, most_states: int) -> None:
@@ -43,12 +43,12 @@ class Runs:
         return not step.is_doubtful
 
     def _steps(self, state: Configuration) -> list[Step]:
-        """An instance with one thread, which is about to move silently, goes first: no other can tell the difference."""
+        """An instance with one thread, which is about to move silently, goes first, as no other can tell."""
         threads = self.network.threads(state)
         for thread in threads:
-            if self._is_inner(thread) and sum(other.instance is thread.instance for other in threads) == 1:
-                if steps := list(self.network.steps(state, thread.__eq__)):
-                    return steps
+            is_alone = sum(other.instance is thread.instance for other in threads) == 1
+            if is_alone and self._is_inner(thread) and (steps := list(self.network.steps(state, thread.__eq__))):
+                return steps
         return list(self.network.steps(state))
 
     def _is_inner(self, thread: Thread) -> bool:

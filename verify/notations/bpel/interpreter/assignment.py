@@ -173,7 +173,8 @@ def _literal(reader: Reader, origin: Element) -> Element | Simple | None:
 
 
 def _without_default_namespace(element: Element) -> Element:
-    copy = etree.Element(element.tag, element.attrib)
+    copy = etree.Element(element.tag)
+    copy.attrib.update(element.items())
     copy.text, copy.tail = element.text, element.tail
     copy.extend(map(_without_default_namespace, element))
     return copy
