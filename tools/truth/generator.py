@@ -25,7 +25,7 @@ _HEAD = """<process name="{name}" targetNamespace="urn:t" xmlns:t="urn:t" xmlns:
 """
 
 
-def tag(name: str, *inside: str, **attributes: str) -> str:
+def tag(name: str, /, *inside: str, **attributes: str) -> str:
     written = "".join(f' {key}="{value}"' for key, value in attributes.items())
     return f"<{name}{written}>\n{''.join(inside)}</{name}>\n" if any(inside) else f"<{name}{written}/>\n"
 
