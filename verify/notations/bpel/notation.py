@@ -10,6 +10,7 @@ from verify.model.verdict import Table
 from verify.notations.bpel import projects
 from verify.notations.bpel.documents import cast_of, document_of, processes_of, separate, workflow_of
 from verify.notations.bpel.overview import wiring_table
+from verify.notations.bpel.replaying import with_replay
 from verify.notations.bpel.semantics import idling, system
 from verify.notations.bpel.semantics.party import party_name
 from verify.notations.bpel.semantics.wiring import Wiring
@@ -65,7 +66,8 @@ class Bpel(PartyNotation):
             observed=settings.observed,
             compared=settings.compared,
         )
-        return [idling.patient(system.system_of(cast_of(documents, settings), deployment))]
+        workflows = cast_of(documents, settings)
+        return [with_replay(idling.patient(system.system_of(workflows, deployment)), workflows, settings)]
 
     def side_by_side(self, documents: Sequence[Document], settings: Settings) -> System:
         """One instance of each process, with its partner links for peers, and one vocabulary for all their guards."""
