@@ -101,6 +101,7 @@ _COMMANDS = (
         (_model("role"), _model("player")),
         (
             Option("fair", Kind.FLAG, "Also require that every partner can still finish."),
+            Option("link", Kind.NAME, "Ask only about the partner on this link of the role.", "L", many=True),
             *settings("max_states", "ignore_guards", "bound"),
         ),
         "If so, PLAYER can take ROLE's place beside any partners, which need not be given.",

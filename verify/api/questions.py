@@ -63,14 +63,15 @@ def hml(*system: Given, formula: str | None = None, formula_file: File | None = 
 
 
 @question
-def conform(role: Given, player: Given, *, fair: bool = False, **options: Any) -> Verdict:
+def conform(role: Given, player: Given, *, fair: bool = False, link: Sequence[str] = (), **options: Any) -> Verdict:
     """Does the player lead less and follow more than the role?
 
     If so, `termination` says whether partners are sure to be able to finish still. With `fair`, they must be.
+    With `link`, only the partners on those links of the role are asked about.
     """
-    from verify.checks.roles import questions
+    from verify.checks.roles import replacement
 
-    return questions.conform(load(role), load(player), Settings(**options), fair=fair)
+    return replacement.conform(load(role), load(player), Settings(**options), fair=fair, links=link)
 
 
 @question
@@ -83,7 +84,10 @@ def interop(*parties: Given, **options: Any) -> Verdict:
 
 @question
 def edits(role: Given, player: Given, *, effort: int = EFFORT, **options: Any) -> Verdict:
-    """A shortest script of edit operations from the role to the player: `distance`, `edits`, and if it is `minimal`."""
+    """A shortest script of edit operations from the role to the player: `distance`, `edits`, and if it is `minimal`.
+
+    Of two BPEL processes, `changes` lists what changed in their activities and guards.
+    """
     from verify.checks.edits import question
 
     return question.edits(load(role), load(player), Settings(**options), effort)

@@ -68,6 +68,16 @@ class _Problem(NamedTuple):
     shortcuts: Shortcuts
 
 
+def _by_identity(problem: _Problem) -> Verdict | None:
+    """Every relation is reflexive."""
+    (left, right), _, settings, _ = problem
+    if left.notation != right.notation or settings.hide or settings.replace or _choreography(problem):
+        return None
+    if (lineage := left.notation.lineage(left, right)) and lineage.is_same:
+        return Verdict(Outcome.HOLDS, f"{left} and {right} are the same, but for layout and private names.")
+    return None
+
+
 def _of_processes(problem: _Problem) -> Verdict | None:
     models, decide, settings, shortcuts = problem
     return decided(models, decide, settings, shortcuts) if all(model.is_whole for model in models) else None
@@ -113,13 +123,18 @@ def _of_parties(problem: _Problem) -> Verdict | None:
     from verify.semantics.peers import described
     from verify.systems.conversion import spelled_as
     from verify.systems.parties import system_of
+    from verify.systems.versions import aligned, lineage_of
 
     settings = replace(settings, compared=models[0].notation == models[1].notation)
+
+    systems = {model: system_of([model], settings) for model in models if not model.is_whole}
+    if (lineage := lineage_of(*models)) and all(len(system.parties) == 1 for system in systems.values()):
+        systems = dict(zip(models, aligned(systems[models[0]], systems[models[1]], models, lineage), strict=True))
 
     def side(model: Document) -> comparison.Side:
         if model.is_whole:
             return comparison.Side(str(model), composed([model], settings))
-        system = system_of([model], settings)
+        system = systems[model]
         return comparison.Side(str(model), described(system, settings.bound) if len(system.parties) > 1 else system)
 
     sides = list(map(side, models))
@@ -129,7 +144,7 @@ def _of_parties(problem: _Problem) -> Verdict | None:
     return comparison.check(sides, decide, settings.bound, settings.max_states, hiding=bool(settings.hide))
 
 
-METHODS = (_of_processes, _in_a_choreography, _of_parties)
+METHODS = (_by_identity, _of_processes, _in_a_choreography, _of_parties)
 
 
 def _choreography(problem: _Problem) -> Given | None:

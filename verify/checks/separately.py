@@ -1,77 +1,137 @@
-"""A question about systems, asked of each separate system in a project."""
+"""Questions about projects: asked of each separate system in one, or of each process that two versions share."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from verify.checks.methods import within_limits
+from verify.graphs.search import grouped
 from verify.model.errors import InputError, counted, listing
 from verify.model.settings import Settings
-from verify.model.verdict import Outcome, Table, Verdict, all_of
+from verify.model.verdict import Outcome, Remark, Table, Verdict, Witness, all_of
 from verify.notations.notation import Document, Separate
 
 Question = Callable[[Sequence[Document], Settings], Verdict]
+Result = Verdict | InputError
+
+
+class _Parts(NamedTuple):
+    """What a project is taken apart into. `field` is the list of their verdicts in JSON."""
+
+    one: str
+    many: str
+    field: str
+
+
+_SYSTEMS = _Parts("system", "separate systems", "systems")
+_PROCESSES = _Parts("process", "processes", "processes")
+_WIRING = ("process", "link", "partner", "basis")
 
 
 def each_system(ask: Question, models: Sequence[Document], settings: Settings) -> Verdict:
-    """The worst verdict, with a table of all. A system that cannot be read is an error, unless another one fails."""
     notations = {model.notation for model in models}
     systems = models[0].notation.separate(models, settings) if len(notations) == 1 else None
     if not systems:
         return with_wiring(ask, models, settings)
-    results = [_result(ask, system) for system in systems]
-    verdicts = [result for result in results if isinstance(result, Verdict)]
-    errors = [result for result in results if isinstance(result, InputError)]
-    if errors and not any(verdict.outcome is Outcome.FAILS for verdict in verdicts):
-        raise errors[0]
-    rows = [_row(system, result) for system, result in zip(systems, results, strict=True)]
-    fields = [dict(zip(("system", "verdict", "summary"), row, strict=True)) for row in rows]
-    worst = next((v for v in verdicts if v.outcome is all_of(verdicts).outcome), verdicts[0])
-    if len(systems) == 1:
-        return replace(worst, fields={**worst.fields, "systems": fields})
-    if worst.outcome is Outcome.HOLDS:
-        worst = Verdict(Outcome.HOLDS, f"this is true of each of the {len(systems):,} separate systems.")
-    else:
-        alike = [row[0] for row in rows if row[1] == worst.outcome]
-        summary = f"{worst.summary} That is {alike[0]}, one of {counted(len(systems), 'separate system')}"
-        others = f"; the verdict is the same for {listing(alike[1:])}" * bool(alike[1:])
-        worst = replace(worst, summary=f"{summary}{others}.")
-    wirings = [
-        detail for v in verdicts for detail in v.details if isinstance(detail, Table) and detail.title == "Wiring"
-    ]
-    wiring = [replace(first, rows=[row for table in wirings for row in table.rows]) for first in wirings[:1]]
-    own = [detail for detail in worst.details if detail not in wirings]
-    return replace(
-        worst,
-        details=(*own, Table("Separate systems", ("System", "Verdict", "Answer"), rows), *wiring),
-        caveats=tuple(dict.fromkeys(caveat for verdict in verdicts for caveat in verdict.caveats)),
-        assumptions=tuple(dict.fromkeys(sentence for verdict in verdicts for sentence in verdict.assumptions)),
-        fields={
-            **worst.fields,
-            "systems": fields,
-            "wiring": [one for v in verdicts for one in v.fields.get("wiring", ())],
-        },
-    )
+
+    def answer(system: Separate) -> Verdict:
+        return ask(system.documents, system.settings).assuming(*system.notes)
+
+    results = [(system.name, system.error or _result(partial(answer, system))) for system in systems]
+    verdict = _combined(results, _SYSTEMS)
+    answered = [s for s, (_, result) in zip(systems, results, strict=True) if isinstance(result, Verdict)]
+    return _with_tables(verdict, [t for s in answered for t in _wiring(s.documents, s.settings)])
 
 
 def with_wiring(ask: Question, models: Sequence[Document], settings: Settings) -> Verdict:
     """The verdict on one system, with a table of who talks to whom if its notation works that out."""
-    verdict = within_limits(partial(ask, models, settings))
-    for notation in dict.fromkeys(model.notation for model in models):
-        if table := notation.wiring([model for model in models if model.notation == notation], settings):
-            wiring = [dict(zip(("process", "link", "partner", "basis"), row, strict=True)) for row in table.rows]
-            verdict = replace(verdict, details=(*verdict.details, table), fields={**verdict.fields, "wiring": wiring})
-    return verdict
+    return _with_tables(within_limits(partial(ask, models, settings)), _wiring(models, settings))
 
 
-def _result(ask: Question, system: Separate) -> Verdict | InputError:
+def each_pair(ask: Callable[[Document, Document], Verdict], old: Document, new: Document) -> Verdict:
+    """Processes are paired by name. If one is left over in each version, those two are a pair."""
+    olds, news = old.notation.members(old), new.notation.members(new)
+    if len(olds) == len(news) == 1:
+        return ask(olds[0], news[0])
+    earlier, later = _by_name(old, olds), _by_name(new, news)
+    gone, added = [name for name in earlier if name not in later], [name for name in later if name not in earlier]
+    if len(gone) == len(added) == 1:
+        later[gone.pop()] = later.pop(added.pop())
+    if len(gone) == len(earlier):
+        raise InputError(f"{old} and {new} have no process in common; pick one in each, as in {old}:{gone[0]}")
+    is_whole = not new.pick and new not in news
+    asked = [name for name in earlier if name in later or is_whole]
+    results = [(n, _result(partial(ask, earlier[n], later[n])) if n in later else _gone(n, new)) for n in asked]
+    verdict = _combined(results, _PROCESSES)
+    return verdict.assuming(f"Only {new} has {listing(added)}, so nothing is asked of that.") if added else verdict
+
+
+def _by_name(project: Document, members: Sequence[Document]) -> dict[str, Document]:
+    named = grouped(members, lambda member: next(iter(member.notation.names(member)), member.path))
+    for name, same in named.items():
+        if same[1:]:
+            raise InputError(f"{project} has several processes named '{name}'; give the folder of one version")
+    return {name: same[0] for name, same in named.items()}
+
+
+def _gone(name: str, new: Document) -> Verdict:
+    witness = Witness("missing-process", findings=(Remark(f"Whoever calls {name} finds no process."),))
+    return Verdict(Outcome.FAILS, f"{new} has no process {name}.", witness)
+
+
+def _wiring(models: Sequence[Document], settings: Settings) -> list[Table]:
+    by_notation = grouped(models, lambda model: model.notation).items()
+    return [table for notation, own in by_notation if (table := notation.wiring(own, settings))]
+
+
+def _with_tables(verdict: Verdict, tables: Sequence[Table]) -> Verdict:
+    if not tables:
+        return verdict
+    table = replace(tables[0], rows=[row for one in tables for row in one.rows])
+    wiring = [dict(zip(_WIRING, row, strict=True)) for row in table.rows]
+    return replace(verdict, details=(*verdict.details, table), fields={**verdict.fields, "wiring": wiring})
+
+
+def _result(decide: Callable[[], Verdict]) -> Result:
     try:
-        return system.error or with_wiring(ask, system.documents, system.settings).assuming(*system.notes)
+        return within_limits(decide)
     except InputError as error:
         return error
 
 
-def _row(system: Separate, result: Verdict | InputError) -> tuple[str, str, str]:
+def _combined(results: Sequence[tuple[str, Result]], parts: _Parts) -> Verdict:
+    """The worst verdict, with a table of all. A part that cannot be read is an error, unless another one fails."""
+    verdicts = [result for _, result in results if isinstance(result, Verdict)]
+    if not any(verdict.outcome is Outcome.FAILS for verdict in verdicts):
+        for error in (result for _, result in results if isinstance(result, InputError)):
+            raise error
+    rows = [(name, *_cells(result)) for name, result in results]
+    listed = {parts.field: [dict(zip((parts.one, "verdict", "summary"), row, strict=True)) for row in rows]}
+    worst = verdicts[0] if len(results) == 1 else all_of(verdicts)
+    if len(results) == 1:
+        return replace(worst, fields={**worst.fields, **listed})
+    all_parts = counted(len(results), parts.one, parts.many)
+    if worst.outcome is Outcome.HOLDS:
+        shared = {
+            key: value for key, value in worst.fields.items() if all(v.fields.get(key) == value for v in verdicts)
+        }
+        details = tuple(detail for verdict in verdicts for detail in verdict.details)
+        worst = Verdict(Outcome.HOLDS, f"this is true of each of the {all_parts}.", details=details, fields=shared)
+    else:
+        first, *alike = [row[0] for row in rows if row[1] == worst.outcome]
+        others = f"; the verdict is the same for {listing(alike)}" * bool(alike)
+        worst = replace(worst, summary=f"{worst.summary} That is {first}, one of {all_parts}{others}.")
+    return replace(
+        worst,
+        details=(*worst.details, Table(parts.many.capitalize(), (parts.one.capitalize(), "Verdict", "Answer"), rows)),
+        caveats=tuple(dict.fromkeys(caveat for verdict in verdicts for caveat in verdict.caveats)),
+        assumptions=tuple(dict.fromkeys(sentence for verdict in verdicts for sentence in verdict.assumptions)),
+        fields={**worst.fields, **listed},
+    )
+
+
+def _cells(result: Result) -> tuple[str, str]:
     if isinstance(result, Verdict):
-        return system.name, str(result.outcome), result.summary
-    return system.name, "error", f"{result.at}: {result.message}" if result.at else result.message
+        return str(result.outcome), result.summary
+    return "error", f"{result.at}: {result.message}" if result.at else result.message

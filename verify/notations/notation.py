@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from verify.model.findings import Finding
     from verify.model.protocol import GlobalProtocol
     from verify.model.suite import Check
-    from verify.model.verdict import Table
+    from verify.model.verdict import Remark, Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +70,30 @@ class Separate(NamedTuple):
     settings: Settings
     notes: tuple[str, ...] = ()
     error: InputError | None = None
+
+
+class Change(NamedTuple):
+    """One difference between two versions of a file. `kind` is a word for programs, such as `added`."""
+
+    kind: str
+    subject: str
+    text: str
+    places: tuple[Span, ...]
+
+
+class Lineage(NamedTuple):
+    """What the texts of two versions tell about them.
+
+    `peers` gives the old name of each peer that the new version calls otherwise. If the `replicas_agree`, both run
+    the same code in parallel instances, and their number decides nothing, so `within_bound` loses no difference.
+    """
+
+    old_peers: Sequence[str]
+    peers: Mapping[str, str]
+    is_same: bool
+    replicas_agree: bool
+    changes: Callable[[], Sequence[Change]]
+    caveats: "tuple[Remark, ...]"
 
 
 class Exploration(Protocol):
@@ -164,6 +188,10 @@ class Notation:
         """The systems in these documents, if one of them is a project."""
         return ()
 
+    def lineage(self, old: Document, new: Document) -> Lineage | None:
+        """For a notation whose files name their peers privately."""
+        return None
+
     def wiring(self, documents: Sequence[Document], settings: Settings) -> "Table | None":
         """Who talks to whom, if the notation has to work that out."""
         return None
@@ -229,6 +257,8 @@ class PartyNotation(Notation):
     """
     knows_parameters: ClassVar[bool] = True
     """Whether a message without parameters really has none."""
+    has_marks: ClassVar[bool] = True
+    """Whether its files can say which states lead and which follow."""
     declares_fields: ClassVar[bool] = False
     """Whether the declared fields of a message are its parameters."""
     is_patched_in_place: ClassVar[bool] = False

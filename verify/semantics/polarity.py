@@ -108,7 +108,7 @@ def without_silent_steps(party: Party) -> Party:
     """Raises `InputError` where a silent step leaves it open whether the party leads or follows."""
     if all(party.table.actions):
         return party
-    return _Stabilizer(_without_inert_steps(party)).result()
+    return _Stabilizer(without_inert_steps(party)).result()
 
 
 def representatives(party: Party) -> dict[str, str]:
@@ -135,7 +135,7 @@ def classes_of(lts: LTS, *, branching: bool = False) -> list[int]:
     return list(quotient.block.tolist())
 
 
-def _without_inert_steps(party: Party) -> Party:
+def without_inert_steps(party: Party) -> Party:
     merged = representatives(party)
     steps = (replace(step, source=merged[step.source], target=merged[step.target]) for step in party.transitions)
     return replace(

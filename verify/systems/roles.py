@@ -8,10 +8,11 @@ from verify.model.approximation import Undecided
 from verify.model.automaton import Party, System
 from verify.model.errors import InputError, LimitReached, listing
 from verify.model.settings import Settings
-from verify.notations.notation import Document
+from verify.notations.notation import Document, Lineage
 from verify.semantics.peers import matched, resolved
 from verify.semantics.polarity import Marked, without_silent_steps
 from verify.systems.parties import notation_of, parties_of, require_agreement, system_of
+from verify.systems.versions import aligned
 
 
 def marked(party: Party) -> Marked:
@@ -53,8 +54,12 @@ def unguarded(system: System, command: str) -> System:
 
 
 def one_party(model: Document, settings: Settings, like: str | None = None) -> System:
+    return _complete(_one_party(model, settings, like))
+
+
+def _one_party(model: Document, settings: Settings, like: str | None) -> System:
     """The party that a model names. In a file of several it is the one called `like`, if none is picked."""
-    system = _complete(parties_of([model], settings))
+    system = parties_of([model], settings)
     chosen = [party for party in system.parties if party.name == like or len(system.parties) == 1]
     if not chosen:
         names = [party.name for party in system.parties]
@@ -63,17 +68,22 @@ def one_party(model: Document, settings: Settings, like: str | None = None) -> S
     return replace(system, parties=tuple(chosen), assumptions=system.assumptions + notes)
 
 
-def versions_of(role: Document, player: Document, settings: Settings) -> System:
-    """The role and the player, with their peers matched."""
+def versions_of(
+    role: Document, player: Document, settings: Settings, lineage: Lineage | None = None, *, may_be_cut: bool = False
+) -> System:
+    """The role and the player, with their peers matched. Unless they `may_be_cut`, no step of theirs is missing."""
     settings = replace(settings, compared=role.notation == player.notation)
     names = [_only_name(model) for model in (role, player)]
-    systems = [one_party(role, settings, names[1]), one_party(player, settings, names[0])]
+    systems = _one_party(role, settings, names[1]), _one_party(player, settings, names[0])
+    if lineage:
+        systems = aligned(*systems, (role, player), lineage)
     parties = [_among_its_own(system.parties[0], model) for system, model in zip(systems, (role, player), strict=True)]
     require_agreement(message for party in parties for message in party.vocabulary.messages.values())
     _require_types(parties, (role, player))
     versions, assumptions = matched(*parties)
     notes = [*(note for system in systems for note in system.assumptions), *assumptions]
-    return System(versions, assumptions=tuple(dict.fromkeys(notes)))
+    both = System(versions, assumptions=tuple(dict.fromkeys(notes)))
+    return both if may_be_cut else _complete(both)
 
 
 def _only_name(model: Document) -> str | None:

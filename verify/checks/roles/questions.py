@@ -1,28 +1,23 @@
-"""`conform` and `interop` from the user's files."""
+"""`conform` and `interop`, with data or without."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from verify.checks.roles import conformance, interoperability
+from verify.checks.roles import interoperability
 from verify.model.automaton import Party, System
 from verify.model.settings import Settings
 from verify.model.verdict import Verdict
 from verify.notations.notation import Document
 from verify.semantics.synchronous_product import Meeting
-from verify.systems.roles import marked, together, versions_of
+from verify.systems.roles import marked, together
 
 
-def conform(role: Document, player: Document, settings: Settings, *, fair: bool) -> Verdict:
-    versions, names = versions_of(role, player, settings), (str(role), str(player))
-
-    def decide(*parties: Party) -> Verdict:
-        first, second = map(marked, parties)
-        return conformance.check(first, second, fair=fair, max_states=settings.max_states, names=names)
-
+def conforms(versions: System, decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
+    """The system has the role and the player, and `decide` compares two such parties by their control flow."""
     if versions.guarded or versions.parties[1].vocabulary.conditions:
         from verify.checks.roles.guards.conformance import check
 
-        return check(versions, decide, settings.max_states).assuming(*versions.assumptions)
+        return check(versions, decide, max_states).assuming(*versions.assumptions)
     return decide(*versions.parties).assuming(*versions.assumptions)
 
 

@@ -16,7 +16,7 @@ from verify.notations.bpel.semantics.party import party_name
 from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import activities
 from verify.notations.bpel.syntax.workflow import Scope, Unexplored, Workflow, walk
-from verify.notations.notation import Document, PartyNotation, Separate
+from verify.notations.notation import Document, Lineage, PartyNotation, Separate
 from verify.notations.table import is_project
 
 
@@ -24,6 +24,7 @@ class Bpel(PartyNotation):
     options = PartyNotation.options | {"open", "closed", "allow_fault", "wire", "choreography", "map"}
     wires = True
     knows_parameters = False
+    has_marks = False
 
     def read(self, path: str) -> object:
         return projects.read(path) if is_project(path) else super().read(path)
@@ -47,6 +48,14 @@ class Bpel(PartyNotation):
 
     def separate(self, documents: Sequence[Document], settings: Settings) -> Sequence[Separate]:
         return separate(documents, settings)
+
+    def lineage(self, old: Document, new: Document) -> Lineage | None:
+        olds, news = processes_of(old), processes_of(new)
+        if olds[1:] or news[1:]:
+            return None
+        from verify.notations.bpel.lineage import lineage
+
+        return lineage(olds[0], news[0])
 
     def wiring(self, documents: Sequence[Document], settings: Settings) -> Table | None:
         workflows = cast_of(documents, settings)

@@ -202,6 +202,8 @@ class Wiring:
         serving = self.servers[port.line]
         if callers := [r for r in receivers if r.process in serving and port.process in self.servers[r.line]]:
             return callers
+        if (binding := self.binding(port.line)) and not (binding.is_fixed or binding.calls):
+            return []  # The process finds its partner as it runs, and the descriptor names none.
         choices = listing(".".join(receiver.line) for receiver in receivers)
         example = f"{'.'.join(port.line)}={'.'.join(receivers[0].line)}"
         problem = f"{choices} receive '{port.operation}'; say which is meant, as in --wire {example}"

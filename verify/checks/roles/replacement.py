@@ -1,0 +1,109 @@
+"""`conform` from the user's files: two versions of a party or of a project, towards all partners or on some links."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from verify.checks.methods import first_decisive
+from verify.checks.roles import conformance, questions
+from verify.checks.separately import each_pair
+from verify.model.automaton import Party
+from verify.model.errors import InputError, LimitReached, listing, suggestion
+from verify.model.settings import Settings
+from verify.model.verdict import Outcome, Verdict
+from verify.notations.notation import Document, Lineage
+from verify.semantics.polarity import Marked
+from verify.systems.parties import notation_of
+from verify.systems.roles import marked, versions_of
+from verify.systems.versions import lineage_of
+
+
+class _Problem(NamedTuple):
+    role: Document
+    player: Document
+    lineage: Lineage | None
+    settings: Settings
+    fair: bool
+    links: Sequence[str]
+
+    @property
+    def needs_marks(self) -> bool:
+        return not self.links and all(notation_of(model).has_marks for model in (self.role, self.player))
+
+
+def conform(role: Document, player: Document, settings: Settings, *, fair: bool, links: Sequence[str] = ()) -> Verdict:
+    def ask(old: Document, new: Document) -> Verdict:
+        lineage = lineage_of(old, new)
+        verdict = first_decisive(METHODS, _Problem(old, new, lineage, settings, fair, links))
+        return replace(verdict, caveats=(*lineage.caveats, *verdict.caveats)) if lineage else verdict
+
+    return each_pair(ask, role, player)
+
+
+def _by_identity(problem: _Problem) -> Verdict | None:
+    if not (problem.lineage and problem.lineage.is_same):
+        return None
+    _asked(problem, problem.lineage.old_peers)
+    summary = f"{problem.player} conforms to {problem.role}: they are the same, but for layout and private names."
+    return Verdict(Outcome.HOLDS, summary, fields={"termination": "kept"})
+
+
+def _by_their_states(problem: _Problem) -> Verdict:
+    role, player, lineage, settings, fair, _ = problem
+    versions = versions_of(role, player, settings, lineage, may_be_cut=not problem.needs_marks)
+    peers = [action.peer for party in versions.parties for action in party.actions if action.peer]
+    asked = _asked(problem, [action.peer for action in versions.parties[0].actions if action.peer])
+    hidden = [peer for peer in dict.fromkeys(peers) if asked and peer not in asked]
+    for model, party in zip((role, player), versions.parties, strict=True):
+        for step in (step for step in party.guarded if step.peer in hidden and notation_of(model).has_marks):
+            raise LimitReached(f"--link cannot leave out {step.action}, since it has a guard ({step.at}).")
+
+    def decide(*parties: Party) -> Verdict:
+        first, second = map(partial(_without, hidden), parties)
+        names = str(role), str(player)
+        if both := (marked(first), marked(second)) if problem.needs_marks else marks_of(first, second):
+            return conformance.check(*both, fair=fair, max_states=settings.max_states, names=names)
+        from verify.checks.roles import unmarked
+
+        return unmarked.check(first, second, fair=fair, max_states=settings.max_states, names=names)
+
+    verdict = questions.conforms(versions, decide, settings.max_states)
+    if hidden:
+        seen = (
+            f"Only {listing(asked)} is looked at. Whoever is on {listing(hidden)} takes and sends each message in time."
+        )
+        return verdict.assuming(seen)
+    return verdict
+
+
+METHODS = (_by_identity, _by_their_states)
+
+
+def marks_of(role: Party, player: Party) -> tuple[Marked, Marked] | None:
+    """The two as lead and follow sees them, if each of their states is plainly one or the other."""
+    with suppress(InputError):
+        if not (role.dropped or player.dropped):
+            both = marked(role), marked(player)
+            return None if any((party.ill_formed & party.reachable).any() for party in both) else both
+    return None
+
+
+def _asked(problem: _Problem, known: Sequence[str]) -> list[str]:
+    for link in problem.links:
+        if link not in known:
+            raise InputError(f"--link names '{link}', but {problem.role} uses no such link{suggestion(link, known)}")
+    return list(problem.links)
+
+
+def _without(peers: Sequence[str], party: Party) -> Party:
+    """The party, whose steps with these peers are silent."""
+    if not peers:
+        return party
+    quiet = {state for state in party.marks if any(step.peer in peers for step in party.leaving[state])}
+    transitions = [
+        replace(step, action=None, guard=None, note=str(step.action)) if step.peer in peers else step
+        for step in party.transitions
+    ]
+    return replace(party, transitions=transitions, marks={s: mark for s, mark in party.marks.items() if s not in quiet})

@@ -1,0 +1,25 @@
+"""The types of a process's messages, as its WSDL gives them."""
+
+from verify.notations.bpel.project.wsdl import Operation
+from verify.notations.bpel.syntax.workflow import Messaging, PartnerLink, Workflow
+
+
+def operation_of(workflow: Workflow, activity: Messaging) -> Operation | None:
+    link = workflow.partner_links.get(activity.endpoint.link, PartnerLink())
+    role = link.partner_role if activity.tag == "invoke" else link.own_role
+    return workflow.definitions.operation(link.qualified, role, activity.endpoint.operation)
+
+
+def fields_of(workflow: Workflow, activity: Messaging, is_response: bool) -> dict[str, str] | None:
+    """The type of each value in the input or output of the activity's operation, by its path, if all are known."""
+    definitions, operation = workflow.definitions, operation_of(workflow, activity)
+    message = operation and definitions.messages.get(operation.output if is_response else operation.input)
+    if not message:
+        return None
+    found = {}
+    for part in message.parts:
+        if not (shape := definitions.part(message.name, part)):
+            return None
+        for steps, leaf in definitions.schemas.leaves(shape):
+            found["/".join((part, *steps))] = leaf.builtin or (leaf.type.local if leaf.type else "anyType")
+    return found

@@ -1,0 +1,111 @@
+"""A process as a tree of what is written, in a form that is equal for two files exactly if they say the same.
+
+Layout, comments, prefixes and the names of partner links are left out.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from verify.model.source import Span
+from verify.notations.bpel.syntax.data import is_bpel
+from verify.text import xml
+from verify.text.xml import Document, Element
+
+MESSAGING = ("invoke", "receive", "reply", "onMessage", "onEvent")
+CONDITIONS = ("condition", "joinCondition", "transitionCondition", "branches", "startCounterValue", "finalCounterValue")
+
+_NODES = {
+    *(*MESSAGING, "assign", "empty", "wait", "validate", "throw", "rethrow", "exit", "terminate", "compensate"),
+    *("compensateScope", "opaqueActivity", "extensionActivity", "sequence", "flow", "if", "switch", "while"),
+    *("repeatUntil", "forEach", "pick", "scope", "elseif", "else", "case", "otherwise", "onAlarm", "catch", "catchAll"),
+    *("compensationHandler", "terminationHandler"),
+}
+_WRAPPERS = ("faultHandlers", "eventHandlers", "then")
+_COMMENTS = ("documentation", "annotation")
+_PREFIX = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.:-])([^\W\d][\w.-]*):(?=[\w*])""")
+
+
+@dataclass(eq=False)
+class Node:
+    """An activity, a branch or a handler. `facts` has its attributes and other content, and `written` how they read."""
+
+    tag: str
+    name: str
+    at: Span
+    element: Element
+    parent: "Node | None"
+    facts: dict[str, str] = field(default_factory=dict)
+    written: dict[str, str] = field(default_factory=dict)
+    children: list["Node"] = field(default_factory=list)
+
+    def walk(self) -> Iterator["Node"]:
+        todo = [self]
+        while todo:
+            yield (node := todo.pop())
+            todo += reversed(node.children)
+
+    @property
+    def content(self) -> list[object]:
+        """All that it and those below it say."""
+        return [(node.tag, node.name, node.facts, len(node.children)) for node in self.walk()]
+
+    def __str__(self) -> str:
+        operation = self.written.get("operation") or self.written.get("faultName")
+        if self.name or operation or not self.parent:
+            return f"{self.tag} '{self.name}'" if self.name else f"{self.tag} of {operation}"
+        return f"{self.tag} in {self.parent}"
+
+
+def outline(document: Document, links: Mapping[str, str]) -> Node:
+    """`links` renames partner links."""
+    root = Node("process", "", document.at(document.root), document.root, None)
+    nodes = [root]
+    for node in nodes:
+        element = node.element
+        for key, value in _attributes(element, links):
+            if key != "name" and not (node is root and key == "targetNamespace"):
+                node.facts[_local(key)] = node.facts.get(_local(key), "") + value
+                node.written[_local(key)] = element.get(key, "")
+        inner = list(element)
+        while inner:
+            child = inner.pop(0)
+            tag, is_own = xml.name(child), is_bpel(xml.namespace(child))
+            if is_own and tag in _WRAPPERS:
+                inner[:0] = child
+            elif is_own and tag in _NODES:
+                named = child[0] if tag == "extensionActivity" and len(child) else child
+                node.children.append(Node(tag, named.get("name", ""), document.at(child), child, node))
+            elif tag not in _COMMENTS:
+                node.facts[tag] = node.facts.get(tag, "") + spelled(child, links)
+                node.written[tag] = " ".join("".join(map(str, child.itertext())).split())
+        nodes += node.children
+    return root
+
+
+def spelled(element: Element, links: Mapping[str, str]) -> str:
+    """Documentation counts inside a literal, where it is data."""
+    is_data = xml.name(element) == "literal" or next(element.iterancestors("{*}literal"), None) is not None
+    inner = [spelled(e, links) for e in element if is_data or xml.name(e) not in _COMMENTS]
+    pieces = [element.text or "", *(child.tail or "" for child in element)]
+    text = repr(pieces) if is_data and not inner else _resolved(element, "".join(pieces).strip())
+    return f"<{element.tag} {sorted(_attributes(element, links))} {text!r} {' '.join(inner)}>"
+
+
+def _attributes(element: Element, links: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    for key in map(str, element.attrib):
+        value = element.get(key, "").strip()
+        is_link = key == "partnerLink" or (key == "name" and xml.name(element) == "partnerLink")
+        yield key, links.get(value, value) if is_link else _resolved(element, value)
+
+
+def _resolved(element: Element, text: str) -> str:
+    """With namespaces for prefixes, outside quotes."""
+    if ":" not in text:
+        return text
+    known = element.nsmap
+    return _PREFIX.sub(lambda found: f"{{{known[found[1]]}}}" if found[1] and found[1] in known else found[0], text)
+
+
+def _local(key: str) -> str:
+    return key.rpartition("}")[2]

@@ -1,0 +1,51 @@
+"""Two versions of a party, whose files may call one peer by different names."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from verify.model.automaton import Claim, Replayed, System
+from verify.model.errors import listing
+from verify.notations.notation import Document, Lineage
+from verify.semantics.peers import with_actions
+from verify.systems.parties import notation_of
+
+
+def lineage_of(old: Document, new: Document) -> Lineage | None:
+    return old.notation.lineage(old, new) if old.notation == new.notation else None
+
+
+def aligned(old: System, new: System, models: tuple[Document, Document], lineage: Lineage) -> tuple[System, System]:
+    """The new one in the peers of the old, and both cut to their bound if that loses no difference."""
+    new = _renamed(new, lineage.peers)
+    if not (lineage.replicas_agree and any(party.dropped for system in (old, new) for party in system.parties)):
+        return old, new
+    theorem = (
+        "Both run the same code in parallel instances, and no condition reads what those write. So what holds with "
+        "as many as --bound allows holds with any number."
+    )
+    old, new = (notation_of(model).within_bound(system) for model, system in zip(models, (old, new), strict=True))
+    return replace(old, assumptions=(*old.assumptions, theorem)), new
+
+
+def _renamed(system: System, peers: Mapping[str, str]) -> System:
+    if not peers:
+        return system
+    (party,) = system.parties
+    changes = {a: a.towards(peers[a.peer]) for a in party.actions if a.peer and a.peer in peers}
+    own = {new: action for action, new in changes.items()}
+
+    def replay(claim: Claim) -> Replayed:
+        assert system.replay
+        steps = [firing.transition for firing in claim.firings]
+        steps = [step.taking(step.action and own.get(step.action, step.action)) for step in steps]
+        firings = [replace(firing, transition=step) for firing, step in zip(claim.firings, steps, strict=True)]
+        return system.replay(replace(claim, firings=firings))
+
+    told = listing(f"{link} is {earlier}" for link, earlier in peers.items())
+    return replace(
+        system,
+        parties=(with_actions(party, changes),),
+        environment=frozenset(peers.get(peer, peer) for peer in system.environment),
+        assumptions=(*system.assumptions, f"Links are matched by type and role: in the second file, {told}."),
+        replay=system.replay and replay,
+    )
