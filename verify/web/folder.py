@@ -15,13 +15,14 @@ from pathlib import Path, PureWindowsPath
 from verify.model.errors import InputError
 from verify.notations import table
 from verify.report.text import printable
-from verify.text.files import UNDECODABLE, decoded, source_of, write_file
+from verify.text.files import UNDECODABLE, decoded, read_source, source_of, write_file
 from verify.web.encoding import LARGEST_EDITED, Style, editable
 from verify.web.replies import Json
 
 EXAMPLES = "examples"
 """Where the shipped examples appear. A file of the user's with the same name hides one."""
-LISTED = (*table.EXTENSIONS, ".checks", ".json", ".map", ".mcf", ".wsdl", ".xsd", ".zip")
+DESCRIPTIONS = (".wsdl", ".xsd")
+LISTED = (*table.EXTENSIONS, ".checks", ".json", ".map", ".mcf", ".zip", *DESCRIPTIONS)
 _MOST_FOLDERS = 5_000
 
 
@@ -62,13 +63,14 @@ class Folder:
         """The files that a command sees in this folder, saved or not."""
         return sorted({*self.names(name), *(draft for draft in drafts if name == "." or draft.startswith(f"{name}/"))})
 
-    def companions(self, name: str) -> Iterator[str]:
-        """The files that are read along with this one."""
-        notation, path = table.by_extension(name), self.find(name)
-        for other in notation.companions(str(path)) if notation else ():
+    def companions(self, name: str, copy: Path) -> Iterator[str]:
+        """The files that are read along with this one, whose `copy` has the unsaved edits."""
+        if copy.is_file() and not table.is_project(name):
             with suppress(InputError):
-                beside = confined(posixpath.join(posixpath.dirname(name), os.path.relpath(other, path.parent)))
-                yield from [beside] * self._holds(beside)
+                notation, path = table.by_extension(name) or table.notation_of(read_source(str(copy))), self.find(name)
+                for other in notation.companions(str(path)):
+                    beside = posixpath.join(posixpath.dirname(name), os.path.relpath(other, path.parent))
+                    yield from [posixpath.normpath(beside)] * self._holds(beside)
 
     def hides_example(self, name: str) -> bool:
         first, _, rest = confined(name).partition("/")

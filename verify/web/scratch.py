@@ -16,7 +16,7 @@ from verify.suite.judging import prepared
 from verify.suite.reader import checks
 from verify.text.files import encoded, read_source
 from verify.web.encoding import LARGEST_EDITED
-from verify.web.folder import Folder, confined
+from verify.web.folder import DESCRIPTIONS, Folder, confined
 
 
 class Scratch:
@@ -31,7 +31,8 @@ class Scratch:
         """Bring in what a command line reads, and make room for what it writes. Its paths start at `base`."""
         for word in call.paths(written=False):
             for name in (word, word.rpartition(":")[0] or word):  # It may be FILE:Name.
-                self._bring(confined(posixpath.join(base, name)), runs=call.command.name == "check")
+                self._bring(name := confined(posixpath.join(base, name)), runs=call.command.name == "check")
+                self._bring_companions(name)
         for word in call.paths(written=True):
             (self.place / confined(posixpath.join(base, word))).parent.mkdir(parents=True, exist_ok=True)
 
@@ -43,6 +44,12 @@ class Scratch:
             if path.stat().st_size > LARGEST_EDITED:
                 raise InputError(f"{name} would be too large for the editor; write it from the command line")
         return {name: read_source(str(path)).text for name, path in made.items()}
+
+    def _bring_companions(self, name: str) -> None:
+        """An unsaved file that is no model, such as an uploaded WSDL file, may be one too."""
+        unsaved = (draft for draft in self.drafts if draft.lower().endswith(DESCRIPTIONS))
+        for companion in (*self.folder.companions(name, self.place / name), *unsaved):
+            self._bring(companion, runs=False)
 
     def _bring(self, name: str, *, runs: bool) -> None:
         """If the command `runs` a `.checks` file, what its lines name comes too."""
@@ -58,8 +65,6 @@ class Scratch:
             self.folder.copy(name, copy)
         for inner in self.folder.members(name, self.drafts):
             self._bring(inner, runs=runs)
-        for companion in self.folder.companions(name):
-            self._bring(companion, runs=False)
         if runs and name.lower().endswith(".checks") and copy.is_file():
             for check, call in command_lines(read_source(str(copy))):
                 try:
