@@ -62,6 +62,15 @@ def test_two_tabs_share_their_unsaved_edits(bench, folder, expect):
     assert (folder / "spec.ccs").read_text() == "Third = 0;"
 
 
+def test_edits_outlive_the_clearing_of_the_browsers_storage(bench, expect):
+    open_file(bench, "spec.ccs")
+    bench.locator("#text").fill("P = 0;")
+    bench.evaluate("localStorage.clear()")
+    run(bench, "info", system="spec.ccs")
+    expect(bench.locator(".verdict")).to_contain_text("1 state")
+    expect(bench.locator("#text")).to_have_value("P = 0;")
+
+
 def test_save_as_applies_a_patch_to_its_own_file(bench, folder, expect):
     (folder / "a.fsa").write_text("party A\ninitial 0\nfinal 1\n0 -> 1 : B?yes\n")
     (folder / "b.fsa").write_text("party B\ninitial 0\nfinal 1\n0 -> 1 : A!yes\n0 -> 1 : A!no\n")

@@ -1,4 +1,5 @@
 import json
+import shutil
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
@@ -133,3 +134,26 @@ def test_a_game_with_guards_is_played_on_the_systems_that_differ(workbench, fold
     values = {"reference": ["one.gfsa"], "others": ["other.gfsa"]}
     answer = task(workbench, "game", command="bisim", values=values, drafts=drafts)
     assert "!m" in [move["action"] for move in answer["moves"]]
+
+
+def test_a_project_is_checked_as_a_folder_or_a_zip_file(workbench, folder, specs):
+    (folder / "trip").mkdir()
+    for name in ("agency.bpel", "hotel-gap.bpel"):
+        shutil.copy(specs / "bpel" / name, folder / "trip")
+    shutil.make_archive(folder / "trip", "zip", folder / "trip")
+    assert "trip.zip" in json.loads(call(workbench, "api/files")[1])["own"]
+    assert "is not text" in read(workbench, "trip.zip")["problem"]
+    drafts = {"trip/hotel-gap.bpel": (specs / "bpel/hotel.bpel").read_text()}
+    for name, verdict in {"trip": "holds", "trip.zip": "fails"}.items():
+        assert task(workbench, command="deadlock", values={"system": [name]}, drafts=drafts)["verdict"] == verdict
+
+
+def test_a_process_is_checked_with_the_files_around_it(workbench, folder, specs):
+    (folder / "trip/processes").mkdir(parents=True)
+    shutil.copy(specs / "bpel/hotel.bpel", folder / "trip/processes/hotel.xml")
+    for name in ("trip/deploy.xml", "trip/hotel.wsdl", "other.wsdl"):
+        (folder / name).write_text("<deploy/>" if "deploy" in name else "<definitions/>")
+    stamps = task(workbench, command="info", values={"system": ["trip/processes/hotel.xml"]})["stamps"]
+    assert set(stamps) == {"trip/processes/hotel.xml", "trip/deploy.xml", "trip/hotel.wsdl"}
+    asked = {"stamps": stamps, "drafts": {"trip/hotel.wsdl": "<definitions name='new'/>"}}
+    assert json.loads(call(workbench, "api/changed", asked)[1]) == ["trip/hotel.wsdl"]

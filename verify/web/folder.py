@@ -22,7 +22,8 @@ from verify.web.replies import Json
 EXAMPLES = "examples"
 """Where the shipped examples appear. A file of the user's with the same name hides one."""
 DESCRIPTIONS = (".wsdl", ".xsd")
-LISTED = (*table.EXTENSIONS, ".checks", ".json", ".map", ".mcf", ".zip", *DESCRIPTIONS)
+NO_MODELS = (".json", ".map", ".mcf", *DESCRIPTIONS)
+LISTED = (*table.EXTENSIONS, ".checks", ".zip", *NO_MODELS)
 _MOST_FOLDERS = 5_000
 
 

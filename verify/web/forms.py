@@ -15,8 +15,8 @@ Values = Mapping[str, Sequence[str]]
 COMMANDS = tuple(name for name in commands.COMMANDS if name != "serve")
 _WITHHELD = ("scheduler", "jobs", "timeout")
 """The workbench has its own child processes and limits, and opens no connections."""
-_COMPARISONS = ("bisim", "refines", "conform", "edits", "replaceable")
-"""Their models do not run together, so Explore takes one of them."""
+_WALKED = {"bisim": 1, "refines": 1, "conform": 1, "edits": 1, "rank": 2}
+"""How many of their models Explore takes, since they do not all run together."""
 _IMPLIED = {"sync": {"queues": ["mailbox"]}, "mediate": {"adapter": ["mockup"]}}
 """What Explore must be told in order to walk the system that these commands examine by default."""
 
@@ -29,7 +29,7 @@ def form(name: str) -> dict[str, Any]:
         for one in (*command.arguments, *command.options)
     ]
     has_models = any(argument.kind is Kind.MODEL for argument in command.arguments)
-    walking = {"hasModels": has_models, "compares": name in _COMPARISONS, "implied": _IMPLIED.get(name, {})}
+    walking = {"hasModels": has_models, "walked": _WALKED.get(name), "implied": _IMPLIED.get(name, {})}
     return {"name": name, "question": command.question, "help": command.more, "fields": fields, **walking}
 
 

@@ -22,7 +22,7 @@ from verify.report.pictures import exhibits
 from verify.suite.reader import checks
 from verify.text.files import source_of
 from verify.web import forms, walking
-from verify.web.folder import Folder
+from verify.web.folder import NO_MODELS, Folder
 from verify.web.replies import Json, refusal, stopped
 from verify.web.scratch import Scratch
 
@@ -111,7 +111,7 @@ def _read(name: str, text: str) -> Json:
             for check in checks(source):
                 if check.error:
                     raise check.error
-        else:
+        elif not name.lower().endswith(NO_MODELS):
             document = document_of(source)
             names = list(document.notation.names(document))
     except InputError as error:

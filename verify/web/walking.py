@@ -27,11 +27,11 @@ MOST_MOVES = 200
 def explored(space: Stepwise, choices: Sequence[int], exhibits: Exhibits) -> Json:
     verdict = walks.walked(space, walks.following(space, choices))
     assert verdict.witness
-    (run,), (limit, standing) = verdict.witness.runs, obstacles(space, choices)
+    (run,), (limit, standing, is_deadlock) = verdict.witness.runs, obstacles(space, choices)
     offers, status = run.offers or (), verdict.summary[0].upper() + verdict.summary[1:]
     if space.is_final(run.end) or verdict.outcome is not Outcome.HOLDS:
         standing = ()
-    elif not offers:
+    elif not offers and (limit or is_deadlock):
         ending = "is stopped by a bound, which is no deadlock" if limit else "is in a deadlock"
         status = f"After {counted(len(choices), 'step')}, {space.name} {ending}."
     moves = [

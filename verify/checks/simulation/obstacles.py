@@ -4,20 +4,24 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from verify.graphs.product import Product
 from verify.graphs.stepwise import Explored, Stepwise
 from verify.model.lts import LTS
 from verify.model.verdict import Remark
-from verify.semantics.communication.behaviour import Described, Imprecise, is_cut
+from verify.semantics.communication.behaviour import Behaviour, Described, Imprecise, is_cut
 from verify.semantics.communication.replay import Replay
 from verify.semantics.communication.unfolding import Configurations
-from verify.semantics.communication.wiring import Wiring
 
 
 class Obstacles(NamedTuple):
-    """`limit` says which bound takes steps away here, if one does. `standing` explains a deadlock."""
+    """`limit` says which bound takes steps away here, if one does. `standing` says what keeps each party.
+
+    Parties that cannot move are in a deadlock, unless each has finished or crashed.
+    """
 
     limit: str = ""
     standing: Sequence[Remark] = ()
+    is_deadlock: bool = False
 
 
 def obstacles(space: Stepwise, choices: Sequence[int]) -> Obstacles:
@@ -31,7 +35,6 @@ def obstacles(space: Stepwise, choices: Sequence[int]) -> Obstacles:
 
 def _unfolded(space: Configurations, choices: Sequence[int]) -> Obstacles:
     wiring, state = space.behaviour, 0
-    assert isinstance(wiring, Wiring)
     replay = Replay(wiring.system)
     for choice in choices:
         move = space.product.visit(state)[0][choice]
@@ -41,7 +44,7 @@ def _unfolded(space: Configurations, choices: Sequence[int]) -> Obstacles:
     moves, is_limited = space.product.visit(state)
     if is_limited:
         return Obstacles(str(wiring.missing_at(space.product, state)[0]))
-    return Obstacles(standing=() if moves else replay.standing())
+    return Obstacles() if moves else _stuck(wiring, space.product, state, replay.standing())
 
 
 def _explored(lts: LTS, origin: Described, choices: Sequence[int]) -> Obstacles:
@@ -55,5 +58,9 @@ def _explored(lts: LTS, origin: Described, choices: Sequence[int]) -> Obstacles:
         root = int(lts.targets[path.pop(0)]) if lts.initial >= origin.product.states else lts.initial
         with suppress(Imprecise):
             evidence = origin.behaviour.evidence(origin.product, root, path, stuck=True)
-            return Obstacles(standing=(*evidence.standing, *evidence.data))
+            return _stuck(origin.behaviour, origin.product, state, (*evidence.standing, *evidence.data))
     return Obstacles()
+
+
+def _stuck(behaviour: Behaviour, product: Product, state: int, standing: Sequence[Remark]) -> Obstacles:
+    return Obstacles("", standing, not behaviour.is_over(product, slice(state, state + 1))[0])

@@ -17,7 +17,7 @@ export class Files extends EventTarget {
     store.watch("draft:", (name, draft) => {
       if (!this.opened.has(name) || this.unstored.has(name)) return;
       if (draft) this.#become(name, { ...this.opened.get(name), ...draft });
-      else this.refresh([name]);
+      else this.#inTurn(() => this.#load(name, true));
     });
   }
 
@@ -104,7 +104,8 @@ export class Files extends EventTarget {
     return done;
   }
 
-  async #load(name) {
+  // Our draft stands unless it `isSettled`: saved or discarded in another tab.
+  async #load(name, isSettled = false) {
     const wasOpen = this.opened.has(name);
     const disk = await ask(`file?${new URLSearchParams({ name })}`).catch((problem) => {
       if (wasOpen || !this.store.get(`draft:${name}`)) throw problem;
@@ -112,7 +113,8 @@ export class Files extends EventTarget {
     });
     const file = this.opened.get(name);
     if (wasOpen && !file) return; // It was closed meanwhile.
-    const draft = this.unstored.has(name) ? file : this.store.get(`draft:${name}`);
+    const stored = this.unstored.has(name) ? null : this.store.get(`draft:${name}`);
+    const draft = stored ?? (this.isDraft(name) && !isSettled ? file : null);
     if (draft && draft.text !== disk.text) this.#become(name, { ...disk, ...draft, saved: disk.text });
     else if (disk.text !== null) {
       this.store.set(`draft:${name}`, null);

@@ -62,7 +62,7 @@ export class Mode {
 
   // Takes over the models and options of another mode's form.
   adopt({ command, form }) {
-    const models = this.name === "explore" && command.compares ? form.models.slice(0, 1) : form.models;
+    const models = form.models.slice(0, (this.name === "explore" && command.walked) || Infinity);
     const given = Object.entries(form.values).filter(([, values]) => values.length);
     const { person = [] } = this.form.values;
     this.fill(this.command.name, { person, ...command.implied, ...Object.fromEntries(given), ...dealt(this.command.fields, models) });
