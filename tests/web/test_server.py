@@ -157,3 +157,13 @@ def test_a_process_is_checked_with_the_files_around_it(workbench, folder, specs)
     assert set(stamps) == {"trip/processes/hotel.xml", "trip/deploy.xml", "trip/hotel.wsdl"}
     asked = {"stamps": stamps, "drafts": {"trip/hotel.wsdl": "<definitions name='new'/>"}}
     assert json.loads(call(workbench, "api/changed", asked)[1]) == ["trip/hotel.wsdl"]
+
+
+def test_a_protocol_and_a_formula_are_listed_read_and_checked(workbench, folder):
+    (folder / "p.scr").write_text("global protocol P(role A, role B) { m() from A to B; }")
+    (folder / "f.mcf").write_text("[true*]<true>true")
+    assert {"p.scr", "f.mcf"} <= set(json.loads(call(workbench, "api/files")[1])["own"])
+    assert task(workbench, command="realizable", values={"protocol": ["p.scr"]})["verdict"] == "holds"
+    values = {"system": ["spec.ccs"], "formula_file": ["f.mcf"]}
+    assert task(workbench, command="hml", values=values)["verdict"] == "holds"
+    assert task(workbench, "read", drafts={"f.mcf": "[true*]\n<true>)"})["place"]["line"] == 2

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from verify.api.calls import Call, parsed
 from verify.checks.bisimulation.game import Role
 from verify.checks.simulation.walks import stepwise_space
+from verify.logics.mu import reader as formulas
 from verify.model.errors import InputError, LimitReached, suggestion
 from verify.model.settings import Settings
 from verify.notations.loading import document_of, load, reading_once
@@ -111,6 +112,8 @@ def _read(name: str, text: str) -> Json:
             for check in checks(source):
                 if check.error:
                     raise check.error
+        elif name.lower().endswith(".mcf"):
+            formulas.parse(source.text, name)
         elif not name.lower().endswith(NO_MODELS):
             document = document_of(source)
             names = list(document.notation.names(document))
