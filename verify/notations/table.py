@@ -1,5 +1,6 @@
 """The one table of notations. Each is imported only when a file needs it."""
 
+import os
 import re
 from importlib import import_module
 from pathlib import Path
@@ -64,7 +65,7 @@ EXTENSIONS = (*READERS, ".txt", ".xml")
 
 
 def is_project(path: str) -> bool:
-    return path.lower().endswith(".zip") or (bool(path) and Path(path).is_dir())
+    return path.lower().endswith(".zip") or os.path.isdir(path)  # noqa: PTH112  # A name too long is no folder.
 
 
 def by_extension(path: str) -> Notation | None:
