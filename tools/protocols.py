@@ -138,3 +138,13 @@ def approvals(count: int) -> str:
             steps += [(2, 3 if n else 0, f"Bank{n + 1}?answer")] + [(3, 0, f"Bank{n - 1}!answer")] * bool(n)
         text += party(f"Bank{n}", steps)
     return text
+
+
+def pairs(*, messages: int, length: int, machines: int) -> str:
+    """KMC's scalable family: each machine sends its partner `length` messages of its choice, then reads as many."""
+    blocks = []
+    for machine in range(machines):
+        signs = "!" * length + "?" * length
+        steps = [f"q{n} {machine ^ 1} {sign} m{m} q{n + 1}" for n, sign in enumerate(signs) for m in range(messages)]
+        blocks += [".outputs", ".state graph", *steps, ".marking q0", ".end"]
+    return "\n".join(blocks)

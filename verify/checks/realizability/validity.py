@@ -2,6 +2,7 @@
 
 A send of a projection is valid if the protocol can come to it, unseen by the sender, from every node that the sender
 thinks possible. Two receives from different senders are valid if neither's message can arrive where the other is due.
+No state may both send and receive. That does not follow from valid sends, as docs/theory/protocols.md shows.
 
 In the paper a protocol ends only where nothing can follow. Where it may end or go on, the end is taken here as one more
 thing that the sender can choose to send, to nobody.
@@ -81,6 +82,8 @@ class _Role:
                 if action.direction is Direction.SEND:
                     yield from self._invalid_send(number, edges)
             receives = {action: edges for action, edges in offers.items() if action.direction is Direction.RECEIVE}
+            if receives and (sends := [edges[0] for action, edges in offers.items() if action not in receives]):
+                yield self._mixed_choice(number, sends[0], next(iter(receives.values()))[0])
             if len({action.peer for action in receives}) > 1:
                 yield from self._invalid_receives(number, receives)
 
@@ -95,6 +98,10 @@ class _Role:
             ahead = closure([path[-1].target if path else self.protocol.initial], self.projection.unseen)
             due = [edge for own in self.projection.offers(frozenset(ahead)).values() for edge in own]
             yield Confusion(self.role, [*both_halves(path), both_halves(edges[:1])[0]], path, edges[0], due)
+
+    def _mixed_choice(self, number: int, send: Edge, due: Edge) -> Confusion:
+        path = [*self._path_to(number, {due.source}), due]
+        return Confusion(self.role, [*both_halves(path)[:-1], both_halves([send])[0]], path, send, [due])
 
     def _invalid_receives(self, number: int, receives: dict[Action, list[Edge]]) -> Iterator[Confusion]:
         for action, due in ((action, edge) for action, edges in receives.items() for edge in edges):

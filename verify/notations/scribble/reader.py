@@ -82,6 +82,7 @@ class _Scribble(Builder):
         self.original = source
         self.imports: dict[str, Name] = {}
         self.annotations: list[Span] = []
+        self.is_refined = self.has_lengths = False
 
     def at(self, token: Token) -> Span:
         return replace(super().at(token), source=self.original)
@@ -94,7 +95,15 @@ class _Scribble(Builder):
         protocols = list(filter(None, declarations))
         _require_distinct((protocol.name for protocol in protocols), "protocol")
         by_name = {protocol.name.text: protocol for protocol in protocols}
-        return Module(self.source.path, name or "", self.imports, by_name, tuple(self.annotations))
+        return Module(
+            self.source.path,
+            name or "",
+            self.imports,
+            by_name,
+            tuple(self.annotations),
+            self.is_refined,
+            self.has_lengths,
+        )
 
     def header(self, name: Token) -> str:
         return str(name)
@@ -163,12 +172,15 @@ class _Scribble(Builder):
         return Payload(f"{type}@{role}" if role else str(type))
 
     def named(self, variable: Token, type: Token, refinement: Expression | None) -> Payload:
+        self.is_refined |= refinement is not None
         return Payload(str(type), self._name(variable), refinement)
 
     def variable(self, name: Token, roles: tuple[Name, ...], payload: Payload, initial: Expression) -> Variable:
+        self.is_refined = True
         return Variable(self._name(name), roles, payload, initial)
 
     def unary(self, operator: Token, operand: Expression) -> Expression:
+        self.has_lengths |= operator == "len"
         return Operation(_OPERATORS.get(operator, str(operator)), (operand,), self.at(operator))
 
     def binary(self, left: Expression, operator: Token, right: Expression) -> Expression:

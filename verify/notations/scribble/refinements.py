@@ -2,6 +2,9 @@
 
 In the refinement of its own message a variable is a field of that message. Later it is a local that the message has
 set, unless the field cannot have been overwritten. A loop's variables are locals too.
+
+Guards only compare strings, so where `len` is used each string travels with a second number, its length,
+and equal strings must agree in that too.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -11,7 +14,7 @@ from itertools import count
 from verify.data.sorts import Sorts
 from verify.model.automaton import Parameter
 from verify.model.errors import InputError, suggestion
-from verify.model.guards import Expression, Field, Local, Message, Operation, Sort, Update, Vocabulary
+from verify.model.guards import Expression, Field, Literal, Local, Message, Operation, Sort, Update, Vocabulary
 from verify.model.protocol import Interaction
 from verify.model.source import Span
 from verify.notations.scribble.syntax import Payload, Variable
@@ -30,6 +33,7 @@ class Binding:
 
     type: str
     values: tuple[tuple[Field | Local, frozenset[str]], ...] = ()
+    length: "Binding | None" = None
 
 
 Scope = Mapping[str, Binding]
@@ -44,12 +48,12 @@ def substituted(expression: Expression, value: Callable[[Local], Expression]) ->
 class Data:
     """The fields and locals of one protocol. Unless it `is_refined`, its payloads are only types."""
 
-    def __init__(self, *, is_refined: bool) -> None:
-        self.is_refined = is_refined
+    def __init__(self, *, is_refined: bool, has_lengths: bool) -> None:
+        self.is_refined, self.has_lengths = is_refined, has_lengths
         self._messages: dict[str, Message] = {}
         self._locals: dict[str, Sort] = {}
         self._fields: dict[str, dict[tuple[int, str], str]] = {}
-        self._declared: dict[Span, Local] = {}
+        self._declared: dict[tuple[str, Span], Local] = {}
         self.vocabulary = Vocabulary(self._messages, locals=self._locals)
 
     def parameters(self, message: str, payloads: Sequence[Payload]) -> tuple[Parameter, ...]:
@@ -68,17 +72,29 @@ class Data:
         """The guard and updates of a message, and the scope after it. `is_only` says that no other has its label."""
         if not self.is_refined:
             return None, (), scope
-        roles, inside, after, updates = frozenset([interaction.sender, interaction.receiver]), {**scope}, {**scope}, []
+        roles, inside, after = frozenset([interaction.sender, interaction.receiver]), {**scope}, {**scope}
+        updates: list[Update] = []
+        guards: list[Expression] = []
+
+        def bound(name: str, declared: Span, parameter: Parameter) -> tuple[Binding, Binding]:
+            """What the variable means in the message's own refinements, and what afterwards."""
+            type = parameter.type or ""
+            if not (field := self._field(interaction.message, parameter, at)):
+                return Binding(type), Binding(type)
+            kept = field if is_only else self._local(name, type, declared)
+            updates.extend(() if is_only else [Update(kept.name, field)])
+            now, later = Binding(type, ((field, roles),)), Binding(type, ((kept, roles),))
+            if not self._is_measured(type):
+                return now, later
+            lengths = bound(f"{name}_length", declared, Parameter(f"{parameter.name}_length", "int"))
+            guards.append(_fitting(field, lengths[0].values[0][0]))
+            return replace(now, length=lengths[0]), replace(later, length=lengths[1])
+
         for payload, parameter in zip(payloads, interaction.parameters, strict=True):
             if variable := payload.variable:
-                inside[variable.text] = after[variable.text] = Binding(payload.type)
-                if field := self._field(interaction.message, parameter, at):
-                    kept = field if is_only else self._local(variable.text, payload.type, variable.at)
-                    updates += [] if is_only else [Update(kept.name, field)]
-                    inside[variable.text] = Binding(payload.type, ((field, roles),))
-                    after[variable.text] = Binding(payload.type, ((kept, roles),))
+                inside[variable.text], after[variable.text] = bound(variable.text, variable.at, parameter)
         refinements = [payload.refinement for payload in payloads if payload.refinement]
-        guards = [self.value(each, inside, interaction.sender, Sort.BOOL, "a refinement") for each in refinements]
+        guards += [self.value(each, inside, interaction.sender, Sort.BOOL, "a refinement") for each in refinements]
         for first, second in (pair for refinement in refinements for pair in _equated(refinement)):
             one, other = after[first], after[second]
             after[first] = replace(one, values=one.values + other.values)
@@ -87,36 +103,80 @@ class Data:
 
     def copied(self, first: Interaction, payloads: Sequence[Payload], scope: Scope) -> Expression | None:
         """The guard that gives a further receiver of a message the values that the first one got."""
-        named = ((p.variable.text, f) for p, f in zip(payloads, first.parameters, strict=True) if p.variable)
-        pairs = [(Field(first.message, f.name), scope[name].values) for name, f in named if self.is_refined]
-        return _conjunction([Operation("==", (field, values[0][0])) for field, values in pairs if values])
+        pairs: list[tuple[str, Binding | None]] = []
+        for payload, parameter in zip(payloads, first.parameters, strict=True):
+            if self.is_refined and payload.variable:
+                binding = scope[payload.variable.text]
+                pairs += [(parameter.name, binding), (f"{parameter.name}_length", binding.length)]
+        return _conjunction(
+            [
+                Operation("==", (Field(first.message, name), each.values[0][0]))
+                for name, each in pairs
+                if each and each.values
+            ]
+        )
 
     def looping(self, variable: Variable, roles: frozenset[str]) -> Binding:
         name, type = variable.name, variable.payload.type
         if type.lower() not in _SORTS:
             raise InputError(f"a variable of type {type} is not supported; use int, bool or string", name.at)
-        return Binding(type, ((self._local(name.text, type, name.at), roles),))
+        binding = Binding(type, ((self._local(name.text, type, name.at), roles),))
+        if not self._is_measured(type):
+            return binding
+        return replace(binding, length=Binding("int", ((self._local(f"{name.text}_length", "int", name.at), roles),)))
 
-    def assigned(self, binding: Binding, value: Expression, scope: Scope) -> Update:
-        ((local, roles),) = binding.values
-        return Update(local.name, self.value(value, scope, min(roles), self._locals[local.name], "this variable"))
+    def assigned(self, binding: Binding, value: Expression, scope: Scope) -> list[Update]:
+        local, roles = binding.values[0]
+        update = Update(local.name, self.value(value, scope, min(roles), self._locals[local.name], "this variable"))
+        length = Operation("length", (value,), value.at)
+        return [update, *(self.assigned(binding.length, length, scope) if binding.length else ())]
 
     def value(self, expression: Expression, scope: Scope, reader: str, sort: Sort, user: str) -> Expression:
         """The expression, in values that the `reader` knows wherever there are such."""
 
-        def meaning(variable: Local) -> Expression:
-            if variable.name not in scope:
-                problem = f"no variable named '{variable.name}' is in scope{suggestion(variable.name, scope)}"
-                raise InputError(problem, variable.at)
-            if not (binding := scope[variable.name]).values:
-                problem = f"refinements over the type {binding.type} are not supported; use int, bool or string"
-                raise InputError(problem, variable.at)
-            known = next((value for value, roles in binding.values if reader in roles), binding.values[0][0])
-            return replace(known, at=variable.at)
+        def known(binding: Binding, at: Span | None) -> Expression:
+            if not binding.values:
+                raise InputError(
+                    f"refinements over the type {binding.type} are not supported; use int, bool or string", at
+                )
+            return replace(
+                next((value for value, roles in binding.values if reader in roles), binding.values[0][0]), at=at
+            )
 
-        result = substituted(expression, meaning)
+        def length(part: Expression) -> Expression | None:
+            if isinstance(part, Literal) and isinstance(part.value, str) and self.has_lengths:
+                return Literal(len(part.value), Sort.INT, part.at)
+            own = scope[part.name].length if isinstance(part, Local) and part.name in scope else None
+            return known(own, part.at) if own else None
+
+        def meaning(part: Expression) -> Expression:
+            if isinstance(part, Local):
+                if part.name not in scope:
+                    raise InputError(
+                        f"no variable named '{part.name}' is in scope{suggestion(part.name, scope)}", part.at
+                    )
+                return known(scope[part.name], part.at)
+            if not isinstance(part, Operation):
+                return part
+            plain, lengths = (
+                replace(part, operands=tuple(map(meaning, part.operands))),
+                list(map(length, part.operands)),
+            )
+            if part.operator == "length":
+                if not lengths[0]:
+                    raise InputError("'len' needs a string", part.at)
+                return lengths[0]
+            if part.operator in ("==", "!=") and all(lengths):
+                agreement = replace(part, operands=tuple(filter(None, lengths)))
+                return Operation("and" if part.operator == "==" else "or", (plain, agreement), part.at)
+            return plain
+
+        result = meaning(expression)
         Sorts(self.vocabulary).expect(result, (sort, Sort.INT) if sort is Sort.REAL else (sort,), user)
         return result
+
+    def _is_measured(self, type: str) -> bool:
+        return self.has_lengths and _SORTS.get(type.lower()) is Sort.STRING
 
     def _field(self, message: str, parameter: Parameter, at: Span) -> Field | None:
         if not (sort := _SORTS.get((parameter.type or "").lower())):
@@ -126,10 +186,17 @@ class Data:
         return Field(message, parameter.name)
 
     def _local(self, name: str, type: str, declared: Span) -> Local:
-        if declared not in self._declared:
-            self._declared[declared] = local = Local(_fresh(name, self._locals))
+        if (name, declared) not in self._declared:
+            self._declared[name, declared] = local = Local(_fresh(name, self._locals))
             self._locals[local.name] = _SORTS[type.lower()]
-        return self._declared[declared]
+        return self._declared[name, declared]
+
+
+def _fitting(string: Expression, length: Expression) -> Expression:
+    """No length is negative, and only one string is empty."""
+    zero = Literal(0, Sort.INT)
+    is_empty = Operation("and", (Operation("==", (length, zero)), Operation("==", (string, Literal("", Sort.STRING)))))
+    return Operation("or", (Operation(">", (length, zero)), is_empty))
 
 
 def _fresh(stem: str, taken: Collection[str]) -> str:

@@ -98,6 +98,9 @@ class Module:
     imports: Mapping[str, Name]
     protocols: Mapping[str, Declaration]
     annotations: tuple[Span, ...]
+    is_refined: bool
+    has_lengths: bool
+    """Whether some expression has `len`."""
 
 
 def statements(block: Block) -> Iterator[Statement]:

@@ -73,7 +73,7 @@ class _Translation:
         has_variables = any(isinstance(each, syntax.Recursion) and each.variables for each in written)
         self.lasting = set() if has_variables or module.imports else {name for name in labels if labels[name] == 1}
         """The messages whose fields are not overwritten while their variables are in scope."""
-        self.data = Data(is_refined=_is_refined(module))
+        self.data = Data(is_refined=module.is_refined, has_lengths=module.has_lengths)
 
     def protocol(self, declaration: Declaration) -> GlobalProtocol:
         roles = {role.text: role.at for role in declaration.roles}
@@ -166,7 +166,9 @@ class _Translation:
 
     def _recursion(self, loop: syntax.Recursion, context: _Context, start: int, end: int) -> None:
         bindings = {v.name.text: self.data.looping(v, frozenset(map(context.role, v.roles))) for v in loop.variables}
-        updates = [self.data.assigned(bindings[v.name.text], v.initial, context.scope) for v in loop.variables]
+        updates = [
+            u for v in loop.variables for u in self.data.assigned(bindings[v.name.text], v.initial, context.scope)
+        ]
         head, scope = self._jump(start, self._node(), None, updates), {**context.scope, **bindings}
         for variable in loop.variables:
             if (own := variable.payload.variable) and (refinement := variable.payload.refinement):
@@ -186,7 +188,9 @@ class _Translation:
             wanted, given = counted(len(bindings), "variable"), counted(len(jump.values), "value")
             raise InputError(f"{jump.label} has {wanted}, but this gives {given}", jump.at)
         pairs = zip(bindings, jump.values, strict=True)
-        self._jump(start, head, jump.at, [self.data.assigned(each, value, context.scope) for each, value in pairs])
+        self._jump(
+            start, head, jump.at, [u for each, value in pairs for u in self.data.assigned(each, value, context.scope)]
+        )
 
     def _do(self, call: syntax.Do, context: _Context, start: int, end: int) -> None:
         module, protocol = self.modules.called(call, context.module)
@@ -198,8 +202,10 @@ class _Translation:
                 raise InputError(
                     f"{call.protocol} has {counted(len(wanted), noun)}, but this gives {len(given)}", call.at
                 )
-        if module is not self.module and not self.data.is_refined:
-            self.data.is_refined = _is_refined(module)
+        if module.is_refined and module is not self.module:
+            raise InputError(
+                f"refinements in an imported module are not supported; move {protocol.name.text} here", call.at
+            )
         called = _Call(protocol, tuple(map(context.role, call.roles)), tuple(map(context.message, call.arguments)))
         self._enter(called, module, context.calls, start, end, call.at)
 
@@ -245,15 +251,6 @@ def _after(pending: tuple[Update, ...], edge: Edge) -> Edge:
 
     updates = values | {update.name: now(update.value) for update in edge.updates}
     return replace(edge, guard=now(edge.guard), updates=tuple(Update(*each) for each in updates.items()))
-
-
-def _is_refined(module: Module) -> bool:
-    for each in (each for protocol in module.protocols.values() for each in syntax.statements(protocol.body)):
-        if isinstance(each, syntax.Recursion) and each.variables:
-            return True
-        if any(payload.refinement for message in _signatures(each) for payload in message.payloads):
-            return True
-    return False
 
 
 def _signatures(statement: syntax.Statement) -> list[Signature]:
