@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from verify.api.questions import hml as hml
     from verify.api.questions import info as info
     from verify.api.questions import interop as interop
+    from verify.api.questions import lint as lint
     from verify.api.questions import ltl as ltl
     from verify.api.questions import mediate as mediate
     from verify.api.questions import patch as patch

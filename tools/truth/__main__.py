@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tools.truth import betsy, campaign
+from tools.truth import betsy, campaign, static
 
 
 @click.group()
@@ -42,6 +42,13 @@ def at_random(first: int, count: int, unknown: bool, keep: Path | None) -> None:
 def conformance(checkout: Path, match: str, only: str | None) -> None:
     """No outcome that betsy expects may be impossible. CHECKOUT is a copy of github.com/uniba-dsg/betsy."""
     sys.exit(not betsy.main(checkout, match, interpreter=only != "checks", model=only != "interpreter"))
+
+
+@main.command("lint")
+@click.argument("checkout", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def lint(checkout: Path) -> None:
+    """`lint` must find betsy's invalid processes, and nothing in its valid ones."""
+    sys.exit(not static.main(checkout))
 
 
 main()

@@ -246,6 +246,13 @@ _COMMANDS = (
         ),
     ),
     Command(
+        "lint",
+        "Do the files keep their notation's static rules?",
+        (_models("paths"),),
+        (Option("sarif", Kind.OUTPUT, "Also write the findings as SARIF.", "OUT.sarif", replaces=SARIF),),
+        "PATHS are files, folders to search for them, and zipped BPEL projects. Warnings alone do not make it fail.",
+    ),
+    Command(
         "check",
         "Do the checks give what they expect?",
         (Option("paths", Kind.INPUT, many=True, required=True),),

@@ -265,5 +265,17 @@ def simulate(
     return verdict
 
 
+@question
+def lint(*paths: Given, sarif: File | None = None) -> Verdict:
+    """Do the files keep their notations' static rules? The field `findings` lists each breach, with its line."""
+    from verify.checks.lint import linted, verdict
+    from verify.report.lint import sarif_log
+
+    result = linted(paths)
+    if sarif is not None:
+        write_file(os.fspath(sarif), sarif_log(result.findings))
+    return verdict(result)
+
+
 def _loaded(given: Sequence[Given]) -> list[Document]:
     return [load(model) for model in given]

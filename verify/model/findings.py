@@ -9,12 +9,18 @@ from verify.model.source import Span
 class Rule:
     """`name` is the standard's own, such as `SA00024`, or else a few words with hyphens. `text` states the rule.
 
-    A warning is about something that is allowed but seldom meant, so it does not make `lint` fail.
+    A warning is about something that is allowed but seldom meant, so it does not make `lint` fail. A note is about
+    something that was not checked.
     """
 
     name: str
     text: str
     is_warning: bool = False
+    is_note: bool = False
+
+    @property
+    def level(self) -> str:
+        return "note" if self.is_note else "warning" if self.is_warning else "error"
 
 
 @dataclass(frozen=True)

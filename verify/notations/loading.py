@@ -12,7 +12,7 @@ from verify.model.lts import LTS
 from verify.model.settings import File, Settings
 from verify.model.source import Source
 from verify.notations import table
-from verify.notations.notation import Document, ProcessNotation
+from verify.notations.notation import Document, Notation, ProcessNotation
 from verify.text.files import STANDARD_INPUT, read_source, source_of
 
 Given = Document | LTS | File
@@ -69,8 +69,12 @@ def parse(text: str, format: str = "ccs", *, path: str | None = None) -> Documen
 
 
 def document_of(source: Source) -> Document:
-    notation = table.notation_of(source, _format.get())
+    notation = notation_of(source)
     return Document(source.path, notation, notation.parse(source))
+
+
+def notation_of(source: Source) -> Notation:
+    return table.notation_of(source, _format.get())
 
 
 @contextmanager

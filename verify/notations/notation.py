@@ -205,6 +205,10 @@ class Notation:
         self.parse(source)
         return ()
 
+    def lint_project(self, path: str) -> "Mapping[str, Callable[[], Iterable[Finding]]]":
+        """Its files in a folder or a zip file, each with the call that lints it as a part of that whole."""
+        return {}
+
     def operand(self, document: Document, term: Span) -> Document:
         """The model that a term in one of those checks stands for."""
         raise NotImplementedError
@@ -291,6 +295,11 @@ class AutomatonNotation(PartyNotation):
     def written_parties(self, document: Document) -> "Sequence[Party]":
         system: System = document.content
         return system.parties
+
+    def lint(self, source: Source) -> "Iterable[Finding]":
+        from verify.notations import party_rules
+
+        return party_rules.findings(self._picked(Document(source.path, self, self.parse(source))).parties)
 
     def systems(self, documents: Sequence[Document], settings: Settings) -> "Sequence[System]":
         return [self._picked(document) for document in documents]

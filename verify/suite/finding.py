@@ -1,6 +1,5 @@
 """From the paths that a user gives to the checks in them."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from verify.model.errors import InputError
 from verify.model.suite import Check
 from verify.notations.table import by_extension
 from verify.suite import reader as lines
-from verify.text.files import read_source
+from verify.text.files import files_in, read_source
 
 _WITH_CHECKS = (".checks", ".caal", ".cwb", ".ccs")
 _IN_FOLDERS = (".checks", ".caal", ".cwb")
@@ -51,21 +50,7 @@ def _files(path: str) -> Iterator[str]:
             raise InputError(f"{path} holds no checks; give a .checks, .caal or Workbench file, or a folder")
         yield path
         return
-    for folder, folders, names in os.walk(path, onerror=_unreadable):
-        folders[:] = sorted(
-            name for name in folders if not (name.startswith(".") or _is_environment(Path(folder, name)))
-        )
-        files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-        yield from (str(file) for file in files if file.suffix.lower() in _IN_FOLDERS)
-
-
-def _is_environment(folder: Path) -> bool:
-    """A virtual environment holds the examples of this package, which are not the user's checks."""
-    return os.access(folder / "pyvenv.cfg", os.F_OK)
-
-
-def _unreadable(error: OSError) -> None:
-    raise InputError(f"cannot read {error.filename}: {error.strerror}")
+    yield from files_in(path, _IN_FOLDERS)
 
 
 def _nothing_in(path: str, skipped: Sequence[Check]) -> InputError:

@@ -1,9 +1,10 @@
 """BPEL as a notation: each file is a party, and the files of one check are wired to each other."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from verify.model.automaton import System
+from verify.model.findings import Finding
 from verify.model.settings import Settings
 from verify.model.source import Source
 from verify.model.verdict import Table
@@ -31,6 +32,16 @@ class Bpel(PartyNotation):
 
     def parse(self, source: Source) -> Workflow:
         return activities.parse(source)
+
+    def lint(self, source: Source) -> Iterable[Finding]:
+        from verify.notations.bpel.lint import analysis
+
+        return analysis.findings(source)
+
+    def lint_project(self, path: str) -> Mapping[str, Callable[[], Iterable[Finding]]]:
+        from verify.notations.bpel.lint import analysis
+
+        return analysis.of_project(path)
 
     def companions(self, path: str) -> Iterable[str]:
         from verify.notations.bpel.project.folder import DESCRIPTORS, Folder, around

@@ -16,6 +16,7 @@ from verify.text.files import model_name
 
 if TYPE_CHECKING:
     from verify.graphs.stepwise import Stepwise
+    from verify.model.findings import Finding
     from verify.model.suite import Check
 
 
@@ -54,6 +55,11 @@ class Ccs(MeansCcs):
             if error.at:
                 raise
         return list(document.content.definitions)
+
+    def lint(self, source: Source) -> "Iterable[Finding]":
+        from verify.notations.ccs import lint
+
+        return lint.findings(self.parse(source))
 
     def checks(self, source: Source) -> "Iterable[Check]":
         from verify.notations.ccs import caal, workbench
