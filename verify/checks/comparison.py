@@ -10,7 +10,7 @@ from verify.checks.on_the_fly import Shortcuts, decided
 from verify.kernels.threads import each
 from verify.model.lts import LTS
 from verify.model.settings import Settings
-from verify.model.verdict import Outcome, Remark, Section, Verdict, all_of
+from verify.model.verdict import Remark, Section, Verdict, all_of
 from verify.notations.loading import Given, load
 from verify.notations.notation import ChoreographyNotation, Document
 from verify.notations.table import by_extension
@@ -27,11 +27,14 @@ def compare_each(
     relation: Relation,
     settings: Settings,
     shortcuts: Shortcuts = NO_SHORTCUTS,
+    *,
+    both_ways: bool = False,
 ) -> Verdict:
+    """A relation that goes `both_ways` needs each side to have the other's runs."""
     given = [reference, *others]
     first, *rest = each(load, given) if all(map(_reads_in_parallel, given)) else map(load, given)
     require_relevant(settings, [first, *rest])
-    verdicts = [compare(first, other, relation, settings, shortcuts) for other in rest]
+    verdicts = [compare(first, other, relation, settings, shortcuts, both_ways=both_ways) for other in rest]
     if len(verdicts) == 1:
         return verdicts[0]
     worst = all_of(verdicts)
@@ -46,12 +49,22 @@ def compare_each(
 
 
 def compare(
-    left: Document, right: Document, relation: Relation, settings: Settings, shortcuts: Shortcuts = NO_SHORTCUTS
+    left: Document,
+    right: Document,
+    relation: Relation,
+    settings: Settings,
+    shortcuts: Shortcuts = NO_SHORTCUTS,
+    *,
+    both_ways: bool = False,
 ) -> Verdict:
     def decide(first: LTS, second: LTS) -> Verdict:
         first, second = observed([first, second], settings)
         if gaps := first.gaps + second.gaps:
-            verdict = gate.unknown(f"{first.name} and {second.name} may or may not match", gaps)
+            from verify.checks.guarded.runs import refuted_by_a_run
+
+            ways = [(first, second), (second, first)][: 1 + both_ways]
+            refuted = next(filter(None, (refuted_by_a_run(*way, settings.max_states) for way in ways)), None)
+            verdict = refuted or gate.unknown(f"{first.name} and {second.name} must be known exactly to match", gaps)
         else:
             verdict = relation(first, second)
         if (first.final is None) != (second.final is None):
@@ -99,19 +112,7 @@ def _in_a_choreography(problem: _Problem) -> Verdict | None:
         )
 
     first, second = map(side, models)
-    return _by_a_bounded_run(first, second, settings) or decide(first, second)
-
-
-def _by_a_bounded_run(whole: LTS, cut: LTS, settings: Settings) -> Verdict | None:
-    """Each run within the bound is real, and every relation requires that the other side has it too."""
-    if whole.dropped or cut.added or not cut.dropped:
-        return None
-    from verify.checks.refinement.search import Preorder
-    from verify.checks.refinement.verdicts import check_refinement
-
-    spec, impl = observed([whole, replace(cut, dropped=())], settings)
-    verdict = check_refinement(spec, impl, Preorder("weak-trace"), max_states=settings.max_states)
-    return verdict.assuming(*whole.assumptions, *cut.assumptions) if verdict.outcome is Outcome.FAILS else None
+    return decide(first, second)
 
 
 def _of_parties(problem: _Problem) -> Verdict | None:

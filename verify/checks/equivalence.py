@@ -26,7 +26,7 @@ _REDUCTIONS = {
 
 def equivalent(reference: Given, others: Sequence[Given], equivalence: str, settings: Settings) -> Verdict:
     shortcuts = Shortcuts(_REDUCTIONS[equivalence], local=equivalence != "congruence")
-    return compare_each(reference, others, _Equivalence(equivalence, settings), settings, shortcuts)
+    return compare_each(reference, others, _Equivalence(equivalence, settings), settings, shortcuts, both_ways=True)
 
 
 def refined(spec: Given, impls: Sequence[Given], preorder: str, settings: Settings) -> Verdict:

@@ -10,12 +10,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from verify.model.approximation import Gap, Undecided
-from verify.model.automaton import Party, System
+from verify.model.approximation import Gap, Unconfirmed, Undecided
 from verify.model.errors import LimitReached
 from verify.model.verdict import Outcome, Remark, Section, Verdict
-from verify.semantics.communication.behaviour import Unconfirmed
+
+if TYPE_CHECKING:
+    from verify.model.automaton import Party, System
 
 ATTEMPTS = 12
 """How many more searches are made for a witness, once the first one is not confirmed."""
@@ -25,8 +27,7 @@ _MOST_GAPS = 8
 def unknown(finding: str, gaps: Iterable[Gap]) -> Verdict:
     """`finding` is a clause that says how far the search got."""
     first, *others = shown = list(dict.fromkeys(gaps))[:_MOST_GAPS]
-    remarks = [Remark(str(gap), (gap.at,) if gap.at else ()) for gap in shown]
-    details = (Section("Where the model departs from the files", remarks),) if others or first.at else ()
+    details = departures(shown) if others or first.at else ()
     data = [
         {
             "reason": gap.reason,
@@ -36,6 +37,11 @@ def unknown(finding: str, gaps: Iterable[Gap]) -> Verdict:
         for gap in shown
     ]
     return Verdict(Outcome.UNKNOWN, f"{finding}, but {first}", details=details, fields={"gaps": data})
+
+
+def departures(gaps: Iterable[Gap]) -> tuple[Section, ...]:
+    remarks = [Remark(gap.reason, (gap.at,) if gap.at else ()) for gap in dict.fromkeys(gaps)]
+    return (Section("Where the model departs from the files", remarks[:_MOST_GAPS]),) if remarks else ()
 
 
 def of_limit(limit: LimitReached) -> Verdict:
@@ -51,7 +57,7 @@ def proved(verdict: Verdict, finding: str, gaps: Sequence[Gap]) -> Verdict:
     return verdict
 
 
-def witnessed(system: System, search: Callable[[System], Verdict], attempts: int = ATTEMPTS) -> Verdict:
+def witnessed(system: "System", search: Callable[["System"], Verdict], attempts: int = ATTEMPTS) -> Verdict:
     """The verdict of a search that raises `Unconfirmed` for a witness which may not be real.
 
     Another witness is then sought: first among exact steps, and then among all runs but those that were tried.
@@ -81,14 +87,7 @@ def witnessed(system: System, search: Callable[[System], Verdict], attempts: int
     return of_limit(doubt).assuming(*system.assumptions)
 
 
-def matched(verdict: Verdict, finding: str, parties: Iterable[Party]) -> Verdict:
-    """The verdict of a comparison in which matched steps have equivalent guards."""
-    return proved(verdict, finding, [gap for gap in gaps_of(parties) if not gap.uninterpreted])
-
-
-def gaps_of(parties: Iterable[Party]) -> list[Gap]:
-    """Why steps are missing from the parties, and why some are added."""
-    gaps: list[Gap] = []
-    for party in parties:
-        gaps += [*party.dropped.values(), *(step.added for step in party.added if step.added)]
-    return gaps
+def matched(verdict: Verdict, finding: str, parties: Iterable["Party"]) -> Verdict:
+    """The verdict of a comparison in which matched steps have equivalent guards, and which met nothing dropped."""
+    added = (step.added for party in parties for step in party.added)
+    return proved(verdict, finding, [gap for gap in added if gap and not gap.uninterpreted])

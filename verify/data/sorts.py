@@ -37,6 +37,13 @@ def check_types(party: Party) -> None:
     for transition in party.guarded:
         assert transition.guard
         sorts.expect(transition.guard, (Sort.BOOL,), "a guard")
+    for transition in party.transitions if party.vocabulary.locals else ():
+        for update in transition.updates:
+            sort = sorts.of(Local(update.name, transition.at))
+            if update.value and has_else(update.value, party.vocabulary):
+                raise InputError("'else' means something only in a guard", update.value.at)
+            if update.value:
+                sorts.expect(update.value, _NUMBERS if sort is Sort.REAL else (sort,), f"${update.name}")
 
 
 class Sorts:
@@ -133,7 +140,7 @@ class Sorts:
 def check_seen(party: Party) -> None:
     """For each message that is read, search the states that the party can reach without having seen it."""
     readers: dict[str, dict[str, tuple[Transition, Expression, Field]]] = {}
-    for transition in party.guarded:
+    for transition in party.transitions if party.vocabulary.locals else party.guarded:
         for use, field in _fields(transition, party.vocabulary):
             if not transition.action or transition.action.message != field.message:
                 readers.setdefault(field.message, {}).setdefault(transition.source, (transition, use, field))
@@ -166,7 +173,7 @@ def _avoids(message: str, transition: Transition) -> bool:
 
 def _fields(transition: Transition, vocabulary: Vocabulary) -> Iterator[tuple[Expression, Field]]:
     """Each field that the guard reads, with the part of the guard's own text that reads it."""
-    for use in parts(transition.guard) if transition.guard else ():
+    for use in (part for expression in transition.expressions for part in parts(expression)):
         if not isinstance(use, Operation | Else):
             yield from ((use, part) for part in parts(use, vocabulary) if isinstance(part, Field))
 

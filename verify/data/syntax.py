@@ -20,6 +20,7 @@ _KEYWORDS = ("and", "or", "not", "else", *_TRUTHS)
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _SPELLINGS = {"||": "or", "&&": "and", "!": "not", "=": "==", "≠": "!=", "≤": "<=", "≥": ">="}
 _LEVELS = {"or": 0, "and": 1, "not": 2, **dict.fromkeys(_COMPARISONS, 3), "+": 4, "-": 4, "*": 5, "/": 5, "%": 5}
+_FUNCTIONS = {"floor": 1, "if": 3}
 _TIGHTEST = 6
 _MOST_DIGITS = 1000
 
@@ -112,6 +113,14 @@ class _Guard(ExpressionBuilder):
     def field(self, text: Token) -> Expression:
         message, name = re.findall(r"`(?:[^`\\]|\\.)+`|[^.]+", text)
         return Field(_unquoted(message), _unquoted(name), self.at(text))
+
+    def local(self, text: Token) -> Expression:
+        return Local(_unquoted(text[1:]), self.at(text))
+
+    def call(self, function: Token, *operands: Expression) -> Expression:
+        if _FUNCTIONS.get(function) != len(operands):
+            raise InputError("the functions are floor(number) and if(test, then, otherwise)", self.at(function))
+        return Operation(str(function), operands, self.at(function))
 
     def name(self, word: Token) -> Expression:
         if word in _TRUTHS and (word.islower() or word not in self.conditions):

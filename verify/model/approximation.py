@@ -1,8 +1,9 @@
-"""Where a model departs from the user's files, and how a notation checks a run against the files themselves."""
+"""Where a model departs from the user's files, and the doubts that come of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 from verify.model.errors import LimitReached
 from verify.model.source import Span
@@ -41,6 +42,10 @@ class Gap:
         return f"{self.reason}{f' ({self.at})' if self.at else ''}. {self.remedy}".rstrip()
 
 
+class FullQueue(Gap):
+    """A send was dropped for `--bound`. Unlike other gaps, this leaves a system that the user can ask for."""
+
+
 class Undecided(LimitReached):
     """A search got as far as its `finding`, which these gaps keep from being a verdict."""
 
@@ -50,6 +55,18 @@ class Undecided(LimitReached):
 
     def __str__(self) -> str:
         return f"{self.finding}, but {self.gaps[0]}"
+
+
+class Imprecise(Undecided):
+    """The view of the system is too coarse for the question. A finer one may settle it."""
+
+
+class Unconfirmed(Imprecise):
+    """A witness rests on an added step, which is the last of the transitions in this `run` of one `party`."""
+
+    def __init__(self, gap: Gap, party: str = "", run: tuple[Any, ...] = ()) -> None:
+        super().__init__("a run against it was found in the model and could not be confirmed", [gap])
+        self.party, self.run = party, run
 
 
 @dataclass(frozen=True, slots=True)

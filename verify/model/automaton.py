@@ -224,6 +224,11 @@ class Party:
         steps = self.transitions
         return [steps[number] for number in steps.added] if isinstance(steps, Table) else [t for t in steps if t.added]
 
+    @property
+    def gaps(self) -> list[Gap]:
+        """Why steps are missing, and why some are added."""
+        return list(dict.fromkeys([*self.dropped.values(), *(step.added for step in self.added if step.added)]))
+
     @cached_property
     def actions(self) -> Sequence[Action]:
         """Each once, in the order of the transitions."""

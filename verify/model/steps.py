@@ -2,23 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from verify.model.guards import Value
 from verify.model.source import Span
+
+if TYPE_CHECKING:
+    from verify.model.guards import Value
 
 
 @dataclass(frozen=True, slots=True)
 class State:
     """`number` is the state's number in its transition system, if it belongs to one.
 
-    In a system of parties, `parties` has the name of each with the state that it is in.
+    In a system of parties, `parties` has the name of each with the state that it is in. In a walk with values,
+    `data` has those that were picked so far.
     """
 
     name: str
     places: tuple[Span, ...] = ()
     number: int | None = None
     parties: tuple[tuple[str, str], ...] = ()
+    data: tuple[Any, ...] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         """For use in a sentence. The brackets keep a name such as `a.0 + b.0` together."""
@@ -54,5 +58,5 @@ class Step:
     silent: bool = False
     note: str = ""
     event: Event | None = None
-    values: Mapping[str, Value] | None = field(default=None, compare=False)
+    values: "Mapping[str, Value] | None" = field(default=None, compare=False)
     outside: bool = False

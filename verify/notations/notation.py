@@ -138,8 +138,8 @@ class Export(Protocol):
     def without_final(self) -> LTS:
         """The state space, for a format that has no final states."""
 
-    def parties(self) -> "System | None":
-        """None if only the state space says what is to be written."""
+    def parties(self, *, exact: bool = True) -> "System | None":
+        """None if only the state space says what is to be written. A format that can mark gaps is not `exact`."""
 
     def single_party(self) -> "System":
         """The state space as one party."""

@@ -1,7 +1,7 @@
 """A verdict, or an error, as the JSON object of `--json`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from verify.model.errors import InputError
@@ -87,13 +87,30 @@ def _step(step: Step) -> Json:
     }
     if step.note:
         result["note"] = step.note
+    if step.outside:
+        result["environment"] = True
+    if step.values is not None:
+        result |= _values(step.values)
     if event := step.event:
         result["event"] = {name: getattr(event, name) for name in event.__match_args__}
     return result
 
 
+def _values(values: Mapping[str, Any]) -> Json:
+    """A number that JSON would round is also given as a fraction."""
+    from fractions import Fraction
+
+    from verify.data.evaluation import as_json
+
+    shown = {name: as_json(value) for name, value in values.items()}
+    reals = {name: value for name, value in values.items() if isinstance(value, Fraction)}
+    fractions = {n: str(v) for n, v in reals.items() if isinstance(shown[n], str) or Fraction(str(shown[n])) != v}
+    return {"values": shown, **({"fractions": fractions} if fractions else {})}
+
+
 def _state(state: State) -> Json:
-    return {"name": state.name, "places": [place(span) for span in state.places]}
+    result = {"name": state.name, "places": [place(span) for span in state.places]}
+    return result | ({"parties": dict(state.parties)} if state.parties else {})
 
 
 def _remark(remark: Remark) -> Json:

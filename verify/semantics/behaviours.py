@@ -7,9 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from verify.graphs.product import Product
+from verify.model.approximation import Imprecise, Unconfirmed
 from verify.model.automaton import System
 from verify.model.lts import LTS, SILENT
-from verify.semantics.communication.behaviour import Behaviour, Imprecise, Unconfirmed
+from verify.semantics.communication.behaviour import Behaviour
 from verify.semantics.communication.wiring import Wiring
 
 Answer = TypeVar("Answer")

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import z3
 
-from verify.data.predicates import OPAQUE, Predicates
+from verify.data.classes import GuardClasses
+from verify.data.predicates import OPAQUE
 from verify.data.solver import Term
 from verify.data.syntax import write
 from verify.kernels.graph import breadth_first, can_reach, group_starts
@@ -27,28 +28,19 @@ _MOST_TRIALS = 200
 """How many pairs of continuations are compared to find guards that decide nothing."""
 
 
-class GuardClasses:
-    """Numbers guards up to equivalence, from 0 for `true`. With `hiding`, steps that carry data must match too."""
-
-    def __init__(self, hiding: bool) -> None:
-        self.hiding, self.predicates = hiding, Predicates()
-
-    def of(self, guard: Term) -> int:
-        predicate, positive = self.predicates.signed(guard, derived=True)
-        return 2 * predicate + (not positive)
-
-
 @dataclass(frozen=True)
 class _Mark:
     """What a step must share with its match: its guard's class, and what it `changes` out of sight."""
 
     guard: Term
     number: int
-    changes: tuple[str, ...]
+    changes: tuple[object, ...]
     transitions: tuple[Transition, ...]
 
 
 class Labelled:
+    """With `hiding`, the steps that carry data must match too. `spellings` is shared by the sides of a comparison."""
+
     def __init__(
         self,
         name: str,
@@ -57,7 +49,11 @@ class Labelled:
         label: Callable[[Link], str | None],
         bound: int,
         max_states: int,
+        spellings: dict[object, str],
+        *,
+        hiding: bool,
     ) -> None:
+        self.spellings, self.hiding = spellings, hiding
         self.name, self.classes, self.max_states = name, classes, max_states
         self.marks: dict[int, _Mark] = {}
         self.wiring = None
@@ -67,6 +63,8 @@ class Labelled:
             self.wiring = Wiring(replace(content, parties=tuple(sorted(content.parties, key=lambda p: p.name))), bound)
             self.plain = replace(state_space(self.wiring, max_states, list(map(label, self.wiring.links))), name=name)
             self._mark(self.wiring)
+        self.gaps = [gap for gap in self.plain.gaps if not gap.uninterpreted]
+        """Those that matching guards do not make up for."""
         self.alive = np.ones(self.plain.transitions, np.bool_)
 
     def lts(self, *, guards: bool = True) -> LTS:
@@ -88,8 +86,6 @@ class Labelled:
             None if plain.final is None else np.pad(plain.final, (0, count - plain.states)),
             self.name,
             assumptions=plain.assumptions,
-            dropped=plain.dropped,
-            added=tuple(gap for gap in plain.added if not (guards and gap.uninterpreted)),
         )
 
     def simplify(self, related: Callable[[LTS, LTS], bool]) -> None:
@@ -121,7 +117,11 @@ class Labelled:
 
     def _label(self, transition: int) -> str:
         mark = self.marks[transition]
-        return f"{self.plain.actions[self.plain.labels[transition]]} [{mark.number} {mark.changes}]"
+        key = self.plain.actions[self.plain.labels[transition]], mark.number, mark.changes
+        if key not in self.spellings:
+            text = f"{key[0]} [{' and '.join(write(t.guard) for t in mark.transitions if t.guard) or 'true'}]"
+            self.spellings[key] = text + "'" * sum(known.rstrip("'") == text for known in self.spellings.values())
+        return self.spellings[key]
 
     def _mark(self, wiring: Wiring) -> None:
         effects, table = Effects(wiring, self.classes.predicates), self.classes.predicates
@@ -133,7 +133,16 @@ class Labelled:
             guard = z3.And([effects.guard(party, transition) for party, transition in taken])
             transitions = tuple(transition for _, transition in taken)
             carried = [t.action.message for t in transitions if t.action and t.action.message in effects.read]
-            marks[rule.action] = _Mark(guard, self.classes.of(guard), tuple(carried) * self.classes.hiding, transitions)
+            updates = [
+                (
+                    party,
+                    frozenset(u.name for u in t.updates),
+                    self.classes.of(table.solver.all(effects.updates(party, t))),
+                )
+                for party, t in taken
+                if t.updates
+            ]
+            marks[rule.action] = _Mark(guard, self.classes.of(guard), (*carried * self.hiding, *updates), transitions)
             for slot in (table.variables[v].slot for v in bits(table.support(guard))):
                 if slot.kind == OPAQUE:
                     readers.setdefault(slot.name, []).append(rule.action)

@@ -99,7 +99,8 @@ class MeetingOrigin(Origin):
     def state(self, number: int) -> State:
         local = [party.lts.state(s) for party, s in zip(self.meeting.parties, self.product.vector(number), strict=True)]
         name = ", ".join(f"{party}@{state.name}" for party, state in zip(self.meeting.names, local, strict=True))
-        return State(name, tuple(place for state in local for place in state.places))
+        places, parties = (p for state in local for p in state.places), (p for state in local for p in state.parties)
+        return State(name, tuple(places), parties=tuple(parties))
 
     def transitions(self, source: int, transition: int) -> list[tuple[str, Transition]]:
         """Who moves in a step and by which transition, the leader first."""

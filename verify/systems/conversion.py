@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from verify.graphs.quotient import Bisimilarity, minimized, tidied
+from verify.model.approximation import FullQueue, Gap, Undecided
 from verify.model.errors import listing
 from verify.model.lts import LTS, SILENT
 from verify.model.settings import Settings
@@ -44,31 +45,38 @@ class Conversion:
     def lts(self) -> LTS:
         lts = tidied(state_space(self.documents, self.settings, merge=True))
         self.notes += lts.assumptions
-        self.notes += tuple(f"This is the bounded system: {gap}" for gap in lts.gaps)
+        self.notes += tuple(f"This is the bounded system: {gap}" for gap in lts.dropped)
+        self.notes += tuple(f"Some steps may not be real: {gap}" for gap in lts.added)
         return tidied(minimized(lts, Bisimilarity(self.minimize))) if self.minimize else lts
 
     def without_final(self) -> LTS:
+        self._require_exact(self.lts.gaps)
         if self.lts.final is not None:
             self.notes += (f"A {self.extension} file has no final states, so they are left out.",)
         return self.lts
 
-    def parties(self) -> "System | None":
-        from verify.systems.parties import notation_of, system_of
+    def parties(self, *, exact: bool = True) -> "System | None":
+        from verify.systems.parties import system_of
 
         if self.changes_behaviour or self.settings.adapter or not has_parties(self.documents, self.settings):
             return None
         system = system_of(self.documents, self.settings)
         self.notes += system.assumptions
-        if dropped := dict.fromkeys(gap for party in system.parties for gap in party.dropped.values()):
-            self.notes += tuple(f"This is the bounded system: {gap}" for gap in dropped)
-            for notation in dict.fromkeys(map(notation_of, self.documents)):
-                system = notation.within_bound(system)
+        if exact:
+            self._require_exact(gap for party in system.parties for gap in party.gaps)
         return system
+
+    def _require_exact(self, gaps: Iterable[Gap]) -> None:
+        """Checks of the file would take what is missing for impossible, and what was added for real."""
+        if doubts := [gap for gap in gaps if not isinstance(gap, FullQueue)]:
+            finding = "nothing was written. Only a .gfsa file of the parties can mark gaps; any other must be exact"
+            raise Undecided(finding, doubts)
 
     def single_party(self) -> "System":
         from verify.model.automaton import Party, System, Transition
 
         lts, first = self.lts, self.documents[0]
+        self._require_exact(lts.gaps)
         is_ccs = first.notation.has_complements
         actions = [None if label == SILENT else action_of(text, is_ccs) for label, text in enumerate(lts.actions)]
         if any(action and str(action) != text for action, text in zip(actions, lts.actions, strict=True)):

@@ -50,6 +50,8 @@ def unguarded(system: System, command: str) -> System:
         raise InputError(
             f"'{command}' changes control flow, not guards; give --ignore-guards to set them aside", step.at
         )
+    if gaps := [gap for party in system.parties for gap in party.gaps]:
+        raise Undecided(f"'{command}' needs each party exactly", gaps)
     return system
 
 

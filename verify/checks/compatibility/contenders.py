@@ -132,6 +132,11 @@ def measured(first: Contender, second: Contender, asked: verdict.Question, setti
     if sides[0].party.name == sides[1].party.name:
         sides = [replace(s, party=replace(s.party, name=f"{s.party.name}#{n}")) for n, s in enumerate(sides, 1)]
     notes = [f"Hidden: {listing(settings.hide)}."] * bool(settings.hide)
+    if first.path == second.path and third_parties:
+        notes.append(
+            f"Only these two are compared, as if {listing(sorted(third_parties))} always went along. "
+            "'verify terminates' checks them all together."
+        )
     if not all(notation_of(process).knows_parameters for process in processes) and any(
         side.has_parameters for side in sides
     ):

@@ -1,15 +1,17 @@
 """The exact answer, from the mismatches of the reachable product."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
+from verify.checks import gate
 from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import Pairs
 from verify.checks.compatibility.wording import Kind, Mismatch, mismatch
 from verify.kernels.graph import can_reach
+from verify.model.approximation import Promise
 from verify.model.automaton import System, Transition
 from verify.model.errors import InternalError, LimitReached, counted, listing
 from verify.model.verdict import Outcome, Remark, Section, Verdict, Witness
@@ -29,15 +31,17 @@ def decide(pairs: Pairs, notion: Notion, found: Sequence[Mismatch], terminates: 
         step
         for service, local in zip(pairs.services, pairs.local, strict=True)
         for reached in [np.bincount(local, minlength=service.lts.states)]
-        for step in service.party.guarded
+        for step in dict.fromkeys([*service.party.guarded, *service.party.added])
         if reached[service.party.table.numbers[step.source]]
     ]
     if not guarded:
         return _fails(pairs, notion, next(one for one in found if one.reachable)) if found else _holds(pairs), found
     try:
-        return _with_guards(pairs, notion, found, guarded, terminates)
+        verdict, shown = _with_guards(pairs, notion, found, guarded, terminates)
+        gaps = [step.added for step in guarded if step.added and step.added.promise is Promise.NOTHING]
+        return gate.proved(verdict, "No mismatch was found", gaps), shown
     except LimitReached as limit:
-        return Verdict(Outcome.UNKNOWN, str(limit)), found
+        return gate.of_limit(limit), found
 
 
 def within_bounds(pairs: Pairs, found: list[Mismatch], cut: Sequence[Collection[str]]) -> tuple[list[Mismatch], bool]:
@@ -70,11 +74,13 @@ def _with_guards(
         last = (replace(one, text=f"{one.text} The guards may rule this out.") for one in doubted)
         return [fault, *(one for one in found if one != fault and one not in doubted), *last]
 
-    def unknown(reason: str, steps: Iterable[Transition] = guarded) -> Decision:
+    def unknown(reason: str, steps: Sequence[Transition] = guarded) -> Decision:
         places = tuple(dict.fromkeys(step.at for step in steps if step.at))
         section = Section("Guards", [Remark("The answer depends on these:", places[:10])])
         summary = f"{reason}; --ignore-guards asks about control flow alone."
-        return Verdict(Outcome.UNKNOWN, summary, details=(section,)), found
+        return Verdict(
+            Outcome.UNKNOWN, summary, details=(section, *gate.departures(s.added for s in steps if s.added))
+        ), found
 
     for fault in islice((one for one in found if one.reachable), MOST_RUNS_TRIED):
         if guards.is_real(fault):
@@ -84,7 +90,7 @@ def _with_guards(
         return unknown("Guards cannot be followed through these synonyms or types")
     finishing = terminates(system)
     if finishing.witness:
-        pair = pairs.named(finishing.witness.runs[0].end.name)
+        pair = pairs.of_state(finishing.witness.runs[0].end)
         fault = mismatch(pairs, Kind.DEADLOCK, pair, "with some values, the guards keep them from finishing.")
         return replace(finishing, summary="With their guards, they cannot always finish.", assumptions=()), led_by(
             fault

@@ -7,48 +7,51 @@ and no answer hangs on a guard that might not hold. Anything else is unknown.
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import reduce
 from itertools import product
-from operator import or_
 
 import numpy as np
 
 from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import UNREACHED, Pairs, seen_from
 from verify.checks.compatibility.wording import Mismatch
-from verify.data.solver import Solver, Term
+from verify.data.predicates import NEW, Predicates, Slot
 from verify.model.automaton import Direction, Party, System, Transition
-from verify.model.guards import Sort
+from verify.model.masks import bits
 from verify.semantics.party import origin_of
 from verify.semantics.peers import with_actions
+from verify.semantics.symbolic.terms import Terms
+from verify.semantics.symbolic.values import Valuation
 
 
 class Guards:
     def __init__(self, pairs: Pairs) -> None:
-        self.pairs, self.services, self.solver = pairs, pairs.services, Solver()
-        steps = [(service, step) for service in self.services for step in service.party.transitions]
-        self._forgotten = {name for _, step in steps for name in step.forgets}
-        self._private = {
+        self.pairs, self.services = pairs, pairs.services
+        parties, predicates = [service.party for service in self.services], Predicates()
+        private = {
             service.action(number).message
             for service in self.services
             for number in np.flatnonzero(service.silent).tolist()
             if service.transition(number).action
         }
+        exchanged = {action.message for party in parties for action in party.actions} - private
+        self.terms, self.table, self.solver = (
+            Terms(parties, predicates, shared=exchanged),
+            predicates,
+            predicates.solver,
+        )
 
     def is_real(self, mismatch: Mismatch) -> bool:
-        """Whether some values take the shortest run to the mismatch, and then offer what is refused there."""
+        """Whether the shortest run to the mismatch is exact, and some values take it and offer what is refused."""
         steps = self.pairs.moves_to(int(self.pairs.number[mismatch.pair]))
         steps += [(mismatch.refused,)] if mismatch.refused else []
-        written: tuple[dict[str, str], dict[str, str]] = ({}, {})
-        formulas = []
-        for position, parts in enumerate(steps):
-            for side, number in parts:
-                step = self.services[side].transition(number)
-                formulas.append(self._guard(side, step, written[side], f"step {position}"))
-                written[side].update({f"condition {name}": f"{side} {position} {name}" for name in step.forgets})
-                if step.action:
-                    written[side][f"message {step.action.message}"] = f"step {position}"
-        return self.solver.satisfiable(*formulas)
+        run = Valuation(self.table)
+        for parts in steps:
+            taken = [(side, self.services[side].transition(number)) for side, number in parts]
+            if any(step.added for _, step in taken):
+                return False
+            action = taken[0][1].action
+            run.take(self.terms.effect(taken, Slot(NEW, action.message if action else "")))
+        return run.solve()
 
     def doubtful_answers(self, notion: Notion, dead: Collection[tuple[int, int]]) -> Iterator[Transition]:
         """The guarded transitions on which an answer hangs, given that the two can always finish.
@@ -68,7 +71,7 @@ class Guards:
                 for state in np.flatnonzero(met[ours.sources[number]] & may_stay).tolist():
                     if not self._is_always_answered(side, number, state):
                         nearby = (theirs.party.leaving[theirs.states[s]] for s in theirs.silently(state))
-                        yield from (step for steps in nearby for step in steps if step.guard)
+                        yield from (step for steps in nearby for step in steps if step.guard or step.added)
 
     def _is_always_answered(self, side: int, number: int, state: int) -> bool:
         """Whatever went before, all that can be sent is accepted; or, for a reception, something acceptable is sent."""
@@ -77,33 +80,13 @@ class Guards:
         answers = [theirs.transition(offer) for offer in offers if self.pairs.synchronise(side, number, offer)]
         if not all(answer.guard for answer in answers):
             return True
-        fields: list[Term] = []
-        wanted = self._guard(side, ours.transition(number), {}, "new", fields)
-        given = reduce(or_, (self._guard(1 - side, answer, {}, "new", fields) for answer in answers), self.solver.false)
+        instance = Slot(NEW, ours.action(number).message)
+        wanted = self.terms.guard(side, ours.transition(number), instance)
+        given = self.solver.any(self.terms.guard(1 - side, answer, instance) for answer in answers)
         if ours.label(number).direction is Direction.RECEIVE:
-            given = self.solver.exists(fields, wanted & given)
+            new = bits(self.table.support(both := self.solver.all([wanted, given])) & self.table.new)
+            given = self.solver.exists([self.table.constants[variable] for variable in new], both)
         return not self.solver.satisfiable(wanted, ~given)
-
-    def _guard(
-        self, side: int, step: Transition, written: dict[str, str], instance: str, fields: list[Term] | None = None
-    ) -> Term:
-        """`written` names the latest instances and forgotten conditions. The `instance`'s fields are noted."""
-
-        def latest(message: str, name: str, sort: Sort) -> Term:
-            unknown = f"{side} {message}" if message in self._private else f"both {message}"
-            return self.solver.constant(f"{written.get(f'message {message}', unknown)}.{name}", sort)
-
-        def new(_: str, name: str, sort: Sort) -> Term:
-            term = self.solver.constant(f"{instance}.{name}", sort)
-            if fields is not None:
-                fields.append(term)
-            return term
-
-        def opaque(name: str) -> Term:
-            first = f"{side} first {name}" if name in self._forgotten else f"fact {name}"
-            return self.solver.constant(written.get(f"condition {name}", first), Sort.BOOL)
-
-        return self.solver.guard(self.services[side].party, step, latest, new, opaque)
 
 
 def as_system(pairs: Pairs) -> System | None:

@@ -47,14 +47,11 @@ class Pairs:
     def pair(self, state: int) -> Pair:
         return int(self.local[0][state]), int(self.local[1][state])
 
-    def named(self, name: str) -> Pair:
-        """The pair that a run with data calls `A@s, B@t`. After a comma, it may say more of either state."""
-
-        def state_of(service: Service) -> int:
-            named = (state for state in service.states if f", {service.name}@{state}," in f", {name},")
-            return service.states.index(max(named, key=len))
-
-        return state_of(self.services[0]), state_of(self.services[1])
+    def of_state(self, state: State) -> Pair:
+        """The pair that a run with data is in."""
+        at = dict(state.parties)
+        first, second = (service.states.index(at[service.name]) for service in self.services)
+        return first, second
 
     def is_final(self, pair: Pair) -> bool:
         return bool(self.services[0].final[pair[0]] and self.services[1].final[pair[1]])

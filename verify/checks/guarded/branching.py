@@ -5,15 +5,16 @@ property is asked once for each assignment.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import product
 
 from verify.data.sorts import reachable
-from verify.model.approximation import Gap
+from verify.model.approximation import Gap, Imprecise
 from verify.model.automaton import Party, System, Transition
 from verify.model.errors import listing
-from verify.model.guards import opaque_names
+from verify.model.guards import has_else, opaque_names
 from verify.model.lts import LTS, Path
 from verify.model.verdict import Outcome, Run, Verdict
 from verify.semantics.behaviours import behaviours, finest, state_space
@@ -29,12 +30,30 @@ def check(system: System, decide: Callable[[LTS], Verdict], bound: int, max_stat
     names = conditions_of([system])
     for assignment in assignments(names):
         verdict = decide(space_of(system, assignment, bound, max_states))
+        if verdict.outcome is Outcome.UNKNOWN and (gaps := [gap for p in system.parties if p.added for gap in p.gaps]):
+            # What exact steps alone are enough to show is true whichever of the others are real.
+            exact = space_of(_exact_part(system), assignment, bound, max_states)
+            if (surely := decide(replace(exact, dropped=(*exact.dropped, *gaps)))).outcome is not Outcome.UNKNOWN:
+                verdict = surely
         if verdict.outcome is not Outcome.HOLDS:
             return with_values(verdict, assignment) if system.guarded else verdict
     if len(names) > MOST_CONDITIONS:
         reason = f"there are too many opaque conditions to try every combination: {listing(names)}"
         return Verdict(Outcome.UNKNOWN, f"{reason}. Ask about control flow alone with --ignore-guards.")
     return verdict
+
+
+def _exact_part(system: System) -> System:
+    """An `else` goes too if an added step is among those that it negates."""
+
+    def exact(party: Party) -> Party:
+        doubtful = {step.source for step in party.added}
+        negating = [
+            t for t in party.guarded if t.source in doubtful and t.guard and has_else(t.guard, party.vocabulary)
+        ]
+        return replace(party, transitions=[t for t in party.transitions if not (t.added or t in negating)])
+
+    return replace(system, parties=tuple(map(exact, system.parties)))
 
 
 def conditions_of(systems: Sequence[System]) -> list[str]:
@@ -47,7 +66,7 @@ def conditions_of(systems: Sequence[System]) -> list[str]:
 def _initially_read(party: Party) -> Iterator[str]:
     readers: dict[str, set[str]] = {}
     for transition in party.transitions:
-        for name in opaque_names(transition.guard, party.vocabulary) if transition.guard else ():
+        for name in (name for part in transition.expressions for name in opaque_names(part, party.vocabulary)):
             readers.setdefault(name, set()).add(transition.source)
     for name, reading in readers.items():
         if any(state in reading for state in reachable(party, partial(_keeps, name))):
@@ -90,13 +109,19 @@ def with_values(verdict: Verdict, assignment: Assignment) -> Verdict:
     runs, fields = [], dict(verdict.fields)
     for run in verdict.witness.runs:
         if isinstance(run.steps, Path) and isinstance(origin := run.steps.lts.origin, Described):
-            evidence = origin.behaviour.evidence(origin.product, 0, list(map(int, run.steps.transitions)))
-            run, fields = _noted(run, evidence.run), {**evidence.fields, **fields}
+            # A run that the verdict rests on is already confirmed. Another may only show what a model has instead.
+            with suppress(Imprecise):
+                evidence = origin.behaviour.evidence(origin.product, 0, list(map(int, run.steps.transitions)))
+                run, fields = _noted(run, evidence.run), {**evidence.fields, **fields}
         runs.append(run)
     return replace(verdict, witness=replace(verdict.witness, runs=tuple(runs)), fields=fields)
 
 
 def _noted(run: Run, valued: Run) -> Run:
     return replace(
-        run, steps=[replace(own, note=other.note) for own, other in zip(run.steps, valued.steps, strict=True)]
+        run,
+        steps=[
+            replace(own, note=other.note, values=other.values)
+            for own, other in zip(run.steps, valued.steps, strict=True)
+        ],
     )

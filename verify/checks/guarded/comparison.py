@@ -6,12 +6,15 @@ the exact abstractions confirm that, for one assignment of the opaque conditions
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
-from verify.checks.guarded.branching import Assignment, assignments, conditions_of, space_of, with_values
+from verify.checks import gate
+from verify.checks.guarded.branching import assignments, conditions_of, space_of, with_values
+from verify.checks.methods import within_limits
 from verify.model.automaton import System
 from verify.model.lts import LTS
-from verify.model.verdict import Outcome, Section, Verdict
+from verify.model.verdict import Outcome, Section, Verdict, all_of
 from verify.semantics.communication.behaviour import Link
 
 Decide = Callable[[LTS, LTS], Verdict]
@@ -23,35 +26,61 @@ class Side(NamedTuple):
 
 
 def check(sides: Sequence[Side], decide: Decide, bound: int, max_states: int, *, hiding: bool) -> Verdict:
+    """`decide` raises `Unconfirmed` if its witness rests on an added step."""
     systems = [side.content for side in sides if isinstance(side.content, System)]
     label = _addressed if len(systems) == 2 else lambda link: link.action
 
-    def exactly(assignment: Assignment) -> list[LTS]:
-        return [
-            content
-            if isinstance(content, LTS)
-            else replace(space_of(content, assignment, bound, max_states, label), name=name)
-            for name, content in sides
+    def exactly(sides: Sequence[Side]) -> Verdict:
+        for assignment in assignments(conditions_of(systems)):
+            spaces = (
+                content
+                if isinstance(content, LTS)
+                else replace(space_of(content, assignment, bound, max_states, label), name=name)
+                for name, content in sides
+            )
+            if (verdict := decide(*spaces)).outcome is Outcome.FAILS:
+                return with_values(verdict, assignment) if is_guarded else verdict
+        return verdict
+
+    def narrowed(position: int, system: System) -> Verdict:
+        return exactly([side._replace(content=system) if n == position else side for n, side in enumerate(sides)])
+
+    def confirmed() -> Verdict:
+        tried = [
+            gate.witnessed(side.content, partial(narrowed, position))
+            for position, side in enumerate(sides)
+            if isinstance(side.content, System) and any(party.added for party in side.content.parties)
         ]
+        return all_of(tried or [within_limits(partial(exactly, sides))])
 
-    if not any(system.guarded for system in systems):
-        return decide(*exactly({}))
-    from verify.semantics.labelling import GuardClasses, Labelled
+    if not (is_guarded := any(system.guarded for system in systems)):
+        return confirmed()
+    from verify.data.classes import GuardClasses
+    from verify.semantics.labelling import Labelled
 
-    classes = GuardClasses(hiding)
-    views = [Labelled(name, content, classes, label, bound, max_states) for name, content in sides]
+    classes, spellings = GuardClasses(), dict[object, str]()
+    views = [
+        Labelled(name, content, classes, label, bound, max_states, spellings, hiding=hiding) for name, content in sides
+    ]
+    # This comes first where it can find a mistake in --hide, so that no error speaks of labelled guards.
+    control = cache(lambda: decide(*(view.lts(guards=False) for view in views)))
+    if hiding:
+        control()
     verdict = decide(*(view.lts() for view in views))
     if verdict.outcome is Outcome.FAILS:
         for view in views:
             view.simplify(lambda first, second: decide(first, second).outcome is Outcome.HOLDS)
+        control.cache_clear()
         verdict = decide(*(view.lts() for view in views))
     if verdict.outcome is not Outcome.FAILS:
-        return replace(verdict, caveats=()).assuming("Matched steps have equivalent guards, wherever a guard matters.")
+        verdict = replace(verdict, caveats=()).assuming(
+            "Matched steps have equivalent guards, wherever a guard matters."
+        )
+        return gate.proved(verdict, "their models match", [gap for view in views for gap in view.gaps])
     reason = "their control flow matches, but their guards do not."
-    if decide(*(view.lts(guards=False) for view in views)).outcome is Outcome.FAILS:
-        for assignment in assignments(conditions_of(systems)):
-            if (verdict := decide(*exactly(assignment))).outcome is Outcome.FAILS:
-                return with_values(verdict, assignment)
+    if control().outcome is Outcome.FAILS:
+        if (verdict := confirmed()).outcome is Outcome.FAILS or "gaps" in verdict.fields:
+            return verdict
         reason = "their control flow differs, but no values were found for which that shows."
     left, right = views
     guards = [*left.unmatched(right), *right.unmatched(left)] or [*left.unmatched(None), *right.unmatched(None)]

@@ -16,13 +16,14 @@ from verify.checks.refinement.search import LEFT, RIGHT, Excess, Pair, Preorder
 from verify.checks.refinement.traces import Replay
 from verify.graphs.product import Product
 from verify.graphs.quotient import Bisimilarity, Union
+from verify.model.approximation import Imprecise, Unconfirmed
 from verify.model.automaton import Direction, System
 from verify.model.errors import InternalError, LimitReached, counted, listing
 from verify.model.guards import reads
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.behaviours import behaviours, finest, lts_of
-from verify.semantics.communication.behaviour import Behaviour, Imprecise, Unconfirmed, is_cut
+from verify.semantics.communication.behaviour import Behaviour, is_cut
 
 _MOST_SHOWN = 12
 

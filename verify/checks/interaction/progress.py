@@ -20,13 +20,13 @@ from verify.checks.interaction.runs import (
 )
 from verify.graphs.product import Product
 from verify.kernels.graph import breadth_first, reverse
-from verify.model.approximation import Gap
+from verify.model.approximation import Gap, Imprecise
 from verify.model.automaton import Direction, Transition
 from verify.model.errors import listing
 from verify.model.lts import Flags, Ints
 from verify.model.source import Span
 from verify.model.verdict import Outcome, Remark, Verdict
-from verify.semantics.communication.behaviour import Behaviour, Evidence, Imprecise, is_cut, types_of
+from verify.semantics.communication.behaviour import Behaviour, Evidence, is_cut, types_of
 from verify.semantics.communication.refusal import Pick, Refusal
 from verify.semantics.communication.stubborn_sets import is_large, reduced
 from verify.semantics.communication.wiring import PartyBehaviour, Underlying, Wiring

@@ -138,7 +138,7 @@ def sync(models: Sequence[Document], settings: Settings) -> Verdict:
         raise InputError("sync compares queues with rendezvous, so --queues must be mailbox, pairwise or unordered")
     if not has_parties(models, settings):
         raise InputError("sync needs parties that send each other messages: automata, machines or BPEL processes")
-    require_relevant(settings, models)
+    require_relevant(settings, models, queued=True)
     system = system_of(models, settings)
     if system.queues == "none":
         system = replace(system, queues="mailbox")
@@ -150,7 +150,8 @@ def sync(models: Sequence[Document], settings: Settings) -> Verdict:
             "pairwise": "Each ordered pair of parties has a queue.",
             "unordered": "Messages of different names are taken in any order.",
         }[system.queues]
-    return check(system, settings.bound, settings.max_states).assuming(*system.assumptions, said)
+    search = partial(check, bound=settings.bound, max_states=settings.max_states)
+    return gate.witnessed(system, search).assuming(*system.assumptions, said)
 
 
 def _ask(

@@ -19,12 +19,12 @@ import numpy as np
 
 from verify.checks.interaction.runs import run_to
 from verify.kernels.graph import breadth_first, can_reach, components, filtered, group_by
-from verify.model.approximation import Promise
+from verify.model.approximation import Imprecise, Promise
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.guards import reads
 from verify.model.verdict import Remark
 from verify.semantics.behaviours import behaviours, refining
-from verify.semantics.communication.behaviour import Behaviour, Imprecise
+from verify.semantics.communication.behaviour import Behaviour
 from verify.semantics.communication.wiring import HANDOVER
 
 

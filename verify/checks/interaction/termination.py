@@ -22,10 +22,11 @@ from verify.checks.interaction.runs import (
 )
 from verify.graphs.product import Product
 from verify.kernels.graph import breadth_first, can_reach, components, path_to
+from verify.model.approximation import Imprecise
 from verify.model.errors import counted
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Section, Verdict
-from verify.semantics.communication.behaviour import Behaviour, Imprecise, is_cut
+from verify.semantics.communication.behaviour import Behaviour, is_cut
 from verify.semantics.communication.stubborn_sets import is_large, reduced, using
 
 

@@ -41,7 +41,10 @@ def suggestions(failed: Adapter, data: Data, examine: Callable[[Adapter], Intera
             interactions = examine(adapter := Adapter(failed.mediation, "evidence", evidence))
             trials, examined = trials + 1, examined + len(interactions)
             if successes := [*map(interactions.best, interactions.ending_in(Ending.SUCCEEDS)[:_WIDTH])]:
-                runs = (Conversation(adapter, variants, finding.moves) for variants, finding in successes)
+                runs = (
+                    Conversation(adapter._replace(direct=direct), own, finding.moves)
+                    for own, finding, direct in successes
+                )
                 doubts = min((tuple(contrary_evidence(data, run)) for run in runs), key=len)
                 enough.append(Suggestion(sorted(evidence), doubts))
             else:

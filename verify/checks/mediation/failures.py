@@ -27,6 +27,8 @@ class Failure:
         self.conversation = Conversation(adapter, attempt.variants, attempt.finding.moves)
         if self._ending is Ending.CONTRADICTION:
             self.cause, self.remarks = self._contradiction()
+        elif self._ending is Ending.UNEXCHANGED and not expect:
+            self.cause, self.remarks = "no party reads a message of another", self._unread()
         elif self._ending is Ending.UNEXCHANGED:
             self.cause = f"it finishes only without {listing(expect)}"
             self.remarks = [Remark(f"It can finish, but not on a run that sends and receives {listing(expect)}.")]
@@ -62,6 +64,17 @@ class Failure:
             for r in core
         )
         return cause, [Remark(f"{cause}, whatever the messages contain.", under=tuple(dict.fromkeys(under)))]
+
+    def _unread(self) -> list[Remark]:
+        mediation = self._mediation
+        sends = dict.fromkeys(self.conversation.left_over)
+        under = (
+            Remark(
+                f"Nobody reads {mediation.message(m)} from {mediation.names[m.party]}.", places(mediation.transition(m))
+            )
+            for m in sends
+        )
+        return [Remark("It can finish, but no party reads a real message of another.", under=tuple(under))]
 
     def _go_round(self) -> None:
         """Go on, by steps that the guards allow, until the run repeats itself."""

@@ -27,6 +27,7 @@ class Attempt(NamedTuple):
 
     variants: Sequence[int]
     finding: Finding
+    direct: bool = False
 
 
 class Interactions:
@@ -44,7 +45,7 @@ class Interactions:
         for start in range(0, len(combinations), _FAMILY):
             progress.tick("examining combinations", start, len(combinations))
             rows, own = combinations[start : start + _FAMILY], self._trail_of[start : start + _FAMILY]
-            for among, trail in Search(adapter, Family(adapter.mediation, rows), data, expect, max_states).trails():
+            for among, trail in _trails(adapter, Family(adapter.mediation, rows), data, expect, max_states):
                 own[flags_of(among, len(rows))] = len(self._trails)
                 self._trails.append(trail)
         if (self._trail_of < 0).any():
@@ -76,10 +77,27 @@ class Interactions:
     def attempts(self, number: int) -> Iterator[Attempt]:
         """The best comes first."""
         for row in self._rows[self._starts[number] : self._starts[number + 1]].tolist():
-            yield Attempt(self._combinations[row].tolist(), self._trails[self._trail_of[row]].finding(row % _FAMILY))
+            trail = self._trails[self._trail_of[row]]
+            yield Attempt(self._combinations[row].tolist(), trail.finding(row % _FAMILY), trail.direct)
 
     def best(self, number: int) -> Attempt:
         return next(self.attempts(number))
+
+
+def _trails(
+    adapter: Adapter, family: Family, data: Data, expect: Sequence[str], max_states: int
+) -> Iterator[tuple[int, Trail]]:
+    """A later trail replaces an earlier one: what works by rendezvous needs no adapter."""
+    others = 0
+    for among, trail in Search(adapter, family, data, expect, max_states).trails():
+        others |= among * (trail.ending is not Ending.SUCCEEDS)
+        yield among, trail
+    # Where no scenario has a choice left, storing messages takes nothing away from two parties.
+    protocols = adapter.mediation.protocols
+    if others and (len(protocols) > 2 or any(protocol.can_stray for protocol in protocols)):
+        for among, trail in Search(adapter._replace(direct=True), family, data, expect, max_states).trails():
+            if trail.ending is Ending.SUCCEEDS and among & others:
+                yield among & others, trail._replace(direct=True)
 
 
 def expected(mediation: Mediation, expect: Sequence[str], most: int) -> Ints:

@@ -24,6 +24,9 @@ from verify.semantics.mediation.configurations import Configuration, Move
 from verify.semantics.mediation.family import Family
 from verify.semantics.mediation.knowledge import Data, Knowledge
 
+_ANY_READ = (Direction.RECEIVE, "")
+"""Every interaction owes this: that some party reads a real message of another."""
+
 
 class Ending(StrEnum):
     """In the order in which they are worth showing."""
@@ -35,7 +38,7 @@ class Ending(StrEnum):
     TRAPPED = "trapped"
     """It can still move, but no longer finish."""
     UNEXCHANGED = "unexchanged"
-    """It finishes only without an expected message."""
+    """It finishes only without an expected message, or without any that is read."""
 
 
 class Finding(NamedTuple):
@@ -68,6 +71,8 @@ class Trail(NamedTuple):
     ending: Ending
     last: _Arrival = _Arrival(0)
     limit: str = ""
+    direct: bool = False
+    """Whether it succeeds only by rendezvous, since storing lets a message overtake another."""
 
     def finding(self, combination: int) -> Finding:
         bit, arrival, way = 1 << combination, self.last, [self.last]
@@ -92,7 +97,7 @@ class _Results:
 class Search:
     def __init__(self, adapter: Adapter, family: Family, data: Data, expect: Collection[str], max_states: int) -> None:
         self._mediation, self._family, self._data, self._max_states = adapter.mediation, family, data, max_states
-        self._expected = frozenset((direction, message) for message in expect for direction in Direction)
+        self._expected = frozenset((direction, message) for message in expect for direction in Direction) | {_ANY_READ}
         self._visited = 0
         self._leaving = cache(lambda source: self._counted(adapter.edges(source, family, reduce=True)))
         self._reached = spread(
@@ -133,6 +138,8 @@ class Search:
                     yield combinations & undecided, Trail(Ending.UNKNOWN, limit=limit)
                     undecided &= ~combinations
 
+        # A scenario with a branch that is not real does not succeed either, but a loop keeps all of its branches.
+        yield from give_up(self._approximated(repeating=True))
         halting = self._seek(stuck, undecided)
         yield from settle(halting.found, Ending.STUCK)
         yield from settle(halting.contradicted, Ending.CONTRADICTION, doomed.get(initial, 0))
@@ -146,6 +153,8 @@ class Search:
             yield from give_up(unseen.limits)
         yield from give_up({self._full: self._unsure(final, hopeful)})
         finishing = self._seek(ended, undecided, self._expected)
+        succeeding = union(arrival.combinations for arrival in finishing.found)
+        yield from give_up({why: among & succeeding for why, among in self._approximated(repeating=False).items()})
         yield from settle(finishing.found, Ending.SUCCEEDS)
         yield from give_up(finishing.limits)
         yield from settle(finishing.contradicted, Ending.CONTRADICTION)
@@ -153,6 +162,15 @@ class Search:
         yield from settle(anyhow.found, Ending.UNEXCHANGED)
         yield from give_up(anyhow.limits)
         yield from settle([*anyhow.contradicted, *halting.contradicted], Ending.CONTRADICTION)
+
+    def _approximated(self, *, repeating: bool) -> dict[str, int]:
+        """The combinations that keep an added step, on a cycle or not, by the reason for it."""
+        doubts: defaultdict[str, int] = defaultdict(int)
+        for party, protocol in enumerate(self._mediation.protocols):
+            for number, step in enumerate(protocol.steps) if protocol.party.added else ():
+                if step.added and bool(protocol.repeats(number)) == repeating:
+                    doubts[str(step.added)] |= self._family.keeping(party, number)
+        return doubts
 
     def _outside(self, region: Mapping[Configuration, int]) -> dict[Configuration, int]:
         return {c: others for c, reaching in self._reached.items() if (others := reaching & ~region.get(c, 0))}
@@ -233,4 +251,6 @@ class Search:
             raise LimitReached(self._full)
         action = self._mediation.transition(edge.move).action
         owed = node.owed - {(action.direction, action.message)} if action and node.owed else node.owed
+        if _ANY_READ in owed and not edge.move.invented and self._mediation.queue_of(edge.move) is not None:
+            owed -= {_ANY_READ}
         return _Node(edge.target, known, owed)

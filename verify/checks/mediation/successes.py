@@ -36,7 +36,7 @@ class Names:
         self._either: dict[frozenset[frozenset[str]], list[str]] = {}
 
     def of(self, attempts: Iterable[Attempt]) -> list[str]:
-        ways = [finding for _, finding in attempts if finding.ending is Ending.SUCCEEDS]
+        ways = [finding for _, finding, _ in attempts if finding.ending is Ending.SUCCEEDS]
         if len(ways) == 1:
             return sorted(set(ways[0].names))
         common = set(ways[0].names).intersection(*(way.names for way in ways))
@@ -52,7 +52,9 @@ class Names:
 class Success:
     def __init__(self, adapter: Adapter, data: Data, attempt: Attempt, names: Sequence[str]) -> None:
         self._data, self._mediation, self.names = data, adapter.mediation, names
-        self.conversation = Conversation(adapter, attempt.variants, attempt.finding.moves)
+        self.conversation = Conversation(
+            adapter._replace(direct=attempt.direct), attempt.variants, attempt.finding.moves
+        )
         constraints, required = data.constraints(self.conversation.moves), set(names)
         self.values = example(data, constraints)
         listed = [constraint for constraint in constraints if constraint.requirement.name in required]
@@ -85,6 +87,8 @@ class Success:
         else:
             yield Remark(f"Must hold: {listing(map(_bracketed, map(clipped, self.names)), _MOST_SHOWN)}")
             yield Remark(f"Simplified: {self.brief}", declared)
+        if run.adapter.direct:
+            yield Remark("It works by rendezvous, with no adapter. One that stores messages could reorder them.")
         if self.values:
             yield Remark(f"For example: {listing(equations(self.values), _MOST_SHOWN, last=', ')}")
         if run.family.looping() and any(mediation.transition(move).guard for move in run.repertoire):
@@ -105,8 +109,6 @@ class Success:
         mediation, run = self._mediation, self.conversation
         reads = [(run.moves[at], run.moves[send]) for at, send in run.senders.items() if not run.moves[at].invented]
         delivered = {mediation.message(receive) for receive, _ in reads}
-        if not delivered:
-            yield Remark("An interaction succeeds in which no party reads a message of another.")
         for move in run.moves:
             if move.invented and (message := mediation.message(move)) in expect and message not in delivered:
                 text = f"{self._name(move)} gets the expected {message} only as an invention, never the real one."
@@ -116,11 +118,6 @@ class Success:
             if action and action.peer in mediation.names and action.peer != self._name(receive):
                 text = f"{self._name(receive)} reads the {action.message} that is addressed to {action.peer}."
                 yield Remark(text, places(mediation.transition(send)))
-        for requirement in self._essential:
-            for reading in requirement.readings:
-                if requirement.step.activity and not reading.field:
-                    text = f"The condition '{reading.name}' is not interpreted, so it is taken to go either way."
-                    yield Remark(text, places(requirement.step))
         yield from contrary_evidence(self._data, run)
 
     def _name(self, move: Move) -> str:

@@ -42,10 +42,13 @@ def check(role: Marked, player: Marked, *, fair: bool, max_states: int, names: t
     if fair and not pairs.fair[0]:
         return _unfair(pairs, names)
     kept = bool(pairs.fair[0])
-    if kept:
+    if kept and None in (*role.peers, *player.peers):
+        claim = "a single partner that interoperates with the role also does with the player."
+    elif kept:
         claim = "partners that interoperate with the role also do with the player."
     else:
-        claim = "it brings no refusal or deadlock, but whether it can finish depends on its partners."
+        whom = "its one partner" if None in (*role.peers, *player.peers) else "its partners"
+        claim = f"it brings no refusal or deadlock, but whether it can finish depends on {whom}."
     caveats = _dropped(pairs, _within(pairs, pairs.related)[0])
     if not kept:
         caveats.append(ADVICE)

@@ -21,6 +21,7 @@ from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.polarity import label
 from verify.semantics.synchronous_product import Meeting, MeetingOrigin
 
+INTEROPERABLE = "{} are interoperable: none refuses a leader, none is left waiting, and they can always finish."
 _FIRST_LOOK = 1 << 16
 
 
@@ -52,7 +53,7 @@ def check(meeting: Meeting, max_states: int) -> Verdict:
         return _failure(meeting, product, state, _Fault("trap", reason, _trap(meeting, tuples, lts, state)))
     return Verdict(
         Outcome.HOLDS,
-        f"{meeting.name} are interoperable: none refuses a leader, none is left waiting, and they can always finish.",
+        INTEROPERABLE.format(meeting.name),
         caveats=(*_unused(meeting, product), *hollow(meeting.parties)),
         fields={"states": product.states},
     )

@@ -14,7 +14,7 @@ from verify.systems.roles import marked, together
 
 def conforms(versions: System, decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
     """The system has the role and the player, and `decide` compares two such parties by their control flow."""
-    if versions.guarded or versions.parties[1].vocabulary.conditions:
+    if versions.guarded or any(party.added or party.vocabulary.conditions for party in versions.parties):
         from verify.checks.roles.guards.conformance import check
 
         return check(versions, decide, max_states).assuming(*versions.assumptions)
@@ -27,7 +27,7 @@ def interop(models: Sequence[Document], settings: Settings) -> Verdict:
     def meet(plain: System) -> Meeting:
         return Meeting(list(map(marked, plain.parties)))
 
-    if system.guarded:
+    if system.guarded or any(party.added or party.crashed for party in system.parties):
         from verify.checks.interaction.questions import terminates_system
         from verify.checks.roles.guards.interoperability import check
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from verify.graphs.product import Product
 from verify.graphs.stepwise import Explored, Stepwise
+from verify.model.approximation import Imprecise
 from verify.model.lts import LTS
 from verify.model.verdict import Remark
-from verify.semantics.communication.behaviour import Behaviour, Described, Imprecise, is_cut
+from verify.semantics.communication.behaviour import Behaviour, Described, is_cut
 from verify.semantics.communication.replay import Replay
 from verify.semantics.communication.unfolding import Configurations
 

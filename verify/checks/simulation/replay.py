@@ -5,19 +5,22 @@ unchanged model ends where the witness did. That costs one pass; a changed model
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from verify.checks.simulation.witness import Recorded
 from verify.graphs.product import too_many_states
-from verify.graphs.stepwise import Stepwise, number_of
-from verify.model.lts import LTS
+from verify.graphs.search import explore
+from verify.graphs.stepwise import Stepwise
+from verify.kernels.graph import components
+from verify.model.guards import Value
+from verify.model.lts import LTS, TAU
 from verify.model.progress import tick
 from verify.model.steps import State, Step
 
-if TYPE_CHECKING:
-    from verify.semantics.symbolic.replay import Known, Pinning
+Taking = Callable[[State, int, Mapping[str, Value]], Step | None]
+"""Gives a state's step at a position with these values, or None if the guards do not allow them."""
 
 
 class Replay(NamedTuple):
@@ -34,7 +37,6 @@ class Replay(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class _Trail:
     state: State
-    known: "Known"
     length: int = 0
     differing: int = 0
     last: "tuple[_Trail, Step] | None" = None
@@ -45,19 +47,19 @@ def replay(
     recording: Sequence[Recorded],
     max_states: int,
     *,
-    pinning: "Pinning | None" = None,
+    taking: Taking | None = None,
     mediated: bool = False,
 ) -> Replay:
     """If `mediated`, the recording lacks the steps that the adapter takes on its own."""
-    start = _Trail(space.start, pinning.start if pinning else {})
+    start = _Trail(space.start)
     # A system with opaque conditions first picks their values, in a step that most witnesses leave out.
     is_recorded = any(first.silent and not first.positions for first in recording[:1])
-    preludes = () if is_recorded else _unrecorded(start, space.steps(space.start), pinning, silent=True)
+    preludes = () if is_recorded else _unrecorded(start, _offers(space, space.start), taking, silent=True)
     queue, seen = deque([*preludes, start]), set()
     best = queue[0]
     while queue and best.length < len(recording):
         trail = queue.popleft()
-        if (key := (trail.state.number, trail.length, repr(trail.known))) in seen:
+        if (key := (trail.state.number, trail.length, trail.state.data)) in seen:
             continue
         seen.add(key)
         if len(seen) > max_states:
@@ -66,10 +68,10 @@ def replay(
         if trail.length > best.length:
             best = trail
         if trail.length < len(recording):
-            offers = space.steps(trail.state)
-            queue += _unrecorded(trail, offers, pinning, silent=False) if mediated else ()
+            offers = _offers(space, trail.state)
+            queue += _unrecorded(trail, offers, taking, silent=False) if mediated else ()
             # Steps that agree go to the front, so that trails leave the queue in the order of their differences.
-            for longer in _extended(trail, offers, recording[trail.length], pinning):
+            for longer in _extended(trail, offers, recording[trail.length], taking):
                 (queue.appendleft if longer.differing == trail.differing else queue.append)(longer)
     way, trail = deque[tuple[Step, bool]](), best
     while trail.last:
@@ -78,25 +80,27 @@ def replay(
     return Replay([step for step, _ in way], [i for i, (_, recorded) in enumerate(way) if recorded], best.differing)
 
 
-def is_real(lts: LTS, steps: Sequence[Step]) -> bool:
-    """Whether values are found for this run. Only where guards are approximated can a run have none."""
-    from verify.semantics.communication.behaviour import Described, Imprecise
+def repeats(space: Stepwise, start: State, recording: Sequence[Recorded], loop: int, most: int, mediated: bool) -> bool:
+    """Whether the system can take the recorded steps from `start`, and then those from `loop` on for ever."""
+    states = {start.number: start}
 
-    origin = lts.origin
-    if not (steps and isinstance(origin, Described)) or origin.behaviour.exact:
-        return True
-    path, source = [], lts.initial
-    for step in steps:
-        target = number_of(step.target)
-        ways = (t for t in lts.leaving(source) if lts.targets[t] == target)
-        path.append(next(t for t in ways if replace(lts.step(t), note=step.note) == step))
-        source = target
-    root = int(lts.targets[path.pop(0)]) if lts.initial >= origin.product.states else lts.initial
-    try:
-        origin.behaviour.evidence(origin.product, root, path)
-    except Imprecise:
-        return False
-    return True
+    def onwards(node: tuple[int | None, int]) -> Iterator[tuple[str, tuple[int | None, int]]]:
+        number, position = node
+        for step in _offers(space, states[number]):
+            states[step.target.number] = step.target
+            if is_same(step, recording[position]):
+                yield TAU, (step.target.number, position + 1 if position + 1 < len(recording) else loop)
+            if mediated and not step.places:
+                yield TAU, (step.target.number, position)
+
+    graph = explore([(start.number, 0)], onwards, most, str(too_many_states(most)))
+    lts = LTS.of((source, action, target) for source, row in enumerate(graph.edges) for action, target in row)
+    return bool(components(lts.offsets, lts.targets)[1].any())
+
+
+def _offers(space: Stepwise, state: State) -> Sequence[Step]:
+    """With no values yet."""
+    return space.steps(replace(state, data=None))
 
 
 def is_same(step: Step, recorded: Recorded) -> bool:
@@ -105,23 +109,20 @@ def is_same(step: Step, recorded: Recorded) -> bool:
     return same_event or (step.action, step.silent) == (recorded.action, recorded.silent)
 
 
-def _unrecorded(trail: _Trail, steps: Sequence[Step], pinning: "Pinning | None", *, silent: bool) -> Iterator[_Trail]:
+def _unrecorded(trail: _Trail, steps: Sequence[Step], taking: Taking | None, *, silent: bool) -> Iterator[_Trail]:
     for position, step in enumerate(steps):
-        if step.note and not step.places and (step.silent or not silent):
-            known = pinning.after(trail.known, number_of(trail.state), position, {}) if pinning else {}
-            if known is not None:
-                yield replace(trail, state=step.target, known=known, last=(trail, step))
+        is_unrecorded = step.note and not step.places and (step.silent or not silent)
+        if is_unrecorded and (taken := taking(trail.state, position, {}) if taking else step):
+            yield replace(trail, state=taken.target, last=(trail, taken))
 
 
-def _extended(trail: _Trail, steps: Sequence[Step], recorded: Recorded, pinning: "Pinning | None") -> Iterator[_Trail]:
+def _extended(trail: _Trail, steps: Sequence[Step], recorded: Recorded, taking: Taking | None) -> Iterator[_Trail]:
     """The closest match comes last."""
     matching = [(position, step) for position, step in enumerate(steps) if is_same(step, recorded)]
     for position, step in sorted(matching, key=lambda match: _likeness(match[1], recorded)):
-        known = pinning.after(trail.known, number_of(trail.state), position, recorded.values) if pinning else {}
-        if known is not None:
+        if taken := taking(trail.state, position, recorded.values) if taking else step:
             differing = trail.differing + (not _arrives(step, recorded))
-            shown = replace(step, note=recorded.note) if pinning and recorded.values else step
-            yield _Trail(step.target, known, trail.length + 1, differing, (trail, shown))
+            yield _Trail(taken.target, trail.length + 1, differing, (trail, taken))
 
 
 def _likeness(step: Step, recorded: Recorded) -> tuple[bool, ...]:
@@ -132,7 +133,12 @@ def _arrives(step: Step, recorded: Recorded) -> bool:
     """A state's name may leave out parts: those of a CCS process that have stopped, or the adapter."""
     if step.target.name == recorded.target:
         return True
-    ours, theirs = (set(name.replace(" | ", ", ").split(", ")) for name in (step.target.name, recorded.target))
+    if step.target.parties and recorded.parties:
+        ours, theirs = set[object](step.target.parties), set[object](recorded.parties.items())
+    else:
+        ours, theirs = (
+            set[object](name.replace(" | ", ", ").split(", ")) for name in (step.target.name, recorded.target)
+        )
     return _positions(step) == recorded.positions and (ours <= theirs or theirs <= ours)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
+from verify.checks import gate
 from verify.checks.simulation import witness
-from verify.checks.simulation.replay import Replay, is_same, replay
+from verify.checks.simulation.replay import Replay, is_same, repeats, replay
 from verify.checks.simulation.walks import stepwise_space, walked
 from verify.checks.simulation.witness import Recording
 from verify.graphs.stepwise import Explored, Stepwise
@@ -27,15 +28,12 @@ def replayed(models: Sequence[Document], settings: Settings, path: str, number: 
     if len(recordings) > 1 and (settings.hide or settings.final):
         space = Explored(observed_alone(composed(models, settings), settings))
     else:
-        space = stepwise_space(models, settings)
-    pinning = None
-    if isinstance(space, Explored) and (recording.opaque or any(step.values for step in recording.steps)):
-        from verify.semantics.symbolic.replay import Pinning
-
-        pinning = Pinning.of(space.lts, recording.opaque)
-    found = replay(space, recording.steps, settings.max_states, pinning=pinning, mediated=recording.mediated)
-    tell = _followed if len(found.taken) == len(recording.steps) else _stopped
-    return tell(space, recording, found).assuming(*space.assumptions)
+        space = stepwise_space(models, settings, opaque=recording.opaque)
+    taking = getattr(space, "taking", None)
+    found = replay(space, recording.steps, settings.max_states, taking=taking, mediated=recording.mediated)
+    if len(found.taken) < len(recording.steps):
+        return _stopped(space, recording, found).assuming(*space.assumptions)
+    return _followed(space, recording, found, settings.max_states).assuming(*space.assumptions)
 
 
 def _chosen(recordings: Sequence[Recording], number: int | None, system: str) -> Recording:
@@ -66,7 +64,7 @@ def _as_checked(models: Sequence[Document], settings: Settings, recording: Recor
     return settings
 
 
-def _followed(space: Stepwise, recording: Recording, found: Replay) -> Verdict:
+def _followed(space: Stepwise, recording: Recording, found: Replay, max_states: int) -> Verdict:
     states = [space.start, *(step.target for step in found.steps)]
     loop = None if recording.loop is None else [*found.taken, len(found.steps)][recording.loop]
     closes = loop is not None and states[loop].number == states[-1].number
@@ -75,10 +73,28 @@ def _followed(space: Stepwise, recording: Recording, found: Replay) -> Verdict:
         return verdict
     if found.differing:
         caveats.append(f"{counted(found.differing, 'step leads', 'steps lead')} to another state than in the witness.")
-    if loop is not None and not closes:
-        caveats.append("The witness's loop does not come back to the same state.")
+    if recording.loop is not None and loop is not None and not closes:
+        # Without values to follow, any way to take the steps before the loop will do.
+        start, skipped = (states[loop], recording.loop) if any(s.values for s in recording.steps) else (states[0], 0)
+        if not repeats(
+            space, start, recording.steps[skipped:], recording.loop - skipped, max_states, recording.mediated
+        ):
+            return _open_loop(space, verdict)
+        caveats.append("The witness's loop can be repeated for ever, but not from the state in which it began.")
     summary = f"{space.name} can take the witness's {counted(len(found.taken), 'step')}."
     return replace(verdict, summary=summary, caveats=(*verdict.caveats, *map(Remark, caveats)))
+
+
+def _open_loop(space: Stepwise, verdict: Verdict) -> Verdict:
+    assert verdict.witness
+    (run,) = verdict.witness.runs
+    if space.gaps:
+        return gate.unknown(
+            f"{space.name} can take the witness's steps, and its loop was not found to close", space.gaps
+        )
+    finding = Remark("The witness repeats its last steps for ever, but here they come to an end.", run.end.places)
+    summary = f"{space.name} can take the witness's steps once, but its loop does not close."
+    return replace(verdict, outcome=Outcome.FAILS, summary=summary, witness=Witness("replay", (run,), (finding,)))
 
 
 def _stopped(space: Stepwise, recording: Recording, found: Replay) -> Verdict:
@@ -94,7 +110,7 @@ def _stopped(space: Stepwise, recording: Recording, found: Replay) -> Verdict:
         hints = [Remark("A replay needs the options that the check had, such as --queues and --hide.")]
     return replace(
         verdict,
-        outcome=Outcome.UNKNOWN if space.gaps and not refusing else Outcome.FAILS,
+        outcome=Outcome.UNKNOWN if space.gaps and not (refusing and step.values) else Outcome.FAILS,
         summary=f"{space.name} can take only {len(found.taken):,} of the {counted(len(recording.steps), 'step')}.",
         witness=Witness("replay", (run,), (finding,)),
         caveats=(*verdict.caveats, *hints),

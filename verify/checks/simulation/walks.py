@@ -1,12 +1,14 @@
 """Systems to walk through step by step, and the verdict on a walk. `simulate` and the workbench share them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from random import Random
-from typing import Any
 
-from verify.graphs.stepwise import Explored, Stepwise, Walk
+from verify.checks import gate
+from verify.graphs.stepwise import Explored, Stepwise, Walk, number_of
+from verify.model.approximation import Undecided
 from verify.model.errors import InputError, counted
+from verify.model.lts import LTS
 from verify.model.progress import tick
 from verify.model.settings import Settings
 from verify.model.steps import Step
@@ -15,18 +17,25 @@ from verify.notations.notation import Document, ProcessNotation
 from verify.systems.spaces import has_parties, observed, state_space
 
 
-def stepwise_space(models: Sequence[Document], settings: Settings) -> Stepwise:
-    """CCS and parties are unfolded as they are walked, unless an option needs all of their actions to be known."""
+def stepwise_space(
+    models: Sequence[Document], settings: Settings, *, opaque: Mapping[str, bool] | None = None
+) -> Stepwise:
+    """CCS and parties are unfolded as they are walked, unless an option needs all of their actions to be known.
+
+    A replay gives the first values of the `opaque` conditions. It brings its own data, so it needs fewer cases.
+    """
     is_lazy = not (settings.hide or settings.final)
     if has_parties(models, settings):
-        return _of_parties(models, settings, is_lazy)
+        return _of_parties(models, settings, is_lazy, opaque)
     notation = models[0].notation
     is_alone = is_lazy and len(models) == 1
     unfolding = notation.unfolding(models[0]) if is_alone and isinstance(notation, ProcessNotation) else None
     return unfolding or Explored(state_space(models, settings))
 
 
-def _of_parties(models: Sequence[Document], settings: Settings, is_lazy: bool) -> Stepwise:
+def _of_parties(
+    models: Sequence[Document], settings: Settings, is_lazy: bool, opaque: Mapping[str, bool] | None
+) -> Stepwise:
     """Which cases of the data matter depends on the guards that lie ahead, so a system with guards is explored."""
     from verify.semantics import behaviours
     from verify.semantics.communication.unfolding import Configurations
@@ -35,17 +44,16 @@ def _of_parties(models: Sequence[Document], settings: Settings, is_lazy: bool) -
     from verify.systems.parties import system_of
 
     system = described(system_of(models, settings), settings.bound)
-    behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, settings.max_states))
-    if is_lazy and not system.guarded:
-        assert isinstance(behaviour, Wiring)
+    views = behaviours.behaviours(system, settings.bound, settings.max_states, linear=opaque is not None)
+    behaviour = behaviours.finest(views)
+    if is_lazy and isinstance(behaviour, Wiring) and not behaviour.has_added_steps:
         return Configurations(behaviour)
     (lts,) = observed([behaviours.state_space(behaviour, settings.max_states)], settings)
-    if system.guarded:
-        from verify.semantics.symbolic.cases import Exemplified
+    if not system.guarded:
+        return Explored(lts)
+    from verify.semantics.symbolic.walking import Valued
 
-        origin: Any = lts.origin
-        lts = replace(lts, origin=Exemplified(origin.behaviour, origin.product))
-    return Explored(lts)
+    return Valued(lts, opaque or {})
 
 
 def following(space: Stepwise, choices: Iterable[int]) -> list[Step]:
@@ -81,10 +89,32 @@ def walked(space: Stepwise, steps: Sequence[Step], loop: int | None = None) -> V
         caveats=tuple(Remark(f"This is not exactly the real system: {gap}") for gap in space.gaps),
         fields={"steps": len(steps), "trace": [step.action for step in steps if not step.silent]},
     )
-    if space.gaps and isinstance(space, Explored):
-        from verify.checks.simulation.replay import is_real
+    if not (steps and isinstance(space, Explored) and space.lts.added):
+        return verdict
+    try:
+        real = _confirmed(space.lts, steps)
+    except Undecided as doubt:
+        unknown = gate.unknown("the model has this run", doubt.gaps)
+        return replace(verdict, outcome=unknown.outcome, summary=unknown.summary, details=unknown.details)
+    return replace(verdict, witness=Witness("run", (Walk(space.name, space.start, real, loop, offers, space=space),)))
 
-        if not is_real(space.lts, steps):
-            summary = "the guards could only be approximated, and no values were found that make this run real."
-            return replace(verdict, outcome=Outcome.UNKNOWN, summary=summary)
-    return verdict
+
+def _confirmed(lts: LTS, steps: Sequence[Step]) -> Sequence[Step]:
+    """The steps, with other values if they need those to be real. Raises `Undecided` if none are found."""
+    from verify.semantics.communication.behaviour import Described
+
+    if not isinstance(origin := lts.origin, Described):
+        raise Undecided("the model has this run", lts.added)
+    path, source = [], lts.initial
+    for step in steps:
+        ways = ((t, lts.step(t)) for t in lts.leaving(source) if lts.targets[t] == number_of(step.target))
+        path.append(next(t for t, way in ways if (way.action, way.places) == (step.action, step.places)))
+        source = number_of(step.target)
+    skipped = int(lts.initial >= origin.product.states)
+    root = int(lts.targets[path[0]]) if skipped else lts.initial
+    links = [origin.behaviour.links[label] for label in origin.product.lts().labels[path[skipped:]].tolist()]
+    if all(step.target.data is not None for step in steps) and not any(link.added for link in links):
+        return steps
+    real = origin.behaviour.evidence(origin.product, root, path[skipped:]).run.steps
+    pairs = zip(steps[skipped:], real, strict=True)
+    return [*steps[:skipped], *(replace(own, note=other.note, values=other.values) for own, other in pairs)]

@@ -1,18 +1,16 @@
 """Reads the runs back from what `--json` printed."""
 
 import json
-import re
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from verify.checks.simulation.released import values_in
 from verify.model.errors import InputError
 from verify.model.guards import Value
 from verify.model.source import Source
 from verify.model.steps import Event
 
-_NUMBER = r"\(?(-?\d{1,999}(?:\.\d{1,999})?)(?: / ([1-9]\d{0,999})\))?"
-_ASSIGNMENT = re.compile(rf'(?:^|[;,] )([^;,]+?) = (?:(true|false)|"((?:[^"\\]|\\.)*)"|{_NUMBER})(?=$|[;,] )')
 _FINEST = 10**18
 """A real with a larger denominator stands for an irrational number, so it is not the value itself."""
 
@@ -27,6 +25,7 @@ class Recorded(NamedTuple):
     event: Event | None = None
     note: str = ""
     values: Mapping[str, Value] = {}
+    parties: Mapping[str, str] = {}
 
 
 class Recording(NamedTuple):
@@ -48,7 +47,7 @@ def parse(source: Source) -> list[Recording]:
         runs = [_recording(run, str(witness.get("kind")), data) for run in witness.get("runs", ())]
     except json.JSONDecodeError as error:
         raise InputError(f"this is not JSON ({error.msg}); save a result with --json", source.span(error.pos)) from None
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
+    except (AttributeError, KeyError, TypeError, ValueError, ArithmeticError, RecursionError):
         raise InputError(f"{source.path} is not a witness as --json prints it") from None
     if not runs:
         raise InputError(f"{source.path} has no run; save the --json output of a check that fails")
@@ -64,7 +63,8 @@ def _recording(run: Any, kind: str, result: Any) -> Recording:
             frozenset((place["line"], place["column"]) for place in step["places"]),
             Event(**step["event"]) if "event" in step else None,
             step.get("note", ""),
-            _values(step.get("note", "")),
+            _values(step),
+            dict(step["target"].get("parties", {})),
         )
         for step in run["steps"]
     ]
@@ -72,14 +72,12 @@ def _recording(run: Any, kind: str, result: Any) -> Recording:
     return Recording(str(run["system"]), steps, loop, kind, dict(result.get("opaque", {})), "interactions" in result)
 
 
-def _values(note: str) -> dict[str, Value]:
-    """Those in a note such as `Client to Shop; amount = 100, member = true`."""
-    values: dict[str, Value] = {}
-    for name, truth, text, numerator, denominator in _ASSIGNMENT.findall(note):
-        if truth:
-            values[name] = truth == "true"
-        elif not numerator:
-            values[name] = re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], text)
-        elif (number := Fraction(numerator) / int(denominator or 1)).denominator < _FINEST:
-            values[name] = number.numerator if number.denominator == 1 else number
-    return values
+def _values(step: Any) -> dict[str, Value]:
+    values = dict(step["values"]) if "values" in step else values_in(step.get("note", ""))
+    values |= {name: Fraction(str(value)) for name, value in values.items() if isinstance(value, float)}
+    values |= {name: Fraction(*map(int, text.split("/"))) for name, text in step.get("fractions", {}).items()}
+    return {
+        name: value.numerator if isinstance(value, Fraction) and value.denominator == 1 else value
+        for name, value in values.items()
+        if not isinstance(value, Fraction) or value.denominator < _FINEST
+    }

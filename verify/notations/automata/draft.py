@@ -9,6 +9,7 @@ from itertools import chain, count, islice
 
 import numpy as np
 
+from verify.model.approximation import Crash, Gap
 from verify.model.automaton import Action, Mark, Party, Table, Transition
 from verify.model.errors import InputError
 from verify.model.guards import Vocabulary
@@ -27,6 +28,8 @@ class Draft:
         self.initial: str | None = None
         self.final: set[str] = set()
         self.marks: dict[str, Mark] = {}
+        self.crashed: dict[str, Crash] = {}
+        self.dropped: dict[str, Gap] = {}
         self.declared: dict[str, int] = {}
         self._states: defaultdict[str, int] = defaultdict(count().__next__)
         self._actions: defaultdict[Action | None, int] = defaultdict(count().__next__)
@@ -92,9 +95,17 @@ class Draft:
         sources, targets = ends[0::2].copy(), ends[1::2].copy()
         rows = _Rows(self.source, names, sources, targets, self._lines, self._whole)
         guarded = [number for number, step in self._whole.items() if step.guard]
-        table = Table(numbers, (sources, np.array(self._kinds), targets), list(self._actions), guarded, rows.transition)
+        added = [number for number, step in self._whole.items() if step.added]
+        table = Table(
+            numbers, (sources, np.array(self._kinds), targets), list(self._actions), guarded, rows.transition, added
+        )
         states = _Places(self.source, table, self.declared)
-        return Party(self.name, states, self.initial, frozenset(self.final), table, self.marks, vocabulary, at)
+        for state in self.final.intersection(self.crashed):
+            raise InputError(f"'{state}' is both final and crashed; keep one", self.crashed[state].at)
+        final = frozenset(self.final)
+        return Party(
+            self.name, states, self.initial, final, table, self.marks, vocabulary, at, self.dropped, self.crashed
+        )
 
     def _word(self, position: int, line: int) -> Span:
         """A word of a declaration, in which the keyword has position 0."""

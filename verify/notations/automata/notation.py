@@ -16,7 +16,7 @@ class Automata(AutomatonNotation):
     def write(self, export: Export) -> str:
         from verify.notations.automata import writer
 
-        system = export.parties() or export.single_party()
+        system = export.parties(exact=export.extension == ".fsa") or export.single_party()
         parties = system.parties
         if system.queues != "none" and len(parties) > 1:
             export.notes += (f"The file does not record its queues, so check it with --queues {system.queues}.",)

@@ -6,21 +6,37 @@ state that both sends and receives. Guards go to their own parser, which is impo
 
 import re
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from lark import Token
 
+from verify.model.approximation import Crash, Gap, Promise
 from verify.model.automaton import Action, Direction, Parameter, System, Transition
 from verify.model.errors import InputError, suggestion
-from verify.model.guards import Condition, Expression, Message, Sort, Vocabulary
+from verify.model.guards import Condition, Expression, Message, Sort, Update, Vocabulary
 from verify.model.source import Source, Span
 from verify.notations.automata.draft import Draft
 from verify.text.files import model_name
 from verify.text.grammar import Builder
 
-KEYWORDS = ("party", "initial", "final", "lead", "follow", "message", "condition", "ack")
+KEYWORDS = (
+    "party",
+    "initial",
+    "final",
+    "lead",
+    "follow",
+    "message",
+    "condition",
+    "ack",
+    "variable",
+    "crashed",
+    "dropped",
+)
+PROMISES = {"test": Promise.ONE_OF, "exit": Promise.EVENTUALLY}
+UNINTERPRETED = "uninterpreted"
 _PARAMETERS, _SILENCE = ("parameters", ".sts"), ("silent steps", ".gfsa")
 _TRANSITION = "a transition is written 'from -> to : Peer!message' or 'from -> to : Peer?message'"
 
@@ -59,12 +75,15 @@ class _Automata(Builder):
         self.messages: dict[str, Message] = {}
         self.conditions: dict[str, Condition] = {}
         self.acknowledgements: dict[str, str] = {}
+        self.locals: dict[str, Sort] = {}
+        self.reasons: dict[str, Span] = {}
+        """Where each reason for an added step is first given."""
 
     def start(self, _: None) -> System:
         if not self.draft.first_place:
             problem = "this file has no party; write 'initial STATE' and transitions such as 'a -> b : !message'"
             raise InputError(problem, Span(self.source, 1))
-        vocabulary = Vocabulary(self.messages, self.conditions, self.acknowledgements)
+        vocabulary = Vocabulary(self.messages, self.conditions, self.acknowledgements, self.locals)
         parties = tuple(draft.finished(vocabulary) for draft in self.drafts.values() or [self.draft])
         if self.is_fsa:
             for party in parties:
@@ -124,11 +143,13 @@ class _Automata(Builder):
         guard: Expression | None,
         needs: tuple[str, ...] | None,
         forgets: tuple[str, ...] | None,
+        updates: tuple[Update, ...] | None,
+        added: Gap | None,
     ) -> None:
         at = self.at(source)
         at = Span(self.source, at.line, at.column, len(at.text.rstrip()) - at.column + 1)
         transition = Transition(_text(source), _text(target), action, guard, needs or (), forgets or (), at=at)
-        self.draft.add(transition)
+        self.draft.add(replace(transition, updates=updates or (), added=added) if updates or added else transition)
 
     def action(self, peer: Token | None, direction: Token, message: Token, fields: list[Field] | None) -> Action:
         if fields:
@@ -159,6 +180,41 @@ class _Automata(Builder):
     def forgets(self, *conditions: Token) -> tuple[str, ...]:
         self._refuse_in_fsa("'forgets'", ".gfsa", self.at(conditions[0]))
         return tuple(map(_text, conditions))
+
+    def sets(self, *updates: Update) -> tuple[Update, ...]:
+        return updates
+
+    def update(self, name: Token, value: Expression | None) -> Update:
+        if _text(name) not in self.locals:
+            way = suggestion(_text(name), self.locals) or f"; add 'variable {name}: int' above"
+            raise InputError(f"no variable '{name}' is declared{way}", self.at(name))
+        return Update(_text(name), value)
+
+    def added(self, reason: Token, *words: Token) -> Gap:
+        self._refuse_in_fsa("'added'", ".gfsa", self.at(reason))
+        for word in words:
+            if word not in (*PROMISES, UNINTERPRETED):
+                raise InputError(
+                    f"'{word}' is no kind of added step{suggestion(word, [*PROMISES, UNINTERPRETED])}", self.at(word)
+                )
+        promise = next((PROMISES[word] for word in words if word in PROMISES), Promise.NOTHING)
+        at = self.reasons.setdefault(_text(reason), self.at(reason))
+        return Gap(_text(reason), at, promise=promise, uninterpreted=UNINTERPRETED in words)
+
+    def variable(self, name: Token, kind: Token) -> None:
+        if kind not in tuple(Sort):
+            raise InputError(f"no type is named '{kind}'{suggestion(kind, Sort)}", self.at(kind))
+        self._declare("variable", self.locals, name, Sort(kind))
+
+    def crashed(self, state: Token, fault: Token) -> None:
+        self._refuse_in_fsa("'crashed'", ".gfsa", self.at(state))
+        self._states("crashed", [state])
+        self.draft.crashed[_text(state)] = Crash(_text(fault), self.at(fault))
+
+    def dropped(self, state: Token, reason: Token) -> None:
+        self._refuse_in_fsa("'dropped'", ".gfsa", self.at(state))
+        self._states("dropped", [state])
+        self.draft.dropped[_text(state)] = Gap(_text(reason), self.at(reason))
 
     def message(self, name: Token, fields: list[Field] | None) -> None:
         sorts: dict[str, Sort] = {}

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from verify.model.approximation import Gap
 from verify.model.automaton import Action, Mark, Party, Transition
 from verify.model.errors import InputError
-from verify.model.guards import Expression
+from verify.model.guards import Expression, Update
+from verify.notations.automata.reader import PROMISES, UNINTERPRETED
 from verify.text.names import name
 
 
@@ -28,8 +30,24 @@ def transition(step: Transition) -> str:
         f"[{_expression(step.guard)}]" if step.guard else "",
         f"needs {names(step.needs)}" if step.needs else "",
         f"forgets {names(step.forgets)}" if step.forgets else "",
+        f"sets {', '.join(map(_update, step.updates))}" if step.updates else "",
+        _added(step.added) if step.added else "",
     ]
     return " ".join(filter(None, parts))
+
+
+def _update(update: Update) -> str:
+    return name(update.name) + (f" [{_expression(update.value)}]" if update.value else "")
+
+
+def _added(gap: Gap) -> str:
+    kinds = [word for word, promise in PROMISES.items() if promise is gap.promise]
+    return " ".join(["added", _reason(gap), *kinds, *[UNINTERPRETED] * gap.uninterpreted])
+
+
+def _reason(gap: Gap) -> str:
+    """The place is part of it, since that tells one test from another."""
+    return name(" ".join(gap.reason.split()) + (f", at {gap.at}:{gap.at.column}" if gap.at else ""))
 
 
 def _party(party: Party) -> Iterator[str]:
@@ -38,6 +56,8 @@ def _party(party: Party) -> Iterator[str]:
     lists = {"final": [state for state in party.states if state in party.final]}
     lists |= {mark.value: [state for state in party.states if party.marks.get(state) is mark] for mark in Mark}
     yield from (f"  {keyword} {names(states)}" for keyword, states in lists.items() if states)
+    yield from (f"  crashed {name(state)} {name(crash.fault)}" for state, crash in party.crashed.items())
+    yield from (f"  dropped {name(state)} {_reason(gap)}" for state, gap in party.dropped.items())
     yield from (f"  {transition(step)}" for step in party.transitions)
 
 
@@ -60,12 +80,13 @@ def _declarations(parties: Sequence[Party]) -> Iterator[str]:
         definition = f" = {_expression(condition.definition)}" if condition.definition else ""
         yield f"condition {name(condition.name)}{definition}"
     for vocabulary in vocabularies:
+        yield from (f"variable {name(local)}: {sort}" for local, sort in vocabulary.locals.items())
         yield from (f"ack {name(ack)} for {name(message)}" for ack, message in vocabulary.acknowledgements.items())
 
 
 def _require_plain(party: Party) -> None:
     for step in party.transitions:
-        if step.action is None or step.guard or step.needs or step.forgets:
+        if step.action is None or step.guard or step.needs or step.forgets or step.updates:
             feature = "data" if step.action else "silent steps"
             raise InputError(f"{party.name} has {feature}, which an .fsa file cannot hold; write .gfsa", step.at)
         if step.action.parameters:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from verify.graphs.product import Monitor, Move, Network, Product
 from verify.kernels.graph import components
-from verify.model.approximation import Gap, Promise, Undecided
-from verify.model.automaton import Action, Transition
+from verify.model.approximation import Gap, Promise
+from verify.model.automaton import Action
 from verify.model.errors import InternalError
 from verify.model.lts import LTS, Flags, Ints, Origin
 from verify.model.steps import Event, State, Step
@@ -58,18 +58,6 @@ class Evidence:
     data: tuple[Remark, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
     crashes: tuple[Remark, ...] = ()
-
-
-class Imprecise(Undecided):
-    """The view of the system is too coarse for the question. A finer one may settle it."""
-
-
-class Unconfirmed(Imprecise):
-    """A witness rests on an added step, which is the last of this `run` of one `party`."""
-
-    def __init__(self, gap: Gap, party: str = "", run: tuple[Transition, ...] = ()) -> None:
-        super().__init__("a run was found against it that could not be confirmed", [gap])
-        self.party, self.run = party, run
 
 
 class Behaviour:

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from verify.model.approximation import Gap
+from verify.model.approximation import Gap, Unconfirmed
 from verify.model.automaton import Claim, Ending, Finding, Firing, System
 from verify.model.errors import listing
 from verify.model.guards import Value
 from verify.model.verdict import Remark
-from verify.semantics.communication.behaviour import Unconfirmed
-from verify.semantics.communication.detours import Stall
+from verify.semantics.communication.detours import Probe, Stall
 from verify.semantics.communication.refusal import Pick, Refusal
 
 
@@ -49,4 +48,4 @@ def outside_help(steps: Sequence[Sequence[Firing]]) -> list[Remark]:
 
 
 def _is_in_a_file(firing: Firing) -> bool:
-    return not isinstance(firing.transition, Stall | Pick | Refusal)
+    return not isinstance(firing.transition, Stall | Probe | Pick | Refusal)

@@ -19,6 +19,10 @@ class Stall(Transition):
     """The added steps of a state turn out not to exist. It is a loop, until `unfolded` leads it to a copy."""
 
 
+class Probe(Transition):
+    """A step with an observer, which a check adds to see where a party is."""
+
+
 def with_stalls(party: Party) -> Party:
     stalls = [
         Stall(state, state, None, at=doubtful[0].at, added=replace(gap, promise=Promise.NOTHING))

@@ -14,7 +14,7 @@ import numpy as np
 
 from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
 from verify.kernels.graph import components
-from verify.model.approximation import Gap
+from verify.model.approximation import FullQueue, Gap
 from verify.model.automaton import Direction, Firing, Party, System, Transition
 from verify.model.errors import LimitReached, listing
 from verify.model.guards import has_else
@@ -74,6 +74,13 @@ class Wiring(PartyBehaviour):
                 avoided = [run for name, run in system.avoided if name == party.name]
                 self.components[index], ends = unfolded(self.components[index], avoided)
                 halts[index] = ends | self._among(index, party.dropped)
+        self._holders = {
+            (party.name, t.target): (party.name, t.source)
+            for party, own in zip(parties, system.parties, strict=True)
+            for t in (party.transitions if party is not own else ())
+            if isinstance(t, Pick)
+        }
+        """A party that holds values which are refused has not left its state."""
         self._crashed = [self._among(index, party.crashed) for index, party in enumerate(parties)]
         self.final = [np.asarray(component.final) for component in self.components]
         self._letters: dict[_Channel, Letter] = {}
@@ -101,7 +108,8 @@ class Wiring(PartyBehaviour):
         for letters, cells in zip(self.letters, product.contents(number), strict=True):
             if cells:
                 words.append(f"for {letters[0][1]}: {' '.join(letters[cell][2] for cell in cells)}")
-        places, parties = (p for state in states for p in state.places), (p for state in states for p in state.parties)
+        places = (place for state in states for place in state.places)
+        parties = (self._holders.get(at, at) for state in states for at in state.parties)
         return State(", ".join(words), tuple(places), parties=tuple(parties))
 
     def step(self, move: Move) -> Step:
@@ -250,8 +258,8 @@ class Wiring(PartyBehaviour):
                     f"{part.name} can repeat this send without waiting, so no --bound covers every run; "
                     "let it wait for an answer in that loop."
                 )
-                return Gap(reason, origin_of(part).transition(int(number)).at, remedy)
-        return Gap(reason, remedy="Raise --bound to search further.")
+                return FullQueue(reason, origin_of(part).transition(int(number)).at, remedy)
+        return FullQueue(reason, remedy="Raise --bound to search further.")
 
     def _rules(self) -> Iterator[tuple[Link, Rule]]:
         channels = {port: self._channel(port) for port in self.examples}

@@ -23,11 +23,15 @@ class Edge(NamedTuple):
 
 
 class Adapter(NamedTuple):
-    """`kind` is `mockup`, `evidence` or `forward`."""
+    """`kind` is `mockup`, `evidence` or `forward`.
+
+    A `direct` one stands for no adapter at all: a send needs a party that is ready for it, and that one reads it next.
+    """
 
     mediation: Mediation
     kind: str
     evidence: Collection[str] = ()
+    direct: bool = False
 
     def edges(self, configuration: Configuration, family: Family, *, reduce: bool = False) -> list[Edge]:
         """With `reduce`, a party that nobody can affect goes first and alone, which spares the other interleavings."""
@@ -37,6 +41,9 @@ class Adapter(NamedTuple):
             for move, combinations in self._allowed(configuration, party, family):
                 queue = self.mediation.queue_of(move)
                 (moves if queue is None or queue in configuration.stored else waiting).append((combinations, move))
+        if self.direct:
+            moves = self._by_rendezvous(configuration, moves, waiting)
+            return [edge for mask, move in moves if mask for edge in self._taking(configuration, move, mask)]
         idle = family.everyone & ~_union(moves)
         if reduce:
             moves = self._reduced(configuration, moves, family)
@@ -52,6 +59,19 @@ class Adapter(NamedTuple):
                 combinations &= ~family.needing(party, step, message)
             if combinations and not self.mediation.mockups_read(configuration, move := Move(party, step)):
                 yield move, combinations
+
+    def _by_rendezvous(
+        self, configuration: Configuration, moves: Sequence[tuple[int, Move]], waiting: Sequence[tuple[int, Move]]
+    ) -> list[tuple[int, Move]]:
+        mediation = self.mediation
+        if configuration.stored:
+            return [(combinations, move) for combinations, move in moves if mediation.queue_of(move) is not None]
+
+        def heard(send: Move) -> int:
+            queues = mediation.store.touched[send.party][send.step]
+            return _union(one for one in waiting if [mediation.queue_of(one[1])] == queues)
+
+        return [(mask if mediation.is_private(move) else mask & heard(move), move) for mask, move in moves]
 
     def _inventions(
         self, configuration: Configuration, waiting: Sequence[tuple[int, Move]], idle: int, family: Family
@@ -79,6 +99,11 @@ class Adapter(NamedTuple):
         readers = [move.party for move in enabled if mediation.queue_of(move) is not None]
         alone: dict[int, int] = {}
         rest = family.everyone
+        notices = []
+        for move, combinations in enabled.items():
+            if mediation.is_notice(move) and (combinations := combinations & rest):
+                notices.append((combinations, move))
+                rest &= ~combinations
         for party in dict.fromkeys([*readers, *(move.party for move in enabled)]):
             protocol, state = mediation.protocols[party], configuration.states[party]
             able = 0 if state in protocol.party.final else rest & _union(m for m in moves if m[1].party == party)
@@ -87,7 +112,7 @@ class Adapter(NamedTuple):
                 able &= free | ~keeping
             alone[party] = able
             rest &= ~able
-        return [(combinations & (rest | alone[move.party]), move) for combinations, move in moves]
+        return [*notices, *((combinations & (rest | alone[move.party]), move) for combinations, move in moves)]
 
     def _commutes(self, move: Move) -> bool:
         """Where a scenario can go wrong by itself, a guard that cannot hold must not hide that it does."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from verify.graphs.search import grouped
@@ -97,6 +97,27 @@ class Mediation:
     def queue_of(self, move: Move) -> int | None:
         """The queue that a receive reads. A receive from the environment has none."""
         return self.store.read[move.party].get(move.step)
+
+    def is_notice(self, move: Move) -> bool:
+        """Whether the move reads a message that changes nothing for its reader, who may as well read it at once."""
+        return self.queue_of(move) in self._notices
+
+    @cached_property
+    def _notices(self) -> set[int]:
+        """The queues that only loops read, with nothing that depends on them."""
+        notices = set(range(len(self.capacity)))
+        for party, protocol in enumerate(self.protocols):
+            minded = {name for step in protocol.steps for name in (*step.needs, *consulted(protocol.party, step))}
+            for number, queue in self.store.read[party].items():
+                step = protocol.steps[number]
+                if (
+                    step.source != step.target
+                    or step.guard
+                    or step.forgets
+                    or self.store.queues[queue].message in minded
+                ):
+                    notices.discard(queue)
+        return notices
 
     def missing(self, configuration: Configuration, party: int) -> list[str]:
         """The messages of which the party has a mock-up, while the real one is not yet stored."""

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from verify.semantics.mediation.conditions import Conditions
 
 _EVERYONE = -1
-"""Holds the opaque conditions that all parties share."""
+"""Holds the opaque conditions that all parties share, until one forgets them."""
 _SMALL_GROUP, _MOST_RESIDUES = 4, 500
 """Eliminating variables is slow. It pays only for long chains of guards, and only if the results soon repeat."""
 _MOST_UNROLLED = 10_000
@@ -60,7 +60,6 @@ class Data:
         self._residues: dict[tuple[_Group, frozenset[Variable]], _Group] = {}
         self._satisfiable: dict[frozenset[Constraint | Residue], bool] = {}
         self._unrolled = 0
-        self._forgotten = {name for p in mediation.protocols for step in p.steps for name in step.forgets}
         self._is_guarded = mediation.system.guarded
 
     @cached_property
@@ -138,7 +137,8 @@ class Data:
         for requirement in self.requirements(source, move):
             variables = []
             for name, field, is_own in requirement.readings:
-                holder = _Holding(move.party if field or name in self._forgotten else _EVERYONE, name, bool(field))
+                holder = _Holding(move.party, name, bool(field))
+                holder = holder if field or holder in latest else holder._replace(party=_EVERYONE)
                 if not is_own and holder not in latest:
                     latest[holder] = fresh(name)
                 variables.append(Variable(name, own if is_own else latest[holder], field))
@@ -146,7 +146,7 @@ class Data:
         if step.action:
             latest[_Holding(move.party, step.action.message)] = own
         for name in step.forgets:
-            latest.pop(_Holding(move.party, name, is_message=False), None)
+            latest[_Holding(move.party, name, is_message=False)] = fresh(name)
         stored.sort(key=lambda entry: entry[0])
         return Knowledge(frozenset(latest.items()), tuple(stored)), constraints, own
 

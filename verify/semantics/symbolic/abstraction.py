@@ -11,11 +11,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from verify.graphs.product import too_many_states
+from verify.graphs.search import grouped
 from verify.model.masks import bits, clusters, union
 from verify.model.progress import tick
 from verify.semantics.symbolic.control import BLOCKED
-from verify.semantics.symbolic.effects import Effect
 from verify.semantics.symbolic.relevance import Relevance
+from verify.semantics.symbolic.terms import Effect
 
 
 class Deferring(Enum):
@@ -109,9 +110,13 @@ class Abstraction:
     def _initial(self, needed: int, opaque: Mapping[str, bool]) -> Iterator[Case]:
         table, asked = self.table, list(bits(self.masks[0]))
         groups = (union(1 << asked[i] for i in group) for group in clusters([table.supports[p] for p in asked]))
-        known = union(group for group in groups if not self._may_wait(group, needed))
-        names = {v: table.variables[v].slot.name for v in bits(table.opaque)}
-        given = [table.constants[v] == opaque[name] for v, name in names.items() if name in opaque]
+        conditions = grouped(bits(table.opaque & table.reach(self.masks[0])), lambda v: table.variables[v].slot.name)
+        # Each party has its own copy of a condition that can be forgotten, and at first they all agree.
+        copies = [(own[0], other) for own in conditions.values() for other in own[1:]]
+        agreeing = union(1 << v for pair in copies for v in pair)
+        known = union(group for group in groups if table.reach(group) & agreeing or not self._may_wait(group, needed))
+        given = [table.constants[first] == table.constants[other] for first, other in copies]
+        given += [table.constants[own[0]] == opaque[name] for name, own in conditions.items() if name in opaque]
         for answers in self.relevance.cases(table.solver.all(given), list(bits(known))):
             yield Case(known, union(answer << p for p, answer in zip(bits(known), answers, strict=True)))
 

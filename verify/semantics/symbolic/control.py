@@ -4,7 +4,8 @@ import numpy as np
 
 from verify.kernels.graph import components
 from verify.semantics.communication.wiring import Wiring
-from verify.semantics.symbolic.effects import Effect, Effects
+from verify.semantics.symbolic.effects import Effects
+from verify.semantics.symbolic.terms import Effect
 
 BLOCKED = -1
 """The target of a send that meets a full queue."""

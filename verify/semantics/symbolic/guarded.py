@@ -15,7 +15,7 @@ from verify.data.predicates import LATEST, LOCAL, Predicates, Slot, Variable
 from verify.data.solver import MOST_QUESTIONS, too_many_comparisons
 from verify.data.syntax import write
 from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
-from verify.model.approximation import Gap
+from verify.model.approximation import Gap, Imprecise
 from verify.model.automaton import Firing, Party
 from verify.model.errors import InternalError, LimitReached
 from verify.model.guards import OWN, Expression, Field, Literal, Operation, Sort, Value, opaque_names, parts
@@ -23,7 +23,7 @@ from verify.model.lts import LTS, Flags, Ints
 from verify.model.masks import bits, union
 from verify.model.steps import State, Step
 from verify.model.verdict import Remark
-from verify.semantics.communication.behaviour import Evidence, Imprecise
+from verify.semantics.communication.behaviour import Evidence
 from verify.semantics.communication.confirmation import confirmed, outside_help
 from verify.semantics.communication.replay import Instance, Replay, Taken
 from verify.semantics.communication.wiring import PartyBehaviour, Underlying, Wiring, never_firing
@@ -250,7 +250,7 @@ class Guarded(PartyBehaviour):
 
         def valuation(order: list[int], faithful: int) -> Valuation:
             edges: list[Edge] = [self.abstraction.edges[numbers[index]] for index in order]
-            return Valuation(self.abstraction, root, edges, faithful)
+            return Valuation.along(self.abstraction, root, edges, faithful)
 
         whole = list(range(len(numbers)))
         endless = loop is not None and loop < len(numbers)
@@ -283,9 +283,7 @@ class Guarded(PartyBehaviour):
         }
 
     def _instance(self, valuation: Valuation, position: int, slot: Slot) -> Instance:
-        declared = [party.vocabulary.messages.get(slot.name) for party in self.wiring.system.parties]
-        fields = {name: sort for message in declared if message for name, sort in message.fields.items()}
-        return {name: valuation.value(position, Variable(slot, name, sort)) for name, sort in fields.items()}
+        return {v.field: valuation.value(position, v) for v in self.abstraction.effects.fields(slot)}
 
     def _opaque(self, valuation: Valuation, position: int, party: int, name: str) -> bool:
         return bool(valuation.value(position, Variable(self.abstraction.effects.opaque_slot(party, name))))

@@ -18,7 +18,7 @@ from verify.graphs.product import too_many_states
 from verify.model.masks import bits, clusters, union
 from verify.model.progress import tick
 from verify.semantics.symbolic.control import BLOCKED, Control
-from verify.semantics.symbolic.effects import Effect
+from verify.semantics.symbolic.terms import Effect
 
 
 class OutOfTime(Exception):

@@ -1,49 +1,50 @@
-"""Concrete values for a run of an abstraction. If Z3 finds none, the run is not a real one."""
+"""Concrete values for a run. If Z3 finds none, the run is not a real one."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import z3
 
-from verify.data.predicates import FRESH, Slot, Variable
+from verify.data.predicates import FRESH, OPAQUE, Predicates, Slot, Variable
 from verify.data.solver import Term
 from verify.model.guards import Value
 from verify.model.masks import bits
 from verify.semantics.symbolic.abstraction import Abstraction, Edge
+from verify.semantics.symbolic.terms import Effect
 
 _Store = dict[Slot, str]
 """The name of the instance in each slot that a step has written."""
 
 
 class Valuation:
-    """The guards along some edges, with variables of its own for each instance. `stores[i]` holds before step `i`.
+    """The guards along a run, with variables of its own for each instance. `stores[i]` holds before step `i`."""
 
-    The cases of the states from position `faithful` on are part of the claim, since they say what is enabled.
-    """
-
-    def __init__(self, abstraction: Abstraction, root: int, edges: Sequence[Edge], faithful: int) -> None:
-        self.table, self.effects = abstraction.table, abstraction.effects
+    def __init__(self, table: Predicates) -> None:
+        self.table = table
         self.stores: list[_Store] = [{}]
         self.formulas: list[Term] = []
         self.model: Any = None
         self._used: dict[Variable, None] = {}
+
+    @classmethod
+    def along(cls, abstraction: Abstraction, root: int, edges: Sequence[Edge], faithful: int) -> Self:
+        """The cases of the states from position `faithful` on are part of the claim, since they say what is enabled."""
+        run, cube = cls(abstraction.table), abstraction.table.cube
         for position, state in enumerate([root, *(edge.target for edge in edges)]):
             if position >= faithful or abstraction.exact:
-                self._claim(position, self.table.cube(*abstraction.states[state][1]))
+                run._claim(position, cube(*abstraction.states[state][1]))
             if position < len(edges):
                 effect, _, _, told = edges[position]
-                shown = (
-                    self.table.cube(1 << p, (value == sign) << p)
-                    for (p, sign), value in zip(effect.told, told, strict=True)
-                )
-                self._claim(position, [effect.guard, *(term for terms in shown for term in terms)])
-                store = self.stores[position]
-                kept = [
-                    slot for slot in store if effect.popped != slot._replace(rank=0) or effect.source(slot) in store
-                ]
-                self.stores.append(
-                    {slot: self._name(position, effect.source(slot)) for slot in (*kept, *effect.written)}
-                )
+                for (predicate, positive), value in zip(effect.told, told, strict=True):
+                    run._claim(position, cube(1 << predicate, (value == positive) << predicate))
+                run.take(effect)
+        return run
+
+    def take(self, effect: Effect) -> None:
+        position, store = len(self.stores) - 1, self.stores[-1]
+        self._claim(position, [effect.guard])
+        kept = [slot for slot in store if effect.popped != slot._replace(rank=0) or effect.source(slot) in store]
+        self.stores.append({slot: self._name(position, effect.source(slot)) for slot in (*kept, *effect.written)})
 
     def solve(self, loop: int | None = None) -> bool:
         """Find values. With `loop`, the data at the end must be what it was at that position."""
@@ -84,7 +85,7 @@ class Valuation:
     def _name(self, position: int, slot: Slot) -> str:
         if slot.kind in FRESH:
             return f"{slot} in step {position}"
-        return self.stores[position].get(slot, f"{slot} at first")
+        return self.stores[position].get(slot, f"{slot._replace(owner=-1) if slot.kind == OPAQUE else slot} at first")
 
     def _term(self, position: int, variable: Variable) -> Term:
         sort = variable.sort

@@ -3,35 +3,39 @@
 Two guards get one tag if Z3 proves them equivalent.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache
 
-import z3
-
+from verify.checks import gate
+from verify.checks.bisimulation import decision
 from verify.checks.roles.conformance import ADVICE
 from verify.checks.roles.guards.probes import happens, undecided
+from verify.data.classes import GuardClasses
 from verify.data.solver import Solver, Term
+from verify.graphs.quotient import Bisimilarity
 from verify.kernels.graph import can_reach, filtered
 from verify.model.automaton import Action, Direction, Mark, Party, System, Transition
-from verify.model.errors import InputError, listing
-from verify.model.guards import Sort
-from verify.model.lts import SILENT
-from verify.model.progress import tick
-from verify.model.verdict import Verdict
+from verify.model.errors import InputError
+from verify.model.lts import LTS, SILENT
+from verify.model.verdict import Outcome, Verdict
 from verify.semantics.party import party_lts
 from verify.semantics.polarity import classes_of, label
+from verify.semantics.symbolic.terms import Terms
 
-_Effect = tuple[int, tuple[str, ...]]
-"""The class of a step's guard, and the conditions that it forgets."""
-_NONE: _Effect = (0, ())
+_Effect = tuple[int, tuple[str, ...], int]
+"""The class of a step's guard, the conditions and variables that it changes, and the class of its updates."""
+_NONE: _Effect = (0, (), 0)
 _NO_WAY_OUT = "the control flow conforms, but the player drops a choice, and guards may close its other ways to finish."
-_MOST_COMPARISONS = 5_000
-"""After so many, guards that are written differently count as different, which can only give `unknown`."""
 
 
 def check(system: System, decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
     """The system has the role and the player, and `decide` compares two such parties by their control flow."""
+    verdict = _with_guards(system, decide, max_states)
+    return gate.matched(verdict, "the model of the player conforms", system.parties)
+
+
+def _with_guards(system: System, decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
     role, player = system.parties
     plain = decide(*system.without_guards().parties)
     if plain.witness:
@@ -44,10 +48,9 @@ def check(system: System, decide: Callable[[Party, Party], Verdict], max_states:
         ):
             return plain
         return undecided(plain, system.parties, "the control flow does not conform, but its guards may rule that out.")
-    if loosened := sorted(_forgotten(player) - _forgotten(role)):
-        reason = f"only the player forgets {listing(loosened)}, so the parties need no longer agree on its value"
-        return undecided(plain, system.parties, f"the control flow conforms, but {reason}.")
-    classes = _Classes()
+    classes = _Tags(system.parties)
+    if classes.are_alike(role, player):
+        return plain
     role, player = classes.tagged(role), classes.tagged(player)
     try:
         strict = decide(role, player)
@@ -69,11 +72,6 @@ def check(system: System, decide: Callable[[Party, Party], Verdict], max_states:
     return plain.assuming("Matched steps have equivalent guards, wherever a guard matters.")
 
 
-def _forgotten(party: Party) -> set[str]:
-    """One `forgets`, even on a step that is never taken, makes a condition each party's own."""
-    return {name for step in party.transitions for name in step.forgets}
-
-
 def _needs_guards_to_finish(party: Party) -> bool:
     """Whether some state has a way to a final one, but none that is free of guards."""
     lts = party_lts(party, lambda step: "guarded" if step.guard else None)
@@ -82,31 +80,24 @@ def _needs_guards_to_finish(party: Party) -> bool:
     return bool((can_reach(lts.offsets, lts.targets, lts.final) != can_reach(offsets, targets, lts.final)).any())
 
 
-class _Classes:
-    """Numbers the guards of each action up to equivalence, from 0 for one that always holds."""
+class _Tags:
+    """Numbers what the steps of two versions of a party do with the data."""
 
-    def __init__(self) -> None:
-        self.solver = Solver()
-        self.known: dict[Hashable, list[Term]] = {}
-        self.numbers: dict[tuple[Hashable, int], tuple[int, Term]] = {}
-        """The term is kept, since Z3 reuses the id of one that is gone."""
-        self.comparisons = 0
+    def __init__(self, versions: Sequence[Party]) -> None:
+        self.classes = GuardClasses()
+        self.solver = self.classes.predicates.solver
+        self.forgotten = {name for party in versions for step in party.transitions for name in step.forgets}
+        self.tags: dict[Hashable, int] = {}
+        self.steps = cache(self._steps)
 
-    def of(self, step: Transition | None, guard: Term) -> int:
-        """With no step, the guard is a state's."""
-        if guard is self.solver.true:
-            return 0
-        topic = step and step.action and step.action.message
-        if (topic, guard.get_id()) not in self.numbers:
-            known = self.known.setdefault(topic, [self.solver.true])
-            rivals = known[: max(1, _MOST_COMPARISONS - self.comparisons)]
-            number = next((n for n, rival in enumerate(rivals) if self._equivalent(guard, rival)), len(known))
-            known += [guard] * (number == len(known))
-            self.numbers[topic, guard.get_id()] = number, guard
-        return self.numbers[topic, guard.get_id()][0]
+    def are_alike(self, first: Party, second: Party) -> bool:
+        """Whether they are strongly bisimilar, marks and data included."""
+        return (
+            decision.check(self._labelled(first), self._labelled(second), Bisimilarity.STRONG).outcome is Outcome.HOLDS
+        )
 
     def tagged(self, party: Party) -> Party:
-        """The party with its guards in its messages. A guarded silent step becomes one with which it leads.
+        """The party with its guards in the tags of its actions. A guarded silent step becomes one with which it leads.
 
         A tag also has the guards of the action's twins, or a player could add one under another guard. In a lead
         state it says when there is any choice, since dropping one can leave some values with none.
@@ -123,16 +114,16 @@ class _Classes:
             )
             twins: dict[str | None, set[_Effect]] = {}
             for step, guard in steps.items():
-                twins.setdefault(_spelled(step), set()).add(self._effect(step, guard))
+                twins.setdefault(_spelled(step), set()).add(self._effect(party, step, guard))
             for step, guard in steps.items():
-                own, family = self._effect(step, guard), twins[_spelled(step)]
-                tag = own, sorted(family), self.of(None, able)
+                own, family = self._effect(party, step, guard), twins[_spelled(step)]
+                tag = own, frozenset(family), self.classes.of(able)
                 action = step.action
-                if tag != (_NONE, [_NONE], 0):
+                if tag != (_NONE, frozenset([_NONE]), 0):
                     if not action:
                         marks.pop(state, None)
                     action = action or Action(Direction.SEND, "")
-                    action = replace(action, message=f"{action.message} {tag}")
+                    action = replace(action, tag=-self.tags.setdefault((action.tag, tag), len(self.tags) + 1))
                 # Only a guard that can be false while the party has another choice is kept.
                 transitions.append(
                     replace(
@@ -141,37 +132,36 @@ class _Classes:
                 )
         return replace(party, transitions=transitions, marks=marks)
 
-    def _effect(self, step: Transition, guard: Term) -> _Effect:
-        return self.of(step, guard), tuple(sorted(step.forgets))
+    def _effect(self, party: Party, step: Transition, guard: Term) -> _Effect:
+        updates = self.steps(party)[step][1]
+        changed = sorted([*step.forgets, *(f"${update.name}" for update in step.updates)])
+        return self.classes.of(guard), tuple(changed), self.classes.of(updates)
 
-    def _equivalent(self, guard: Term, other: Term) -> bool:
-        self.comparisons += 1
-        tick("Comparing guards", self.comparisons)
-        return self.solver.equivalent(guard, other)
+    def _steps(self, party: Party) -> dict[Transition, tuple[Term, Term]]:
+        """The guard and the updates of each."""
+        terms = Terms([party], self.classes.predicates, forgotten=self.forgotten)
+        return {step: (terms.guard(0, step), self.solver.all(terms.updates(0, step))) for step in party.transitions}
+
+    def _labelled(self, party: Party) -> LTS:
+        def name(step: Transition) -> str:
+            effect = self._effect(party, step, self.steps(party)[step][0])
+            return str(self.tags.setdefault((party.marks.get(step.source), _spelled(step), effect), len(self.tags) + 1))
+
+        return party_lts(party, name)
 
     def _guards(self, party: Party) -> dict[str, dict[Transition, Term]]:
         """Each state's steps with their guards. Steps into equivalent states are one, which either guard enables."""
-        terms = {
-            step: self.solver.guard(
-                party,
-                step,
-                _field(self.solver, "last"),
-                _field(self.solver, "this"),
-                partial(self.solver.constant, sort=Sort.BOOL),
-            )
-            for step in party.transitions
-        }
-        lts = party_lts(party, lambda t: f"{party.marks.get(t.source)} {t.action!r} {self.of(t, terms[t])} {t.forgets}")
+        terms, lts = {step: guard for step, (guard, _) in self.steps(party).items()}, self._labelled(party)
         block = dict(zip(party.states, classes_of(lts), strict=True))
         guards: dict[str, dict[Transition, Term]] = {}
         for state, steps in party.leaving.items():
             groups: dict[object, list[Transition]] = {}
             for step in steps:
-                groups.setdefault((step.action, step.forgets, block[step.target]), []).append(step)
+                groups.setdefault((step.action, step.forgets, step.updates, block[step.target]), []).append(step)
             guards[state] = {}
             for first, *others in groups.values():
-                guard = z3.Or([terms[step] for step in (first, *others)]) if others else terms[first]
-                guards[state][first] = guard if self.of(first, guard) else self.solver.true
+                guard = self.solver.any(terms[step] for step in (first, *others)) if others else terms[first]
+                guards[state][first] = guard if self.classes.of(guard) else self.solver.true
         return guards
 
 
@@ -184,7 +174,7 @@ def _can_act(solver: Solver, start: str, guards: Mapping[str, Mapping[Transition
         for step, guard in guards[state].items():
             if guard is not solver.true:
                 ways.append(guard)
-            elif step.action or step.forgets:
+            elif step.action or step.forgets or step.updates:
                 return solver.true
             elif step.target not in seen:
                 seen.add(step.target)
@@ -194,7 +184,3 @@ def _can_act(solver: Solver, start: str, guards: Mapping[str, Mapping[Transition
 
 def _spelled(step: Transition) -> str | None:
     return label(step.action) if step.action else None
-
-
-def _field(solver: Solver, instance: str) -> Callable[[str, str, Sort], Term]:
-    return lambda message, name, sort: solver.constant(f"{instance} {message}.{name}", sort)

@@ -7,6 +7,7 @@ away; if it takes a final state's last one, a leader that waits for its turn may
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from verify.checks.roles import interoperability
 from verify.checks.roles.guards.probes import happens, undecided, without_dead_sends
@@ -28,16 +29,24 @@ _NEVER = Operation("and", (Else(), Literal(False, Sort.BOOL)))
 
 def check(system: System, meet: Callable[[System], Meeting], terminates: Check, max_states: int) -> Verdict:
     """`meet` gives the marks to parties that have no guards."""
-    meeting, marks = meet(system.without_guards()), any(party.marks for party in system.parties)
+    names, marks = listing(party.name for party in system.parties), any(party.marks for party in system.parties)
+    finishes = cache(lambda: terminates(system))
+    if not marks and any(party.crashed for party in system.parties):
+        witness = finishes().witness
+        if witness and witness.kind == "crash":
+            return replace(finishes(), summary=f"{names} are not interoperable: {finishes().summary}")
+    meeting = meet(system.without_guards())
     plain = interoperability.check(meeting, max_states)
     if plain.witness and not marks:
         meeting = meet(without_dead_sends(system, max_states).without_guards())
         plain = interoperability.check(meeting, max_states)
     if plain.witness and _confirmed(plain, system, max_states):
         return plain
+    if not (system.guarded or any(party.added for party in system.parties)):
+        return plain
     if marks:
         return undecided(plain, system.parties, "guards are checked only where the senders lead.")
-    names, finishing = listing(party.name for party in system.parties), terminates(system)
+    finishing = finishes()
     if finishing.witness:
         return replace(finishing, summary=f"{names} are not interoperable: {finishing.summary}")
     if finishing.outcome is Outcome.UNKNOWN:
@@ -45,12 +54,32 @@ def check(system: System, meet: Callable[[System], Meeting], terminates: Check, 
     if refusal := _refusal(system, terminates):
         return refusal
     if plain.witness:
+        if _only_waiting_can_go_wrong(system, meeting):
+            summary = interoperability.INTEROPERABLE.format(names)
+            return Verdict(
+                Outcome.HOLDS, summary, caveats=finishing.caveats, fields={"states": finishing.fields["states"]}
+            )
         return undecided(plain, system.parties, "the control flow has a fault, but the guards may rule it out.")
     if any(map(_escapes_probes, system.parties)):
         return undecided(plain, system.parties, "the guards around a follower's silent steps may refuse a choice.")
     if any(map(_may_rest, system.parties)) and _leader_waits(meeting, max_states):
         return undecided(plain, system.parties, "guards may stop a party for good while a leader waits for its turn.")
     return replace(plain, caveats=tuple(dict.fromkeys(finishing.caveats or plain.caveats)))
+
+
+def _only_waiting_can_go_wrong(system: System, meeting: Meeting) -> bool:
+    """Whether each refusal or lack of progress would keep the parties from finishing.
+
+    So it is if there is no race, and a party that is about to send can do nothing else, not even stop.
+    """
+    if any((party.ill_formed & party.reachable).any() for party in meeting.parties):
+        return False
+    return all(
+        state not in party.final and len({step.action for step in steps}) == 1
+        for party in system.parties
+        for state, steps in party.leaving.items()
+        if any(map(_sends, steps))
+    ) and not any(map(_may_rest, system.parties))
 
 
 def _confirmed(failure: Verdict, system: System, max_states: int) -> bool:
@@ -85,7 +114,7 @@ def _refusal(system: System, terminates: Check) -> Verdict | None:
         for position, taken in enumerate(run.steps)
         for party, own in refusals.items()
         for step in own
-        if f", {party.name}@{step.target}," in f", {taken.target.name},"
+        if (party.name, step.target) in taken.target.parties
     )
     assert step.action
     choice = f"{step.peer} may choose {step.action.message} ({run.steps[position].note})"

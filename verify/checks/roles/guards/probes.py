@@ -1,18 +1,20 @@
 """Asks whether the data allows a run, by letting an observer watch the parties; and says so if it cannot tell."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-import numpy as np
-
+from verify.checks import gate
+from verify.checks.methods import within_limits
 from verify.data.syntax import write
-from verify.kernels.steps import Steps
+from verify.graphs.search import closure
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import LimitReached
-from verify.model.lts import LTS
+from verify.model.lts import LTS, SILENT
 from verify.model.steps import Step
-from verify.model.verdict import Outcome, Remark, Run, Section, Verdict
+from verify.model.verdict import Outcome, Remark, Run, Section, Verdict, Witness
 from verify.semantics import behaviours
+from verify.semantics.communication.detours import Probe
 from verify.semantics.polarity import label, representatives
 
 _OUTSIDE = "the observer"
@@ -35,6 +37,7 @@ def undecided(
         details=(
             Section("Without the guards", plain.witness.findings if plain.witness else ()),
             Section("The guards", list(dict.fromkeys(guards))[:_MOST_SHOWN]),
+            *gate.departures(gap for party in parties for gap in party.gaps),
         ),
     )
 
@@ -47,26 +50,52 @@ def happens(
     max_states: int,
 ) -> bool:
     """Whether some data takes the parties along the run to their `ends`, where an `unmatched` action is enabled."""
-    if not system.guarded:
+    if not (system.guarded or any(party.added for party in system.parties)):
         return True
     probes: dict[str, list[Transition]] = {}
     seen, enabled = [], []
     for party in system.parties:
         seen.append(Action(Direction.SEND, f"{party.name} is here", _OUTSIDE))
         states = [state for state, shown in representatives(party).items() if shown == ends[party.name]]
-        offers = [_offer(t) for t in party.transitions if t.action and label(t.action) in unmatched.get(party.name, ())]
-        probes[party.name] = [*(Transition(state, state, seen[-1]) for state in states), *offers]
-        enabled += [step.action for step in offers if step.action]
-    if (lts := _observed(system, probes, max_states)) is None:
-        return False
-    numbers = {action: number for number, action in enumerate(lts.actions) if number}
+        wanted = unmatched.get(party.name, ())
+        offers = [_offer(t) for t in party.transitions if t.action and label(t.action) in wanted and not t.added]
+        if wanted and not offers:
+            return False
+        probes[party.name] = [*(Probe(state, state, seen[-1]) for state in states), *offers]
+        enabled += [str(step.action) for step in offers]
+    words = [
+        *({_word(step)} for step in run.steps),
+        *({str(action)} for action in seen),
+        *[set(enabled)] * bool(enabled),
+    ]
 
-    def possible(actions: Sequence[Action]) -> bool:
-        words = [*map(_word, run.steps), *map(str, actions)]
-        labels = np.array([numbers.get(word, -1) for word in words], np.int32)
-        return bool(labels.min() > 0 and Steps(*lts.graph).can_follow(lts.initial, labels, True))
+    def search(observed: System) -> Verdict:
+        behaviour = behaviours.finest(behaviours.behaviours(observed, 1, max_states, linear=True))
+        product = behaviour.product().explore(max_states)
+        if not (found := _saying(behaviour.lts(product), behaviour.starts, words)):
+            return Verdict(Outcome.UNKNOWN, "")
+        return Verdict(Outcome.FAILS, "", Witness("run", (behaviour.evidence(product, *found).run,)))
 
-    return any(possible([*seen, *last]) for last in [[action] for action in enabled] or [[]])
+    return within_limits(partial(gate.witnessed, _observed(system, probes), search)).outcome is Outcome.FAILS
+
+
+def _saying(lts: LTS, starts: Sequence[int], words: Sequence[Collection[str]]) -> tuple[int, list[int]] | None:
+    """An initial state and a run from it whose visible actions are one of each of these."""
+
+    def steps(node: tuple[int, int]) -> Iterator[tuple[int, tuple[int, int]]]:
+        state, said = node
+        for t in lts.leaving(state) if said < len(words) else ():
+            if (silent := lts.labels[t] == SILENT) or lts.actions[lts.labels[t]] in words[said]:
+                yield t, (int(lts.targets[t]), said + (not silent))
+
+    before = closure([(start, 0) for start in starts], lambda node: (after for _, after in steps(node)))
+    if not (node := next((node for node in before if node[1] == len(words)), None)):
+        return None
+    path = []
+    while (source := before[node]) is not None:
+        path.append(next(t for t, after in steps(source) if after == node))
+        node = source
+    return node[0], path[::-1]
 
 
 def without_dead_sends(system: System, max_states: int) -> System:
@@ -77,7 +106,12 @@ def without_dead_sends(system: System, max_states: int) -> System:
         return str(_offer(step).action) if sends else None
 
     probes = {party.name: [_offer(step) for step in party.transitions if sent(step)] for party in system.parties}
-    if not system.parties[1:] or (lts := _observed(system, probes, max_states)) is None:
+    if not system.parties[1:]:
+        return system
+    try:
+        views = behaviours.behaviours(_observed(system, probes), 1, max_states, linear=True)
+        lts = behaviours.state_space(behaviours.finest(views), max_states)
+    except LimitReached:
         return system
     alive = {None, *lts.used_actions()}
     parties = (replace(p, transitions=[step for step in p.transitions if sent(step) in alive]) for p in system.parties)
@@ -95,18 +129,14 @@ def _word(step: Step) -> str:
 
 def _offer(step: Transition) -> Transition:
     """The same step with an observer, who is always ready, after which the party stops."""
-    return replace(step, target=_OUTSIDE, action=step.action and replace(step.action, peer=_OUTSIDE))
+    action = step.action and replace(step.action, peer=_OUTSIDE)
+    return Probe(step.source, _OUTSIDE, action, step.guard, at=step.at)
 
 
-def _observed(system: System, probes: Mapping[str, Sequence[Transition]], max_states: int) -> LTS | None:
-    """The exact behaviour with these extra transitions, if there is one within the limits."""
+def _observed(system: System, probes: Mapping[str, Sequence[Transition]]) -> System:
+    """The system with these extra transitions."""
     parties = tuple(
         replace(party, states={**party.states, _OUTSIDE: None}, transitions=[*party.transitions, *probes[party.name]])
         for party in system.parties
     )
-    observed = replace(system, parties=parties, environment=system.environment | {_OUTSIDE}, queues="none")
-    try:
-        lts = behaviours.state_space(behaviours.finest(behaviours.behaviours(observed, 1, max_states)), max_states)
-    except LimitReached:
-        return None
-    return None if lts.gaps else lts
+    return replace(system, parties=parties, environment=system.environment | {_OUTSIDE}, queues="none")
