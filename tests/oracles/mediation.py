@@ -283,12 +283,37 @@ def is_expected(parties, kept, expect):
     return all(any(s != r for s in users(m, False) for r in users(m, True)) for m in expect)
 
 
+class Rendezvous(Interaction):
+    """A message is sent only if the one party that knows it is ready for it, and is then read at once."""
+
+    def options(self, state):
+        states, _, unread, _ = state
+        allowed = super().options(state)
+        if any(unread):
+            return [option for option in allowed if is_receive(option[1])]
+
+        def is_heard(p, message):
+            def reading(steps):
+                return any(is_receive(step) and message_of(step) == message for step in steps)
+
+            readers = [q for q, party in enumerate(self.parties) if q != p and reading(party.transitions)]
+            return len(readers) == 1 and reading(self.leaving(readers[0], states[readers[0]]))
+
+        return [option for option in allowed if not option[1].action or is_heard(option[0], message_of(option[1]))]
+
+
 def succeeds(parties, kept, adapter, evidence=(), expect=()):
+    return works(Rendezvous, parties, kept, "forward", (), expect) or works(
+        Interaction, parties, kept, adapter, evidence, expect
+    )
+
+
+def works(kind, parties, kept, adapter, evidence, expect):
     """No real run loses the chance to finish, and some real run finishes with the expected messages exchanged.
 
-    Without cycles, that run must be one that cannot go on.
+    That run must read a real message. Without cycles, it must be one that cannot go on.
     """
-    control = Interaction(parties, kept, adapter, evidence)
+    control = kind(parties, kept, adapter, evidence)
     before = {}
 
     def noting(state):
@@ -298,7 +323,7 @@ def succeeds(parties, kept, adapter, evidence=(), expect=()):
 
     everywhere = reachable([control.initial], noting)
     hopeful = reachable(list(filter(control.is_final, everywhere)), lambda state: before.get(state, ()))
-    wanted = frozenset(product(expect, (False, True)))
+    wanted = frozenset([*product(expect, (False, True)), "a real message"])
     loops = any(
         step.source in reachable([step.target], lambda at, p=p: [t.target for t in control.leaving(p, at)])
         for p, steps in enumerate(control.steps)
@@ -306,10 +331,12 @@ def succeeds(parties, kept, adapter, evidence=(), expect=()):
     )
     finishes = False
     for luck in (False, True):
-        real = Interaction(parties, kept, adapter, evidence, luck)
+        real = kind(parties, kept, adapter, evidence, luck)
 
         def onwards(at, real=real):
-            return [(after, at[1] - {(message_of(step), is_receive(step))}) for step, after in real.successors(at[0])]
+            for step, after in real.successors(at[0]):
+                has_read = sum(map(len, after[2])) < sum(map(len, at[0][2]))
+                yield after, at[1] - {(message_of(step), is_receive(step)), has_read and "a real message"}
 
         runs = reachable([(real.initial, wanted)], onwards)
         if any(without_data(state) not in hopeful for state, _ in runs):

@@ -10,7 +10,7 @@ from verify.checks.on_the_fly import Shortcuts, decided
 from verify.kernels.threads import each
 from verify.model.lts import LTS
 from verify.model.settings import Settings
-from verify.model.verdict import Remark, Section, Verdict, all_of
+from verify.model.verdict import Outcome, Remark, Section, Verdict, all_of
 from verify.notations.loading import Given, load
 from verify.notations.notation import ChoreographyNotation, Document
 from verify.notations.table import by_extension

@@ -208,7 +208,7 @@ def test_a_small_check_imports_no_more_than_it_needs(specs):
 
 def test_nothing_is_proved_of_behaviour_that_a_bound_cut_off():
     def decide(*lines):
-        server = Side(party("S", *lines).content.parties[0], cut=["1"], limit="raise --bound.")
+        server = Side(party("S", *lines, 'dropped 1 "too many instances"').content.parties[0])
         client = Side(party("C", "0 -> 9 : !a", "0 -> 9 : !b").content.parties[0])
         return verdict.check(server, client, Measure.of({}).question(client)).outcome
 
@@ -220,7 +220,7 @@ def test_nothing_is_proved_of_behaviour_that_a_bound_cut_off():
 
 def test_guards_that_rule_out_a_mismatch_prove_nothing_past_a_bound():
     lines = "0 -> 9 : !never [c and not c]", "0 -> 1 : !a", "final 1"
-    server = Side(party("S", *lines, before="condition c").content.parties[0], cut=["1"], limit="raise --bound.")
+    server = Side(party("S", *lines, 'dropped 1 "too many instances"', before="condition c").content.parties[0])
     client = Side(party("C", "0 -> 9 : ?a").content.parties[0])
     assert verdict.check(server, client, Measure.of({}).question(client)).outcome == "unknown"
 

@@ -106,7 +106,9 @@ def test_a_trap_that_the_guards_exclude_does_no_harm():
         return parties(buyer, seller, declarations="message bid(v: int)")
 
     assert verify.mediate(model(5)).holds
-    assert verify.mediate(model(50), adapter="forward").values["bid"]["v"] > 9
+    assert "by rendezvous" not in verify.mediate(model(5)).message
+    # An adapter would accept the send that ends in the trap, which the buyer never does.
+    assert "It works by rendezvous" in verify.mediate(model(50), adapter="forward").message
 
 
 def test_each_round_of_a_loop_has_its_own_instances():
@@ -129,7 +131,9 @@ def test_without_loops_the_condition_goes_past_a_final_state():
 
 def test_a_dead_end_past_a_final_state_fails_whatever_its_guard():
     for guard, kind in (("X", "stuck"), ("X and not X", "contradiction")):
-        model = parties(f"1; 0 -> 1 : !a; 1 -> 2 : !b [{guard}]", chain("?a"), declarations="condition X")
+        model = parties(
+            f"1; 0 -> 1 : !a; 1 -> 2 : !b [{guard}]", "1; 0 -> 1 : ?a; 1 -> 1 : ?b", declarations="condition X"
+        )
         assert verify.mediate(model).witness.kind == kind
 
 
@@ -162,12 +166,16 @@ def test_a_stream_of_any_length_is_decided_where_its_length_does_not_matter():
     producer = "1; 0 -> 0 : !item; 0 -> 1 : !end"
     assert verify.mediate(parties(producer, "1; 0 -> 0 : ?item; 0 -> 1 : ?end"), expect="item").holds
     pairs = "2; 0 -> 1 : ?item; 1 -> 0 : ?item; 0 -> 2 : ?end"
-    assert verify.mediate(parties(producer, pairs), adapter="forward").verdict == "fails"
+    assert "It works by rendezvous" in verify.mediate(parties(producer, pairs), adapter="forward").message
+    late = "3; 0 -> 1 : ?item; 1 -> 0 : ?item; 0 -> 2 : ?end; 2 -> 3 : ?hello"
+    greeting = "1; 2 -> 2 : !item; 2 -> 1 : !end; 0 -> 2 : !hello"
+    assert verify.mediate(parties(greeting, late), adapter="forward").verdict == "fails"
 
 
 def test_a_fault_beyond_the_bound_is_not_missed():
     counter = "9; 0 -> 1 : ?end; 1 -> 2 : ?item; 2 -> 3 : ?item; 3 -> 4 : ?item; 4 -> 5 : ?item; 5 -> 6 : ?item"
-    model = parties("1; 0 -> 0 : !item; 0 -> 1 : !end", counter.replace("9", "1, 2, 3, 4, 5", 1))
+    counter = counter.replace("9; 0 -> 1 : ?end", "1, 2, 3, 4, 5; 0 -> 7 : ?end; 7 -> 1 : ?hello")
+    model = parties("1; 0 -> 2 : !hello; 2 -> 2 : !item; 2 -> 1 : !end", counter)
     assert verify.mediate(model, adapter="forward", bound=1).verdict == "unknown"
     assert verify.mediate(model, adapter="forward", bound=5).verdict == "fails"
 
@@ -295,13 +303,11 @@ def test_the_emitted_adapter_joins_the_toy_shop(toyshop, tmp_path):
     assert verify.ltl("requestor.bpel", "shop1.bpel", adapter, wire=wire, formula=never).verdict == "fails"
 
 
-def test_a_condition_that_is_forgotten_is_each_partys_own():
+def test_a_condition_is_a_partys_own_once_it_is_forgotten():
     undone = parties(chain("?a", "!b forgets X"), chain("!a [X]", "?b", "!c [not X]"), declarations="condition X")
     assert verify.mediate(undone).witness.kind == "contradiction"
-    apart = parties(
-        chain("!a [X]", "?b forgets X", "!c [not X]"), chain("?a [not X]", "!b"), declarations="condition X"
-    )
-    assert verify.mediate(apart).values == {"[X#1]": True, "[X#2]": False, "[X]": False}
+    apart = parties(chain("!a [X]", "?b forgets X", "!c [not X]"), chain("?a [X]", "!b"), declarations="condition X")
+    assert verify.mediate(apart).values == {"[X#1]": True, "[X]": False}
 
 
 def test_a_false_guard_hides_no_dead_end_of_a_party_that_was_final():

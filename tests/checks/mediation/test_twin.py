@@ -29,7 +29,7 @@ def compared(seed, generator=oracle.random_protocols, **shape):
             frozenset(np.flatnonzero(p.kept[v]).tolist()) for p, v in zip(mediation.protocols, variants, strict=True)
         ): found
         for number in range(len(inquiry.interactions))
-        for variants, found in inquiry.interactions.attempts(number)
+        for variants, found, _ in inquiry.interactions.attempts(number)
     }
     combinations = product(*map(oracle.scenarios, parties))
     assert set(endings) == {kept for kept in combinations if oracle.is_expected(parties, kept, expect)}, text
@@ -44,7 +44,12 @@ def compared(seed, generator=oracle.random_protocols, **shape):
             continue
         if found.ending is not Ending.UNKNOWN:
             assert (found.ending is Ending.SUCCEEDS) == succeeds, (seed, text, kind, evidence, expect, kept)
-        if succeeds and not shape.get("loops") and all(len(party.final) == 1 for party in parties):
+        if (
+            succeeds
+            and found.ending is Ending.SUCCEEDS
+            and not shape.get("loops")
+            and all(len(party.final) == 1 for party in parties)
+        ):
             guards = (party.transitions[n].guard for party, own in zip(parties, kept, strict=True) for n in own)
             assert set(found.names) == {guard.name for guard in guards if guard}
         yield found.ending

@@ -166,18 +166,19 @@ def test_a_deadlock_or_race_that_guards_may_dissolve_is_no_failure():
     assert verify.interop(racing, party("final 0", name="Q"), party("final 0", name="R")).verdict == "unknown"
 
 
-def test_a_player_may_not_be_the_first_to_forget_a_shared_condition():
+def test_a_condition_is_shared_until_a_party_really_forgets_it():
     lines = "condition c; final 9; 0 -> 9 : ?a [c]; 0 -> 9 : ?b [else]"
     role, player = gfsa(lines), gfsa(f"{lines}; 0 -> 0 : ?reset forgets c")
-    partner = gfsa(lines.replace("?", "!"), "Q")
-    assert verify.interop(role, partner) and verify.interop(player, partner).verdict == "fails"
-    assert "only the player forgets c" in verify.conform(role, player).message
-    assert verify.conform(role, player).verdict == "unknown" and verify.conform(player, player)
+    partner = lines.replace("?", "!")
+    assert verify.conform(role, player) and verify.interop(player, gfsa(partner, "Q"))
+    assert verify.interop(player, gfsa(f"{partner}; 0 -> 0 : !reset", "Q")).verdict == "fails"
+    assert verify.conform(role, gfsa(lines.replace("[c]", "[c] forgets c"))).verdict != "fails"
+    assert verify.conform(player, player)
 
 
-def test_nor_one_that_only_the_partners_read():
+def test_a_player_may_follow_more_beside_a_condition_that_only_the_partners_read():
     lines = "final 9; 0 -> 9 : ?a"
-    assert verify.conform(gfsa(lines), gfsa(f"condition c; {lines}; 0 -> 0 : ?reset forgets c")).verdict == "unknown"
+    assert verify.conform(gfsa(lines), gfsa(f"condition c; {lines}; 0 -> 0 : ?reset forgets c"))
     assert verify.conform(gfsa(lines), gfsa(f"condition c; {lines}; 0 -> 0 : ?reset"))
 
 

@@ -99,7 +99,7 @@ def test_steps_that_differ_only_in_their_data_say_so(tmp_path):
     first = outcomes(space.start)
     assert (offers(first["Vip is true"]), offers(first["Vip is false"])) == ({"!Pay", "!gift"}, {"!Pay"})
     paid = outcomes(first["Vip is false"])
-    assert {note: offers(state) for note, state in paid.items()} == {"Pay.n is 1": set(), "Pay.n is 2": {"!ok"}}
+    assert {note: offers(state) for note, state in paid.items()} == {"n = 1": set(), "n = 2": {"!ok"}}
 
 
 def test_an_option_that_bears_on_nothing_is_refused(cli):

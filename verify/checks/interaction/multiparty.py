@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks import gate
 from verify.checks.interaction import progress
 from verify.checks.interaction.deadlock import stuck_at
 from verify.checks.interaction.progress import Duty, Watch
@@ -56,7 +55,7 @@ def _unmet(system: System) -> Remark | None:
     for party in system.parties:
         reasons = [
             *((f"{party.name} has a guard", step.at) for step in party.guarded),
-            *((gap.reason, gap.at) for gap in gate.gaps_of([party])),
+            *((gap.reason, gap.at) for gap in party.gaps),
         ]
         for reason, at in reasons[:1]:
             return Remark(f"Multiparty compatibility does not apply, since {reason}.", (at,) if at else ())

@@ -95,8 +95,12 @@ def _trails(
     # Where no scenario has a choice left, storing messages takes nothing away from two parties.
     protocols = adapter.mediation.protocols
     if others and (len(protocols) > 2 or any(protocol.can_stray for protocol in protocols)):
-        for among, trail in Search(adapter._replace(direct=True), family, data, expect, max_states).trails():
-            if trail.ending is Ending.SUCCEEDS and among & others:
+        try:
+            trails = list(Search(adapter._replace(direct=True), family, data, expect, max_states).trails())
+        except LimitReached as limit:
+            trails = [(others, Trail(Ending.UNKNOWN, limit=str(limit)))]
+        for among, trail in trails:
+            if trail.ending in (Ending.SUCCEEDS, Ending.UNKNOWN) and among & others:
                 yield among & others, trail._replace(direct=True)
 
 

@@ -130,7 +130,7 @@ def _with_data(problem: Problem, verdict: Verdict) -> Verdict:
     """The control flow is realizable. So a run stops only where the protocol's own does, which rendezvous shows."""
     finding = f"the control flow of {problem.protocol.name} is realizable"
     if gaps := [
-        *gate.gaps_of(problem.system.parties),
+        *(gap for party in problem.system.parties for gap in party.gaps),
         *data.unseen_loops(problem.protocol, problem.settings.max_states),
     ]:
         return gate.proved(verdict, finding, gaps)
