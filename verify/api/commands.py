@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from verify.api.options import Kind, Option, settings
 from verify.model.errors import InputError, suggestion
+from verify.model.verdict import Blames
 from verify.text.outputs import CSV, JUNIT, SARIF
 
 
@@ -19,6 +20,7 @@ class Command(NamedTuple):
     arguments: tuple[Option, ...]
     options: tuple[Option, ...]
     more: str = ""
+    blames: Blames = Blames.ALL
 
     def has(self, name: str) -> bool:
         return any(option.name == name for option in self.options)
@@ -77,6 +79,7 @@ _COMMANDS = (
         (_model("reference"), _models("others")),
         (Option("equivalence", Kind.TEXT, choices=EQUIVALENCES), *settings()),
         "Each of OTHERS is compared in turn with REFERENCE, the choreography or specification.",
+        blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
         "refines",
@@ -84,6 +87,7 @@ _COMMANDS = (
         (_model("spec"), _models("impls")),
         (Option("preorder", Kind.TEXT, choices=PREORDERS), *settings()),
         "Each of IMPLS is compared in turn with SPEC.",
+        blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
         "hml",
@@ -105,6 +109,7 @@ _COMMANDS = (
             *settings("max_states", "ignore_guards", "bound"),
         ),
         "If so, PLAYER can take ROLE's place beside any partners, which need not be given.",
+        blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
         "interop",
@@ -119,6 +124,7 @@ _COMMANDS = (
         "Which edit operations derive the player from the role?",
         (_model("role"), _model("player")),
         (_EFFORT, *settings("max_states", "ignore_guards", "bound")),
+        blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
         "patch",
@@ -132,6 +138,7 @@ _COMMANDS = (
         ),
         "PARTY is changed so that it is interoperable with PARTNERS, or can perform the run. "
         "Its own file is left as it is.",
+        blames=Blames.AS_FOUND,
     ),
     Command(
         "sync",
@@ -189,6 +196,7 @@ _COMMANDS = (
             *settings("adapter", "evidence", "replace", "ignore_guards", *_LINKS, "queues", "bound", "max_states"),
         ),
         "The default adapter is mockup. --queues applies only to the check of what --emit writes.",
+        blames=Blames.AS_FOUND,
     ),
     Command(
         "compat",
@@ -244,6 +252,7 @@ _COMMANDS = (
             Option("output", Kind.OUTPUT, "Draw the run in this file: .svg, .dot or .mmd.", short="-o"),
             *settings(),
         ),
+        blames=Blames.AS_FOUND,
     ),
     Command(
         "lint",
@@ -262,6 +271,7 @@ _COMMANDS = (
             Option("sarif", Kind.OUTPUT, "Also write the failures as SARIF.", "OUT.sarif", replaces=SARIF),
         ),
         "PATHS are .checks files, .caal projects, Workbench files, and folders to search for them.",
+        blames=Blames.NONE,
     ),
     Command(
         "serve",

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import copy_context
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 from verify.api.commands import COMMANDS
+from verify.api.options import Kind
 from verify.checks.methods import within_limits
-from verify.model.progress import listening
+from verify.model.progress import listening, metered
 from verify.model.settings import File
-from verify.model.verdict import Outcome, Verdict, Witness
+from verify.model.verdict import Blames, Outcome, Suspect, Verdict, Witness
 from verify.notations.loading import noting_models, reading_once
 from verify.notations.notation import Document
 from verify.report import text
@@ -26,9 +28,29 @@ Arguments = ParamSpec("Arguments")
 class Result:
     """A verdict with its explanation. The command's JSON fields, such as `states`, are attributes too."""
 
-    def __init__(self, value: Verdict, models: Sequence[Document] = (), options: Mapping[str, Any] = {}) -> None:
-        """`models` are those that the check loaded, and `options` the keyword arguments that it was given."""
-        self.value, self._models, self._options = value, models, options
+    def __init__(
+        self,
+        value: Verdict,
+        models: Sequence[Document] = (),
+        options: Mapping[str, Any] = {},
+        explain: Callable[[], Verdict] | None = None,
+    ) -> None:
+        """`models` are those that the check loaded, and `options` the keyword arguments that it was given.
+
+        `explain` gives the verdict with its suspects, which take work to find and so wait until they are asked for.
+        """
+        self.value, self._models, self._options, self._explain = value, models, options, explain
+
+    @property
+    def explained(self) -> Verdict:
+        if explain := self._explain:
+            self.value, self._explain = explain(), None
+        return self.value
+
+    @property
+    def suspects(self) -> Sequence[Suspect]:
+        """Of a failure, the lines to edit, the likeliest first."""
+        return self.explained.suspects
 
     @property
     def verdict(self) -> Outcome:
@@ -46,24 +68,24 @@ class Result:
     @property
     def message(self) -> str:
         """The whole explanation, as the command line prints it."""
-        return text.render(self.value)
+        return text.render(self.explained)
 
     def to_json(self) -> dict[str, Any]:
         from verify.report import data
 
-        return data.render(self.value)
+        return data.render(self.explained)
 
     def to_html(self) -> str:
         """The report: one page that needs no other file."""
         from verify.report import html
 
-        return html.page(self.value, self._exhibits())
+        return html.page(self.explained, self._exhibits())
 
     def to_html_fragment(self) -> str:
         """The body of the report, for a page that has loaded the report's styles and script."""
         from verify.report import html
 
-        return html.view(self.value, self._exhibits())
+        return html.view(self.explained, self._exhibits())
 
     def write_report(self, path: File) -> None:
         require_replaceable(os.fspath(path), PAGE)
@@ -89,7 +111,7 @@ class Result:
     __iter__ = None
 
     def __getattr__(self, name: str) -> Any:
-        if name != "value" and name in self.value.fields:
+        if name not in ("value", "_explain") and name in self.value.fields:
             return self.value.fields[name]
         raise AttributeError(f"this result has no field '{name}'")
 
@@ -111,17 +133,24 @@ def question(decide: Callable[Arguments, Verdict]) -> Callable[Arguments, Result
         only_in_python = {name: options[name] for name in own if name in options and not command.has(name)}
         valid = command.validated({name: value for name, value in options.items() if name not in only_in_python})
         function: Callable[..., Verdict] = decide
+        outputs = {option.name for option in command.options if option.kind is Kind.OUTPUT}
         with reading_once(valid.pop("format", None)):
-            return answered(partial(function, *arguments, **valid, **only_in_python), arguments, valid)
+            call = partial(function, *arguments, **valid, **only_in_python)
+            return answered(call, arguments, valid, command.blames, partial(call, **dict.fromkeys(outputs)))
 
     return ask
 
 
 def answered(
-    decide: Callable[[], Verdict], arguments: Sequence[object] = (), options: Mapping[str, Any] = {}
+    decide: Callable[[], Verdict],
+    arguments: Sequence[object] = (),
+    options: Mapping[str, Any] = {},
+    blames: Blames = Blames.NONE,
+    trial: Callable[[], Verdict] | None = None,
 ) -> Result:
-    """Meeting a limit, memory included, is the verdict `unknown`."""
-    with noting_models() as models, listening(memory_watch()):
+    """Meeting a limit, memory included, is the verdict `unknown`. `trial` is `decide` without its outputs."""
+    context = copy_context()
+    with noting_models() as noted, listening(memory_watch()), metered() as meter:
         try:
             verdict = within_limits(decide)
         except Exception as error:
@@ -130,4 +159,13 @@ def answered(
             verdict = Verdict(Outcome.UNKNOWN, SHORTAGE)
     # Threads may have loaded them in any order.
     order = {str(given): position for position, given in reversed([*enumerate(arguments)])}
-    return Result(verdict, sorted(models, key=lambda model: order.get(str(model), len(arguments))), options)
+    are_named = order.keys() <= set(map(str, noted))
+    models = sorted(noted, key=lambda model: order.get(str(model), len(arguments))) if are_named else noted
+
+    def explain() -> Verdict:
+        from verify.checks.suspects.search import with_suspects
+
+        return context.copy().run(with_suspects, verdict, trial or decide, meter.spent, models, blames)
+
+    is_open = verdict.outcome is Outcome.FAILS and blames is not Blames.NONE
+    return Result(verdict, models, options, explain if is_open else None)

@@ -128,7 +128,7 @@ def _show(result: "Result", as_json: bool) -> int:
     if as_json:
         from verify.report import data
 
-        for piece in data.pieces(data.outline(result.value)):
+        for piece in data.pieces(data.outline(result.explained)):
             if not say(piece, end=""):
                 break
         say("")

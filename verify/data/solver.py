@@ -19,6 +19,7 @@ from verify.data.sorts import alternatives, same_instance
 from verify.model.automaton import Party, Transition
 from verify.model.errors import LimitReached
 from verify.model.guards import OWN, ConditionName, Else, Expression, Field, Literal, Local, Sort, Value, Vocabulary
+from verify.model.progress import spend
 
 Term: TypeAlias = Any
 """A Z3 expression. Z3 ships no types."""
@@ -26,6 +27,7 @@ Fields = Callable[[str, str, Sort], Term]
 """Gives the term for a message's field."""
 Opaque = Callable[[str], Term]
 
+_WORK_PER_QUERY = 1000
 SECONDS = 10
 """The time limit of one question to Z3."""
 MOST_QUESTIONS = 500
@@ -261,6 +263,7 @@ def too_many_comparisons() -> LimitReached:
 
 
 def _checked(solver: Any, seconds: float) -> Any:
+    spend(_WORK_PER_QUERY)
     start, answer = monotonic(), solver.check()
     if answer == z3.unknown:
         _pass_on_interruption(solver.reason_unknown(), start, seconds)

@@ -18,8 +18,9 @@ from verify.kernels.explorer import Explorer
 from verify.kernels.graph import can_reach, filtered, group_by
 from verify.model.errors import LimitReached, counted
 from verify.model.lts import LTS, Flags, Ints, Origin
-from verify.model.progress import tick
+from verify.model.progress import spend, tick
 
+_WORK_PER_SLICE = 500
 _SLICE = 1 << 21
 _FIRST_SLICE = 1 << 10
 _ALL = slice(None)
@@ -198,7 +199,9 @@ class Product:
 
     def advance(self, most: int, moves: int = _SLICE) -> None:
         """Explore for about so many moves, or until more than `most` states are known."""
+        before = self.states
         self._explorer.run(most, moves)
+        spend(_WORK_PER_SLICE + self.states - before)
         tick("Exploring, states", self.states)
 
     def explore(self, max_states: int) -> "Product":

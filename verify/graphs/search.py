@@ -8,13 +8,14 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from verify.model.errors import LimitReached
-from verify.model.progress import tick
+from verify.model.progress import spend, tick
 
 Item = TypeVar("Item")
 Label = TypeVar("Label")
 Node = TypeVar("Node", bound=Hashable)
 
 _NODES_PER_TICK = 256
+_WORK_PER_EDGE = 20
 
 
 class Graph(Generic[Node, Label]):
@@ -39,6 +40,7 @@ def explore(
                 nodes.append(after)
             row.append((label, target))
         graph.edges.append(row)
+        spend(_WORK_PER_EDGE * (len(row) + 1))
         if len(nodes) > most:
             raise LimitReached(excess)
         if not expanded % _NODES_PER_TICK:

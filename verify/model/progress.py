@@ -1,4 +1,4 @@
-"""How long work tells a front where it is.
+"""How long work tells a front where it is, and how it is measured.
 
 Kernels call `tick` between slices of work. Since it is Python code, that is also where Ctrl-C lands.
 """
@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from verify.model.errors import LimitReached
+
 Listener = Callable[[str, int, int | None], None]
 
 _listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+_meters: ContextVar[tuple["Meter", ...]] = ContextVar("meters", default=())
 
 
 def tick(stage: str, done: int, total: int | None = None) -> None:
@@ -24,3 +27,25 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listeners.reset(token)
+
+
+class Meter:
+    def __init__(self, most: float) -> None:
+        self.most, self.spent = most, 0
+
+
+def spend(work: int) -> None:
+    """Work is counted, not timed, so it is the same on every machine. A unit takes about a microsecond."""
+    for meter in _meters.get():
+        meter.spent += work
+        if meter.spent > meter.most:
+            raise LimitReached("this takes more work than was allowed.")
+
+
+@contextmanager
+def metered(most: float = float("inf")) -> Iterator[Meter]:
+    token = _meters.set((*_meters.get(), meter := Meter(most)))
+    try:
+        yield meter
+    finally:
+        _meters.reset(token)

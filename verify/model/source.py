@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,14 @@ class Source:
     def line(self, number: int) -> str:
         index = number - self.first_line
         return self.lines[index] if 0 <= index < len(self.lines) else ""
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    def offset(self, line: int) -> int:
+        """Where in the text this line starts."""
+        return self._line_starts[line - self.first_line]
 
     def span(self, offset: int, length: int = 0) -> "Span":
         """The place of the character at `offset` in the text."""

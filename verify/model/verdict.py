@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any, Self
 
 import numpy as np
@@ -107,6 +107,17 @@ class Witness:
     kind: str
     runs: tuple[Run, ...] = ()
     findings: tuple[Remark, ...] = ()
+
+
+class Blames(Enum):
+    """Which of a check's models may be at fault."""
+
+    NONE = auto()
+    ALL = auto()
+    AS_FOUND = auto()
+    """All, but the check names the cause itself, so no repairs are tried."""
+    ALL_BUT_THE_FIRST = auto()
+    """The first is the reference."""
 
 
 @dataclass(frozen=True)

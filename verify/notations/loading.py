@@ -1,7 +1,7 @@
 """Models as users name them: `FILE`, `FILE:Name`, or text that is already in memory."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -22,6 +22,7 @@ STANDARD_INPUT_NAMES = (STANDARD_INPUT, "<stdin>")
 
 _remembered: ContextVar[dict[tuple[str, Path, str | None], Document] | None] = ContextVar("remembered", default=None)
 _format: ContextVar[str | None] = ContextVar("format", default=None)
+_versions: ContextVar[Sequence[tuple[Document, Document]]] = ContextVar("versions", default=())
 _noted: ContextVar[list[Document] | None] = ContextVar("noted", default=None)
 
 
@@ -44,6 +45,9 @@ def load(given: Given) -> Document:
     else:
         file, pick = file_and_pick(os.fspath(given))
         document = _read_once(file)[pick] if pick else _read_once(file)
+    for original, version in _versions.get():
+        if document.content is original.content:
+            document = replace(document, content=version.content)
     if (noted := _noted.get()) is not None:
         noted.append(document)
     return document
@@ -86,6 +90,16 @@ def noting_models() -> Iterator[list[Document]]:
         yield noted
     finally:
         _noted.reset(token)
+
+
+@contextmanager
+def substituting(versions: Sequence[tuple[Document, Document]]) -> Iterator[None]:
+    """Within this block, loading the first of a pair gives the second."""
+    token = _versions.set(versions)
+    try:
+        yield
+    finally:
+        _versions.reset(token)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from verify.model.automaton import Party, System
     from verify.model.findings import Finding
     from verify.model.protocol import GlobalProtocol
+    from verify.model.repairs import Clues, Repair
     from verify.model.suite import Check
     from verify.model.verdict import Remark, Table
 
@@ -212,6 +213,10 @@ class Notation:
     def operand(self, document: Document, term: Span) -> Document:
         """The model that a term in one of those checks stands for."""
         raise NotImplementedError
+
+    def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
+        """Small edits of the file's text near a witness, which are tried in order to find the line at fault."""
+        return ()
 
     def validate(self, documents: Sequence[Document], settings: Settings) -> None:
         """Refuse an option of its own that names nothing in these files."""

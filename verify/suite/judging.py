@@ -18,12 +18,14 @@ from verify.api.options import Kind
 from verify.api.result import Result
 from verify.model.errors import InputError, suggestion
 from verify.model.suite import Check, Expectation, Report, Status
+from verify.report import text
 from verify.report.data import outline, pieces, render_error
 from verify.runtime import batch
 from verify.runtime.memory import SHORTAGE, is_shortage
 
 _ONLY_CHECKS = "a check cannot start a server or other programs, or write files"
 _LONGEST_VALUE = 200
+_TOLD = ("message", "suspects")
 
 under_way: ContextVar[tuple[Path, ...]] = ContextVar("under_way", default=())
 """The files whose checks led to the present one, since a check may itself be `check`."""
@@ -95,13 +97,17 @@ def _run(check: Check) -> Report:
     else:
         if result.value.summary == SHORTAGE:
             raise MemoryError  # That depends on the machine, so it neither meets nor misses an expectation.
-        data = {"verdict": str(result.verdict), "message": result.message}
+        # Suspects take far longer to find than most verdicts, and no one reads those of an expected failure.
+        is_read = result.verdict != check.expected or any(e.path.startswith(_TOLD) for e in check.expectations)
+        shown = result.explained if is_read else result.value
+        data = {"verdict": str(result.verdict), "message": text.render(shown)}
         if check.expectations:
-            data = outline(result.value)
+            data = outline(shown)
             if result.witness and not any(e.path.startswith("witness") for e in check.expectations):
                 data["witness"] = {}  # Spelling out a long run can cost far more than finding it.
             data = json.loads("".join(pieces(data)))
-        places = [place for finding in (result.witness.findings if result.witness else ()) for place in finding.places]
+        findings = result.witness.findings if result.witness else ()
+        places = [*(suspect.at for suspect in shown.suspects), *(at for finding in findings for at in finding.places)]
     verdict, expected = data["verdict"], check.expected
     if expected is None and verdict in ("holds", "fails"):
         status, reason = Status.ANSWERED, ""

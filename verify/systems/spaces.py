@@ -9,6 +9,7 @@ import numpy as np
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.hiding import matches, remainder
 from verify.model.lts import LTS
+from verify.model.progress import spend
 from verify.model.settings import Settings
 from verify.notations.loading import load
 from verify.notations.notation import ChoreographyNotation, Document, Exploration, ProcessNotation
@@ -84,6 +85,7 @@ def observed_alone(lts: LTS, settings: Settings) -> LTS:
 
 def observed(systems: Sequence[LTS], settings: Settings) -> list[LTS]:
     """Apply `--final` and `--hide`. Each name must match an action of at least one of the systems."""
+    spend(sum(lts.transitions for lts in systems))  # For the check that is about to look at them.
     if not (settings.hide or settings.final):
         return list(systems)
     known = [action for lts in systems for action in lts.actions[1:]]

@@ -12,9 +12,11 @@ from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lexer import PatternStr
 
 from verify.model.errors import InputError, listing
+from verify.model.progress import spend
 from verify.model.source import Source, Span
 from verify.text.files import NOT_UTF8, UNDECODABLE, plain_letters
 
+_WORK_PER_CHARACTER = 2
 _building: ContextVar["Builder"] = ContextVar("building")
 _parsers: dict[type["Builder"], Lark] = {}
 
@@ -44,6 +46,7 @@ class Builder:
     def parse(self) -> Any:
         """The value of the start rule."""
         parser = _parsers.get(type(self)) or _parsers.setdefault(type(self), _parser(type(self)))
+        spend(_WORK_PER_CHARACTER * len(self.source.text))
         building = _building.set(self)
         try:
             return parser.parse(self.source.text)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from lxml import etree
 
 from verify.model.errors import InputError
+from verify.model.progress import spend
 from verify.model.source import Source, Span
 from verify.text.files import NOT_UTF8, UNDECODABLE
 
@@ -44,6 +45,7 @@ class Document:
 
 
 def read(source: Source) -> Document:
+    spend(len(source.text))
     tags = []
     for markup in _MARKUP.finditer(source.text):
         if markup[1] == "!ENTITY":

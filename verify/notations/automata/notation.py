@@ -1,10 +1,16 @@
 """Automata as a notation."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from verify.model.automaton import System
 from verify.model.errors import InputError, listing
 from verify.model.source import Source
 from verify.notations.automata import reader
-from verify.notations.notation import AutomatonNotation, Export
+from verify.notations.notation import AutomatonNotation, Document, Export
+
+if TYPE_CHECKING:
+    from verify.model.repairs import Clues, Repair
 
 
 class Automata(AutomatonNotation):
@@ -12,6 +18,11 @@ class Automata(AutomatonNotation):
 
     def parse(self, source: Source) -> System:
         return reader.parse(source)
+
+    def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
+        from verify.notations.automata.repairs import repairs
+
+        return repairs([party for party in document.written_parties if document.pick in (None, party.name)], clues)
 
     def write(self, export: Export) -> str:
         from verify.notations.automata import writer

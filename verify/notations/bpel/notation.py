@@ -1,7 +1,7 @@
 """BPEL as a notation: each file is a party, and the files of one check are wired to each other."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from verify.model.automaton import System
 from verify.model.findings import Finding
@@ -19,6 +19,9 @@ from verify.notations.bpel.syntax import activities
 from verify.notations.bpel.syntax.workflow import Scope, Unexplored, Workflow, walk
 from verify.notations.notation import Document, Lineage, PartyNotation, Separate
 from verify.notations.table import is_project
+
+if TYPE_CHECKING:
+    from verify.model.repairs import Clues, Repair
 
 
 class Bpel(PartyNotation):
@@ -93,6 +96,11 @@ class Bpel(PartyNotation):
         """One instance of each process, with its partner links for peers, and one vocabulary for all their guards."""
         deployment = system.Deployment(bound=settings.bound, max_states=settings.max_states)
         return system.side_by_side(list(map(workflow_of, documents)), deployment)
+
+    def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
+        from verify.notations.bpel.repairs import repairs
+
+        return repairs(workflow_of(document).root.at.source, clues)
 
     def links(self, document: Document) -> Mapping[str, Any]:
         return workflow_of(document).partner_links

@@ -17,6 +17,7 @@ from verify.text.files import model_name
 if TYPE_CHECKING:
     from verify.graphs.stepwise import Stepwise
     from verify.model.findings import Finding
+    from verify.model.repairs import Clues, Repair
     from verify.model.suite import Check
 
 
@@ -73,6 +74,12 @@ class Ccs(MeansCcs):
 
     def program(self, document: Document) -> Program:
         return program(document.content, document.pick and normalize("NFC", document.pick))
+
+    def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
+        from verify.notations.ccs.repairs import repairs
+
+        is_plain = isinstance(document.content, Specification) and not document.path.lower().endswith(".caal")
+        return repairs(document.content, clues) if is_plain else ()
 
     def write(self, export: Export) -> str:
         """A translation into CCS is written as it is. Anything else gets a definition for each state."""

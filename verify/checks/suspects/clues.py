@@ -1,0 +1,130 @@
+"""What a witness tells of where its fault was made: its places, from its end backwards, and what was missing there."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from verify.model.errors import listing
+from verify.model.repairs import Clues
+from verify.model.source import Source, Span
+from verify.model.steps import Step
+from verify.model.verdict import Remark, Run, Suspect, Witness
+from verify.notations.notation import Document
+
+_LAST_STEPS = 20
+_MOST_OFFERS = 12
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A witness among the files of its check. The `reference`, if there is one, is never at fault."""
+
+    witness: Witness
+    tested: Sequence[Document]
+    reference: Document | None
+
+    @cached_property
+    def expected(self) -> Run | None:
+        """The reference's own run."""
+        if self.reference is None or len(runs := self.witness.runs) < 2:
+            return None
+        return next((run for run in runs if str(self.reference) in run.system.split()), runs[0])
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return [run for run in self.witness.runs if run is not self.expected]
+
+    @cached_property
+    def sightings(self) -> list[tuple[float, Suspect]]:
+        """The places of the witness in the tested files, the nearest to the fault first, each with what it shows."""
+        found = [pair for pair in self._sightings() if self.may_blame(pair[1].at)]
+        return sorted(found, key=lambda pair: pair[0])
+
+    def may_blame(self, at: Span) -> bool:
+        if self.reference is None or at.source.path != self.reference.path:
+            return True
+        shares_file = any(model.path == self.reference.path for model in self.tested)
+        return shares_file and (at.line not in self._lines([self.expected]) or at.line in self._lines(self.runs))
+
+    def source_of(self, model: Document) -> Source | None:
+        """Its text, if the witness has a place in it."""
+        states = (state for run in self.witness.runs for state in (run.start, run.end))
+        places = (*(at for state in states for at in state.places), *(seen.at for _, seen in self.sightings))
+        return next((at.source for at in places if at.source.path == model.path), None)
+
+    def clues(self, model: Document) -> Clues:
+        distances: dict[Span, float] = {}
+        for distance, suspect in self.sightings:
+            distances.setdefault(suspect.at, distance)
+        wanted, known = list(dict.fromkeys(self._wanted())), list(dict.fromkeys(self._known(model)))
+        events = (step.event for run in self.runs if self.reference is None for step in run.steps[-_LAST_STEPS:])
+        return Clues(distances, wanted, known, {e.message for e in events if e and e.kind in ("exchange", "receive")})
+
+    def _sightings(self) -> Iterator[tuple[float, Suspect]]:
+        for run in self.runs:
+            instead = self._instead(run)
+            for offer in (run.offers or ())[:_MOST_OFFERS]:
+                yield from ((0.2, Suspect(at, instead)) for at in offer.places)
+            yield from ((0.4, Suspect(at, instead)) for at in run.end.places)
+            distance, count = 0.0, len(run.steps)
+            for back, step in enumerate(reversed(list(run.steps[-_LAST_STEPS:]))):
+                reason = f"Step {count - back:,} of the run, {step.action}, is taken here."
+                yield from ((distance + 0.3, Suspect(at, reason)) for at in reversed(step.places))
+                distance += 0.2 if step.silent else 0.5
+        for depth, text, finding in _flattened(self.witness.findings):
+            # What stands under a finding is its cause. The finding of a comparison only restates the offers.
+            distance, reason = (0.45, self._instead(self.runs[0])) if self.expected else (0.1 - depth / 50, text)
+            yield from ((distance, Suspect(at, reason)) for at in reversed(finding.places))
+
+    def _instead(self, run: Run) -> str:
+        if run.offers is None:
+            return "The run ends here."
+        text = f"Here it offers {_actions(run.offers) or 'nothing'}"
+        if self.expected and self.expected.offers is not None:
+            return f"{text}, where {self.reference} offers {_actions(self.expected.offers) or 'nothing'}."
+        return f"{text}."
+
+    def _wanted(self) -> Iterator[str]:
+        """As the tested side would spell them."""
+        if expected := self.expected:
+            own = {offer.action for run in self.runs for offer in (run.offers or ())[:_MOST_OFFERS]}
+            offers = [offer.action for offer in (expected.offers or ())[:_MOST_OFFERS] if not offer.silent]
+            yield from sorted(offers, key=own.__contains__)
+            yield from (step.action for step in expected.steps[-1:] if not step.silent)
+        near = {(suspect.at.source.path, suspect.at.line) for distance, suspect in self.sightings if distance < 0.5}
+        for model in self.tested if self.reference is None else ():
+            for party in model.written_parties:
+                for step in party.transitions:
+                    at = (step.at, party.states[step.source])
+                    if step.action and any(one and (one.source.path, one.line) in near for one in at):
+                        yield f"{party.name}{step.action.direction.opposite}{step.action.message}"
+        for run in self.runs:
+            for event in (taken.event for taken in reversed(list(run.steps[-3:]))):
+                if event and event.kind == "send":
+                    yield f"{event.sender}?{event.message}"
+
+    def _known(self, model: Document) -> Iterator[str]:
+        for party in self.reference.written_parties if self.reference else ():
+            yield from map(str, party.actions)
+        parties = [party for other in self.tested for party in other.written_parties]
+        for party in parties if len(parties) > 1 or not model.written_parties else ():
+            yield from (f"{party.name}{action.direction.opposite}{action.message}" for action in party.actions)
+
+    @staticmethod
+    def _lines(runs: Sequence[Run | None]) -> set[int]:
+        steps = (
+            step for run in runs if run for step in (*run.steps[-_LAST_STEPS:], *(run.offers or ())[:_MOST_OFFERS])
+        )
+        ends = (at for run in runs if run for at in run.end.places)
+        return {at.line for at in (*ends, *(at for step in steps for at in step.places))}
+
+
+def _actions(offers: Sequence[Step]) -> str:
+    return listing(dict.fromkeys(offer.action for offer in offers[:_MOST_OFFERS]), 4)
+
+
+def _flattened(remarks: Sequence[Remark], depth: int = 0, above: str = "") -> Iterator[tuple[int, str, Remark]]:
+    """Each remark with its depth, and its text after that of the one above it."""
+    for remark in remarks:
+        yield depth, f"{above} {remark.text}".strip(), remark
+        yield from _flattened(remark.under, depth + 1, remark.text)
