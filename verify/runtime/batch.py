@@ -50,18 +50,20 @@ def run(
     scheduler: str | None = None,
     timeout: float | None = None,
     stage: str = "Running",
+    changes_folder: bool = False,
 ) -> list[Value | Lost]:
     """`work(item)` for each item, in their order. An exception of `work` ends the batch, and is raised here.
 
     With one job, no `scheduler` and no `timeout`, all happens in this process. Otherwise `work`, the items
-    and the values are pickled; and for a cluster, the items must carry the content of their files.
+    and the values are pickled; and for a cluster, the items must carry the content of their files. Work that
+    `changes_folder` also goes to a child process if other threads would notice.
     """
     check_options(jobs=jobs, scheduler=scheduler, timeout=timeout)
     calls = [partial(work, item) for item in items]
     if scheduler is not None:
         with _cluster(scheduler, timeout) as pool:
             return _gather(pool, calls, stage)
-    if timeout is not None or jobs > 1:
+    if timeout is not None or jobs > 1 or (changes_folder and _has_company()):
         with _processes(jobs, timeout) as pool:
             return _gather(pool, calls, stage)
     values: list[Value | Lost] = []
@@ -70,6 +72,11 @@ def run(
             tick(stage, len(values), len(calls))
             values.append(call())
     return values
+
+
+def _has_company() -> bool:
+    others = (thread for thread in threading.enumerate() if thread is not threading.current_thread())
+    return any(not thread.daemon for thread in others)
 
 
 def check_options(*, jobs: int = 1, scheduler: str | None = None, timeout: float | None = None) -> None:

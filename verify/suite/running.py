@@ -30,8 +30,7 @@ def check(
 ) -> Verdict:
     """Do the checks in these files and folders give what they expect? The field `checks` lists each one.
 
-    `timeout` is in seconds, for each check. `junit` and `sarif` name reports to write. Without workers, the
-    process's working folder changes while a check runs.
+    `timeout` is in seconds, for each check. `junit` and `sarif` name reports to write.
     """
     checks = find([os.fspath(path) for path in paths])
     for file in dict.fromkeys(check.file for check in checks):
@@ -58,7 +57,9 @@ def report_of(check: Check, outcome: Report | batch.Lost) -> Report:
 
 
 def _here(checks: Sequence[Check], jobs: int, timeout: float | None) -> list[Report]:
-    return list(map(report_of, checks, batch.run(judge, checks, jobs=jobs, timeout=timeout, stage=_STAGE)))
+    # A check within a check is already where it can change folder.
+    reports = batch.run(judge, checks, jobs=jobs, timeout=timeout, stage=_STAGE, changes_folder=not under_way.get())
+    return list(map(report_of, checks, reports))
 
 
 def _on_cluster(checks: Sequence[Check], jobs: int, scheduler: str, timeout: float | None) -> tuple[list[Report], int]:

@@ -42,7 +42,7 @@ def assert_checks(text: str, folder: "File" = ".") -> None:
         raise AssertionError(f"there is no folder {folder}")
     if not (found := list(checks(Source(str(Path(folder, "<text>")), "\n".join(text.splitlines()))))):
         raise AssertionError("the text has no checks")
-    reports = list(map(report_of, found, batch.run(judge, found)))
+    reports = list(map(report_of, found, batch.run(judge, found, changes_folder=True)))
     if any(report.is_bad for report in reports):
         raise AssertionError(render(suite.verdict(reports)))
 
