@@ -53,6 +53,7 @@ _LINKS = ("open", "closed", "wire", "allow_fault")
 _EFFORT = Option(
     "effort", Kind.INTEGER, "How many states and transitions a search for a shorter script may look at.", "N", least=0
 )
+_ALL = Option("all", Kind.FLAG, "List each distinct fault, not only the nearest.")
 _BATCH = (
     Option("jobs", Kind.INTEGER, "Work in this many local processes.", "N", least=1, short="-j"),
     Option("scheduler", Kind.TEXT, "Work on the Dask cluster with this scheduler.", "ADDRESS"),
@@ -146,7 +147,7 @@ _COMMANDS = (
         _SYSTEM,
         settings("max_states", "queues", "bound", "replace", "ignore_guards", *_LINKS),
     ),
-    Command("deadlock", "Is the system free of deadlock?", _SYSTEM, settings()),
+    Command("deadlock", "Is the system free of deadlock?", _SYSTEM, (_ALL, *settings())),
     Command(
         "progress",
         "Can every message still be read, and every waiting party still be served?",
@@ -166,7 +167,7 @@ _COMMANDS = (
         "terminates",
         "Can the system always finish?",
         _SYSTEM,
-        (Option("every_run", Kind.FLAG, "Ask that every run finishes, which any loop breaks."), *settings()),
+        (Option("every_run", Kind.FLAG, "Ask that every run finishes, which any loop breaks."), _ALL, *settings()),
     ),
     Command(
         "ltl",

@@ -9,7 +9,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from verify.api.result import question
-from verify.checks.separately import each_system, with_wiring
+from verify.checks.separately import Question, each_system, with_wiring
 from verify.model.errors import InputError, listing
 from verify.model.settings import File, Settings
 from verify.model.verdict import Outcome, Verdict
@@ -20,6 +20,7 @@ from verify.text.files import read_source, write_file
 from verify.text.outputs import FileKind, require_replaceable
 
 if TYPE_CHECKING:
+    from verify.checks.interaction import faults
     from verify.graphs.stepwise import Stepwise
     from verify.model.steps import Step
 
@@ -120,11 +121,13 @@ def sync(*system: Given, **options: Any) -> Verdict:
 
 
 @question
-def deadlock(*system: Given, **options: Any) -> Verdict:
-    """Is every reachable configuration final, or able to take a step?"""
+def deadlock(*system: Given, all: bool = False, **options: Any) -> Verdict:
+    """Is every reachable configuration final, or able to take a step? With `all`, `faults` lists each deadlock."""
     from verify.checks.interaction import questions
 
-    return each_system(questions.deadlock, _loaded(system), Settings(**options))
+    return each_system(
+        _listing(questions.deadlock, "deadlock") if all else questions.deadlock, _loaded(system), Settings(**options)
+    )
 
 
 @question
@@ -147,11 +150,16 @@ def realizable(protocol: Given, **options: Any) -> Verdict:
 
 
 @question
-def terminates(*system: Given, every_run: bool = False, **options: Any) -> Verdict:
-    """Can the system always still finish? With `every_run`, must it? `can_finish` says whether some run does."""
+def terminates(*system: Given, every_run: bool = False, all: bool = False, **options: Any) -> Verdict:
+    """Can the system always still finish? With `every_run`, must it? `can_finish` says whether some run does.
+
+    With `all`, `faults` lists each distinct fault.
+    """
     from verify.checks.interaction import questions
 
-    return each_system(partial(questions.terminates, every_run=every_run), _loaded(system), Settings(**options))
+    ask: Question = partial(questions.terminates, every_run=every_run)
+    ask = _listing(ask, "every-run" if every_run else "terminates") if all else ask
+    return each_system(ask, _loaded(system), Settings(**options))
 
 
 @question
@@ -275,6 +283,12 @@ def lint(*paths: Given, sarif: File | None = None) -> Verdict:
     if sarif is not None:
         write_file(os.fspath(sarif), sarif_log(result.findings))
     return verdict(result)
+
+
+def _listing(ask: Question, question: "faults.Question") -> Question:
+    from verify.checks.interaction import faults
+
+    return partial(faults.listed, ask, question)
 
 
 def _loaded(given: Sequence[Given]) -> list[Document]:

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import copy_context
+from dataclasses import replace
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 from verify.api.commands import COMMANDS
 from verify.api.options import Kind
 from verify.checks.methods import within_limits
+from verify.model.notes import said_once
 from verify.model.progress import listening, metered
 from verify.model.settings import File
 from verify.model.verdict import Blames, Outcome, Suspect, Verdict, Witness
@@ -157,6 +159,7 @@ def answered(
             if not is_shortage(error):
                 raise
             verdict = Verdict(Outcome.UNKNOWN, SHORTAGE)
+    verdict = replace(verdict, assumptions=said_once(verdict.assumptions))
     # Threads may have loaded them in any order.
     order = {str(given): position for position, given in reversed([*enumerate(arguments)])}
     are_named = order.keys() <= set(map(str, noted))

@@ -121,6 +121,7 @@ def _combined(results: Sequence[tuple[str, Result]], parts: _Parts) -> Verdict:
     else:
         first, *alike = [row[0] for row in rows if row[1] == worst.outcome]
         others = f"; the verdict is the same for {listing(alike)}" * bool(alike)
+        worst = _with_faults_of(worst, verdicts)
         worst = replace(worst, summary=f"{worst.summary} That is {first}, one of {all_parts}{others}.")
     return replace(
         worst,
@@ -129,6 +130,16 @@ def _combined(results: Sequence[tuple[str, Result]], parts: _Parts) -> Verdict:
         assumptions=tuple(dict.fromkeys(sentence for verdict in verdicts for sentence in verdict.assumptions)),
         fields={**worst.fields, **listed},
     )
+
+
+def _with_faults_of(worst: Verdict, verdicts: Sequence[Verdict]) -> Verdict:
+    """Under `--all`, the faults of the other systems are listed too."""
+    others = [verdict for verdict in verdicts if verdict is not worst and verdict.fields.get("faults")]
+    if not others:
+        return worst
+    faults = [fault for verdict in (worst, *others) for fault in verdict.fields["faults"]]
+    details = (*worst.details, *(verdict.details[0] for verdict in others))
+    return replace(worst, details=details, fields={**worst.fields, "faults": faults})
 
 
 def _cells(result: Result) -> tuple[str, str]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from verify.graphs.product import Network
     from verify.graphs.quotient import Bisimilarity
     from verify.graphs.stepwise import Stepwise
-    from verify.model.automaton import Party, System
+    from verify.model.automaton import Action, Parameter, Party, System
     from verify.model.findings import Finding
     from verify.model.protocol import GlobalProtocol
     from verify.model.repairs import Clues, Repair
@@ -280,6 +280,10 @@ class PartyNotation(Notation):
     def side_by_side(self, documents: Sequence[Document], settings: Settings) -> "System | None":
         """One party for each file, if translating them together tells more than translating each alone."""
         return None
+
+    def parameters(self, document: Document) -> "Mapping[Action, tuple[Parameter, ...]]":
+        """Unless it `knows_parameters`: those that other files declare for the actions of this one."""
+        return {}
 
     def links(self, document: Document) -> Mapping[str, Any]:
         """What the file declares of each of its peers."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from verify.model.automaton import Action, Direction, Party, System
 from verify.model.errors import InputError, listing, suggestion
+from verify.model.notes import Note
 
 _Owners = Mapping[tuple[Direction, str, str | None], Sequence[str]]
 _QUEUES = {
@@ -25,7 +26,11 @@ def described(system: System, bound: int | None) -> System:
         room = {None: "any number of messages", 1: "one message"}.get(bound, f"up to {bound} messages")
         sentence = _QUEUES[system.queues].format(room)
     else:
-        sentence = f"{system.parties[0].name} is alone, so its peers are taken to be ready for each of its actions."
+        name = system.parties[0].name
+        alone = f"{name} is alone, so its peers are taken to be ready for each of its actions."
+        sentence = Note.of(
+            "The peers of a party that is alone are taken to be ready for each of its actions", [name], alone
+        )
     return replace(system, assumptions=(*system.assumptions, sentence))
 
 

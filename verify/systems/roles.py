@@ -113,4 +113,4 @@ def _require_types(parties: Sequence[Party], models: Sequence[Document]) -> None
         bare = {action.message for party in parties for action in party.actions if not action.parameters}
         typed = (action.message for party in parties for action in party.actions if action.parameters)
         if both := listing(dict.fromkeys(message for message in typed if message in bare)):
-            raise LimitReached(f"no WSDL is read, so the parameters of {both} cannot be compared; leave them out.")
+            raise LimitReached(f"only 'verify compat' compares the parameters of {both} with a WSDL; leave them out.")

@@ -8,14 +8,15 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 from verify.checks.compatibility import names, verdict
+from verify.checks.compatibility.declared_types import with_declared_types
 from verify.checks.compatibility.notions import NOTIONS
 from verify.checks.compatibility.projection import Side
-from verify.model.automaton import Party, System
+from verify.model.automaton import System
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.settings import File, Settings
 from verify.model.verdict import Verdict
 from verify.notations.notation import Document
-from verify.semantics.peers import resolved, with_actions
+from verify.semantics.peers import resolved
 from verify.systems.parties import notation_of, parties_of
 from verify.text.files import read_source, write_file
 
@@ -137,17 +138,12 @@ def measured(first: Contender, second: Contender, asked: verdict.Question, setti
             f"Only these two are compared, as if {listing(sorted(third_parties))} always went along. "
             "'verify terminates' checks them all together."
         )
-    if not all(notation_of(process).knows_parameters for process in processes) and any(
-        side.has_parameters for side in sides
-    ):
-        sides = [replace(side, party=_without_parameters(side.party), fields=False) for side in sides]
-        notes.append("No WSDL is read, so parameters are not compared.")
-        asked = replace(asked, doubt="They fit if their parameters do, but those of a BPEL process are not known.")
+    if processes:
+        sides, unknown = with_declared_types(sides, [first.process, second.process])
+        notes += [f"No WSDL gives the parameters of {listing(unknown)}, so they are not compared."] * bool(unknown)
+        if unknown and not are_alike:
+            asked = replace(asked, doubt="They fit if their parameters do, but those of a BPEL process are not known.")
     return verdict.check(sides[0], sides[1], asked).assuming(*first.assumptions, *second.assumptions, *notes)
-
-
-def _without_parameters(party: Party) -> Party:
-    return with_actions(party, {action: replace(action, parameters=()) for action in party.actions})
 
 
 def _terminates(max_states: int, system: System) -> Verdict:

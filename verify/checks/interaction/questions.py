@@ -154,6 +154,15 @@ def sync(models: Sequence[Document], settings: Settings) -> Verdict:
     return gate.witnessed(system, search).assuming(*system.assumptions, said)
 
 
+def explored(subject: System | Sequence[Document], settings: Settings, check: Check) -> Verdict:
+    """The check of the whole behaviour, with no shortcut and no theorem."""
+    from verify.semantics.communication.process import Process
+
+    if isinstance(subject, System):
+        return by_search(Problem(subject, settings, check))
+    return check(Process(observed([composed(subject, settings)], settings)[0]), settings.max_states, reduce=False)
+
+
 def _ask(
     models: Sequence[Document],
     settings: Settings,

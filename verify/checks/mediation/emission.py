@@ -1,14 +1,16 @@
-"""`mediate --emit`: writes the adapters, and checks what it wrote.
+"""`mediate --emit`: writes the adapters as a project, and checks what it wrote.
 
 The adapter of the definition sees the parties' states and stores without limit. A process does neither, so each one
 is read back, and is not written if it can fail. The paper's Theorem 1, that a mediated interaction is synchronizable,
 is false. So that is decided for each.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count, pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from verify.checks.interaction.questions import sync, terminates
@@ -16,29 +18,33 @@ from verify.checks.mediation.verdict import Inquiry
 from verify.checks.mediation.wording import places
 from verify.checks.methods import within_limits
 from verify.graphs.search import grouped
-from verify.model.adaptation import Machine
-from verify.model.automaton import Party
+from verify.model.adaptation import Activity, Adaptation, Flow, Machine, Slot
+from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.errors import InputError, LimitReached, counted
 from verify.model.settings import File, Settings
 from verify.model.verdict import Outcome, Remark, Section, Verdict
 from verify.notations.automata import writer as automata_writer
-from verify.notations.bpel import adapter_writer
-from verify.notations.loading import parse
+from verify.notations.bpel import adapter_contract, adapter_writer
+from verify.notations.bpel.adapter_contract import Contract
+from verify.notations.loading import document_of, parse
 from verify.notations.notation import Document
 from verify.semantics.mediation.logic import adaptation, as_guarded, mediated_system
 from verify.semantics.mediation.runs import Conversation
 from verify.semantics.peers import with_actions
-from verify.text.files import write_file
+from verify.text.files import read_source, write_file
+from verify.text.outputs import FileKind, require_replaceable
 
 _WIDEST_FLOW = 2_000
-"""A flow with more states is slow to read back, so its automaton is checked instead."""
+"""A flow with more states is not spelled out as an automaton."""
+_EMITTED = FileKind("a file that --emit wrote", content=rf"{adapter_contract.OWN}|\A# Interaction \d")
 _ANSWERS = {Outcome.HOLDS: "yes", Outcome.FAILS: "no", Outcome.UNKNOWN: "unknown"}
 
 
 def emitted(
     verdict: Verdict, inquiry: Inquiry, folder: File, models: Sequence[Document], settings: Settings
 ) -> Verdict:
-    """The first success gets `adapter.bpel` and `mediated.gfsa`; the names of the others end in their number."""
+    """The first success gets `adapter.bpel`, `adapter.wsdl` and `mediated.gfsa`. The names of the others end in their
+    number, and one `deploy.xml` lists all."""
     emissions: list[_Emission] = []
     unwritten: list[Remark] = []
     for number, success in inquiry.successes.items():
@@ -56,7 +62,10 @@ def emitted(
         else:
             emissions.append(emission)
     inputs = [*(model.path for model in models), *map(str, settings.replace.values())]
-    _write({path: text for emission in emissions for path, text in emission.files.items()}, Path(folder), inputs)
+    files = {path: text for emission in emissions for path, text in emission.files.items()}
+    if emissions:
+        files[Path(folder, "deploy.xml")] = adapter_contract.descriptor([emission.contract for emission in emissions])
+    _write(files, Path(folder), inputs)
     remarks = [*_first([emission.remark for emission in emissions], inquiry.show), *_first(unwritten, inquiry.show)]
     total = len(inquiry.succeeding)
     if not total:
@@ -112,42 +121,70 @@ class _Target(NamedTuple):
 class _Emission:
     def __init__(self, target: _Target, run: Conversation, settings: Settings) -> None:
         number, condition, folder, suffix = target
-        self._number, self._logic = number, adaptation(run)
+        self._number = number
         self._adapter, self._system = folder / f"adapter{suffix}.bpel", folder / f"mediated{suffix}.gfsa"
-        *parties, adapter = _named_as_links(mediated_system(run, self._logic).parties)
+        self._logic, self._is_wide, parties = _around_the_adapter(run, start := _start(run))
+        links = adapter_writer.xml_names(party.name for party in parties)
+        operations = adapter_writer.xml_names(action.message for party in parties for action in party.actions)
+        self._start = start if start.partner in links else None
+        *parties, adapter = (_in_xml_names(party, links, operations) for party in parties)
         about = " ".join(f"Interaction {number}. Its must-be-held condition: {condition}".split())
-        automata = f"# {about}\n# The guards are taken to hold, and left out.\n\n"
+        automata = f"# {about}\n# The guards are taken to hold, and left out.\n"
+        automata += "# The adapter takes its parallel steps in one of their orders.\n" * self._is_wide + "\n"
         automata += automata_writer.write([*parties, adapter], ".gfsa")
-        process = adapter_writer.write(adapter.name, run.mediation.names, self._logic, about)
-        self.files = {self._adapter: process, self._system: automata}
+        messages = {n: m for one in run.mediation.protocols for n, m in one.party.vocabulary.messages.items()}
+        process = adapter_writer.Process(
+            self._logic, Contract(adapter.name, suffix, (), {}), links, operations, messages
+        )
+        self.contract, wsdl = process.contract, self._adapter.with_suffix(".wsdl")
+        self.files = {
+            self._adapter: process.text(about, wsdl.name),
+            wsdl: adapter_contract.wsdl(self.contract),
+            self._system: automata,
+        }
         written = parse(automata, "gfsa", path=str(self._system))
+        middle = written[adapter.name] if self._is_wide else self._read_back()
         scenarios = [written[party.name] for party in parties]
-        self._is_read_back = isinstance(self._logic, Machine) or len(adapter.states) <= _WIDEST_FLOW
-        middle = parse(process, "bpel", path=str(self._adapter)) if self._is_read_back else written[adapter.name]
         self._ends = within_limits(partial(terminates, [middle, *scenarios], Settings(max_states=settings.max_states)))
         self.is_faulty = self._ends.outcome is Outcome.FAILS
         self._queues = "pairwise" if settings.queues == "pairwise" else "mailbox"
         queued = Settings(queues=self._queues, bound=settings.bound, max_states=settings.max_states)
-        self._same = within_limits(partial(sync, [written], queued))
+        self._same = Outcome.UNKNOWN if self._is_wide else within_limits(partial(sync, [written], queued)).outcome
         self.fields = {
             "interaction": number,
             "adapter": str(self._adapter),
+            "wsdl": str(wsdl),
             "system": str(self._system),
             "terminates": self._ends.outcome.value,
-            "synchronizable": self._same.outcome.value,
+            "synchronizable": self._same.value,
         }
+
+    def _read_back(self) -> Document:
+        """With its own WSDL, and not with what an earlier run left in the folder."""
+        with TemporaryDirectory() as folder:
+            for path, text in self.files.items():
+                write_file(str(Path(folder, path.name)), text)
+            return document_of(read_source(str(Path(folder, self._adapter.name))))
 
     @property
     def remark(self) -> Remark:
         return Remark(f"Interaction {self._number}: {self._adapter} and {self._system}", under=tuple(self._checks()))
 
     def _checks(self) -> Iterator[Remark]:
-        subject = "Read back, the BPEL" if self._is_read_back else "The adapter in that .gfsa file"
-        yield Remark(f"{subject} can always finish with its scenarios: {_ANSWERS[self._ends.outcome]}.")
-        answer = f"Synchronizable with {self._queues} queues: {_ANSWERS[self._same.outcome]}."
-        yield Remark(
-            answer if self._same.outcome is Outcome.HOLDS else f"{answer} 'verify sync' on that .gfsa file says why."
-        )
+        ends, same = _ANSWERS[self._ends.outcome], _ANSWERS[self._same]
+        if self._is_wide:
+            yield Remark(
+                f"Its flow has no choice, so one order of its steps stands for all. That one finishes: {ends}."
+            )
+            yield Remark(f"Whether it is synchronizable is not examined, since it has over {_WIDEST_FLOW:,} states.")
+        else:
+            yield Remark(f"Read back, the BPEL can always finish with its scenarios: {ends}.")
+            why = " 'verify sync' on that .gfsa file says why." * (self._same is not Outcome.HOLDS)
+            yield Remark(f"Synchronizable with {self._queues} queues: {same}.{why}")
+        if start := self._start:
+            yield Remark(
+                f"No party's message can start it, so send it {start.slot.message} on the link {start.partner}."
+            )
         logic = self._logic
         if isinstance(logic, Machine) and any(map(logic.hesitates, range(len(logic.offers)))):
             yield Remark(
@@ -156,16 +193,35 @@ class _Emission:
             )
 
 
-def _named_as_links(parties: Sequence[Party]) -> list[Party]:
-    """A process finds an automaton by the name of its partner link, which must be an XML name."""
-    links = adapter_writer.links([party.name for party in parties])
-    return [
-        replace(
-            with_actions(party, {action: replace(action, peer=links[action.peer or ""]) for action in party.actions}),
-            name=links[party.name],
-        )
-        for party in parties
-    ]
+def _around_the_adapter(run: Conversation, start: Activity) -> tuple[Adaptation, bool, list[Party]]:
+    """The logic, whether its flow is too wide to spell out, and the parties, of which the adapter is the last."""
+    plain = adaptation(run)
+    logic = adapter_writer.startable(plain, start)
+    try:
+        is_wide, system = False, mediated_system(run, logic, _WIDEST_FLOW)
+    except LimitReached:
+        assert isinstance(logic, Flow)
+        in_order = Flow(logic.activities, list(pairwise(range(len(logic.activities)))))
+        is_wide, system = True, mediated_system(run, in_order)
+    *parties, adapter = system.parties
+    if logic is not plain:
+        step = Transition("0", "1", Action(Direction.SEND, start.slot.message, adapter.name))
+        parties.append(Party(start.partner, dict.fromkeys("01"), "0", frozenset("1"), [step]))
+    return logic, is_wide, [*parties, adapter]
+
+
+def _start(run: Conversation) -> Activity:
+    """The message that starts an adapter which acts first, in names that no party has."""
+    parties = [protocol.party for protocol in run.mediation.protocols]
+    taken = {*(party.name for party in parties), *(action.message for party in parties for action in party.actions)}
+    partner, message = (next(w + "_" * n for n in count() if w + "_" * n not in taken) for w in ("Operator", "start"))
+    return Activity(partner, Direction.RECEIVE, Slot(message, 1))
+
+
+def _in_xml_names(party: Party, links: Mapping[str, str], operations: Mapping[str, str]) -> Party:
+    """A process finds an automaton by the name of its partner link, and a message by that of its operation."""
+    changes = {a: replace(a, peer=links[a.peer or ""], message=operations[a.message]) for a in party.actions}
+    return replace(with_actions(party, changes), name=links[party.name])
 
 
 def _write(files: dict[Path, str], folder: Path, inputs: Sequence[str]) -> None:
@@ -174,6 +230,7 @@ def _write(files: dict[Path, str], folder: Path, inputs: Sequence[str]) -> None:
     for path in filter(Path.exists, files):
         if path.is_dir() or any(map(path.samefile, given)):
             raise InputError(f"{path} is {'a folder' if path.is_dir() else 'also an input'}; emit to another folder")
+        require_replaceable(str(path), _EMITTED)
     try:
         if files:
             folder.mkdir(parents=True, exist_ok=True)

@@ -1,113 +1,155 @@
-"""Writes an adapter as a WS-BPEL 2.0 process, with a partner link for each party.
+"""Writes an adapter as a WS-BPEL 2.0 process, with a partner link for each party."""
 
-Port and message types are named after the parties and messages, in a namespace that the user's WSDL must supply.
-"""
-
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import count, pairwise
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 from lxml import etree
 
 from verify.model.adaptation import Activity, Adaptation, Flow, Machine, Slot
 from verify.model.automaton import Direction
+from verify.model.guards import Message, Sort
+from verify.notations.bpel.adapter_contract import (
+    KEY,
+    NOT_IN_A_NAME,
+    OWN,
+    Contract,
+    Side,
+    add,
+    document,
+    identifiers,
+    text_of,
+)
+from verify.notations.bpel.project.names import WSDL, XSD
+from verify.text.xml import Element
 
 PATIENCE = "PT30S"
 """How long an adapter listens before it takes silence for an answer."""
 
 _BPEL = "http://docs.oasis-open.org/wsbpel/2.0/process/executable"
-_OWN = "urn:verify:adapter"
-_NAMESPACES = {None: _BPEL, "tns": _OWN, "xsd": "http://www.w3.org/2001/XMLSchema"}
-_ILLEGAL = r"\W|^(?=\d)|^$"
-"""In the name of a variable."""
 _STATE, _ENDED = "state", -1
-
-Element = etree._Element
-Key = TypeVar("Key")
+_BLANK = {Sort.INT: "0", Sort.REAL: "0", Sort.BOOL: "false", Sort.STRING: ""}
 
 
-def write(name: str, parties: Sequence[str], logic: Adaptation, documentation: str) -> str:
-    offered = logic.activities if isinstance(logic, Flow) else [a for offers in logic.offers for a, _ in offers]
-    return _Writer(name, parties, offered, documentation).text(logic)
+def xml_names(names: Iterable[str]) -> dict[str, str]:
+    """The partner link of each party, or the operation of each message: its own name, if XML allows that."""
+    return identifiers(((name, name) for name in names), NOT_IN_A_NAME)
 
 
-def links(parties: Sequence[str]) -> dict[str, str]:
-    """The partner link of each party: its own name, if XML allows that."""
-    return _identifiers(((party, party) for party in parties), r"[^\w.-]|^(?=[\d.-])")
+def startable(logic: Adaptation, start: Activity) -> Adaptation:
+    """Only a message can start a process. If the adapter would act first, it waits for `start`."""
+    if isinstance(logic, Machine):
+        if logic.offers[0] and all(activity.direction is Direction.RECEIVE for activity, _ in logic.offers[0]):
+            return logic
+        offers = [[(activity, target + 1) for activity, target in row] for row in logic.offers]
+        return Machine([[(start, 1)], *offers], frozenset(state + 1 for state in logic.final))
+    first = _unordered(logic)
+    if first and all(logic.activities[number].direction is Direction.RECEIVE for number in first):
+        return logic
+    order = [*((0, number + 1) for number in first), *((a + 1, b + 1) for a, b in logic.order)]
+    return Flow([start, *logic.activities], order)
 
 
-class _Writer:
-    def __init__(self, name: str, parties: Sequence[str], activities: Sequence[Activity], documentation: str) -> None:
+class Process:
+    """The logic must be `startable`. `links` and `operations` give the XML names of its parties and messages."""
+
+    def __init__(
+        self,
+        logic: Adaptation,
+        heading: Contract,
+        links: Mapping[str, str],
+        operations: Mapping[str, str],
+        messages: Mapping[str, Message],
+    ) -> None:
+        self._logic, self._links, self._operations = logic, links, operations
+        activities = logic.activities if isinstance(logic, Flow) else [a for row in logic.offers for a, _ in row]
         slots = [slot for a in activities for pair in ((a.slot,), *a.copies) for slot in pair]
-        names = links(parties)
-        self._links = {activity.partner: names[activity.partner] for activity in activities}
-        self._slots = _identifiers((slot, f"{slot.message}_{slot.number}") for slot in slots)
-        self._process = etree.Element(f"{{{_BPEL}}}process", name=name, targetNamespace=_OWN, nsmap=_NAMESPACES)  # type: ignore[arg-type]
-        _add(self._process, "documentation", documentation)
-        declared = _add(self._process, "partnerLinks") if activities else self._process
-        for link in self._links.values():
-            _add(
-                declared, "partnerLink", name=link, partnerLinkType=f"tns:{link}", myRole="adapter", partnerRole="party"
-            )
+        self._slots = identifiers((slot, f"{slot.message}_{slot.number}") for slot in slots)
+        self._calls = _calls(logic) if isinstance(logic, Flow) else {}
+        others = [activity for number, activity in enumerate(activities) if number not in self._calls]
+        self._received = {_port(a) for a in others if a.direction is Direction.RECEIVE}
+        answered = {_port(a) for a in others if self._replies(a)}
+        called = {_port(activities[number]) for number in self._calls}
+        offered: dict[tuple[str, str], dict[str, bool]] = {}
+        for activity in (activity for activity in others if not self._replies(activity)):
+            role, requests = ("party", called) if activity.direction is Direction.SEND else ("adapter", answered)
+            own = offered.setdefault((links[activity.partner], role), {})
+            own[operations[activity.slot.message]] = _port(activity) in requests
+        parts = {operations[slot.message]: _parts(messages.get(slot.message)) for slot in slots}
+        self.contract = heading._replace(sides=[Side(*key, own) for key, own in offered.items()], messages=parts)
 
-    def text(self, logic: Adaptation) -> str:
-        variables = _add(self._process, "variables")
+    def text(self, documentation: str, wsdl: str) -> str:
+        """`wsdl` is the name of the file with the contract."""
+        contract, namespace = self.contract, self.contract.namespace
+        prefixes = {None: _BPEL, "tns": namespace, "xsd": XSD} | ({"verify": OWN} if contract.suffix else {})
+        process = document(_BPEL, "process", prefixes, name=contract.process, targetNamespace=namespace)
+        add(process, "documentation", documentation)
+        add(process, "import", namespace=namespace, location=wsdl, importType=WSDL)
+        declared = add(process, "partnerLinks")
+        for link, sides in contract.links.items():
+            roles = {"myRole" if side.role == "adapter" else "partnerRole": side.role for side in sides}
+            add(declared, "partnerLink", name=link, partnerLinkType=f"tns:{link}", **roles)
+        variables = add(process, "variables")
         for slot, variable in self._slots.items():
-            _add(variables, "variable", name=variable, messageType=f"tns:{_identifier(slot.message)}")
-        if isinstance(logic, Machine):
-            _add(variables, "variable", name=_STATE, type="xsd:int")
-            self._machine(logic)
-        elif logic.activities:
-            self._flow(logic)
+            add(variables, "variable", name=variable, messageType=f"tns:{self._operations[slot.message]}")
+        add(add(process, "correlationSets"), "correlationSet", name=KEY, properties=f"tns:{KEY}")
+        if isinstance(self._logic, Machine):
+            add(variables, "variable", name=_STATE, type="xsd:int")
+            add(variables, "variable", name=KEY, type="xsd:string")
+            self._machine(process, self._logic)
         else:
-            self._process.replace(variables, _add(self._process, "empty"))
-        return etree.tostring(self._process, encoding="UTF-8", xml_declaration=True, pretty_print=True).decode()
+            self._flow(process, self._logic)
+        return text_of(process)
 
-    def _flow(self, logic: Flow) -> None:
+    def _flow(self, process: Element, logic: Flow) -> None:
         """A branch for each partner: a sequence if its activities are in one order, or else a flow."""
-        flow, activities = _add(self._process, "flow"), logic.activities
-        links, waiting, calls = dict.fromkeys(logic.order), {second for _, second in logic.order}, _calls(logic)
+        flow, activities = add(process, "flow"), logic.activities
+        links, first = dict.fromkeys(logic.order), _unordered(logic)
+        # Each activity takes the key from a start activity that comes before it.
+        keys = {number: {"variable": self._variable(activities[number]), "part": KEY} for number in first}
+        for before, after in sorted(logic.order):
+            keys[after] = keys[before]
         elements: dict[int, Element] = {}
-        for partner, link in self._links.items():
+        for partner in dict.fromkeys(activity.partner for activity in activities):
             own = [number for number, activity in enumerate(activities) if activity.partner == partner]
             is_sequence = all(pair in links for pair in pairwise(own))
-            branch = _add(flow, "sequence" if is_sequence else "flow", name=f"mirror_{link}")
+            branch = add(flow, "sequence" if is_sequence else "flow", name=f"mirror_{self._links[partner]}")
             for pair in pairwise(own if is_sequence else ()):
                 del links[pair]
             for number in own:
-                if (request := calls.get(number)) is None:
-                    elements[number] = self._activity(branch, activities[number], starts=number not in waiting)
-                    continue
-                links.pop((request, number), None)
-                elements[number] = elements[request]
-                next(elements[number].iter(f"{{{_BPEL}}}invoke")).set(
-                    "outputVariable", self._variable(activities[number])
-                )
+                if (request := self._calls.get(number)) is not None:
+                    links.pop((request, number), None)
+                    elements[number] = elements[request]
+                    next(elements[number].iter("{*}invoke")).set("outputVariable", self._variable(activities[number]))
+                elif activities[number].direction is Direction.SEND:
+                    elements[number] = self._send(branch, activities[number], keys[number])
+                else:
+                    initiate = "no" if number not in first else "join" if first[1:] else "yes"
+                    elements[number] = self._receive(branch, "receive", activities[number], initiate)
         variables = {pair: [self._variable(activities[number]) for number in pair] for pair in links}
-        declared = _identifiers(
-            (pair, f"{a}_stored" if a == b else f"{a}_before_{b}") for pair, (a, b) in variables.items()
+        declared = identifiers(
+            ((elements[source], elements[target]), f"{a}_stored" if a == b else f"{a}_before_{b}")
+            for (source, target), (a, b) in variables.items()
         )
         for (source, _), link in declared.items():
-            _add(_first_child(flow, "links"), "link", name=link)
-            _add(_first_child(elements[source], "sources"), "source", linkName=link)
+            add(_first_child(flow, "links"), "link", name=link)
+            add(_first_child(source, "sources"), "source", linkName=link)
         for (_, target), link in declared.items():
-            _add(_first_child(elements[target], "targets"), "target", linkName=link)
+            add(_first_child(target, "targets"), "target", linkName=link)
 
-    def _machine(self, logic: Machine) -> None:
+    def _machine(self, process: Element, logic: Machine) -> None:
         """The first state is written once before the loop, since what starts a process may not be in one."""
-        body = _add(self._process, "sequence")
+        body = add(process, "sequence")
         self._state(body, logic, 0, starts=True)
         states = sorted({target for offers in logic.offers for _, target in offers if logic.offers[target]})
         if not states:
             return
-        loop = _add(body, "while")
-        _add(loop, "condition", f"${_STATE} != {_ENDED}")
-        choice = _add(loop, "if")
+        loop = add(body, "while")
+        add(loop, "condition", f"${_STATE} != {_ENDED}")
+        choice = add(loop, "if")
         for state in states:
-            branch = choice if state == states[0] else _add(choice, "elseif")
-            _add(branch, "condition", f"${_STATE} = {state}")
+            branch = choice if state == states[0] else add(choice, "elseif")
+            add(branch, "condition", f"${_STATE} = {state}")
             self._state(branch, logic, state)
 
     def _state(self, parent: Element, logic: Machine, state: int, *, starts: bool = False) -> None:
@@ -116,93 +158,107 @@ class _Writer:
         receives = [offer for offer in offers if offer[0].direction is Direction.RECEIVE]
         send = next((offer for offer in offers if offer[0].direction is Direction.SEND), None)
         if receives:
-            parent = _add(parent, "pick", **({"createInstance": "yes"} if starts and not send else {}))
+            parent = add(parent, "pick", **({"createInstance": "yes"} if starts else {}))
             for activity, target in receives:
-                handler = _add(parent, "onMessage", **self._address(activity), variable=self._variable(activity))
-                self._assign(handler, activity.copies, target)
+                handler = self._receive(parent, "onMessage", activity, "yes" if starts else "no")
+                assign = self._assign(handler, activity.copies, target)
+                if starts:
+                    assign.insert(0, _copy(assign, {"variable": self._variable(activity), "part": KEY}, variable=KEY))
             if not send and (starts or state not in logic.final):
                 return
-            _add(parent := _add(parent, "onAlarm", **{f"{{{_OWN}}}idle": "yes"}), "for", f"'{PATIENCE}'")
+            add(parent := add(parent, "onAlarm", **{f"{{{OWN}}}idle": "yes"}), "for", f"'{PATIENCE}'")
         if send:
-            self._activity(sequence := _add(parent, "sequence"), send[0])
+            self._send(sequence := add(parent, "sequence"), send[0], {"variable": KEY})
             self._assign(sequence, send[0].copies, send[1])
         else:
             self._assign(parent, (), _ENDED)
 
-    def _activity(self, parent: Element, activity: Activity, *, starts: bool = False) -> Element:
+    def _receive(self, parent: Element, tag: str, activity: Activity, initiate: str) -> Element:
+        element = add(parent, tag, **self._address(activity), variable=self._variable(activity))
+        if tag == "receive" and initiate != "no":
+            element.set("createInstance", "yes")
+        add(add(element, "correlations"), "correlation", set=KEY, initiate=initiate)
+        return element
+
+    def _send(self, parent: Element, activity: Activity, key: Mapping[str, str]) -> Element:
+        """An invention has blank fields, and the `key` of its conversation."""
         variable, address = self._variable(activity), self._address(activity)
-        if activity.direction is Direction.RECEIVE:
-            return _add(
-                parent, "receive", **address, variable=variable, **({"createInstance": "yes"} if starts else {})
-            )
-        tag, holder = ("reply", "variable") if activity.response else ("invoke", "inputVariable")
+        tag, holder = ("reply", "variable") if self._replies(activity) else ("invoke", "inputVariable")
         if not activity.invented:
-            return _add(parent, tag, **address, **{holder: variable})
-        sequence = _add(parent, "sequence", name=f"{_identifier(activity.invented)}_{variable}")
-        _set(_add(sequence, "assign"), variable, "")
-        _add(sequence, tag, **address, **{holder: variable})
+            return add(parent, tag, **address, **{holder: variable})
+        (name,) = xml_names([f"{activity.invented}_{variable}"]).values()
+        sequence = add(parent, "sequence", name=name)
+        _copy(assign := add(sequence, "assign"), key, variable=variable, part=KEY)
+        for part, sort in self.contract.messages[address["operation"]].items():
+            _copy(assign, _BLANK[sort], variable=variable, part=part)
+        add(sequence, tag, **address, **{holder: variable})
         return sequence
 
-    def _assign(self, parent: Element, copies: Iterable[tuple[Slot, Slot]], state: int) -> None:
-        assign = _add(parent, "assign")
+    def _assign(self, parent: Element, copies: Iterable[tuple[Slot, Slot]], state: int) -> Element:
+        assign = add(parent, "assign")
         for source, target in copies:
-            _add(copy := _add(assign, "copy"), "from", variable=self._slots[source])
-            _add(copy, "to", variable=self._slots[target])
-        _set(assign, _STATE, str(state))
+            _copy(assign, {"variable": self._slots[source]}, variable=self._slots[target])
+        _copy(assign, str(state), variable=_STATE)
+        return assign
+
+    def _replies(self, activity: Activity) -> bool:
+        return activity.direction is Direction.SEND and activity.response and _port(activity) in self._received
 
     def _variable(self, activity: Activity) -> str:
         return self._slots[activity.slot]
 
     def _address(self, activity: Activity) -> dict[str, str]:
-        return {"partnerLink": self._links[activity.partner], "operation": activity.slot.message}
+        return {"partnerLink": self._links[activity.partner], "operation": self._operations[activity.slot.message]}
 
 
-def _calls(logic: Flow) -> dict[int, int]:
-    """From each response to its request, where nothing is ordered between the two, so that one `invoke` does both."""
-    leaving, entering = (Counter(pair[end] for pair in logic.order) for end in (0, 1))
+def _port(activity: Activity) -> tuple[str, str]:
+    return activity.partner, activity.slot.message
+
+
+def _parts(message: Message | None) -> dict[str, Sort]:
+    fields = {name: sort for name, sort in message.fields.items() if name != KEY} if message else {}
     return {
-        second: first
-        for first, second in logic.order
-        if leaving[first] == entering[second] == 1
-        if (request := logic.activities[first]).direction is Direction.SEND
-        if (response := logic.activities[second]).direction is Direction.RECEIVE and response.response
-        if (request.partner, request.slot.message) == (response.partner, response.slot.message)
+        part: fields[name] for name, part in identifiers((name, name) for name in [KEY, *fields]).items() if name != KEY
     }
 
 
-def _add(parent: Element, tag: str, text: str | None = None, /, **attributes: str) -> Element:
-    element = etree.SubElement(parent, f"{{{_BPEL}}}{tag}", {key: _printable(v) for key, v in attributes.items()})
-    element.text = text and _printable(text)
-    return element
+def _unordered(logic: Flow) -> list[int]:
+    """The activities that wait for no other."""
+    waiting = {second for _, second in logic.order}
+    return [number for number in range(len(logic.activities)) if number not in waiting]
 
 
-def _set(assign: Element, variable: str, literal: str) -> None:
-    copy = _add(assign, "copy")
-    _add(_add(copy, "from"), "literal", literal)
-    _add(copy, "to", variable=variable)
+def _calls(logic: Flow) -> dict[int, int]:
+    """From each response to its request, where nothing is ordered between the two, so that one `invoke` does both.
+
+    An operation has a response or has none, so that must be true of all its requests.
+    """
+    activities = logic.activities
+    leaving, entering = (Counter(pair[end] for pair in logic.order) for end in (0, 1))
+    calls = {
+        second: first
+        for first, second in logic.order
+        if leaving[first] == entering[second] == 1 and _port(activities[first]) == _port(activities[second])
+        if activities[first].direction is Direction.SEND
+        if activities[second].direction is Direction.RECEIVE and activities[second].response
+    }
+    paired = {*calls, *calls.values()}
+    mixed = {_port(activity) for number, activity in enumerate(activities) if number not in paired}
+    return {second: first for second, first in calls.items() if _port(activities[first]) not in mixed}
+
+
+def _copy(assign: Element, source: str | Mapping[str, str], **target: str) -> Element:
+    """From a literal, or from a variable."""
+    copy = add(assign, "copy")
+    if isinstance(source, str):
+        add(add(copy, "from"), "literal", source)
+    else:
+        add(copy, "from", **source)
+    add(copy, "to", **target)
+    return copy
 
 
 def _first_child(parent: Element, tag: str) -> Element:
     if not len(parent) or etree.QName(parent[0]).localname != tag:
-        parent.insert(0, _add(parent, tag))
+        parent.insert(0, add(parent, tag))
     return parent[0]
-
-
-def _printable(text: str) -> str:
-    """XML has no way to write control characters."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", text)
-
-
-def _identifier(text: str, illegal: str = _ILLEGAL) -> str:
-    return re.sub(illegal, "_", text)
-
-
-def _identifiers(wishes: Iterable[tuple[Key, str]], illegal: str = _ILLEGAL) -> dict[Key, str]:
-    """Distinct XML names, as near to the wishes as can be."""
-    names: dict[Key, str] = {}
-    taken = set()
-    for key, wish in dict(wishes).items():
-        name = next(name for n in count(1) if (name := _identifier(wish, illegal) + f"_{n}" * (n > 1)) not in taken)
-        names[key] = name
-        taken.add(name)
-    return names

@@ -75,11 +75,13 @@ def separate(documents: Sequence[Document], settings: Settings) -> list[Separate
     groups = [g for g in projects.systems({**units, "": loose}, settings.wire) if not set(g).isdisjoint(wanted)]
     notes = tuple(note for document in whole for note in document.content.notes)
     found = []
-    for group in groups:
-        name = " + ".join(map(party_name, group))
+    names = [" + ".join(map(party_name, group)) for group in groups]
+    for name, group in zip(names, groups, strict=True):
         home = next((unit for unit, members in units.items() if group[0] in members), "")
         files = [document_of(workflow, whole[0]) for workflow in group]
-        title = f"{name} in {home}" if home and len(units) > 1 else name
+        if names.count(name) > 1 and sum(name == party_name(other) for other in units.get(home, ())) > 1:
+            home = files[0].path
+        title = f"{name} in {home}" if home and (len(units) > 1 or names.count(name) > 1) else name
         found.append(Separate(title, files, _narrowed(settings, group, groups), notes))
     broken = [pair for document in whole if not document.pick for pair in document.content.broken.items()]
     return [*found, *(Separate(str(Path(unit)), (), settings, error=error) for unit, error in broken)]

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from verify.model.automaton import System
+from verify.model.automaton import Action, Parameter, System
 from verify.model.findings import Finding
 from verify.model.settings import Settings
 from verify.model.source import Source
 from verify.model.verdict import Table
 from verify.notations.bpel import projects
 from verify.notations.bpel.documents import cast_of, document_of, processes_of, separate, workflow_of
+from verify.notations.bpel.messages import parameters_of
 from verify.notations.bpel.overview import wiring_table
 from verify.notations.bpel.replaying import with_replay
 from verify.notations.bpel.semantics import idling, system
@@ -101,6 +102,9 @@ class Bpel(PartyNotation):
         from verify.notations.bpel.repairs import repairs
 
         return repairs(workflow_of(document).root.at.source, clues)
+
+    def parameters(self, document: Document) -> Mapping[Action, tuple[Parameter, ...]]:
+        return parameters_of(workflow_of(document))
 
     def links(self, document: Document) -> Mapping[str, Any]:
         return workflow_of(document).partner_links

@@ -48,9 +48,12 @@ def adaptation(run: Conversation) -> Adaptation:
     return _flow(run) if run.is_straight else Controller(run).machine()
 
 
-def mediated_system(run: Conversation, logic: Adaptation) -> System:
-    """The scenarios around the adapter, as in the paper's Formula 1: the guards are taken to hold."""
-    adapter = _party(run.mediation.adapter_name, logic if isinstance(logic, Machine) else _interleaved(logic))
+def mediated_system(run: Conversation, logic: Adaptation, most: int = MOST_STATES) -> System:
+    """The scenarios around the adapter, as in the paper's Formula 1: the guards are taken to hold.
+
+    Raises `LimitReached` if a flow has more than `most` states.
+    """
+    adapter = _party(run.mediation.adapter_name, logic if isinstance(logic, Machine) else _interleaved(logic, most))
     return System((*(_scenario(run, party) for party in range(len(run.variants))), adapter))
 
 
@@ -118,7 +121,7 @@ def _links(run: Conversation, moves: dict[int, Move]) -> Iterator[tuple[int, int
             yield run.senders[position], position
 
 
-def _interleaved(flow: Flow) -> Machine:
+def _interleaved(flow: Flow, most: int) -> Machine:
     before, after = (grouped(flow.order, itemgetter(end)) for end in (1, 0))
 
     def offers(state: tuple[int, tuple[int, ...]]) -> Iterator[tuple[Activity, tuple[int, tuple[int, ...]]]]:
@@ -129,7 +132,7 @@ def _interleaved(flow: Flow) -> Machine:
             yield flow.activities[number], (done, tuple(sorted({*state[1], *freed} - {number})))
 
     ready = tuple(number for number in range(len(flow.activities)) if number not in before)
-    table = explore([(0, ready)], offers, MOST_STATES, TOO_LARGE).edges
+    table = explore([(0, ready)], offers, most, TOO_LARGE).edges
     return Machine(table, frozenset(state for state, row in enumerate(table) if not row))
 
 
