@@ -148,3 +148,11 @@ def pairs(*, messages: int, length: int, machines: int) -> str:
         steps = [f"q{n} {machine ^ 1} {sign} m{m} q{n + 1}" for n, sign in enumerate(signs) for m in range(messages)]
         blocks += [".outputs", ".state graph", *steps, ".marking q0", ".end"]
     return "\n".join(blocks)
+
+
+def dispatch(workers: int) -> str:
+    """A Scribble protocol in which a server hands each job to a worker of its choice, who answers the client."""
+    roles = ", ".join(f"role {name}" for name in ("Client", "Server", *(f"W{n}" for n in range(workers))))
+    branches = " or ".join(f"{{\n job() from Server to W{n};\n done() from W{n} to Client;\n}}" for n in range(workers))
+    loop = f"rec X {{\nask() from Client to Server;\nchoice at Server {branches}\ncontinue X;\n}}"
+    return f"global protocol Dispatch({roles}) {{\n{loop}\n}}\n"

@@ -11,6 +11,7 @@ from verify.model.settings import Settings
 from verify.notations.loading import load
 from verify.notations.notation import Document, PartyNotation
 from verify.semantics.peers import resolved, with_actions
+from verify.systems.payloads import comparable
 
 
 def notation_of(model: Document) -> PartyNotation:
@@ -33,13 +34,14 @@ def parties_of(models: Sequence[Document], settings: Settings) -> System:
     for role, player in players.items():
         if player.notation not in wired:
             parties = _replaced(parties, role, player, settings)
+    parties, notes = comparable(parties, models, settings) if models[1:] or players else (parties, [])
     require_agreement(message for party in parties for message in party.vocabulary.messages.values())
     queues = next((system.queues for system in systems if system.queues != "none"), "none")
     system = replace(
         systems[0],
         parties=tuple(parties),
         queues=settings.queues or queues,
-        assumptions=tuple(dict.fromkeys(sentence for system in systems for sentence in system.assumptions)),
+        assumptions=(*dict.fromkeys(sentence for system in systems for sentence in system.assumptions), *notes),
     )
     if settings.ignore_guards and system.guarded:
         system = replace(system, assumptions=(*system.assumptions, "Guards are ignored, so any of them may hold."))

@@ -12,6 +12,7 @@ from verify.notations.notation import Document, Lineage
 from verify.semantics.peers import matched, resolved
 from verify.semantics.polarity import Marked, without_silent_steps
 from verify.systems.parties import notation_of, parties_of, require_agreement, system_of
+from verify.systems.payloads import comparable
 from verify.systems.versions import aligned
 
 
@@ -81,9 +82,10 @@ def versions_of(
         systems = aligned(*systems, (role, player), lineage)
     parties = [_among_its_own(system.parties[0], model) for system, model in zip(systems, (role, player), strict=True)]
     require_agreement(message for party in parties for message in party.vocabulary.messages.values())
+    parties, uncompared = comparable(parties, (role, player), settings)
     _require_types(parties, (role, player))
     versions, assumptions = matched(*parties)
-    notes = [*(note for system in systems for note in system.assumptions), *assumptions]
+    notes = [*(note for system in systems for note in system.assumptions), *uncompared, *assumptions]
     both = System(versions, assumptions=tuple(dict.fromkeys(notes)))
     return both if may_be_cut else _complete(both)
 

@@ -18,7 +18,7 @@ from verify.checks.interaction.runs import (
     second_opinion,
     undecided,
 )
-from verify.graphs.product import Product
+from verify.graphs.product import Port, Product
 from verify.kernels.graph import breadth_first, reverse
 from verify.model.approximation import Gap, Imprecise
 from verify.model.automaton import Direction, Transition
@@ -95,9 +95,9 @@ def waiting(wiring: Wiring, party: int) -> Flags:
     """The states in which the party is not final, and waits for another."""
     component, system = wiring.components[party], wiring.system
     waits = np.zeros(len(component.actions), np.bool_)
-    for (owner, label), step in wiring.examples.items():
-        if owner == party and step.action and wiring.parties[party] not in system.mediators:
-            waits[label] = step.action.direction is Direction.RECEIVE or system.queues == "none"
+    for label in range(1, len(waits)) if wiring.parties[party] not in system.mediators else ():
+        action = wiring.examples[Port(party, label)].action
+        waits[label] = bool(action and (action.direction is Direction.RECEIVE or system.queues == "none"))
     states = np.zeros(component.states, np.bool_)
     states[component.sources()[waits[component.labels]]] = True
     return states & ~wiring.final[party]

@@ -106,13 +106,12 @@ class _Role:
     def _invalid_receives(self, number: int, receives: dict[Action, list[Edge]]) -> Iterator[Confusion]:
         for action, due in ((action, edge) for action, edges in receives.items() for edge in edges):
             for other, (mistaken, *_) in receives.items():
-                if other.peer != action.peer and (onward := self._overtaking(due.target, other.peer, mistaken)):
+                if other.peer != action.peer and (
+                    onward := self.available(due.target, other.peer).get(mistaken.interaction)
+                ):
                     path = [*self._path_to(number, {due.source}), due]
                     run = [*both_halves(path)[:-1], *self._without_role(onward), both_halves([mistaken])[1]]
                     yield Confusion(self.role, run, path, mistaken, [due])
-
-    def _overtaking(self, node: int, sender: str | None, edge: Edge) -> list[Edge] | None:
-        return shortest_path(self.available(node, sender), lambda place: place.arrived == edge.interaction)
 
     def _path_to(self, number: int, nodes: Iterable[int]) -> list[Edge]:
         """A shortest path of the protocol to one of the nodes, after which the role is in the subset of this number."""
@@ -127,11 +126,18 @@ class _Role:
         assert path is not None
         return path
 
-    def _available(self, node: int, sender: str | None) -> Graph[_Place, Edge]:
-        """The ways from this node to the sender's next message for the role, while the role does nothing."""
+    def _available(self, node: int, sender: str | None) -> dict[Interaction | None, list[Edge] | None]:
+        """What the sender can send the role next, from this node on, while the role does nothing; and the way to each.
+
+        The fewer roles are held, the more can arrive, so a node is not searched again with more of them.
+        """
+        searched: dict[int, list[frozenset[str]]] = {}
 
         def successors(place: _Place) -> Iterator[tuple[Edge, _Place]]:
-            for edge in () if place.arrived else self.protocol.leaving[place.node]:
+            if place.arrived or any(held <= place.held for held in searched.get(place.node, ())):
+                return
+            searched.setdefault(place.node, []).append(place.held)
+            for edge in self.protocol.leaving[place.node]:
                 each = edge.interaction
                 assert each
                 if each.sender not in place.held:
@@ -140,7 +146,9 @@ class _Role:
                 elif each.receiver != sender:
                     yield edge, _Place(edge.target, place.held | {each.receiver})
 
-        return self._explored(_Place(node, frozenset([self.role])), successors)
+        graph = self._explored(_Place(node, frozenset([self.role])), successors)
+        nearest = {place.arrived: place for place in reversed(graph.nodes) if place.arrived}
+        return {arrived: shortest_path(graph, place.__eq__) for arrived, place in nearest.items()}
 
     def _without_role(self, path: Sequence[Edge]) -> Iterator[Half]:
         """The steps of the path that need not wait for the role."""

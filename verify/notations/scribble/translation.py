@@ -81,7 +81,7 @@ class _Translation:
         self._require_guarded()
         self._require_reachable()
         self._require_choosers()
-        graph = explore([_START], lambda n: ((e, e.target) for e in self._next(n)), self.most, self._excess)
+        graph = explore([self._settled(_START)], self._successors, self.most, self._excess)
         edges = [
             replace(e, source=source, target=target) for source, row in enumerate(graph.edges) for e, target in row
         ]
@@ -211,6 +211,15 @@ class _Translation:
 
     def _jumps(self, node: int) -> Iterator[int]:
         return (edge.target for edge in self.leaving[node] if not edge.interaction)
+
+    def _settled(self, node: int) -> int:
+        """Where control is once it has made the jumps that leave it no choice and change nothing."""
+        while len(edges := self.leaving[node]) == 1 and not (edges[0].interaction or edges[0].updates):
+            node = edges[0].target
+        return node
+
+    def _successors(self, node: int) -> Iterator[tuple[Edge, int]]:
+        return ((edge, self._settled(edge.target)) for edge in self._next(node))
 
     def _next(self, node: int) -> Iterator[Edge]:
         """The interactions that can come first from this node, with the updates on the way to each."""
