@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from verify.api.questions import realizable as realizable
     from verify.api.questions import refines as refines
     from verify.api.questions import simulate as simulate
+    from verify.api.questions import sound as sound
     from verify.api.questions import sync as sync
     from verify.api.questions import terminates as terminates
     from verify.api.result import Result as Result

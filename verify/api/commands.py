@@ -46,6 +46,7 @@ BISIMILARITIES = ("weak", "strong", "branching", "divergence-weak", "divergence-
 _TWO_WAY = ("weak-trace", "trace", "simulation", "weak-simulation")
 EQUIVALENCES = (*BISIMILARITIES, "congruence", *_TWO_WAY, "failures", "failures-divergences")
 PREORDERS = (*_TWO_WAY, "failures", "failures-divergences")
+SOUNDNESS = ("completes", "safe", "proper_completion", "no_dead_activities", "no_lost_messages")
 MOST_DIGITS = 12
 
 _SYSTEM = (_models("system"),)
@@ -155,6 +156,16 @@ _COMMANDS = (
         settings("max_states", "reduce", "queues", "bound", "replace", "ignore_guards", "adapter", "evidence", *_LINKS),
         "It suits systems that never end. The answer is for queues of any length: the search lengthens them by itself, "
         "and --bound lets it go further.",
+    ),
+    Command(
+        "sound",
+        "Does the workflow always complete properly, with no dead activity and no lost message?",
+        (_models("model"),),
+        (
+            Option("skip", Kind.TEXT, "Leave this property out.", choices=SOUNDNESS, many=True),
+            *settings("max_states", "reduce", "queues", "bound", "replace", "ignore_guards", *_LINKS),
+        ),
+        "The files of MODEL form one system. In a folder, each BPMN diagram is checked by itself.",
     ),
     Command(
         "realizable",

@@ -131,6 +131,17 @@ def deadlock(*system: Given, all: bool = False, **options: Any) -> Verdict:
 
 
 @question
+def sound(*model: Given, skip: Sequence[str] = (), **options: Any) -> Verdict:
+    """Does the workflow always complete properly? `properties` has the verdict on each of the five that is asked.
+
+    For a folder, `diagrams` has the verdict on each file.
+    """
+    from verify.checks.soundness.question import sound
+
+    return sound(model, skip, Settings(**options))
+
+
+@question
 def progress(*system: Given, **options: Any) -> Verdict:
     """Can each message at the head of a queue still be read, and each party that waits still move?
 

@@ -115,6 +115,20 @@ def _in_a_choreography(problem: _Problem) -> Verdict | None:
     return decide(first, second)
 
 
+def _of_conversations(problem: _Problem) -> Verdict | None:
+    """Where one side shows only the messages as they are sent, the other side's receives are silent too."""
+    models, decide, settings, _ = problem
+    spaces = [model.notation.conversation(model, settings) for model in models]
+    if not any(spaces):
+        return None
+
+    def sends(model: Document) -> LTS:
+        lts = composed([model], settings)
+        return lts.hiding([action for action in lts.actions if action.startswith("?")])
+
+    return decide(*(replace(lts or sends(m), name=str(m)) for m, lts in zip(models, spaces, strict=True)))
+
+
 def _of_parties(problem: _Problem) -> Verdict | None:
     """Steps match only if their guards are equivalent."""
     models, decide, settings, _ = problem
@@ -145,7 +159,7 @@ def _of_parties(problem: _Problem) -> Verdict | None:
     return comparison.check(sides, decide, settings.bound, settings.max_states, hiding=bool(settings.hide))
 
 
-METHODS = (_by_identity, _of_processes, _in_a_choreography, _of_parties)
+METHODS = (_by_identity, _of_processes, _in_a_choreography, _of_conversations, _of_parties)
 
 
 def _choreography(problem: _Problem) -> Given | None:

@@ -16,7 +16,7 @@ Question = Callable[[Sequence[Document], Settings], Verdict]
 Result = Verdict | InputError
 
 
-class _Parts(NamedTuple):
+class Parts(NamedTuple):
     """What a project is taken apart into. `field` is the list of their verdicts in JSON."""
 
     one: str
@@ -24,8 +24,8 @@ class _Parts(NamedTuple):
     field: str
 
 
-_SYSTEMS = _Parts("system", "separate systems", "systems")
-_PROCESSES = _Parts("process", "processes", "processes")
+_SYSTEMS = Parts("system", "separate systems", "systems")
+_PROCESSES = Parts("process", "processes", "processes")
 _WIRING = ("process", "link", "partner", "basis")
 
 
@@ -38,8 +38,8 @@ def each_system(ask: Question, models: Sequence[Document], settings: Settings) -
     def answer(system: Separate) -> Verdict:
         return ask(system.documents, system.settings).assuming(*system.notes)
 
-    results = [(system.name, system.error or _result(partial(answer, system))) for system in systems]
-    verdict = _combined(results, _SYSTEMS)
+    results = [(system.name, system.error or result_of(partial(answer, system))) for system in systems]
+    verdict = combined(results, _SYSTEMS)
     answered = [s for s, (_, result) in zip(systems, results, strict=True) if isinstance(result, Verdict)]
     return _with_tables(verdict, [t for s in answered for t in _wiring(s.documents, s.settings)])
 
@@ -62,8 +62,8 @@ def each_pair(ask: Callable[[Document, Document], Verdict], old: Document, new: 
         raise InputError(f"{old} and {new} have no process in common; pick one in each, as in {old}:{gone[0]}")
     is_whole = not new.pick and new not in news
     asked = [name for name in earlier if name in later or is_whole]
-    results = [(n, _result(partial(ask, earlier[n], later[n])) if n in later else _gone(n, new)) for n in asked]
-    verdict = _combined(results, _PROCESSES)
+    results = [(n, result_of(partial(ask, earlier[n], later[n])) if n in later else _gone(n, new)) for n in asked]
+    verdict = combined(results, _PROCESSES)
     return verdict.assuming(f"Only {new} has {listing(added)}, so nothing is asked of that.") if added else verdict
 
 
@@ -93,14 +93,14 @@ def _with_tables(verdict: Verdict, tables: Sequence[Table]) -> Verdict:
     return replace(verdict, details=(*verdict.details, table), fields={**verdict.fields, "wiring": wiring})
 
 
-def _result(decide: Callable[[], Verdict]) -> Result:
+def result_of(decide: Callable[[], Verdict]) -> Result:
     try:
         return within_limits(decide)
     except InputError as error:
         return error
 
 
-def _combined(results: Sequence[tuple[str, Result]], parts: _Parts) -> Verdict:
+def combined(results: Sequence[tuple[str, Result]], parts: Parts) -> Verdict:
     """The worst verdict, with a table of all. A part that cannot be read is an error, unless another one fails."""
     verdicts = [result for _, result in results if isinstance(result, Verdict)]
     if not any(verdict.outcome is Outcome.FAILS for verdict in verdicts):

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.kernels.firing import FiringRule
-from verify.kernels.graph import group_by
+from verify.kernels.graph import components, group_by
 from verify.model.lts import Ints
 
 ANY = 2**30
@@ -77,6 +77,38 @@ class Net:
     saturating: frozenset[int] = frozenset()
     watched: frozenset[int] = frozenset()
     widest: int = 0
+
+
+def must_end(net: Net) -> bool:
+    """Whether the places can be ranked so that each firing takes a token from above all those that it marks."""
+    edges = []
+    for firing in net.firings:
+        needed = {clause[0].place for clause in firing.guard if len(clause) == 1 and clause[0].least}
+        taken = [change.place for change in firing.changes if change.amount < 0 and change.place in needed]
+        if not taken:
+            return False
+        edges += [(taken[0], change.place) for change in firing.changes if change.amount > 0]
+    sources, targets = _table(edges, 2).T
+    offsets, order = group_by(np.ascontiguousarray(sources), len(net.capacities))
+    return not components(offsets, targets[order])[1].any()
+
+
+def replay(net: Net, firings: Sequence[int], queues: int) -> tuple[list[int], list[list[int]]] | None:
+    """The marking and the queues after these firings, or None if one is not enabled. This checks the kernel."""
+    marking, contents = list(net.marking), [list[int]() for _ in range(queues)]
+    for _, guard, changes, push, pop, *_ in map(net.firings.__getitem__, firings):
+        if not all(any(least <= marking[place] <= most for place, least, most in clause) for clause in guard):
+            return None
+        if pop and contents[pop.queue][:1] != [pop.message]:
+            return None
+        if pop:
+            del contents[pop.queue][0]
+        if push:
+            contents[push.queue].append(push.message)
+        for place, amount, resets in changes:
+            tokens = max(0, amount + (0 if resets else marking[place]))
+            marking[place] = min(tokens, net.capacities[place]) if place in net.saturating else tokens
+    return marking, contents
 
 
 def firing_rule(net: Net, places: Sequence[Field], queues: Sequence[Sequence[Field]], width: int) -> FiringRule:

@@ -257,6 +257,11 @@ class Product:
         """Which firings of the net a capacity has held back."""
         return self._firing.overflowed()
 
+    def hindered(self, state: int) -> list[int]:
+        """The firings of the net that a capacity holds back in this state."""
+        self._explorer.moves(state)
+        return self._firing.held_back()
+
     def marking(self, state: int) -> list[int]:
         """The tokens on each place of the net."""
         return self._explorer.fields(state)[self._heads[-1] :][: len(self._places)]

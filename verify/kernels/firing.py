@@ -66,6 +66,10 @@ class FiringRule:
         """Which firings have been held back by a capacity."""
         return np.asarray(self.hindered).view(np.bool_)[: self.firings.shape[0] - 1]
 
+    def held_back(self) -> list[int]:
+        """The firings that would overflow in the marking that was last looked at."""
+        return [self.enabled[self.enabled.shape[0] - 1 - i] for i in range(self.blocked_count)]
+
     def enable(self) -> cython.void:
         trigger: cython.int
         i: cython.int

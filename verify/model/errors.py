@@ -1,6 +1,6 @@
 """The three ways in which work stops short: the user's mistake, a limit, and our own bug."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from verify.model.source import Span
 
@@ -13,6 +13,11 @@ class InputError(Exception):
         self.message = message
         self.at = at
 
+    @staticmethod
+    def of_all(errors: "Sequence[InputError]") -> "InputError":
+        """One error that shows each of these."""
+        return errors[0] if len(errors) == 1 else _Several(tuple(errors))
+
     def __str__(self) -> str:
         at = self.at
         if at is None:
@@ -24,6 +29,17 @@ class InputError(Exception):
         line = at.text[start : at.column + 80].replace("\t", " ").rstrip()
         marker = " " * (at.column - 1 - start) + "^" * max(1, min(at.length, 80))
         return f"{heading}\n    {line}\n    {marker}"
+
+
+class _Several(InputError):
+    """Where there is room for one message, it is the first."""
+
+    def __init__(self, errors: tuple[InputError, ...]) -> None:
+        super().__init__(f"{errors[0].message} (and {counted(len(errors) - 1, 'more error')})", errors[0].at)
+        self.errors, self.args = errors, (errors,)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.errors))
 
 
 class LimitReached(Exception):

@@ -53,6 +53,11 @@ def load(given: Given) -> Document:
     return document
 
 
+def glance(path: str) -> Document:
+    """Read one file of many, which is neither kept nor shown in a report."""
+    return _read(path)
+
+
 def file_and_pick(path: str) -> tuple[str, str | None]:
     """The two parts of `FILE:Name`. A colon may also be part of a file's name."""
     file, _, name = path.rpartition(":")

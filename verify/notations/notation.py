@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from verify.graphs.quotient import Bisimilarity
     from verify.graphs.stepwise import Stepwise
     from verify.model.automaton import Action, Parameter, Party, System
+    from verify.model.drawing import Drawing
     from verify.model.findings import Finding
     from verify.model.protocol import GlobalProtocol
     from verify.model.repairs import Clues, Repair
     from verify.model.suite import Check
     from verify.model.verdict import Remark, Table
+    from verify.semantics.token_game import TokenGame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -181,6 +183,20 @@ class Notation:
         """The global protocols that the file describes, or the one that is picked."""
         return ()
 
+    def token_game(
+        self, documents: Sequence[Document], settings: Settings, neighbours: Sequence[str] = ()
+    ) -> "TokenGame | None":
+        """The files as one Petri net, if they are workflows with tokens. They may call on the `neighbours`."""
+        return None
+
+    def conversation(self, document: Document, settings: Settings) -> LTS | None:
+        """The messages between the participants of a whole system as they are sent, if only those are compared."""
+        return None
+
+    def drawing(self, document: Document) -> "Drawing | None":
+        """The diagram that the file is."""
+        return None
+
     def members(self, document: Document) -> Sequence[Document]:
         """The files of a project, or the one that is picked. Any other document is its own only member."""
         return [document]
@@ -284,6 +300,9 @@ class PartyNotation(Notation):
     def parameters(self, document: Document) -> "Mapping[Action, tuple[Parameter, ...]]":
         """Unless it `knows_parameters`: those that other files declare for the actions of this one."""
         return {}
+    def activities(self, document: Document) -> "Sequence[Remark]":
+        """Those that have a transition at their place unless their party cannot reach them, each said to be dead."""
+        return ()
 
     def links(self, document: Document) -> Mapping[str, Any]:
         """What the file declares of each of its peers."""

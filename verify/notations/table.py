@@ -17,7 +17,8 @@ class Entry(NamedTuple):
     """`folder` has a module `notation` with a `NOTATION`.
 
     A file of no known extension is in this notation if it matches `content`; or, unless `--format` says otherwise,
-    if it matches `likely`. A folder or a zip file goes to the one that reads `projects`.
+    if it matches `likely`. A folder or a zip file goes to the one that reads `projects`. Each file of `diagrams` in a
+    folder is a system of its own.
     """
 
     folder: str
@@ -27,6 +28,7 @@ class Entry(NamedTuple):
     content: str = ""
     likely: str = ""
     projects: bool = False
+    diagrams: bool = False
 
     @property
     def kind(self) -> FileKind:
@@ -43,12 +45,14 @@ def _xml_root(name: str) -> str:
 
 
 _DEFINITION = r"^[ \t]*(?:agent |proc )?[ \t]*[^\W\d][\w'-]*(?:\[[^]\n]*\])?[ \t]*:?=[^=\n]*[.+|]"
+_BPMN = _xml_root("definitions") + r"(?=[^>]*/BPMN/)"
 _INITIAL = r"\A(?=.*?^[ \t]*initial[ \t]+\S).*?->"
 
 _LOCAL_TYPE = r"(?:^|\*/)[ \t]*\w+[ \t]*:(?:\s|--[^\n]*|/\*.*?\*/|\{)*+(?:rec\s+\w+\s*\.|end\b|\w+\s*[!?]\s*\w+\s*[;<])"
 NOTATIONS = (
     Entry("aut", "Aldebaran", reads=(".aut",), writes=(".aut",), likely=r"(?i)\A\s*des\s*\("),
     Entry("bpel", "BPEL", reads=(".bpel",), content=_xml_root("process"), projects=True),
+    Entry("bpmn", "BPMN", reads=(".bpmn", ".bpmn2"), content=_BPMN, diagrams=True),
     Entry("ccs", "CCS", reads=(".caal", ".ccs", ".cwb"), writes=(".ccs",), likely=_DEFINITION),
     Entry("ebbp", "ebBP", reads=(".ebbp",), content=_xml_root("ProcessSpecification")),
     Entry("automata", "automata", reads=(".fsa", ".gfsa", ".sts"), writes=(".fsa", ".gfsa", ".sts"), likely=_INITIAL),
@@ -66,6 +70,15 @@ EXTENSIONS = (*READERS, ".txt", ".xml")
 
 def is_project(path: str) -> bool:
     return path.lower().endswith(".zip") or os.path.isdir(path)  # noqa: PTH112  # A name too long is no folder.
+
+
+def diagrams_in(folder: str) -> list[str]:
+    """The diagrams at any depth, if this is a folder. Hidden files and folders are passed over."""
+    extensions = [extension for entry in NOTATIONS if entry.diagrams for extension in entry.reads]
+    endings = (*extensions, *(f"{extension}{version}.xml" for extension in extensions for version in ("", "20")))
+    paths = Path(folder).rglob("*") if folder and Path(folder).is_dir() else ()
+    named = (path for path in paths if path.name.lower().endswith(endings) and path.is_file())
+    return sorted(str(path) for path in named if not any(p.startswith(".") for p in path.relative_to(folder).parts))
 
 
 def by_extension(path: str) -> Notation | None:

@@ -82,6 +82,8 @@ class Behaviour:
     roots: Sequence[Sequence[int]] | None = None
     assumptions: tuple[str, ...] = ()
     exact = True
+    counts_mail = True
+    """Whether a message in transit keeps a configuration from being final."""
 
     @property
     def coarseness(self) -> Gap:
@@ -209,7 +211,7 @@ class Behaviour:
     def is_quiet(self, product: Product, states: Ints | slice = slice(None)) -> Flags:
         """Whether every queue is empty."""
         quiet = np.ones(len(product.local(0, states)), np.bool_)
-        for queue in np.flatnonzero(self.network.queues).tolist():
+        for queue in np.flatnonzero(self.network.queues).tolist() * self.counts_mail:
             quiet &= product.head(queue, states) < 0
         return quiet
 

@@ -1,0 +1,1 @@
+"""Soundness of workflows: five properties, after van der Aalst and, for collaborations, Corradini and others."""

@@ -1,0 +1,193 @@
+"""Soundness of a token game. One search serves all five properties, and each is a test on its markings.
+
+Small games are searched in full, which gives shortest witnesses. Larger ones are reduced by stubborn sets, and searched
+in full after all if that may have put a firing off for ever. A game is widened while a search overflows it. Time is
+linear in the markings and steps found.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from verify.checks import gate
+from verify.checks.interaction.runs import loop_at, within
+from verify.checks.soundness.properties import COMPLETES, DELIVERED, LIVE, PROPER, SAFE, holding, overall
+from verify.graphs.nets import ANY, must_end, replay
+from verify.graphs.product import Product, too_many_states
+from verify.kernels.graph import breadth_first, can_reach, components, filtered, path_to
+from verify.model.errors import InternalError, counted
+from verify.model.lts import Flags, Ints
+from verify.model.settings import Settings
+from verify.model.verdict import Outcome, Run, Verdict, Witness
+from verify.semantics.token_game import Fault, TokenGame
+
+SMALL = 5_000
+"""Up to so many markings are searched in full."""
+AFTER_A_FAULT = 20_000
+"""Once the verdict is known, so many more markings are spent on the other properties."""
+
+_FAULTS = {
+    Fault.UNSAFE: (SAFE, "can put two tokens on one flow"),
+    Fault.IMPROPER: (PROPER, "can reach an end event twice"),
+    Fault.CRASH: (COMPLETES, "can crash"),
+    Fault.DEADLOCK: (COMPLETES, "can deadlock"),
+    Fault.LOST: (DELIVERED, "can finish with a message that nobody takes"),
+    Fault.TRAP: (COMPLETES, "can reach a point from which it never finishes"),
+}
+_NOT_FOUND = {
+    COMPLETES: "no run was found that cannot finish",
+    SAFE: "no flow was found with two tokens",
+    PROPER: "no end event was found to be reached twice",
+    LIVE: "some activities were not seen to run",
+    DELIVERED: "no message was found to be lost",
+}
+
+
+def check(game: TokenGame, wanted: Collection[str], settings: Settings, *, small: int = SMALL) -> Verdict:
+    verdicts: dict[str, Verdict] = {}
+
+    def undecided() -> list[str]:
+        return [name for name in wanted if name not in verdicts or verdicts[name].outcome is Outcome.UNKNOWN]
+
+    def searched(widest: int, most: int, *, is_small: bool = False) -> Search:
+        has_failed = any(verdict.outcome is Outcome.FAILS for verdict in verdicts.values())
+        search = Search(game, undecided(), widest, min(most, AFTER_A_FAULT) if has_failed else most, is_small=is_small)
+        verdicts.update({name: search.verdict(name) for name in undecided()})
+        return search
+
+    while True:
+        search = searched(0, min(small, settings.max_states), is_small=True) if settings.reduce else None
+        if not search or (undecided() and not search.product.complete):
+            search = searched(ANY if settings.reduce else 0, settings.max_states)
+        if undecided() and search.ignores:
+            search = searched(0, settings.max_states)
+        piles_up = SAFE in verdicts and verdicts[SAFE].outcome is Outcome.FAILS
+        if piles_up or not undecided() or not (wider := game.widened(search.overflowed)):
+            break
+        game = wider
+    size = counted(search.product.states, "marking")
+    is_reduced = search.product.partial().any()
+    extent = (
+        f", by a search of {size} (leaving out other orders of independent steps)"
+        if is_reduced
+        else f", in all of its {size}"
+    )
+    verdict = overall(game.name, verdicts, extent if search.product.complete else "")
+    fields = {**verdict.fields, "states": search.product.states}
+    return replace(verdict, caveats=tuple(game.caveats()), fields=fields).assuming(*game.assumptions)
+
+
+class Search:
+    """Breadth first, until all that is `wanted` has failed. Where no run goes on for ever, only its tree is kept."""
+
+    def __init__(self, game: TokenGame, wanted: Collection[str], widest: int, most: int, *, is_small: bool) -> None:
+        self.game, self.most = game, most
+        self.is_tree = not (is_small or game.doubts) and must_end(game.net)
+        self.product = product = Product(game.network(widest), tree=self.is_tree)
+        self.first: dict[Fault, int] = {}
+        sought = [fault for fault in _FAULTS if fault is not Fault.TRAP and _FAULTS[fault][0] in wanted]
+        while not product.complete and product.states <= self.most:
+            start = product.expanded
+            product.advance(self.most, min(8 * (start + 1024), 1 << 21))
+            for fault in (fault for fault in sought if fault not in self.first):
+                if (found := self._showing(fault, slice(start, product.expanded))).any():
+                    self.first[fault] = start + int(found.argmax())
+            if self.first and not game.doubts:
+                self.most = min(self.most, min(self.first.values()) + AFTER_A_FAULT)
+                if {_FAULTS[fault][0] for fault in self.first} == set(wanted):
+                    break
+        self.max_states = most
+
+    @cached_property
+    def ignores(self) -> bool:
+        return self.product.complete and not self.is_tree and self.product.ignores()
+
+    @cached_property
+    def overflowed(self) -> list[int]:
+        firings: list[int] = np.flatnonzero(self.product.overflowed()).tolist()
+        return firings
+
+    def verdict(self, name: str) -> Verdict:
+        game, product = self.game, self.product
+        found = sorted((state, fault) for fault, state in self.first.items() if _FAULTS[fault][0] == name)
+        if found:
+            return self._failure(found[0][1], found[0][0])
+        if name == COMPLETES and self._doomed.any():
+            return self._failure(Fault.TRAP, int(self._doomed.argmax()))
+        dead = game.dead((np.flatnonzero(product.happened()) - 1).tolist()) if name == LIVE else None
+        if dead == [] or (name == DELIVERED and not (game.mail or product.network.queues)):
+            return holding(name)
+        if not product.complete or self.ignores:
+            limit = too_many_states(self.max_states)
+            reason = "the search stopped after another fault." if self.most <= AFTER_A_FAULT or self.first else limit
+            return Verdict(Outcome.UNKNOWN, f"{_NOT_FOUND[name]}, but {reason}")
+        if self.overflowed:
+            return gate.unknown(_NOT_FOUND[name], map(game.gap, self.overflowed))
+        if dead:
+            witness = Witness(Fault.DEAD, findings=tuple(dead))
+            return Verdict(Outcome.FAILS, f"{game.name} has an activity that never runs.", witness)
+        return holding(name)
+
+    def _showing(self, fault: Fault, states: slice) -> Flags:
+        """Which of these expanded markings show the fault."""
+        game, product = self.game, self.product
+        if fault in (Fault.UNSAFE, Fault.IMPROPER):
+            return product.marked(game.flows if fault is Fault.UNSAFE else game.ends, states, twice=True)
+        if fault is Fault.CRASH:
+            return product.marked(game.crashes, states)
+        shown = product.stuck(states) & ~product.blocked(states)
+        if len(still := (np.flatnonzero(shown) + states.start).astype(np.int32)):
+            busy = product.marked([*game.unfinished, *game.crashes], still)
+            mail = [product.head(queue, still) >= 0 for queue in range(len(product.network.queues))]
+            waiting = np.logical_or.reduce([product.marked(game.mail, still), *mail])
+            shown[shown] = ~busy & waiting if fault is Fault.LOST else busy & ~product.marked(game.crashes, still)
+        return shown
+
+    @cached_property
+    def _doomed(self) -> Flags:
+        """The markings from which neither a finished one nor one with missing steps can be reached."""
+        product = self.product
+        # A firing that was put off could lead to an instance for which the net has no room, and that could interrupt.
+        is_reduced = product.partial().any() and (self.ignores or not product.complete)
+        if self.is_tree or (is_reduced and any(firing.interrupts for firing in self.game.net.firings)):
+            return np.zeros(1, np.bool_)
+        hopeful = ~product.marked([*self.game.unfinished, *self.game.crashes])
+        hopeful[: product.expanded] |= product.blocked()
+        hopeful[product.expanded :] = True
+        offsets, _, targets = product.lts().graph
+        return ~can_reach(offsets, targets, hopeful)
+
+    def _failure(self, fault: Fault, state: int) -> Verdict:
+        game, product, lts = self.game, self.product, self.game.lts(self.product)
+        path = path_to(lts.offsets, breadth_first(lts.offsets, lts.targets, [0])[1], state)
+        if gaps := [game.doubts[label - 1] for label in lts.labels[path].tolist() if label - 1 in game.doubts]:
+            if (exact := next(self._exact_runs(fault), None)) is None:
+                return gate.unknown(f"it seems that {game.name} {_FAULTS[fault][1]}", gaps)
+            state, path = exact
+        transitions, loop = path.tolist(), None
+        if fault is Fault.TRAP:
+            component, cyclic = components(lts.offsets, lts.targets)
+            order, via = breadth_first(lts.offsets, lts.targets, [state])
+            state = int(order[cyclic[component[order]].argmax()])
+            loop = len(transitions := transitions + path_to(lts.offsets, via, state).tolist())
+            transitions += loop_at(lts, state, within(lts, component, cyclic))
+        firings = (lts.labels[transitions] - 1).tolist()
+        if replay(game.net, firings, len(product.network.queues)) != (product.marking(state), product.contents(state)):
+            raise InternalError(f"a witness is not a run of the token game of {game.name}")
+        run = Run.through(lts, transitions, loop=loop)
+        witness = Witness(fault, (run,), tuple(game.explain(fault, firings, product, state)))
+        fields = {"values": values} if (values := game.values(firings)) else {}
+        return Verdict(Outcome.FAILS, f"{game.name} {_FAULTS[fault][1]}.", witness, fields=fields)
+
+    def _exact_runs(self, fault: Fault) -> Iterator[tuple[int, Ints]]:
+        """A marking that shows the fault, and a run to it without any firing that is in doubt."""
+        lts = self.product.lts()
+        exact = ~np.isin(lts.labels - 1, list(self.game.doubts))
+        offsets, _, targets = filtered(lts.graph, exact)
+        order, via = breadth_first(offsets, targets, [0])
+        showing = self._doomed if fault is Fault.TRAP else self._showing(fault, slice(0, self.product.expanded))
+        order = order[order < len(showing)]
+        for state in order[showing[order]][:1].tolist():
+            yield state, np.flatnonzero(exact)[path_to(offsets, via, state)].astype(np.int32)

@@ -1,0 +1,79 @@
+"""`sound` from the user's files: one system, each system of a project, or each diagram in a folder."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from verify.checks.separately import Parts, Result, combined, each_system, result_of
+from verify.checks.soundness import markings
+from verify.checks.soundness.properties import PROPERTIES
+from verify.graphs.search import grouped
+from verify.model.errors import InputError, counted, listing
+from verify.model.progress import tick
+from verify.model.settings import Settings
+from verify.model.verdict import Outcome, Remark, Section, Verdict
+from verify.notations.loading import Given, glance, load
+from verify.notations.notation import Document
+from verify.notations.table import diagrams_in
+from verify.systems.relevance import require_relevant
+
+_DIAGRAMS = Parts("file", "diagrams", "diagrams")
+
+
+def sound(given: Sequence[Given], skip: Collection[str], settings: Settings) -> Verdict:
+    if not (wanted := [name for name in PROPERTIES if name not in skip]):
+        raise InputError("--skip leaves no property to check")
+    if not given:
+        raise InputError("give at least one model")
+    folders = {model: diagrams_in(os.fspath(model)) for model in given if isinstance(model, str | os.PathLike)}
+    if any(folders.values()):
+        return _each([path for model, inside in folders.items() for path in inside or [str(model)]], wanted, settings)
+    return each_system(partial(_of_system, wanted), list(map(load, given)), settings)
+
+
+def _of_system(wanted: Sequence[str], models: Sequence[Document], settings: Settings) -> Verdict:
+    require_relevant(settings, models)
+    notation = models[0].notation
+    if all(model.notation == notation for model in models) and (game := notation.token_game(models, settings)):
+        return markings.check(game, wanted, settings)
+    from verify.checks.soundness import configurations
+    from verify.systems.parties import notation_of, system_of
+
+    activities = [one for model in models for one in notation_of(model).activities(model)]
+    system = system_of(models, settings)
+    return configurations.check(system, activities * (not settings.replace), wanted, settings)
+
+
+def _each(paths: Sequence[str], wanted: Sequence[str], settings: Settings) -> Verdict:
+    """A diagram may call a process of its neighbours. Only the first failure keeps its witness, to save memory."""
+    neighbours = grouped(paths, lambda path: Path(path).parent)
+    results: list[tuple[str, Result]] = []
+    shown: Verdict | None = None
+
+    def answer(path: str) -> Verdict:
+        model = glance(path)
+        game = model.notation.token_game([model], settings, neighbours[Path(path).parent])
+        return markings.check(game, wanted, settings) if game else _of_system(wanted, [model], settings)
+
+    for path in paths:
+        tick("Checking, diagrams", len(results))
+        result = result_of(partial(answer, path))
+        if isinstance(result, InputError):
+            result = result.with_traceback(None)
+        elif result.witness and not shown:
+            shown = result
+            load(path)
+        else:
+            witness = result.witness and replace(result.witness, runs=(), findings=())
+            cause = "".join(f" {finding.text}" for finding in result.witness.findings[:1]) if result.witness else ""
+            result = Verdict(result.outcome, result.summary + cause, witness)
+        results.append((path, result))
+    tally = Counter("error" if isinstance(result, InputError) else str(result.outcome) for _, result in results)
+    if tally["error"] and not tally[Outcome.FAILS]:
+        raise InputError.of_all([result for _, result in results if isinstance(result, InputError)])
+    verdict = combined(results, _DIAGRAMS)
+    total = Remark(f"Of {counted(len(paths), 'diagram')}: {listing(f'{n:,} {word}' for word, n in tally.items())}.")
+    return replace(verdict, details=(*verdict.details, Section("In all", [total])))

@@ -1,0 +1,288 @@
+"""Reads BPMN 2.0 XML. Elements in other namespaces are a vendor's, and are passed over."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from verify.model.findings import Finding, Rule
+from verify.model.source import Source, Span
+from verify.notations.bpmn import rules
+from verify.notations.bpmn.elements import (
+    ACTIVITIES,
+    Condition,
+    Definitions,
+    Flow,
+    Kind,
+    MessageFlow,
+    Node,
+    Pool,
+    Repetition,
+    Trigger,
+)
+from verify.text import xml
+
+_TASKS = ("user", "manual", "service", "script", "send", "receive", "businessRule", "choreography")
+KINDS = {
+    **dict.fromkeys(["process", "choreography"], Kind.PROCESS),
+    **dict.fromkeys(["task", *(f"{prefix}Task" for prefix in _TASKS)], Kind.TASK),
+    **dict.fromkeys(["subProcess", "transaction", "adHocSubProcess", "subChoreography"], Kind.SUBPROCESS),
+    **dict.fromkeys(["callActivity", "callChoreography"], Kind.CALL),
+    **dict.fromkeys(["exclusiveGateway", "complexGateway"], Kind.EXCLUSIVE),
+    **dict.fromkeys(["intermediateThrowEvent", "implicitThrowEvent"], Kind.THROW),
+    "startEvent": Kind.START,
+    "endEvent": Kind.END,
+    "intermediateCatchEvent": Kind.CATCH,
+    "boundaryEvent": Kind.BOUNDARY,
+    "parallelGateway": Kind.PARALLEL,
+    "inclusiveGateway": Kind.INCLUSIVE,
+    "eventBasedGateway": Kind.EVENT_BASED,
+}
+_OBSCURITIES = {
+    "complexGateway": "fires by a rule of its own, which is not read",
+    "adHocSubProcess": "runs its activities in an order that the diagram leaves open",
+}
+_LOOP_TYPES = {
+    "Standard": Repetition(1, None, is_loop=True),
+    "MultiInstanceSequential": Repetition(0, None, is_loop=False),
+    "MultiInstanceParallel": Repetition(0, None, is_loop=False, is_parallel=True),
+}
+_INTEGER = re.compile(r"(?i)(?:.*[:.])?(?:int|integer|long|short)")
+_MOST_NESTED = 50
+
+
+def read(source: Source) -> Definitions:
+    return _Reader(xml.read(source)).definitions()
+
+
+def label_of(text: str | None) -> str:
+    """Modellers break their labels into lines."""
+    return " ".join((text or "").split())
+
+
+def is_true(text: str | None) -> bool:
+    return (text or "").strip() in ("true", "1")
+
+
+def _number(text: str | None) -> int | None:
+    found = re.fullmatch(r"\s*(?:=|[$#]\{)?\s*([0-9]{1,9})\s*\}?\s*", text or "")
+    return int(found[1]) if found else None
+
+
+class _Reader:
+    def __init__(self, document: xml.Document) -> None:
+        self.document, self.root = document, document.root
+        namespace = xml.namespace(self.root)
+        if xml.name(self.root) != "definitions" or (namespace and "bpmn" not in namespace.lower()):
+            raise document.error(self.root, "this is not BPMN 2.0, whose root is <definitions>; export it as BPMN XML")
+        self.prefix = f"{{{namespace}}}" if namespace else "{}"
+        self.nodes: dict[str, Node] = {}
+        self.elements: dict[Node, xml.Element] = {}
+        self.faults: list[Finding] = []
+
+    def definitions(self) -> Definitions:
+        processes = [self._node(element, None) for element in self._children(self.root, "process")]
+        dances = [self._node(element, None) for element in self._children(self.root, "choreography")]
+        if not any(node.body for node in (*processes, *dances)) and not any(self._all("participant")):
+            raise self.document.error(self.root, "this file has no process, pool or choreography with anything in it")
+        pools = {element: self._pool(element) for element in self._all("participant")}
+        ends: dict[str, Node | Pool] = {**self.nodes, **{pool.id: pool for pool in pools.values()}}
+        messages = {element: self._message_flow(element, ends) for element in self._all("messageFlow")}
+        for element in self._all("sequenceFlow"):
+            self._sequence_flow(element)
+        by_id = {flow.id: flow for flow in messages.values() if flow}
+        for node, element in self.elements.items():
+            self._connect(node, element)
+            if node.tag == "choreographyTask":
+                node.exchanges = self._exchanges(node, element, by_id, ends)
+        self._handlers()
+
+        def within(tag: str, element: xml.Element) -> bool:
+            return next(element.iterancestors(self.prefix + tag), None) is not None
+
+        return Definitions(
+            self.document,
+            processes,
+            {d: [p for e, p in pools.items() if e.getparent() is self.elements[d]] for d in dances if d.body},
+            [pool for element, pool in pools.items() if within("collaboration", element)],
+            [flow for element, flow in messages.items() if flow and within("collaboration", element)],
+            frozenset(self._integers()),
+            sorted(self.faults, key=lambda fault: (fault.at.line, fault.at.column)),
+        )
+
+    def _children(self, element: xml.Element, tag: str = "*") -> Iterator[xml.Element]:
+        return element.iterchildren(self.prefix + tag)
+
+    def _all(self, tag: str) -> Iterator[xml.Element]:
+        return self.root.iter(self.prefix + tag)
+
+    def _text(self, element: xml.Element, tag: str) -> str:
+        return next(((child.text or "").strip() for child in self._children(element, tag)), "")
+
+    def _basics(self, element: xml.Element) -> tuple[str, str, str, Span]:
+        return element.get("id", ""), label_of(element.get("name")), xml.name(element), self.document.at(element)
+
+    @cached_property
+    def _by_id(self) -> dict[str | None, xml.Element]:
+        return {element.get("id"): element for element in self._all("*")}
+
+    def _id(self, reference: str | None) -> str:
+        """A reference may be a qualified name."""
+        reference = (reference or "").strip()
+        return reference if ":" not in reference or reference in self._by_id else reference.partition(":")[2]
+
+    def _attribute(self, reference: str | None, name: str) -> str:
+        """Of the element that is referred to."""
+        element = self._by_id.get(self._id(reference)) if reference else None
+        return "" if element is None else label_of(element.get(name))
+
+    def _fault(self, rule: Rule, message: str, element: xml.Element, *related: Node | Pool | None) -> None:
+        self.faults.append(Finding(rule, message, self.document.at(element), tuple(n.at for n in related if n)))
+
+    def _node(self, element: xml.Element, parent: Node | None, depth: int = 0) -> Node:
+        if depth > _MOST_NESTED:
+            raise self.document.error(element, f"sub-processes nest more than {_MOST_NESTED} deep here")
+        node = Node(*self._basics(element), KINDS[xml.name(element)], parent)
+        if node.id and (first := self.nodes.setdefault(node.id, node)) is not node:
+            self._fault(rules.DUPLICATE_ID, f"the id '{node.id}' is also that of line {first.at.line}", element, first)
+        self.elements[node], get = element, element.get
+        node.default, node.obscurity = get("default", "\0"), _OBSCURITIES.get(node.tag, "")
+        node.refers = self._id(get("calledElement") or get("calledChoreographyRef"))
+        node.interrupts = is_true(get("cancelActivity" if node.kind is Kind.BOUNDARY else "isInterrupting", "true"))
+        node.instantiates, node.repetition = is_true(get("instantiate")), _LOOP_TYPES.get(get("loopType", ""))
+        node.needs_all = get("eventGatewayType") == "Parallel" or is_true(get("parallelMultiple"))
+        node.is_event_subprocess = is_true(get("triggeredByEvent"))
+        node.is_for_compensation = is_true(get("isForCompensation"))
+        if node.tag in ("sendTask", "receiveTask"):
+            node.triggers.append(Trigger("message", self._attribute(get("messageRef"), "name")))
+        for child in self._children(element):
+            tag = xml.name(child)
+            if tag in KINDS and node.kind in (Kind.PROCESS, Kind.SUBPROCESS):
+                node.body.append(self._node(child, node, depth + 1))
+            elif tag.endswith("EventDefinition"):
+                node.triggers.append(self._trigger(node, child))
+            elif tag == "eventDefinitionRef" and (shared := self._by_id.get(self._id(child.text))) is not None:
+                node.triggers.append(self._trigger(node, shared))
+            elif tag.endswith("LoopCharacteristics"):
+                node.repetition = self._repetition(child)
+        return node
+
+    def _trigger(self, node: Node, element: xml.Element) -> Trigger:
+        kind = xml.name(element).removesuffix("EventDefinition")
+        reference = element.get(f"{kind}Ref")
+        name = self._attribute(reference, "name")
+        match kind:
+            case "timer":
+                if self._text(element, "timeDate") or self._text(element, "timeDuration"):
+                    return Trigger(kind, times=1)
+                cycle = re.match(r'(?:=\s*")?R([0-9]{1,9})/', self._text(element, "timeCycle"))
+                return Trigger(kind, times=int(cycle[1]) if cycle else None)
+            case "link":
+                return Trigger(kind, label_of(element.get("name")) or node.name)
+            case "signal":
+                return Trigger(kind, name or self._id(reference) or node.name)
+            case "error" | "escalation":
+                return Trigger(kind, name, self._attribute(reference, f"{kind}Code") or name or self._id(reference))
+            case "compensate":
+                node.refers = self._id(element.get("activityRef"))
+        return Trigger(kind, name)
+
+    def _repetition(self, element: xml.Element) -> Repetition:
+        if xml.name(element).startswith("standard"):
+            least, most = int(not is_true(element.get("testBefore"))), _number(element.get("loopMaximum"))
+            return Repetition(least, most or None, is_loop=True)
+        count = _number(self._text(element, "loopCardinality"))
+        least = min(count or 0, 1) if self._text(element, "completionCondition") else count or 0
+        return Repetition(least, count, is_loop=False, is_parallel=not is_true(element.get("isSequential")))
+
+    def _pool(self, element: xml.Element) -> Pool:
+        process = self.nodes.get(self._id(element.get("processRef")))
+        return Pool(*self._basics(element), process if process and process.body else None)
+
+    def _loose(self, element: xml.Element, source: Node | Pool | None, target: Node | Pool | None) -> None:
+        noun = "sequence flow" if xml.name(element) == "sequenceFlow" else "message flow"
+        name = label_of(element.get("name"))
+        flow = f"the {noun} " + (f"'{name}' ({element.get('id')})" if name else element.get("id", ""))
+        missing = element.get("targetRef" if source else "sourceRef")
+        there = f"'{missing}', which is no activity, event or gateway" if missing else "nothing"
+        if source:
+            message = f"{flow} leaves the {source}, but ends at {there}; drag its end onto an element, or delete it"
+        elif target:
+            message = f"{flow} enters the {target}, but starts at {there}; drag its start onto an element, or delete it"
+        else:
+            message = f"{flow} is attached at neither end; connect it or delete it"
+        self._fault(rules.LOOSE_FLOW, message, element, source, target)
+
+    def _message_flow(self, element: xml.Element, ends: dict[str, Node | Pool]) -> MessageFlow | None:
+        source, target = (ends.get(self._id(element.get(end))) for end in ("sourceRef", "targetRef"))
+        if not (source and target):
+            self._loose(element, source, target)
+            return None
+        message = self._attribute(element.get("messageRef"), "name")
+        return MessageFlow(*self._basics(element), source, target, message)
+
+    def _sequence_flow(self, element: xml.Element) -> None:
+        source, target = (self.nodes.get(self._id(element.get(end))) for end in ("sourceRef", "targetRef"))
+        if not (source and target):
+            return self._loose(element, source, target)
+        flow = Flow(*self._basics(element), source, target)
+        if source.parent is not target.parent or not source.parent:
+            message = f"the {flow} crosses the border of a pool or sub-process; between pools, draw a message flow"
+            return self._fault(rules.CROSSING_FLOW, message, element, source, target)
+        if target.kind is Kind.BOUNDARY:
+            message = f"the {flow} enters a boundary event; lead it to the activity instead"
+            return self._fault(rules.LOOSE_BOUNDARY, message, element, target)
+        for condition in self._children(element, "conditionExpression"):
+            language = condition.get("language") or self.root.get("expressionLanguage", "")
+            text = "".join(map(str, condition.itertext())).strip()
+            if text or source.kind in ACTIVITIES:
+                flow.condition = Condition(text, language)
+        source.outgoing.append(flow)
+        target.incoming.append(flow)
+        return None
+
+    def _connect(self, node: Node, element: xml.Element) -> None:
+        if len(node.outgoing) > 1:  # The order in which conditions are evaluated.
+            order = {self._id(out.text): position for position, out in enumerate(self._children(element, "outgoing"))}
+            node.outgoing.sort(key=lambda flow: order.get(flow.id, len(order)))
+        if node.kind is Kind.BOUNDARY:
+            host = self.nodes.get(self._id(element.get("attachedToRef")))
+            if host and host.kind in ACTIVITIES and host.parent is node.parent:
+                node.host = host
+                host.boundaries.append(node)
+            else:
+                self._fault(rules.LOOSE_BOUNDARY, f"the {node} is attached to no activity beside it", element, host)
+        elif node.kind in (Kind.THROW, Kind.END) and node.parent and (link := node.trigger("link")):
+            catches = [other for other in node.parent.body if other.kind is Kind.CATCH and other.trigger("link")]
+            node.link = next((other for other in catches if link in other.triggers), None)
+            if not (node.link or node.outgoing):
+                self._fault(rules.UNMATCHED_LINK, f"no link event named '{link.name}' catches the {node}", element)
+        if node.needs_all and len(node.triggers) > 1:
+            node.obscurity = "waits for several triggers at once, which is not supported"
+
+    def _handlers(self) -> None:
+        for element in self._all("association"):
+            ends = [self.nodes.get(self._id(element.get(end))) for end in ("sourceRef", "targetRef")]
+            for event, handler in (ends, ends[::-1]):
+                if event and event.host and event.trigger("compensate") and handler and handler.kind in ACTIVITIES:
+                    event.host.handler, handler.is_for_compensation = handler, True
+
+    def _exchanges(
+        self, node: Node, element: xml.Element, flows: dict[str, MessageFlow], ends: dict[str, Node | Pool]
+    ) -> list[MessageFlow]:
+        """The initiator's message comes first. A task that names no message sends one of its own name."""
+        first = ends.get(self._id(element.get("initiatingParticipantRef")))
+        named = (flows.get(self._id(child.text)) for child in self._children(element, "messageFlowRef"))
+        found = sorted(filter(None, named), key=lambda flow: flow.source is not first)
+        others = (ends.get(self._id(child.text)) for child in self._children(element, "participantRef"))
+        if not found and first and (second := next((end for end in others if end is not first), None)):
+            found = [MessageFlow(node.id, "", "messageFlow", node.at, first, second)]
+        if not found or any(flow.source is flow.target for flow in found):
+            self._fault(rules.BAD_EXCHANGE, f"the {node} needs a sender and a different receiver", element)
+        return found
+
+    def _integers(self) -> Iterator[str]:
+        for item in self._children(self.root, "itemDefinition"):
+            if _INTEGER.fullmatch(item.get("structureRef", "")):
+                for user in self.root.iterfind(".//*[@itemSubjectRef]"):
+                    if self._id(user.get("itemSubjectRef")) == item.get("id"):
+                        yield user.get("name") or user.get("id", "")
