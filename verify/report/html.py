@@ -10,6 +10,7 @@ from verify.model.errors import counted
 from verify.model.similarity import HeatMap
 from verify.model.verdict import Section, Table, Verdict
 from verify.report import stage
+from verify.report.canvas import Canvas
 from verify.report.diagram import Diagram, label
 from verify.report.heat import Window
 from verify.report.layout import laid_out
@@ -40,6 +41,11 @@ def board(verdict: Verdict, exhibits: Exhibits) -> str:
 def svg(*diagrams: Diagram) -> str:
     """A file with the diagrams side by side."""
     return _render("picture.svg", layouts=[laid_out(diagram) for diagram in diagrams])
+
+
+def canvas(drawn: Canvas) -> str:
+    """A file with the user's own diagram."""
+    return _render("canvas-alone.svg", canvas=drawn)
 
 
 def _render(template: str, **values: Any) -> str:

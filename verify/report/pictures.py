@@ -17,6 +17,7 @@ from verify.model.source import Source
 from verify.model.verdict import Run
 from verify.notations.notation import Document, PartyNotation
 from verify.report import diagram, graph_languages, html, stage
+from verify.report.canvas import Canvas
 from verify.report.diagram import Budget, Diagram
 from verify.report.timeline import tracks
 from verify.semantics.party import party_lts
@@ -43,9 +44,12 @@ LANGUAGES = {
 
 
 def write_picture(conversion: Conversion) -> str:
-    """The state space; or of a lone party, its own automaton with its guards."""
+    """The state space; or of a lone party, its own automaton with its guards; or of a diagram, that."""
     language = LANGUAGES[conversion.extension]
     as_written = len(conversion.documents) == 1 and not conversion.changes_behaviour and not conversion.settings.replace
+    first = conversion.documents[0]
+    if as_written and conversion.extension == ".svg" and not first.pick and (drawing := first.notation.drawing(first)):
+        return html.canvas(Canvas(drawing))
     parties = list(_parties(conversion.documents)) if as_written else []
     drawn = diagram.of_system(parties[0] if len(parties) == 1 else Explored(conversion.lts), language.budget)
     conversion.notes += (drawn.left_out,) if drawn.left_out else ()
@@ -65,6 +69,8 @@ def picture_of(run: Run, language: Language) -> str:
 
 def portrait(model: Document) -> str | None:
     """An SVG of the process or of each party; None if the file does not say which process it means."""
+    if not model.pick and (drawing := model.notation.drawing(model)):
+        return html.canvas(Canvas(drawing))
     diagrams = [diagram.of_system(space) for space in (*_parties([model]), *_systems([model]))]
     return html.svg(*diagrams) if diagrams else None
 
@@ -77,7 +83,8 @@ def exhibits(models: Sequence[Document], options: Mapping[str, Any]) -> stage.Ex
     sources = list(_sources(files[: stage.MOST_FILES]))
     more = {model.path for model in files if model.notation.has_text} - {source.path for source in sources}
     formula = str(options.get("formula", ""))
-    return stage.Exhibits(sources, _systems(distinct, settings), _parties(distinct, settings), formula, more)
+    drawings = filter(None, (model.notation.drawing(model) for model in files))
+    return stage.Exhibits(sources, _systems(distinct, settings), _parties(distinct, settings), formula, more, drawings)
 
 
 def _sources(models: Sequence[Document]) -> Iterator[Source]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from verify.graphs.stepwise import Stepwise
+from verify.model.drawing import Drawing
 from verify.model.similarity import HeatMap
 from verify.model.source import Source, Span
 from verify.model.verdict import Remark, Section, Verdict
 from verify.report import diagram
+from verify.report.canvas import Canvas
 from verify.report.chart import Chart
 from verify.report.sources import Sheet, Sheets
 from verify.report.text import MOST_SUSPECTS
@@ -23,7 +25,8 @@ class Exhibits:
     """What a check was asked about, which its verdict does not hold.
 
     `systems` are drawn if the verdict has no run, and `parties` also beside a run in which they take part.
-    `more_files` were read too, but are too many or too large to show.
+    `more_files` were read too, but are too many or too large to show. `drawings` are the users' own diagrams,
+    which say more than state graphs do.
     """
 
     sources: Sequence[Source] = ()
@@ -31,6 +34,7 @@ class Exhibits:
     parties: Iterable[Stepwise] = ()
     formula: str = ""
     more_files: Set[str] = frozenset()
+    drawings: Iterable[Drawing] = ()
 
 
 class Stage:
@@ -40,8 +44,12 @@ class Stage:
         runs = verdict.witness.runs if verdict.witness else ()
         self.tracks = tracks(runs[:MOST_RUNS])
         self.charts = [chart for chart in map(Chart, self.tracks) if len(chart.lanes) > 1]
-        self.diagrams = self._diagrams(exhibits)
         self.suspects = verdict.suspects[:MOST_SUSPECTS]
+        faults = [suspect.at for suspect in self.suspects if suspect.is_repair]
+        faults += _places(verdict.witness.findings[:1]) if verdict.witness else ()
+        self.canvases = [Canvas(drawing, self.tracks, faults) for drawing in islice(exhibits.drawings, MOST_FILES)]
+        is_drawn = self.canvases and len(self.canvases) == len(exhibits.sources) and not clickable
+        self.diagrams = [] if is_drawn else self._diagrams(exhibits)
         self._sheets = Sheets(exhibits.sources)
         self._mark(verdict)
         files = list(self._sheets.by_path.values())

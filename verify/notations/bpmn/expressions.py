@@ -48,7 +48,7 @@ def _grammar(is_feel: bool) -> pp.ParserElement:
         return made(pp.Regex(pattern), lambda sign: _SIGNS.get(sign, sign))
 
     def chain(operand: pp.ParserElement, pattern: str) -> pp.ParserElement:
-        return (operand + (operators(pattern) + operand)[...]).set_parse_action(_from_the_left)
+        return made(operand + (operators(pattern) + operand)[...], _from_the_left)
 
     def made(element: pp.ParserElement, make: Any) -> pp.ParserElement:
         return element.set_parse_action(lambda found: [make(*found)])
@@ -88,11 +88,10 @@ def _grammar(is_feel: bool) -> pp.ParserElement:
     return whole
 
 
-def _from_the_left(found: pp.ParseResults) -> list[Term]:
-    term, *rest = found
+def _from_the_left(term: Term, *rest: Any) -> Term:
     for sign, operand in zip(rest[::2], rest[1::2], strict=True):
         term = Term(sign, (term, operand))
-    return [term]
+    return term
 
 
 def _suffixed(term: Term, suffix: Term) -> Term:

@@ -82,7 +82,7 @@ class _Reader:
     def definitions(self) -> Definitions:
         processes = [self._node(element, None) for element in self._children(self.root, "process")]
         dances = [self._node(element, None) for element in self._children(self.root, "choreography")]
-        if not any(node.body for node in (*processes, *dances)) and not any(self._all("participant")):
+        if not any(node.body for node in (*processes, *dances)) and not list(self._all("participant")):
             raise self.document.error(self.root, "this file has no process, pool or choreography with anything in it")
         pools = {element: self._pool(element) for element in self._all("participant")}
         ends: dict[str, Node | Pool] = {**self.nodes, **{pool.id: pool for pool in pools.values()}}
