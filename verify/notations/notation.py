@@ -300,6 +300,7 @@ class PartyNotation(Notation):
     def parameters(self, document: Document) -> "Mapping[Action, tuple[Parameter, ...]]":
         """Unless it `knows_parameters`: those that other files declare for the actions of this one."""
         return {}
+
     def activities(self, document: Document) -> "Sequence[Remark]":
         """Those that have a transition at their place unless their party cannot reach them, each said to be dead."""
         return ()

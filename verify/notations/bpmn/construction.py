@@ -30,6 +30,7 @@ from verify.notations.bpmn.frames import (
     take,
     wiping,
 )
+from verify.notations.bpmn.regions import retires
 
 MOST_PLACES = 200_000
 THROWN = ("error", "escalation", "cancel")
@@ -141,6 +142,29 @@ class Construction:
             frame.marker = self.place(frame, node, "running")
             yield frame, (*busy, absent(frame.marker), *put(frame.marker))
             busy += (Test(frame.marker),)
+
+    def engaged(self, frame: Frame, event: Node, rejoins: Collection[Node] = ()) -> Draft:
+        """That the instance is in the way of one more, which the event would begin.
+
+        One that only winds down is not: whatever the new one does, it can do after the old one has ended.
+        """
+
+        def engages(node: Node) -> bool:
+            inside = self.cast.inside(node)
+            throws = frame.parent and any(
+                n.kind is not Kind.BOUNDARY and n.trigger(*THROWN, "terminate") for n in inside
+            )
+            return bool(
+                throws or node in rejoins or len(inside) > 1 or any(self.talks(n) or n.obscurity for n in inside)
+            )
+
+        listens = frame.marker is not None and any(node.is_event_subprocess for node in frame.owner.body)
+        if listens or event.trigger("signal", "escalation"):
+            return is_running(frame)
+        elements = {place: self.places[place].element for place in frame.tokens if place != frame.marker}
+        nodes = {p: e.target if isinstance(e, Flow) else e for p, e in elements.items() if not isinstance(e, Channel)}
+        holding = [Test(p) for p, node in nodes.items() if not retires(node, engages)]
+        return (*is_running(frame), holding)
 
     def talks(self, node: Node) -> bool:
         has_channels = self.cast.sends.get(node) or self.cast.receives.get(node)

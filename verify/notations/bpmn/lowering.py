@@ -118,7 +118,7 @@ class Lowered:
                     earlier._replace(amount=earlier.amount + part.amount) if earlier and adds else part
                 )
             elif isinstance(part, list):
-                guard.append(part)
+                guard.append(part or [absent(self._ever)])
             elif isinstance(part, Wipe):
                 changes |= {place: Change(place, 0, True) for place in part.places}
                 interrupts |= part.interrupts
@@ -136,7 +136,7 @@ class Lowered:
     def _expanded(self, draft: Draft) -> Iterator[object]:
         for part in draft:
             if isinstance(part, Empty) and part.negated:
-                yield [Test(place) for place in part.frame.tokens] or absent(self._ever)
+                yield [Test(place) for place in part.frame.tokens]
             elif isinstance(part, Empty):
                 yield from map(absent, part.frame.tokens)
             elif isinstance(part, Post) and part.channel in self.mail:

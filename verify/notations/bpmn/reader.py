@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from verify.model.findings import Finding, Rule
 from verify.model.source import Source, Span
@@ -253,7 +254,15 @@ class _Reader:
                 self._fault(rules.LOOSE_BOUNDARY, f"the {node} is attached to no activity beside it", element, host)
         elif node.kind in (Kind.THROW, Kind.END) and node.parent and (link := node.trigger("link")):
             catches = [other for other in node.parent.body if other.kind is Kind.CATCH and other.trigger("link")]
-            node.link = next((other for other in catches if link in other.triggers), None)
+            target = {self._id(found.text) for found in element.iterfind(f"*/{self.prefix}target")}
+            node.link = next(
+                chain(
+                    (c for c in catches if any(e.get("id") in target for e in self._children(self.elements[c]))),
+                    (c for c in catches if link in c.triggers),
+                    (c for c in catches if c.name == node.name),
+                ),
+                None,
+            )
             if not (node.link or node.outgoing):
                 self._fault(rules.UNMATCHED_LINK, f"no link event named '{link.name}' catches the {node}", element)
         if node.needs_all and len(node.triggers) > 1:

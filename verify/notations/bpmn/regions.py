@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 
-from verify.graphs.search import closure
+from verify.graphs.search import closure, grouped
 from verify.notations.bpmn.elements import Flow, Kind, Node
 
 
@@ -50,8 +50,21 @@ def is_independent(nodes: Collection[Node], talks: Callable[[Node], bool]) -> bo
         return False
     if not any(node.kind is not Kind.BOUNDARY and node.trigger("terminate", "error", "escalation") for node in nodes):
         return True
-    waits = any(node.kind in (Kind.PARALLEL, Kind.INCLUSIVE) and len(node.incoming) > 1 for node in nodes)
-    return not waits and all(any(not n.following() for n in closure([node], Node.following)) for node in nodes)
+    return _can_all_end(nodes)
+
+
+def retires(node: Node, engages: Callable[[Node], bool]) -> bool:
+    """Whether a token at the node can surely end, and nothing that it may do on the way `engages` anyone else."""
+    ahead = closure([node], Node.following)
+    return not any(map(engages, ahead)) and _can_all_end(ahead)
+
+
+def _can_all_end(nodes: Collection[Node]) -> bool:
+    if any(node.kind in (Kind.PARALLEL, Kind.INCLUSIVE) and len(node.incoming) > 1 for node in nodes):
+        return False
+    ends = [node for node in nodes if not (node.outgoing or node.link)]
+    before = grouped(((after, node) for node in nodes for after in node.following()), lambda pair: pair[0])
+    return len(closure(ends, lambda node: (earlier for _, earlier in before.get(node, ())))) == len(nodes)
 
 
 def feeders(flow: Flow) -> Collection[Node]:

@@ -57,18 +57,19 @@ class Translation(Construction):
         events = [pair for start in process.starts for pair in _first_events(start)]
         if any(self.cast.is_prompted(event) for event, _ in events):
             self.invited.add(process)
-        busy: Draft = ()
+        frames: list[Frame] = []
         for frame, begin in self.instances(process, None):
             assert frame.marker is not None
             self.markers[frame.marker] = process
-            main, first = self._scope(process, frame, process.starts, ALWAYS), [take(unborn) + begin] * (not busy)
+            main, first = self._scope(process, frame, process.starts, ALWAYS), [take(unborn) + begin] * (not frames)
             if not events:
                 self.emit(process, "starts", first, [self._sources(process, main)])
             for event, others in events:
                 then = joined([tuple(p for flow in others for p in self.leaving(flow, main))], self.fired(event, main))
                 self.catch(event, main, first if others else [(*begin, Change(unborn, 0, True))], then, first)
-            busy += is_running(frame)
+            frames.append(frame)
         for event in (event for event, others in events if not others and self.cast.is_prompted(event)):
+            busy = tuple(part for frame in frames for part in self.engaged(frame, event))
             self.catch(event, Frame(None, process), [busy], [(Beyond(process),)], ())
 
     def _scope(self, owner: Node, frame: Frame, starts: Sequence[Node], then: Drafts, by: Node | None = None) -> Frame:
@@ -201,12 +202,14 @@ class Translation(Construction):
         is_single = self._is_single(event, [inner for node in aside for inner in self.cast.inside(node)])
         ways: list[Draft] = []
         busy: Draft = ()
+        engaged: Draft = ()
         for _ in range(1 if is_single else self.terms.copies.get(Beyond(event), 1)):
             side = Frame(frame, frame.owner, frame.scope)
             self._populate(side, [event])
             ways += joined([(*busy, Empty(side), Wipe(side.memory))], self.fired(event, side))
             busy += is_running(side)
-        ways += [(*busy, Beyond(event))] * (not is_single)
+            engaged += () if is_single else self.engaged(side, event, _around(side))
+        ways += [(*engaged, Beyond(event))] * (not is_single)
         return self.catch(event, activity, [is_running(activity) + self._ticking(event, activity, is_single)], ways)
 
     def _event_subprocess(self, handler: Node, start: Node, main: Frame, running: Draft) -> None:
@@ -220,7 +223,7 @@ class Translation(Construction):
             assert frame.marker is not None
             begin = wiping(scope) + put(stopped) + put(frame.marker) if interrupts else begin
             ways += joined([begin], self.fired(start, self._scope(handler, frame, [start], ALWAYS)))
-            busy += is_running(frame)
+            busy += () if is_single else self.engaged(frame, start)
         ways += [(*busy, Beyond(handler))] * (not is_single)
         ticking = () if interrupts else self._ticking(start, scope, is_single)
         self.catch(start, main, [(*running, absent(stopped), *ticking)], ways)
