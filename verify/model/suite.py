@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from verify.model.errors import InputError
 from verify.model.source import Span
+
+if TYPE_CHECKING:
+    from verify.model.modal import Property
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,15 @@ class Relation(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
-    """A Workbench query: two process terms, and relations that must all hold of them."""
+    """A Workbench query: relations that must all hold of two process terms, a formula for one, or else its size.
+
+    `era` tells the file's notation which definitions were in force.
+    """
 
     terms: tuple[Span, ...]
-    relations: tuple[Relation, ...]
+    era: int
+    relations: tuple[Relation, ...] = ()
+    formula: "Property | None" = None
 
 
 @dataclass(frozen=True)

@@ -226,8 +226,8 @@ class Notation:
         """Its files in a folder or a zip file, each with the call that lints it as a part of that whole."""
         return {}
 
-    def operand(self, document: Document, term: Span) -> Document:
-        """The model that a term in one of those checks stands for."""
+    def operand(self, document: Document, term: Span, era: int) -> Document:
+        """The model that a term in one of those checks stands for, by the definitions of that check's `era`."""
         raise NotImplementedError
 
     def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":

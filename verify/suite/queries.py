@@ -3,11 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
+from verify.api.questions import info
 from verify.api.result import Result, answered
 from verify.checks.bisimulation import decision
 from verify.checks.comparison import compare
 from verify.checks.equivalence import equivalent, refined
 from verify.checks.methods import within_limits
+from verify.checks.modal import satisfies
 from verify.graphs.quotient import Bisimilarity
 from verify.kernels.graph import can_reach, components, filtered
 from verify.model.lts import LTS, SILENT
@@ -25,7 +27,12 @@ def answer(file: str, query: Query) -> Result:
 def _verdict(file: str, query: Query) -> Verdict:
     """The first of its relations that fails, else one that is unknown, else that all hold."""
     model = load(file)
-    first, second = (model.notation.operand(model, term) for term in query.terms)
+    first, *others = (model.notation.operand(model, term, query.era) for term in query.terms)
+    if query.formula:
+        return satisfies([first], Settings(), query.formula)
+    if not others:
+        return info(first).value
+    (second,) = others
     return all_of([within_limits(partial(_decide, relation, first, second)) for relation in query.relations])
 
 

@@ -1,10 +1,12 @@
 """CCS as a notation, and as the meaning of the notations that are translated into it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from verify.model.errors import InputError
+from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.settings import Settings
 from verify.model.source import Source, Span
 from verify.notations.ccs import reader, writer
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
     from verify.model.findings import Finding
     from verify.model.repairs import Clues, Repair
     from verify.model.suite import Check
+    from verify.notations.ccs.pseuco.syntax import Module
+
+_PSEUCO_DEFINITION = r"(?m)(?:^|\*\))[ \t]*(?:range\s+)?\w[\w$]*\s*(?:\[[^\]]*\]\s*)?:="
 
 
 class MeansCcs(ProcessNotation):
@@ -29,10 +34,15 @@ class MeansCcs(ProcessNotation):
     def program(self, document: Document) -> Program:
         raise NotImplementedError
 
+    def program_within(self, document: Document, max_states: int) -> Program:
+        """For a file whose program takes a search to make."""
+        return self.program(document)
+
     def exploration(self, document: Document, settings: Settings, *, merge: bool) -> Space:
         # Which states are final must not depend on how the terms are spread over lines.
         merge = merge or bool(settings.final)
-        return Space(self.program(document), name=str(document), merge=merge, max_states=settings.max_states)
+        whole = self.program_within(document, settings.max_states)
+        return Space(whole, name=str(document), merge=merge, max_states=settings.max_states)
 
     def unfolding(self, document: Document) -> "Stepwise":
         from verify.notations.ccs.unfolding import Unfolding
@@ -41,15 +51,21 @@ class MeansCcs(ProcessNotation):
 
 
 class Ccs(MeansCcs):
-    def parse(self, source: Source) -> Specification:
+    def parse(self, source: Source) -> "Specification | Module":
         if _is_project(source):
             from verify.notations.ccs import caal
 
             return caal.parse(source)
+        if _passes_values(source):
+            from verify.notations.ccs.pseuco import reader as pseuco
+
+            return pseuco.parse(source)
         return reader.parse(source)
 
     def names(self, document: Document) -> Sequence[str]:
         """Also raises an error in the file's main process, if it has one."""
+        if not isinstance(document.content, Specification):
+            return [name for name, defined in document.content.definitions.items() if not defined.parameters]
         try:
             self.program(document)
         except InputError as error:
@@ -65,15 +81,25 @@ class Ccs(MeansCcs):
     def checks(self, source: Source) -> "Iterable[Check]":
         from verify.notations.ccs import caal, workbench
 
-        return caal.checks(source) if _is_project(source) else workbench.checks(source)
+        if _is_project(source):
+            return caal.checks(source)
+        return () if _passes_values(source) else workbench.checks(source)
 
-    def operand(self, document: Document, term: Span) -> Document:
+    def operand(self, document: Document, term: Span, era: int) -> Document:
         from verify.notations.ccs.workbench import with_term
 
-        return Document(document.path, self, *with_term(document.content, term))
+        return Document(document.path, self, *with_term(document.content, term, era))
 
     def program(self, document: Document) -> Program:
-        return program(document.content, document.pick and normalize("NFC", document.pick))
+        return self.program_within(document, DEFAULT_MAX_STATES)
+
+    def program_within(self, document: Document, max_states: int) -> Program:
+        pick = document.pick and normalize("NFC", document.pick)
+        if isinstance(document.content, Specification):
+            return program(document.content, pick)
+        from verify.notations.ccs.pseuco.reachability import unfolded
+
+        return unfolded(document.content, pick, max_states)
 
     def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
         from verify.notations.ccs.repairs import repairs
@@ -90,6 +116,13 @@ class Ccs(MeansCcs):
             export.notes += translation.assumptions
             return writer.write(translation.specification)
         return writer.write(writer.specification_of(export.without_final()))
+
+
+def _passes_values(source: Source) -> bool:
+    """Whether it is pseuCo's: it has a definition with `:=`, or else none with `=` and an action such as `a!`."""
+    if ":=" in source.text and re.search(_PSEUCO_DEFINITION, source.text):
+        return True
+    return "=" not in re.sub(r"[=!<>]=", "", source.text) and bool(re.search(r"(?m)^[^*\n]*\w[!?]", source.text))
 
 
 def _is_project(source: Source) -> bool:

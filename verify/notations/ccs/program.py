@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from verify.graphs.search import closure
 from verify.kernels.graph import components
 from verify.model.errors import InputError, counted, listing, suggestion
 from verify.model.lts import Ints
@@ -12,8 +14,7 @@ from verify.notations.ccs import terms as ccs
 from verify.notations.ccs.terms import Definition, Specification, Term
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     """A reference in a definition: whether a prefix stands above it, and whether a `|` does."""
 
     reference: ccs.Reference
@@ -41,18 +42,17 @@ def program(specification: Specification, name: str | None) -> Program:
     if name not in definitions:
         raise InputError(f"no process is named '{name}' in {specification.path}{suggestion(name, definitions)}")
 
-    reached, seen = [name], {name}
-    for user in reached:
+    def used_by(user: str) -> Iterator[str]:
         for use in uses[user]:
-            if use.reference.name not in seen:
-                _check_defined(use.reference, specification)
-                seen.add(use.reference.name)
-                reached.append(use.reference.name)
+            _check_defined(use.reference, specification)
+            yield use.reference.name
+
+    reached = closure([name], used_by)
     uses = {name: uses[name] for name in reached}
 
     for user, use in _recursive({name: [u for u in made if not u.guarded] for name, made in uses.items()}):
-        problem = f"unguarded recursion: '{user}' can reach itself with no action in between"
-        raise InputError(f"{problem}; put a prefix before '{use.reference.name}'", use.reference.at)
+        problem = f"unguarded recursion: '{definitions[user].name}' can reach itself with no action in between"
+        raise InputError(f"{problem}; put a prefix before '{definitions[use.reference.name].name}'", use.reference.at)
     growing = dict.fromkeys(user for user, use in _recursive(uses) if use.in_parallel)
     path, commands = specification.path, specification.commands
     passed_over = [f"Passed over {counted(len(commands), 'Workbench command')} in {path}."] if commands else []
@@ -61,7 +61,7 @@ def program(specification: Specification, name: str | None) -> Program:
         main=definitions[name],
         reached=[definitions[name] for name in reached],
         growing=[definitions[name] for name in growing],
-        assumptions=(f"The process in {path} is {name}.", *passed_over),
+        assumptions=(f"The process in {path} is {name}.", *passed_over, *specification.doubts),
     )
 
 
@@ -71,6 +71,9 @@ def _uses(body: Term) -> Iterator[Use]:
         term, guarded, in_parallel = todo.pop()
         if isinstance(term, ccs.Reference):
             yield Use(term, guarded, in_parallel)
+        if isinstance(term, ccs.Sequence) and term.then:
+            todo += [(term.then, True, in_parallel), (term.first, guarded, in_parallel)]
+            continue
         below = (guarded or isinstance(term, ccs.Prefix), in_parallel or isinstance(term, ccs.Parallel))
         todo += [(subterm, *below) for subterm in reversed(ccs.subterms(term))]
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import product
 from typing import Generic, NamedTuple, TypeVar
 
 from verify.model.errors import InputError, LimitReached, suggestion
@@ -59,7 +60,16 @@ class Composition(NamedTuple):
     parts: tuple["Process", ...]
 
 
-Process = Sequential | Composition
+class Awaiting(NamedTuple):
+    """`inner` runs until it exits. `then` is the term that follows, or None if its parts are to exit together."""
+
+    renaming: Renaming
+    inner: "Process"
+    then: int | None
+
+
+Leaf = Sequential | Awaiting
+Process = Leaf | Composition
 
 
 class Derivative(NamedTuple):
@@ -80,11 +90,11 @@ class Interaction(NamedTuple, Generic[Tag]):
 
 
 class Rules:
-    """With `merge`, equal terms are one state. Without, they must also be on one line, so that a run shows
-    the very lines that it passes."""
+    """With `merge`, equal terms are one state. Without, they must also be on one line and have one name, so
+    that a run shows the very lines and definitions that it passes."""
 
     def __init__(self, program: Program, *, merge: bool) -> None:
-        self.specification = program.specification
+        self.specification, self.handshakes = program.specification, program.specification.handshakes
         self.terms: list[Term] = []
         self._numbers: dict[int, int] = {}
         self._names: dict[int, ccs.Definition] = {}
@@ -97,7 +107,7 @@ class Rules:
         known: dict[Hashable, int] = {}
         for definition in program.reached:
             self._number(definition.body, known, merge)
-            if not isinstance(definition.body, ccs.Nil):
+            if definition.family or not isinstance(definition.body, ccs.Nil):
                 self._names.setdefault(self._numbers[id(definition.body)], definition)
         self.initial = self.process(program.main.body, self.identity)
 
@@ -105,11 +115,16 @@ class Rules:
         term, renaming = self._unwrapped(term, renaming)
         if isinstance(term, ccs.Parallel):
             return Composition(renaming, self._parts(term))
+        if isinstance(term, ccs.Sequence):
+            then = self._numbers[id(term.then)] if term.then else None
+            return Awaiting(renaming, self.process(term.first, self.identity), then)
         return Sequential(self.identity if isinstance(term, ccs.Nil) else renaming, self._numbers[id(term)])
 
     def derivatives(self, process: Process) -> list[Derivative]:
         if isinstance(process, Composition):
             return self._joint_derivatives(process)
+        if isinstance(process, Awaiting):
+            return self._awaited_derivatives(process)
         found = []
         todo, seen = [(self.terms[process.term], process.renaming)], set()
         while todo:
@@ -121,14 +136,14 @@ class Rules:
             elif (id(term), renaming) not in seen:
                 seen.add((id(term), renaming))
                 if isinstance(term, ccs.Choice):
-                    todo += [(option, renaming) for option in reversed(term.options)]
-                elif isinstance(term, ccs.Parallel):
+                    todo += [(option, renaming) for option in reversed(ccs.subterms(term))]
+                elif isinstance(term, ccs.Parallel | ccs.Sequence):
                     found += self.derivatives(self.process(term, renaming))
         return found
 
     def tidied(self, process: Process) -> Process:
         """Without the parts that have stopped, so that a process which forks and joins comes back to itself."""
-        if isinstance(process, Sequential):
+        if not isinstance(process, Composition):
             return process
         parts = [self.tidied(part) for part in process.parts]
         alive = [part for part in parts if isinstance(part, Composition) or self.derivatives(part)] or parts[:1]
@@ -140,12 +155,52 @@ class Rules:
     def name(self, process: Process) -> str:
         if isinstance(process, Composition):
             return " | ".join(map(self.name, leaves(process)))
+        if isinstance(process, Awaiting):
+            inner = self.name(process.inner)
+            if process.then is None:
+                return f"({inner})"
+            return f"{inner}; {self.name(self.process(self.terms[process.then], self.identity))}"
         definition = self._names.get(process.term)
         return definition.name if definition else show(self.terms[process.term], most=40)
 
     def places(self, process: Process) -> tuple[Span, ...]:
-        found = (self._place(leaf.term) for leaf in leaves(process))
-        return tuple(place for place in found if place)
+        return tuple(filter(None, map(self._place, running_terms(process))))
+
+    def part_names(self, term: Term, name: str = "") -> Iterator[str]:
+        """For each leaf of a term, the name by which its composition calls it, if any."""
+        while isinstance(term, ccs.Reference | ccs.Restriction | ccs.Relabelling):
+            if isinstance(term, ccs.Reference):
+                definition = self.specification.definitions[term.name]
+                term, name = definition.body, name or definition.name
+            else:
+                term = term.term
+        if not isinstance(term, ccs.Parallel):
+            yield name
+            return
+        for operand in _operands(term):
+            yield from self.part_names(operand)
+
+    def sequential_term(self, definition: ccs.Definition) -> int | None:
+        """The term of the state that a definition names, unless that is made of several."""
+        process = self.process(definition.body, self.identity)
+        return process.term if isinstance(process, Sequential) else None
+
+    def _awaited_derivatives(self, process: Awaiting) -> list[Derivative]:
+        (renaming, inner, then), exit_ = process, self.handshakes.exit
+        steps, found = self.derivatives(inner), []
+        if then is None and isinstance(inner, Composition):
+            steps = [step for step in steps if step.action != exit_]
+            for ends in product(*([s for s in self.derivatives(part) if s.action == exit_] for part in inner.parts)):
+                after = inner._replace(parts=tuple(end.target for end in ends))
+                steps.append(Derivative(exit_, after, tuple(place for end in ends for place in end.places)))
+        for step in steps:
+            if step.action == exit_ and then is not None:
+                found.append(Derivative(None, self.process(self.terms[then], renaming), step.places, exit_))
+            elif (action := renaming(step.action)) is not Blocked.BLOCKED:
+                # A part that has stopped must stay among those that exit together, since it keeps them from it.
+                target = step.target if then is None else self.tidied(step.target)
+                found.append(step._replace(action=action, target=process._replace(inner=target)))
+        return found
 
     def _parts(self, term: ccs.Parallel) -> tuple[Process, ...]:
         """Made once for each term, and counted, since definitions can double a composition again and again."""
@@ -170,7 +225,7 @@ class Rules:
         before = leaves(process)
         offers = [[(step.action, (i, step)) for step in self.derivatives(leaf)] for i, leaf in enumerate(before)]
         found = []
-        for action, taken, channel in interactions(process, iter(offers)):
+        for action, taken, channel in interactions(process, iter(offers), self.handshakes):
             after: list[Process] = list(before)
             for index, step in taken:
                 after[index] = step.target
@@ -221,6 +276,7 @@ class Rules:
         terms = [body]
         for term in terms:
             terms += ccs.subterms(term)
+        named = next(term for term in terms if not isinstance(term, ccs.Restriction | ccs.Relabelling))
         for term in reversed(terms):
             key: Hashable = (type(term).__name__, *(self._numbers[id(subterm)] for subterm in ccs.subterms(term)))
             own: Hashable = None
@@ -233,41 +289,52 @@ class Rules:
                     own = term.name
                 case ccs.Restriction() | ccs.Relabelling():
                     own = self._renaming(self._fates(term))
+            if term is named and not merge:
+                own = (own, id(term))
             number = self._numbers[id(term)] = known.setdefault((key, own), len(self.terms))
             if number == len(self.terms):
                 self.terms.append(term)
 
 
-def leaves(process: Process) -> list[Sequential]:
-    if isinstance(process, Sequential):
+def leaves(process: Process) -> list[Leaf]:
+    if not isinstance(process, Composition):
         return [process]
     return [leaf for part in process.parts for leaf in leaves(part)]
 
 
+def running_terms(process: Process) -> list[int]:
+    if isinstance(process, Sequential):
+        return [process.term]
+    parts = [process.inner] if isinstance(process, Awaiting) else process.parts
+    return [term for part in parts for term in running_terms(part)]
+
+
 def depth(process: Process) -> int:
-    return 0 if isinstance(process, Sequential) else 1 + max(map(depth, process.parts))
+    return 1 + max(map(depth, process.parts)) if isinstance(process, Composition) else 0
 
 
 def refilled(process: Process, new_leaves: Iterator[Process]) -> Process:
-    if isinstance(process, Sequential):
+    if not isinstance(process, Composition):
         return next(new_leaves)
     return Composition(process.renaming, tuple([refilled(part, new_leaves) for part in process.parts]))
 
 
-def interactions(process: Process, offers: Iterator[Iterable[tuple[str | None, Tag]]]) -> Sequence[Interaction[Tag]]:
+def interactions(
+    process: Process, offers: Iterator[Iterable[tuple[str | None, Tag]]], handshakes: ccs.Handshakes
+) -> Sequence[Interaction[Tag]]:
     """The rules for `|`, restriction and relabelling, given what each leaf in turn offers."""
-    if isinstance(process, Sequential):
+    if not isinstance(process, Composition):
         return [Interaction(action, (tag,)) for action, tag in next(offers)]
     found: list[Interaction[Tag]] = []
     earlier: dict[str, list[Interaction[Tag]]] = defaultdict(list)
     for part in process.parts:
-        own = interactions(part, offers)
+        own = interactions(part, offers, handshakes)
         for step in own:
             if (action := process.renaming(step.action)) is not Blocked.BLOCKED:
                 found.append(step._replace(action=action))
             if step.action is not None:
-                partners = earlier.get(ccs.complement(step.action), ())
-                found += [Interaction(None, p.offers + step.offers, ccs.channel(step.action)) for p in partners]
+                partners = earlier.get(handshakes.partner(step.action), ())
+                found += [Interaction(None, p.offers + step.offers, handshakes.name(step.action)) for p in partners]
         if len(found) > MOST_HANDSHAKES:
             raise LimitReached(f"the parts of a '|' can act or meet in more than {MOST_HANDSHAKES:,} ways.")
         for step in own:

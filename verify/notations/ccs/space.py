@@ -5,113 +5,39 @@ When a part turns into a composition itself, the explorer halts in that state, a
 the product for the new shape. Most processes have one shape; an infinite one has infinitely many.
 """
 
-from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate, repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verify.graphs.product import Network, Port, Product, Rule, too_many_states
+from verify.graphs.product import Network, too_many_states
 from verify.model.errors import LimitReached
-from verify.model.lts import LTS, SILENT, TAU, Ints, Origin
-from verify.model.progress import tick
-from verify.model.steps import State, Step
+from verify.model.lts import LTS, SILENT, TAU
+from verify.notations.ccs.origin import Shapes
 from verify.notations.ccs.program import Program
 from verify.notations.ccs.rules import (
     Composition,
-    Derivative,
     Process,
     Rules,
     Sequential,
     depth,
-    interactions,
     leaves,
     refilled,
 )
+from verify.notations.ccs.shapes import Automaton, Shape
 
 if TYPE_CHECKING:
     from verify.graphs.quotient import Bisimilarity
 
-_MOST_INLINED = 300
-"""A part may pass through this many states of compositions of its own before they count as new shapes."""
 _MOST_FAILED_INLININGS = 5
-"""After so many parts have passed that, the rest are not tried: each may well contain the next."""
+"""After so many parts have proved too large to inline, the rest are not tried: each may well contain the next."""
 _COST_OF_A_PART = 40
 """How many states one part of a reshaped state counts as, for a process that may grow for ever."""
 _COST_OF_A_LEVEL = 8
 """Likewise, for taking one rule of a new shape through one level of nesting."""
-
-
-class Automaton:
-    """All the states of one part. A composition among them is an exit, unless it is inlined."""
-
-    def __init__(self, rules: Rules, root: Sequential, inline: bool, max_states: int) -> None:
-        self.rules = rules
-        self.is_inlined = inline and self._build(root, _MOST_INLINED, max_states)
-        if not self.is_inlined:
-            self._build(root, 0, max_states)
-
-    def _build(self, root: Sequential, most_inlined: int, max_states: int) -> bool:
-        self.processes: list[Process] = [root]
-        self.derivatives: list[Derivative] = []
-        self.numbers: dict[Process, int] = {root: 0}
-        actions: dict[str | None, int] = {None: SILENT}
-        offsets, labels, targets, inlined = [0], [], [], 0
-        for number, process in enumerate(self.processes, 1):
-            if number % 1000 == 0:
-                tick("Exploring states", number)
-            inlined += isinstance(process, Composition)
-            if inlined > most_inlined > 0:
-                return False
-            if len(self.processes) > max_states:
-                raise too_many_states(max_states)
-            if most_inlined or isinstance(process, Sequential):
-                for step in self.rules.derivatives(process):
-                    self.derivatives.append(step)
-                    labels.append(actions.setdefault(step.action, len(actions)))
-                    targets.append(self.numbers.setdefault(step.target, len(self.processes)))
-                    if targets[-1] == len(self.processes):
-                        self.processes.append(step.target)
-            offsets.append(len(targets))
-        self.actions = list(actions)
-        self.exits = np.array([not most_inlined and isinstance(p, Composition) for p in self.processes])
-        graph = [np.array(column, np.int32) for column in (offsets, labels, targets)]
-        self.lts = LTS(graph[0], graph[1], graph[2], [TAU if a is None else a for a in actions])
-        return True
-
-
-class Shape:
-    """One arrangement of automata under `|`, restriction and relabelling."""
-
-    def __init__(self, process: Process, automata: Sequence[Automaton], actions: dict[str | None, int]) -> None:
-        self.process, self.automata = process, automata
-        offers = ([(a, Port(i, label)) for label, a in enumerate(part.actions)] for i, part in enumerate(automata))
-        found = interactions(process, offers)
-        rules = [Rule(actions.setdefault(action, len(actions)), *ports) for action, ports, _ in found]  # type: ignore[arg-type]
-        self.channels = [interaction.channel for interaction in found]
-        names = [TAU if action is None else action for action in actions]
-        # Parts share an automaton if one can become the other, but each starts in a state of its own.
-        parts = [replace(a.lts, initial=a.numbers[leaf]) for a, leaf in zip(automata, leaves(process), strict=True)]
-        self.network = Network(parts, rules, names, halts=[a.exits for a in automata])
-        self.product = Product(self.network, roots=())
-        self.has_exits = any(automaton.exits.any() for automaton in automata)
-        self.exits: dict[int, tuple[Shape, int]] = {}
-        """Where the search went on from each halted state."""
-
-    def process_at(self, vector: Sequence[int]) -> Process:
-        return refilled(self.process, (a.processes[local] for a, local in zip(self.automata, vector, strict=True)))
-
-    def state_at(self, vector: Sequence[int]) -> State:
-        process, rules = self.process_at(vector), self.automata[0].rules
-        return State(rules.name(process), rules.places(process))
-
-    def step_by(self, rule: int, event: Sequence[tuple[int, int]]) -> Step:
-        steps = [self.automata[part].derivatives[taken] for part, taken in event]
-        places = tuple(place for step in steps for place in step.places)
-        return Step("", State(""), places, note=self.channels[rule] or steps[0].channel)
 
 
 class Space:
@@ -123,7 +49,7 @@ class Space:
         self._homes: dict[Process, Automaton] = {}
         self._shapes: dict[Hashable, Shape] = {}
         self._unfinished: dict[Shape, None] = {}
-        self._spent = 0
+        self._spent, self._merge = 0, merge
         self._inlinings_left = 0 if program.growing else _MOST_FAILED_INLININGS
         with self._nesting_limit():
             self.rules = Rules(program, merge=merge)
@@ -250,12 +176,12 @@ class Space:
         """The products end to end, with each halted state replaced by the state that it became."""
         shapes = list(self._shapes.values())
         actions = [TAU if action is None else action for action in self._actions]
-        found = [shape.product.lts() for shape in shapes]
+        found = [shape.lts() for shape in shapes]
         unexplored = [
             np.arange(shape.product.states) >= shape.product.expanded for shape in shapes if not self.complete
         ]
         if len(shapes) == 1 and not self.first.exits:
-            origin = _Shapes(shapes, [0], [None], [0])
+            origin = Shapes(self.program, self._merge, shapes, [0], [None], [0])
             return replace(found[0], actions=actions, origin=origin, unexplored=next(iter(unexplored), None))
         kept = [np.delete(np.arange(shape.product.states, dtype=np.int32), list(shape.exits)) for shape in shapes]
         first_state = [0, *accumulate(map(len, kept))]
@@ -274,28 +200,6 @@ class Space:
             np.concatenate([lts.labels for lts in found]),
             np.concatenate([numbers[shape][lts.targets] for shape, lts in zip(shapes, found, strict=True)]),
             actions,
-            origin=_Shapes(shapes, first_state, kept, first_transition),
+            origin=Shapes(self.program, self._merge, shapes, first_state, kept, first_transition),
             unexplored=np.concatenate(list(map(np.take, unexplored, kept))) if unexplored else None,
         )
-
-
-@dataclass(frozen=True)
-class _Shapes(Origin):
-    shapes: Sequence[Shape]
-    first_state: Sequence[int]
-    kept: Sequence[Ints | None]
-    first_transition: Sequence[int]
-
-    def state(self, number: int) -> State:
-        index, local = self._locate(number)
-        return self.shapes[index].state_at(self.shapes[index].product.vector(local))
-
-    def step(self, source: int, transition: int) -> Step:
-        index, local = self._locate(source)
-        move = self.shapes[index].product.move(local, transition - self.first_transition[index])
-        return self.shapes[index].step_by(move.rule, move.parts)
-
-    def _locate(self, number: int) -> tuple[int, int]:
-        index = bisect_right(self.first_state, number) - 1
-        kept = self.kept[index]
-        return index, number if kept is None else int(kept[number - self.first_state[index]])

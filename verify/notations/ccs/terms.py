@@ -1,7 +1,8 @@
 """CCS terms, as frozen data that remembers its place."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from verify.model.source import Span
 
@@ -30,7 +31,7 @@ class Prefix:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    options: tuple["Term", ...]
+    options: Collection["Term"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,22 +53,69 @@ class Relabelling:
     renames: tuple[tuple[str, str | None], ...]
 
 
-Term = Nil | Reference | Prefix | Choice | Parallel | Restriction | Relabelling
+@dataclass(frozen=True, slots=True)
+class Sequence:
+    """`first` runs until it exits, and a silent step leads to `then`.
+
+    Without `then`, `first` is a `Parallel` that exits when all its parts do so at once.
+    """
+
+    first: "Term"
+    then: "Term | None"
+
+
+Term = Nil | Reference | Prefix | Choice | Parallel | Restriction | Relabelling | Sequence
+
+
+class Handshakes:
+    """Which actions meet. `exit` is the action by which a process ends, in a dialect that has one."""
+
+    exit = ""
+
+    def partner(self, action: str) -> str:
+        return complement(action)
+
+    def name(self, action: str) -> str:
+        """What a handshake with this action is called."""
+        return channel(action)
+
+    def spellings(self, action: str) -> frozenset[str]:
+        """The names by which a formula may speak of an action or a handshake."""
+        return frozenset([action])
 
 
 @dataclass(frozen=True, slots=True)
 class Definition:
+    """One that is unfolded from a definition with parameters has that one's name as its `family`.
+
+    A `family` of None says that the name is the user's own, and an empty one that the user gave it none.
+    """
+
     name: str
     body: Term
     at: Span | None = field(default=None, compare=False)
+    family: str | None = None
 
 
 @dataclass(frozen=True)
 class Command:
-    """A Workbench command between definitions, such as `eq(A, B)`."""
+    """A Workbench command between definitions, such as `eq(A, B)`.
+
+    `line` is its own or, if another file is read for it, that of the `input`. `era` counts the redefinitions before it.
+    """
 
     text: str
     at: Span
+    line: int
+    era: int
+
+
+class Era(NamedTuple):
+    """What the names meant, until one of them was defined again. `listed` has each set's actions as written."""
+
+    definitions: dict[str, Definition]
+    sets: dict[str, frozenset[str]]
+    listed: dict[str, frozenset[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +127,10 @@ class Specification:
     sets: Mapping[str, frozenset[str]] = field(default_factory=dict)
     commands: tuple[Command, ...] = ()
     main: str | None = None
+    handshakes: Handshakes = field(default_factory=Handshakes)
+    eras: tuple[Era, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Sentences on what is legal, but likely to be a slip."""
 
 
 def channel(action: str) -> str:
@@ -94,9 +146,11 @@ def subterms(term: Term) -> tuple[Term, ...]:
         case Prefix():
             return (term.then,)
         case Choice():
-            return term.options
+            return tuple(term.options)
         case Parallel():
             return term.parts
         case Restriction() | Relabelling():
             return (term.term,)
+        case Sequence():
+            return (term.first, term.then) if term.then else (term.first,)
     return ()

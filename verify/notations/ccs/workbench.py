@@ -1,15 +1,15 @@
 """The queries between the definitions of an Edinburgh Workbench file, as checks with no expected answer."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 from verify.model.errors import InputError
-from verify.model.source import Source, Span
+from verify.model.source import Excerpt, Source, Span
 from verify.model.suite import Check, Query, Relation
 from verify.notations.ccs import reader as ccs
-from verify.notations.ccs.terms import Command, Definition, Reference, Specification
+from verify.notations.ccs.terms import Command, Definition, Era, Reference, Specification
 
 _MAY, _MUST = Relation("refines", "weak-trace"), Relation("refined by", "failures-divergences")
 _MAY_BOTH, _MUST_BOTH = Relation("equivalence", "weak-trace"), (_MUST, Relation("refines", "failures-divergences"))
@@ -27,6 +27,13 @@ _QUERIES = {
     "testpre": (_MAY, _MUST),
     "testeq": (_MAY_BOTH, *_MUST_BOTH),
 }
+_CHECKPROP = ("checkprop", "checkpropold", "cp")
+_PROPERTIES = {
+    "stable": "[tau]F",
+    # The Workbench counts a state as deadlocked if nothing observable can follow, though it may go on silently.
+    **dict.fromkeys(("deadlocks", "deadlocksobs"), "max(Alive. <<-eps>>T & [-]Alive)"),
+}
+_NOT_RUN = "verify does not run the Workbench's '{}'"
 _NO_QUERIES = (
     "bye",
     "ccs",
@@ -46,51 +53,78 @@ _NO_QUERIES = (
 
 def checks(source: Source) -> Iterator[Check]:
     try:
-        commands = ccs.parse(source).commands
+        specification = ccs.parse(source)
     except InputError:
-        if re.search(rf"(?m)(?:^|;)\s*(?:{'|'.join(_QUERIES)})\s*\(", _uncommented(source.text)):
+        names = "|".join([*_QUERIES, *_CHECKPROP, *_PROPERTIES, "size"])
+        if re.search(rf"(?m)(?:^|;)\s*(?:{names})(?:\s*\(|[ \t]+[A-Z])", _uncommented(source.text)):
             raise
         return  # It is only a model, and some check may well expect its error.
-    for command in commands:
-        plain = _uncommented(command.text)
-        name = re.split(r"\W", plain, maxsplit=1)[0]
-        check = Check(source.path, command.at.line, " ".join(plain.rstrip(";").split()))
-        if name in _QUERIES:
-            yield _query(check, name, _arguments(command, plain))
+    plain = [_uncommented(command.text) for command in specification.commands]
+    defining = [re.match(r"prop\s+([^\s(=;]+)[^=]*=", text) for text in plain]
+    texts = [(c, found[1]) for c, found in zip(specification.commands, defining, strict=True) if found]
+    propositions = {name: _excerpt(_part(command, 0)) for command, name in reversed(texts)}
+    for command, text, defined in zip(specification.commands, plain, defining, strict=True):
+        name = re.split(r"\W", text, maxsplit=1)[0]
+        check = Check(source.path, command.line, " ".join(text.rstrip(";").split()))
+        if defined:
+            propositions[defined[1]] = _excerpt(_part(command, 0))
         elif name not in _NO_QUERIES:
-            yield replace(check, unsupported=f"verify does not run the Workbench's '{name}'")
+            try:
+                query = _query(command, name, propositions, specification.eras[command.era])
+            except InputError as error:
+                yield replace(check, error=error)
+            else:
+                yield replace(check, query=query, unsupported="" if query else _NOT_RUN.format(name))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _Rewritten(Source):
-    """Text made up for the parser, whose places show the lines of the `original`."""
-
-    original: Source
-
-    def line(self, number: int) -> str:
-        return self.original.line(number)
-
-
-def with_term(specification: Specification, term: Span) -> tuple[Specification, str]:
+def with_term(specification: Specification, term: Span, era: int) -> tuple[Specification, str]:
     """The specification in which an argument of a query has a name, and that name."""
-    text = "\n".join(term.source.lines[term.line - 1 :])[term.column - 1 :][: term.length]
-    in_place = "\n" * (term.line - 1) + "Q=".ljust(term.column - 1) + text
-    (definition,) = ccs.parse(_Rewritten(specification.path, in_place, original=term.source)).definitions.values()
+    definitions, sets, _ = specification.eras[era]
+    excerpt = _excerpt(term, "Q=")
+    (definition,) = ccs.parse(excerpt).definitions.values()
+    name = " ".join(_uncommented(excerpt.text).replace("Q=", "", 1).split())
     if isinstance(definition.body, Reference):
-        return specification, definition.body.name
-    name = " ".join(_uncommented(text).split())
-    definitions = {**specification.definitions, name: Definition(name, definition.body, definition.at)}
-    return replace(specification, definitions=definitions), name
+        name = definition.body.name
+    else:
+        definitions = {**definitions, name: Definition(name, definition.body, definition.at)}
+    return replace(specification, definitions=definitions, sets=sets, commands=()), name
+
+
+def _excerpt(place: Span, before: str = "") -> Source:
+    """The text of a place, which may run on into the next lines, at its own line and column."""
+    text = "\n".join(place.source.lines[place.line - 1 :])[place.column - 1 :][: place.length]
+    in_place = "\n" * (place.line - 1) + before.ljust(place.column - 1) + text
+    return Excerpt(place.source.path, in_place, original=place.source)
+
+
+def _part(command: Command, start: int) -> Span:
+    """The command from this offset in its first line, without its semicolon."""
+    return replace(command.at, column=command.at.column + start, length=len(command.text.removesuffix(";")) - start)
 
 
 def _uncommented(text: str) -> str:
     return re.sub(r"\*.*", lambda comment: " " * len(comment[0]), text)
 
 
-def _query(check: Check, name: str, terms: Sequence[Span]) -> Check:
-    if len(terms) != 2:
-        return replace(check, error=InputError(f"'{name}' compares two processes, as in {name}(A, B);"))
-    return replace(check, query=Query(tuple(terms), _QUERIES[name]))
+def _query(command: Command, name: str, propositions: Mapping[str, Source], era: Era) -> Query | None:
+    if name in _QUERIES:
+        if len(terms := _arguments(command, _uncommented(command.text))) != 2:
+            raise InputError(f"'{name}' compares two processes, as in {name}(A, B);", command.at)
+        return Query(tuple(terms), command.era, _QUERIES[name])
+    if name == "size":
+        return Query((_part(command, len(name)),), command.era)
+    if name in _PROPERTIES:
+        term, text = _part(command, len(name)), Source("formula", _PROPERTIES[name])
+    elif name in _CHECKPROP:
+        if len(terms := _arguments(command, _uncommented(command.text))) < 2:
+            raise InputError(f"'{name}' takes a process and a proposition, as in {name}(A, <a>T);", command.at)
+        # The commas of a modality such as <a,b> do not end the proposition.
+        term, text = terms[0], _excerpt(replace(terms[1], length=sum(t.length + 1 for t in terms[1:]) - 1))
+    else:
+        return None
+    from verify.logics.mu.propositions import formula
+
+    return Query((term,), command.era, formula=formula(text, propositions, era.listed))
 
 
 def _arguments(command: Command, plain: str) -> list[Span]:
@@ -100,7 +134,7 @@ def _arguments(command: Command, plain: str) -> list[Span]:
         before, depth = depth, depth + (sign[0] in "([{") - (sign[0] in ")]}")
         if min(before, depth) == 0 or (depth == 1 and sign[0] == ","):
             bounds.append(sign.start())
-    if depth or not bounds or plain[bounds[-1] + 1 :].strip() != ";":
+    if depth or not bounds or plain[bounds[-1] + 1 :].strip() not in (";", ""):
         return []
     at = command.at
     indented = Source(at.source.path, " " * (at.column - 1) + plain, at.line)

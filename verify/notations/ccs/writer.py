@@ -9,6 +9,7 @@ from verify.notations.ccs.terms import Term
 from verify.text.actions import quoted, spelled
 
 _CHOICE, _PARALLEL, _PREFIX, _POSTFIX = range(4)
+_INFIXES = {ccs.Choice: (_CHOICE, " + "), ccs.Parallel: (_PARALLEL, " | "), ccs.Sequence: (_CHOICE, "; ")}
 
 
 def write(specification: ccs.Specification) -> str:
@@ -87,7 +88,7 @@ def _layout(term: Term) -> tuple[int, list[str | tuple[Term, int]]]:
         case ccs.Relabelling():
             renames = ", ".join(f"{_action(new)}/{_action(old)}" for old, new in term.renames)
             return _POSTFIX, [(term.term, _POSTFIX), f"[{renames}]"]
-    binding, operator = (_CHOICE, " + ") if isinstance(term, ccs.Choice) else (_PARALLEL, " | ")
+    binding, operator = _INFIXES[type(term)]
     parts: list[str | tuple[Term, int]] = []
     for operand in ccs.subterms(term):
         parts += [operator, (operand, binding + 1)]

@@ -1,0 +1,1 @@
+"""pseuCo's CCS, which passes values. It is unfolded into pure CCS."""

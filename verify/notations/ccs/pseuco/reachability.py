@@ -1,0 +1,98 @@
+"""Unfolds a process with values as far as its runs go.
+
+Most are unfolded whole at the first go. For the others, a search of the state space tells which of the open
+questions a run can reach, and only those are followed up. So a counter that its partner keeps small is finite, and a
+division by zero is an error only if it can happen.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from verify.model.depth import deep
+from verify.model.errors import InputError, LimitReached, counted
+from verify.notations.ccs.program import Program, program
+from verify.notations.ccs.pseuco.expressions import Value, spelled
+from verify.notations.ccs.pseuco.grounding import Grounding, Input, Instance
+from verify.notations.ccs.pseuco.reader import main_process
+from verify.notations.ccs.pseuco.syntax import Module
+from verify.notations.ccs.shapes import STATES_PER_TERM
+from verify.notations.ccs.space import Space
+
+FIRST_WORK = 3000
+_LEAST_WORK = 100
+_FIRST_LOOK = 2000
+
+
+def unfolded(module: Module, pick: str | None, max_states: int, first_work: int = FIRST_WORK) -> Program:
+    with deep():
+        main = main_process(module, pick)
+        grounding = Grounding(module, main)
+        grounding.unfold(first_work)
+    most, spent = max(max_states // STATES_PER_TERM, 4 * FIRST_WORK), 0
+    while grounding.questions:
+        reached, steps = _reached(grounding, max_states)
+        if not reached:
+            break
+        questions = [grounding.questions[name] for name in reached]
+        for question in questions:
+            if isinstance(question, InputError):
+                raise question
+            if isinstance(question, Input):
+                _require_range(question, most)
+        spent += grounding.work
+        if grounding.work >= most or spent > 4 * most:
+            raise _growing(grounding, [question for question in questions if isinstance(question, Instance)])
+        with deep():
+            # Look ahead as far as the runs have come, since much of what lies further may never happen.
+            grounding.unfold(min(max(_LEAST_WORK, min(4 * steps, 2 * grounding.work)), most - grounding.work), reached)
+    whole = program(grounding.specification(asking=False), None)
+    return replace(whole, assumptions=(f"The process in {module.source.path} is {main.text}.",))
+
+
+def _reached(grounding: Grounding, max_states: int) -> tuple[list[str], int]:
+    """Some questions that a run reaches, if there are any, and how many steps were seen on the way."""
+    asking = program(grounding.specification(asking=True), None)
+    space, about = Space(asking, name=asking.specification.path, merge=False, max_states=max_states), _FIRST_LOOK
+    if space.is_static and grounding.questions.keys().isdisjoint(space.first.network.actions):
+        return [], 0
+    about = max(about, grounding.work)
+    while True:
+        lts = space.explored(about if about < max_states else None)
+        if (reached := [action for action in lts.used_actions() if action in grounding.questions]) or space.complete:
+            return reached, lts.transitions
+        about *= 4
+
+
+def _require_range(own: Input, most: int) -> None:
+    if own.range is None:
+        name = own.action.variable.name if own.action.variable else ""
+        raise InputError(
+            f"'{own.action}' can take any value from outside; give it a range, as in {own.action}:0..3, "
+            f"or restrict '{own.channel}' if only the process itself sends {name}",
+            own.action.at,
+        )
+    if own.range.size > most:
+        raise LimitReached(
+            f"'{own.action}' ({own.action.at}) takes {own.range.size:,} values from outside; narrow its range, "
+            "or raise --max-states."
+        )
+
+
+def _growing(grounding: Grounding, frontier: Sequence[Instance]) -> LimitReached:
+    """Names the variable with the most values, among those that runs have only just given a new one."""
+    seen: dict[tuple[object, str], set[Value]] = {}
+    for process, values, _ in grounding.instances:
+        for name, value in values.items():
+            seen.setdefault((process, name), set()).add(value)
+    recent = [*frontier, *grounding.instances[-_LEAST_WORK:]]
+    suspects = [(len(seen.get((one.process, name), ())), one, name) for one in recent for name in one.values]
+    advice = "If it is finite, raise --max-states, which also bounds this work."
+    if not suspects:
+        return LimitReached(f"{grounding.module.source.path} is too large to unfold. {advice}")
+    most = max(count for count, _, _ in suspects)
+    count, one, name = max(suspects, key=lambda s: (2 * s[0] >= most and bool(s[1].family), s[0]))
+    subject = f"the parameter '{name}' of {one.family}" if one.family else f"the variable '{name}'"
+    return LimitReached(
+        f"{subject} ({one.process.at}) has taken {counted(count, 'value')}, such as {spelled(one.values[name])[:40]}, "
+        f"and may grow without end; bound it with 'when' or a range. {advice}"
+    )
