@@ -148,7 +148,7 @@ def test_files_of_one_name_in_two_folders_stay_apart():
 def test_finding_no_checks_is_an_error(cli, path):
     Path("empty.checks").write_text("# holds bisim a b\n")
     Path("notes.txt").write_text("ok info specs/m.ccs:A")
-    Path("only.cwb").write_text("agent A = a.0;\ndeadlocks A;")
+    Path("only.cwb").write_text("agent A = a.0;\nsim A;")
     Path("good.checks").write_text("ok info specs/m.ccs:A")
     result = cli(f"check good.checks {path}")
     assert result.status == 2 and path in result.err
@@ -270,12 +270,21 @@ def test_workbench_queries_are_answered_or_listed():
         "agent A = a.0;\nagent B = tau.a.0;\nprop P = <a>T;\n"
         "eq(A, B); strongeq(A, B); cong(A,B);\n"
         "mayeq((a.0 | 'b.c.0) \\ {b, c}, * a comment, with (signs\n  A[a/b, c/d]);\n"
-        "maypre(A, A + b.0);\nmaypre(A + b.0, A);\ncheckprop(A, P);\n",
+        "maypre(A, A + b.0);\nmaypre(A + b.0, A);\ncheckprop(A, P);\nsim A;",
         "q.cwb",
     )
-    assert [entry["verdict"] for entry in result.checks] == ["holds", "fails", "fails", "holds", "holds", "fails", None]
+    assert [entry["verdict"] for entry in result.checks] == [
+        "holds",
+        "fails",
+        "fails",
+        "holds",
+        "holds",
+        "fails",
+        "holds",
+        None,
+    ]
     assert "q.cwb:8: maypre(A + b.0, A);" in result.checks[5]["message"]
-    assert result.holds and "specs/q.cwb:9: checkprop(A, P)" in result.message
+    assert result.holds and "specs/q.cwb:10: sim A" in result.message
 
 
 @pytest.mark.parametrize(

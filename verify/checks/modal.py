@@ -1,11 +1,12 @@
 """`hml` from the user's files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from verify.checks.hml import check
 from verify.checks.on_the_fly import Shortcuts, decided
 from verify.graphs.quotient import Bisimilarity
-from verify.model.lts import LTS
+from verify.model.lts import LTS, TAU
 from verify.model.modal import Property
 from verify.model.settings import Settings
 from verify.model.verdict import Verdict
@@ -16,6 +17,9 @@ from verify.systems.spaces import composed, has_parties, observed
 
 def satisfies(models: Sequence[Document], settings: Settings, formula: Property) -> Verdict:
     require_relevant(settings, models)
+    if not settings.silent and formula.names("i") and any("silent" in model.notation.options for model in models):
+        # A format may take `i` for the silent action, but mCRL2 writes it for a visible one.
+        settings = replace(settings, silent=(TAU,))
 
     def decide(whole: LTS) -> Verdict:
         (lts,) = observed([whole], settings)

@@ -57,6 +57,9 @@ class Property:
     def needs_all_labels(self) -> bool:
         return False
 
+    def names(self, action: str) -> bool:
+        raise NotImplementedError
+
     def over(self, actions: Sequence[str]) -> "Formula":
         """What it means for a system with these visible actions."""
         raise NotImplementedError
@@ -88,6 +91,9 @@ class Formula(Property):
 
     def over(self, actions: Sequence[str]) -> "Formula":
         return self
+
+    def names(self, action: str) -> bool:
+        return action in self.mentions
 
     def copy(self) -> "Formula":
         return Formula(**{name: copy(value) for name, value in vars(self).items()})

@@ -7,6 +7,11 @@ from verify.model.lts import Ints, Origin
 
 class Composed(Origin):
     @property
+    def is_fixed(self) -> bool:
+        """Whether it keeps the parts that it starts with, so that all its actions are known from the start."""
+        raise NotImplementedError
+
+    @property
     def part_names(self) -> Sequence[str]:
         """Raises `InputError` if the parts cannot be followed through every run."""
         raise NotImplementedError

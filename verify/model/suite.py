@@ -44,6 +44,8 @@ class Query:
     era: int
     relations: tuple[Relation, ...] = ()
     formula: "Property | None" = None
+    inputs: tuple[str, ...] = ()
+    """The other files that its file reads, named from that file's folder."""
 
 
 @dataclass(frozen=True)

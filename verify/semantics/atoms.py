@@ -18,15 +18,20 @@ _MOST_FACTS = 63
 
 
 class Atoms:
-    """`tests` has the test of each atom, and `facts` the facts of each component's states."""
+    """`tests` has the test of each atom, and `facts` the facts of each component's states.
+
+    `behaviour` is the one to search, since it may tell more kinds of step apart than the one that was given.
+    """
 
     def __init__(self, behaviour: Behaviour, formula: Formula) -> None:
-        self.behaviour = behaviour
+        named = atoms(formula)
+        actions = [atom.name for atom in named if isinstance(atom, Does)]
+        self.behaviour = behaviour = behaviour.speaking_of(actions, states=any(isinstance(a, IsIn) for a in named))
         self.kinds = len(behaviour.links)
         self.everything = (1 << len(behaviour.links)) - 1
         self.facts: list[NDArray[np.int64]] = [(~final).astype(np.int64) for final in behaviour.final]
         self._count = 1
-        self.tests = {atom: self._test(atom) for atom in atoms(formula)}
+        self.tests = {atom: self._test(atom) for atom in named}
 
     def flags(self, actions: int) -> Flags:
         """For each action, whether it is in the mask."""
@@ -49,7 +54,7 @@ class Atoms:
         if isinstance(atom, Does):
             return np.array([atom.name in link.atoms for link in behaviour.links])[actions]
         if isinstance(atom, IsIn):
-            component, inside = behaviour.located(behaviour.parties.index(atom.party), atom.state)
+            component, inside = behaviour.located(behaviour.owners.index(atom.party), atom.state)
             return inside[product.local(component, states)]
         final = behaviour.is_final(product, states)
         return ~final & (actions == 0) if atom.quality == DEADLOCK else final
@@ -72,10 +77,10 @@ class Atoms:
 
     def _fact(self, atom: IsIn) -> int:
         behaviour = self.behaviour
-        if atom.party not in behaviour.parties:
-            way = suggestion(atom.party, behaviour.parties) or f"; {behaviour.name} has actions, but no parties"
-            raise InputError(f"no party is named '{atom.party}'{way}", atom.at)
-        party = behaviour.parties.index(atom.party)
+        if atom.party not in behaviour.owners:
+            way = suggestion(atom.party, behaviour.owners) or f"; {behaviour.name} has actions, but no parties"
+            raise InputError(f"no {'party' if behaviour.parties else 'part'} is named '{atom.party}'{way}", atom.at)
+        party = behaviour.owners.index(atom.party)
         if atom.state not in (states := behaviour.states_of(party)):
             raise InputError(f"{atom.party} has no state '{atom.state}'{suggestion(atom.state, states)}", atom.at)
         if self._count == _MOST_FACTS:

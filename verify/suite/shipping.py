@@ -62,7 +62,7 @@ def _is(test: Callable[[Path], bool], path: Path) -> bool:
 
 def _paths(check: Check) -> Iterator[str]:
     if check.query:
-        yield Path(check.file).name
+        yield from (Path(check.file).name, *check.query.inputs)
     elif check.words:
         with suppress(InputError):
             yield from prepared(check).paths(written=False)

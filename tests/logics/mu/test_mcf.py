@@ -87,6 +87,12 @@ def test_an_action_that_a_first_look_has_not_met_is_not_taken_to_be_absent():
     assert verify.hml(model, formula="[true*.bad]false").verdict == "fails"
 
 
+@pytest.mark.parametrize("formula", ["<i>true", "<i>tt", "<i*.a>tt and <i+>tt"])
+def test_a_formula_that_names_i_takes_it_for_a_visible_action(formula, tmp_path):
+    (file := tmp_path / "m.aut").write_text('des (0,2,3)\n(0,"i",1)\n(1,"a",2)\n')
+    assert verify.hml(file, formula=formula).holds
+
+
 def test_an_action_named_true_keeps_its_name_in_caals_syntax():
     assert not verify.hml(system("a", "true"), formula="<true>tt").holds
 

@@ -54,7 +54,6 @@ def test_workbench_commands_are_counted_and_never_swallow_a_definition():
         ("A = 'tau.0", "no complement"),
         ("A = 0 \\ {tau}", "cannot be restricted"),
         ("A = 0[b/a, c/a]", "renamed twice"),
-        ("A[n] := put!n.A[n+1]", "value-passing CCS"),
         ("A = a.5.b.0", "timed CCS"),
         ("A = \u2019a.0", "plain apostrophe"),
         ("A = caf\ufffd.0", "not UTF-8"),

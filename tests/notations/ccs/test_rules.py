@@ -15,16 +15,17 @@ def size(text, **options):
 
 @pytest.mark.parametrize("most_inlined", [300, 1], ids=["inlined", "as shapes"])
 @pytest.mark.parametrize("first_seed", [0, 250])
-def test_state_spaces_agree_with_term_rewriting(first_seed, most_inlined, monkeypatch):
-    monkeypatch.setattr(space, "_MOST_INLINED", most_inlined)
+def test_state_spaces_agree_with_term_rewriting(first_seed, most_inlined):
     compared = 0
     for seed in range(first_seed, first_seed + 250):
         model = verify.parse(random_specification(Random(seed)))
         if expected := explore(model.content, most=150):
             compared += 1
             assert verify.bisim(expected, model, equivalence="strong"), seed
-            assert verify.bisim(expected, model.lts(), equivalence="strong"), seed
-            if most_inlined > 1 and not program(model.content, None).growing:
+            whole = program(model.content, None)
+            found = space.Space(whole, name="", merge=True, max_states=10**6, most_inlined=most_inlined).explored()
+            assert verify.bisim(expected, found, equivalence="strong"), seed
+            if most_inlined > 1 and not whole.growing:
                 assert model.lts().states <= expected.states, seed
     assert compared > 120
 

@@ -8,7 +8,7 @@ full queue holds back is able to.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -27,6 +27,7 @@ from verify.checks.interaction.runs import (
 from verify.checks.interaction.vacuity import caveats
 from verify.kernels.graph import breadth_first, components, path_to
 from verify.logics.ltl.buchi import Automaton, violations
+from verify.logics.ltl.fairness import fair_parts
 from verify.logics.ltl.formula import Formula
 from verify.logics.ltl.lasso import truth
 from verify.logics.ltl.stuttering import ignores_idling
@@ -49,6 +50,7 @@ def check(behaviour: Behaviour, formula: Formula, max_states: int, *, reduce: bo
     if fair and len(behaviour.agents) > _MOST_FAIR:
         raise LimitReached(f"--fair can tell at most {_MOST_FAIR} parties apart.")
     atoms = Atoms(behaviour, formula)
+    behaviour = atoms.behaviour
     search = partial(_Search, formula, atoms, violations(formula, atoms), fair)
     if not (reduce and is_large(behaviour)):
         return search(behaviour).verdict(max_states)
@@ -158,8 +160,14 @@ class _Search:
         component, accepting = components(lts.offsets, lts.targets)
         if not accepting.any():
             return np.zeros(lts.states, np.bool_), np.zeros(lts.transitions, np.bool_), []
-        inside = within(lts, component, accepting)
-        marks = self._marks(lts, inside)
+        inside, premises = within(lts, component, accepting), list[Flags]()
+        if self.automaton.premises:
+            holds = cache(
+                partial(self.atoms.along, product=self.product, states=lts.sources(), actions=lts.labels % self.actions)
+            )
+            inside, premises = fair_parts(lts, self.automaton.premises, holds)
+            component, accepting = components(lts.offsets, lts.targets, inside)
+        marks = [*self._marks(lts, inside), *premises]
         for mark in marks:
             met = np.zeros_like(accepting)
             met[component[lts.targets[inside & mark]]] = True

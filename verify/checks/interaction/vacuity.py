@@ -41,7 +41,7 @@ def _occurs(atom: Atom, meaning: Atoms, product: Product) -> bool:
         return bool((product.happened() & meaning.flags(meaning.tests[atom].actions)).any())
     pieces = (slice(start, start + _PIECE) for start in range(0, product.states, _PIECE))
     if isinstance(atom, IsIn):
-        component, inside = behaviour.located(behaviour.parties.index(atom.party), atom.state)
+        component, inside = behaviour.located(behaviour.owners.index(atom.party), atom.state)
         return any(inside[product.local(component, piece)].any() for piece in pieces)
     if atom.quality == FINAL:
         return any(behaviour.is_final(product, piece).any() for piece in pieces)

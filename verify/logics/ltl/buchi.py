@@ -15,7 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.graphs.product import Monitor
+from verify.graphs.search import explore
 from verify.kernels.graph import can_reach, components, group_starts
+from verify.logics.ltl.fairness import Premise, separated
 from verify.logics.ltl.formula import Atom, Compound, Formula
 from verify.model.errors import LimitReached
 from verify.model.lts import Flags
@@ -24,6 +26,7 @@ from verify.model.progress import tick
 
 _MOST_WORK = 20_000_000
 _MOST_CELLS = 1 << 29
+_TOO_LARGE = "the formula's automaton is too large; check its parts one at a time."
 
 
 class Test(NamedTuple):
@@ -70,25 +73,26 @@ class Automaton:
     """A loop is accepting if it has an edge from each of the `marks`.
 
     In the state `satisfied`, if there is one, nothing more is asked. A `watchful` one follows every run for ever.
+    The loop must also keep the `premises`.
     """
 
     monitor: Monitor
     marks: list[Flags]
     satisfied: int | None
     watchful: bool
+    premises: list[Premise]
 
 
 def violations(formula: Formula, atoms: Atoms) -> Automaton:
-    tableau = _Tableau(atoms)
-    states = [tableau.essence(1 << tableau.normal(formula, False))]
-    numbers, rows = {states[0]: 0}, list[tuple[int, int, _Edge]]()
-    for source, state in enumerate(states):
-        for edge in tableau.all_of(state):
-            if (target := numbers.setdefault(edge.then, len(states))) == len(states):
-                states.append(edge.then)
-            rows.append((source, target, edge))
+    tableau, (premises, formula) = _Tableau(atoms), separated(formula)
+    first = tableau.essence(1 << tableau.normal(formula, False))
+    graph = explore(
+        [first], lambda state: ((edge, edge.then) for edge in tableau.all_of(state)), _MOST_WORK, _TOO_LARGE
+    )
+    states, numbers = graph.nodes, graph.numbers
+    rows = [(source, target, edge) for source, row in enumerate(graph.edges) for edge, target in row]
     if len(rows) * atoms.kinds > _MOST_CELLS:
-        raise _too_large()
+        raise LimitReached(_TOO_LARGE)
     sources, targets = (np.array([row[column] for row in rows], np.int32) for column in (0, 1))
     waiting = union(edge.put_off for _, _, edge in rows)
     marks = [np.array([not edge.put_off >> n & 1 for _, _, edge in rows]) for n in bits(waiting)]
@@ -114,7 +118,9 @@ def violations(formula: Formula, atoms: Atoms) -> Automaton:
     )
     staying = useful & (sources == 0) & (targets == 0)
     watchful = union(t.actions for t in compress(tests, staying) if not t.required | t.forbidden) == atoms.everything
-    return Automaton(monitor, [mark[useful] for mark in marks], numbers.get(0), watchful)
+    return Automaton(
+        monitor, [mark[useful] for mark in marks], None if premises else numbers.get(0), watchful, premises
+    )
 
 
 class _Tableau:
@@ -255,8 +261,4 @@ class _Tableau:
         self.work += work
         tick("Translating the formula", self.work)
         if self.work > _MOST_WORK:
-            raise _too_large()
-
-
-def _too_large() -> LimitReached:
-    return LimitReached("the formula's automaton is too large; check its parts one at a time.")
+            raise LimitReached(_TOO_LARGE)

@@ -32,6 +32,9 @@ class Written(Property):
     def needs_all_labels(self) -> bool:
         return _has_data([self.root])
 
+    def names(self, action: str) -> bool:
+        return any(node.operator in ("action", "label") and node.name == action for node in self.root.walk())
+
     def over(self, actions: Sequence[str]) -> Formula:
         translation = _Translation(Formula(), actions, [self.root])
         with deep():
@@ -52,6 +55,9 @@ class WithRegularModalities(Property):
     @property
     def needs_all_labels(self) -> bool:
         return _has_data(self.regular.values())
+
+    def names(self, action: str) -> bool:
+        return self.formula.names(action) or any(Written(root).names(action) for root in self.regular.values())
 
     def over(self, actions: Sequence[str]) -> Formula:
         formula = self.formula.copy()

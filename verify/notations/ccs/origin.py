@@ -37,10 +37,14 @@ class Shapes(Composed):
         return self.shapes[index].step_by(move.rule, move.parts)
 
     @property
+    def is_fixed(self) -> bool:
+        return not self.shapes[0].has_exits
+
+    @property
     def part_names(self) -> Sequence[str]:
         """Parts of one name are numbered from the left, as `Cell#1` and `Cell#2`."""
         main = self.program.main
-        if self.shapes[0].has_exits:
+        if not self.is_fixed:
             raise InputError(f"Part@State needs fixed parts, but {main.name} starts new ones as it runs")
         if self.is_merged:
             raise InputError("Part@State cannot be used with --final, which makes equal definitions one state")

@@ -69,8 +69,9 @@ class _Main(Builder):
         self.listed: dict[str, frozenset[str]] = {}
         self.eras: list[ccs.Era] = []
         self.fresh: set[tuple[str, str]] = set()
-        """What has been defined since the last command. To define it again is a slip, as nothing could see the first."""
+        """What has been defined since the last command. To define it again is a slip: nothing saw the first."""
         self.inputs: list[Span] = []
+        self.files: list[str] = []
         self.last_listed: frozenset[str] = frozenset()
 
     def start(self, *_: None) -> None:
@@ -90,7 +91,9 @@ class _Main(Builder):
         for era in reversed(self.eras):  # A query may come before a definition that it needs.
             eras.append(ccs.Era(eras[-1][0] | era[0], eras[-1][1] | era[1], eras[-1][2] | era[2]))
         path, commands = self.source.path, tuple(self.commands)
-        return ccs.Specification(path, self.definitions, self.sets, commands, eras=tuple(eras[::-1]), doubts=doubts)
+        return ccs.Specification(
+            path, self.definitions, self.sets, commands, eras=tuple(eras[::-1]), doubts=doubts, inputs=tuple(self.files)
+        )
 
     def definition(self, name: Token, body: Term) -> None:
         if name.startswith("'") or name in self.silent:
@@ -125,6 +128,7 @@ class _Main(Builder):
             raise InputError(error.message, at) from None
         self.source = replace(source, text=plain_letters(source.text))
         self.inputs.append(at)
+        self.files.append(path)
         self.parse()
         self.source = own
         self.inputs.pop()

@@ -101,6 +101,7 @@ class Rules:
         self._renamings: dict[frozenset[tuple[str, Fate]], Renaming] = {}
         self._wrappers: dict[tuple[Renaming, int], Renaming] = {}
         self._compositions: dict[int, tuple[Process, ...]] = {}
+        self._awaited: dict[Awaiting, list[Derivative]] = {}
         self._widths: dict[int, int] = {}
         self._fates_left = MOST_FATES
         self.identity = self._renaming({})
@@ -124,7 +125,9 @@ class Rules:
         if isinstance(process, Composition):
             return self._joint_derivatives(process)
         if isinstance(process, Awaiting):
-            return self._awaited_derivatives(process)
+            if process not in self._awaited:
+                self._awaited[process] = self._awaited_derivatives(process)
+            return self._awaited[process]
         found = []
         todo, seen = [(self.terms[process.term], process.renaming)], set()
         while todo:

@@ -21,12 +21,13 @@ from verify.notations.ccs.rules import (
     interactions,
     leaves,
     refilled,
+    running_terms,
 )
 
 STATES_PER_TERM = 200
 """How many of `--max-states` it costs to make a term, where their number has no bound."""
-_MOST_INLINED = 300
-"""A part may pass through this many states of compositions of its own before they count as new shapes."""
+_STEPS_PER_TERM = 4
+_LEAST_WORK = 2000
 
 
 class _TooManyCompositions(Exception):
@@ -36,10 +37,10 @@ class _TooManyCompositions(Exception):
 class Automaton:
     """All the states of one part. A composition among them is an exit, unless it is inlined."""
 
-    def __init__(self, rules: Rules, root: Leaf, inline: bool, max_states: int) -> None:
+    def __init__(self, rules: Rules, root: Leaf, most_inlined: int, max_states: int) -> None:
         self.rules, graph = rules, None
         with suppress(_TooManyCompositions):
-            graph = self._explored(root, _MOST_INLINED, max_states) if inline else None
+            graph = self._explored(root, most_inlined, max_states) if most_inlined else None
         self.is_inlined = graph is not None
         graph = graph or self._explored(root, 0, max_states)
         self.processes, self.numbers = graph.nodes, graph.numbers
@@ -54,23 +55,24 @@ class Automaton:
         self.lts = LTS(offsets, labels, targets, names, origin=_Terms(rules, self.processes))
 
     def _explored(self, root: Leaf, most_inlined: int, max_states: int) -> Graph[Process, Derivative]:
-        inlined = awaiting = 0
+        inlined = work = 0
 
         def edges(process: Process) -> Iterator[tuple[Derivative, Process]]:
-            nonlocal inlined, awaiting
+            nonlocal inlined, work
             if isinstance(process, Composition):
                 if not most_inlined:
                     return
                 if (inlined := inlined + 1) > most_inlined:
                     raise _TooManyCompositions
-            elif isinstance(process, Awaiting) and (awaiting := awaiting + 1) > max(
-                1000, max_states // STATES_PER_TERM
-            ):
-                raise LimitReached(
-                    f"[{self.rules.name(root)}] has more than {awaiting - 1:,} states before it ends, and may be "
-                    "infinite. If it is finite, raise --max-states, which also bounds this work."
-                )
-            for step in self.rules.derivatives(process):
+            steps = self.rules.derivatives(process)
+            if isinstance(process, Awaiting):
+                work += 1 + len(steps) * len(running_terms(process)) // _STEPS_PER_TERM
+                if work > max(_LEAST_WORK, max_states // STATES_PER_TERM):
+                    raise LimitReached(
+                        f"[{self.rules.name(root)}] has too many states before it ends, and may be infinite. "
+                        "If it is finite, raise --max-states, which also bounds this work."
+                    )
+            for step in steps:
                 yield step, step.target
 
         return explore([root], edges, max_states, str(too_many_states(max_states)))

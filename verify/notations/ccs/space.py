@@ -32,6 +32,8 @@ from verify.notations.ccs.shapes import Automaton, Shape
 if TYPE_CHECKING:
     from verify.graphs.quotient import Bisimilarity
 
+MOST_INLINED = 300
+"""A part may pass through this many states of compositions of its own before they count as new shapes."""
 _MOST_FAILED_INLININGS = 5
 """After so many parts have proved too large to inline, the rest are not tried: each may well contain the next."""
 _COST_OF_A_PART = 40
@@ -43,13 +45,15 @@ _COST_OF_A_LEVEL = 8
 class Space:
     """`merge` makes equal terms one state, wherever they stand."""
 
-    def __init__(self, program: Program, *, name: str, merge: bool, max_states: int) -> None:
+    def __init__(
+        self, program: Program, *, name: str, merge: bool, max_states: int, most_inlined: int = MOST_INLINED
+    ) -> None:
         self.program, self.name, self.max_states = program, name, max_states
         self._actions: dict[str | None, int] = {None: SILENT}
         self._homes: dict[Process, Automaton] = {}
         self._shapes: dict[Hashable, Shape] = {}
         self._unfinished: dict[Shape, None] = {}
-        self._spent, self._merge = 0, merge
+        self._spent, self._merge, self._most_inlined = 0, merge, most_inlined
         self._inlinings_left = 0 if program.growing else _MOST_FAILED_INLININGS
         with self._nesting_limit():
             self.rules = Rules(program, merge=merge)
@@ -137,7 +141,9 @@ class Space:
         parts = leaves(process)
         for part in parts:
             if part not in self._homes:
-                automaton = Automaton(self.rules, part, self._inlinings_left > 0, self.max_states)
+                automaton = Automaton(
+                    self.rules, part, self._most_inlined * (self._inlinings_left > 0), self.max_states
+                )
                 self._inlinings_left -= not automaton.is_inlined
                 for inner in automaton.processes:
                     self._homes.setdefault(inner, automaton)

@@ -129,6 +129,8 @@ class Specification:
     main: str | None = None
     handshakes: Handshakes = field(default_factory=Handshakes)
     eras: tuple[Era, ...] = ()
+    inputs: tuple[str, ...] = ()
+    """The other files that were read for it."""
     doubts: tuple[str, ...] = ()
     """Sentences on what is legal, but likely to be a slip."""
 

@@ -1,9 +1,11 @@
 """The queries between the definitions of an Edinburgh Workbench file, as checks with no expected answer."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 from verify.model.errors import InputError
 from verify.model.source import Excerpt, Source, Span
@@ -33,7 +35,6 @@ _PROPERTIES = {
     # The Workbench counts a state as deadlocked if nothing observable can follow, though it may go on silently.
     **dict.fromkeys(("deadlocks", "deadlocksobs"), "max(Alive. <<-eps>>T & [-]Alive)"),
 }
-_NOT_RUN = "verify does not run the Workbench's '{}'"
 _NO_QUERIES = (
     "bye",
     "ccs",
@@ -59,6 +60,7 @@ def checks(source: Source) -> Iterator[Check]:
         if re.search(rf"(?m)(?:^|;)\s*(?:{names})(?:\s*\(|[ \t]+[A-Z])", _uncommented(source.text)):
             raise
         return  # It is only a model, and some check may well expect its error.
+    inputs = tuple(os.path.relpath(path, Path(source.path).parent) for path in specification.inputs)
     plain = [_uncommented(command.text) for command in specification.commands]
     defining = [re.match(r"prop\s+([^\s(=;]+)[^=]*=", text) for text in plain]
     texts = [(c, found[1]) for c, found in zip(specification.commands, defining, strict=True) if found]
@@ -74,7 +76,8 @@ def checks(source: Source) -> Iterator[Check]:
             except InputError as error:
                 yield replace(check, error=error)
             else:
-                yield replace(check, query=query, unsupported="" if query else _NOT_RUN.format(name))
+                skipped = replace(check, unsupported=f"verify does not run the Workbench's '{name}'")
+                yield replace(check, query=replace(query, inputs=inputs)) if query else skipped
 
 
 def with_term(specification: Specification, term: Span, era: int) -> tuple[Specification, str]:

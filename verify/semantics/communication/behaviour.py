@@ -1,6 +1,6 @@
 """What `deadlock`, `terminates`, `ltl` and `sync` ask of a system, whatever its notation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -96,6 +96,15 @@ class Behaviour:
     def step(self, move: Move) -> Step:
         """The places, note and event of a move."""
         raise NotImplementedError
+
+    def speaking_of(self, actions: Collection[str], *, states: bool) -> "Behaviour":
+        """The behaviour in which a formula can name these actions and, if asked, the states of the `owners`."""
+        return self
+
+    @property
+    def owners(self) -> Sequence[str]:
+        """Those whose states a formula can name."""
+        return self.parties
 
     def states_of(self, party: int) -> Sequence[str]:
         raise NotImplementedError

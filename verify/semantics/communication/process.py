@@ -1,12 +1,15 @@
 """A transition system that is already explored, such as that of a CCS process, as a behaviour."""
 
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
 from verify.graphs.product import Move, Network, Port, Product, Rule
 from verify.model.approximation import Gap, Undecided
-from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints
+from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Flags, Ints
+from verify.model.parts import Composed
 from verify.model.steps import State, Step
 from verify.semantics.communication.behaviour import END, Behaviour, Link
 
@@ -29,6 +32,46 @@ class Process(Behaviour):
             movers = [tuple(port.component for port in (rule.first, rule.second) if port) for rule in parts.rules]
             links = [replace(links[label], movers=own) for label, own in zip(labels.tolist(), movers, strict=True)]
             lts = replace(lts, labels=rules, actions=[link.action or TAU for link in links])
+        self._parts: Sequence[str] = ()
+        self._label(lts, links)
+
+    def speaking_of(self, actions: Collection[str], *, states: bool) -> Behaviour:
+        """A name that is no visible action may be that of a channel, and then also stands for its handshakes."""
+        origin = self._lts.origin
+        if not isinstance(origin, Composed) or not (origin.is_fixed or self._lts.unexplored is None):
+            return self
+        finer = copy(self)
+        if states:
+            finer._parts = origin.part_names
+        if wanted := frozenset(actions) - self.names:
+            (lts,), (channels, names) = self.network.components, origin.channels()
+            kinds: dict[frozenset[str], int] = {}
+            kind = np.array([kinds.setdefault(own & wanted, len(kinds)) for own in names], np.int64)[channels]
+            pairs, labels = np.unique(lts.labels * np.int64(len(kinds)) + kind, return_inverse=True)
+            added = list(kinds)
+            links = [
+                replace(self.links[label + 1], atoms=self.links[label + 1].atoms | added[own])
+                for label, own in (divmod(pair, len(kinds)) for pair in pairs.tolist())
+            ]
+            finer.names = self.names.union(*names)
+            finer._label(replace(lts, labels=labels.astype(np.int32), actions=[a.action or TAU for a in links]), links)
+        return finer
+
+    @property
+    def owners(self) -> Sequence[str]:
+        return self._parts
+
+    def states_of(self, party: int) -> Sequence[str]:
+        origin = self._lts.origin
+        assert isinstance(origin, Composed)
+        return list(origin.states_of(party))
+
+    def located(self, party: int, state: str) -> tuple[int, Flags]:
+        origin = self._lts.origin
+        assert isinstance(origin, Composed)
+        return 0, np.isin(origin.local_states(party)[: self._lts.states], origin.states_of(party)[state])
+
+    def _label(self, lts: LTS, links: Sequence[Link]) -> None:
         self.links = [END, *links]
         self.network = Network(
             [lts],
