@@ -63,8 +63,9 @@ def steps(term, definitions):
         case ("both", left, right):
             yield from inner(left, lambda after: ("both", after, right))
             yield from inner(right, lambda after: ("both", left, after))
+            others = list(steps(right, definitions))
             for one in steps(left, definitions):
-                for other in steps(right, definitions):
+                for other in others:
                     sent, taken = (one, other) if one[1] == "!" else (other, one)
                     meet = (sent[1], taken[1]) == ("!", "?") and (
                         sent[2] in taken[2] if isinstance(taken[2], range) else taken[2] in (all, sent[2])
@@ -127,24 +128,27 @@ def random_program(random):
             [one, one, one, more, ("%", more, 3), ("%", more, 2), ("/", 2, random.choice([one, more]))]
         )
 
-    def process(depth, names, guarded):
+    def process(depth, names, guarded, recurs=True):
         kinds = ["plain", "send", "send", "bind", "bind", "match", "choice", "choice", "when"]
         kind = random.choice(kinds * 2 + ["both", "then", "hide"]) if depth else "end"
         channel = random.choice([("a",), ("a",), ("b",), ("b", ("%", number(names), 2))])
         if kind == "end":
-            return random.choice([("0",), ("1",), *[("call", random.choice("PQ"), number(names))] * 3 * guarded])
+            return random.choice(
+                [("0",), ("1",), *[("call", random.choice("PQ"), number(names))] * 3 * guarded * recurs]
+            )
         if kind == "plain":
-            return kind, random.choice("ic"), process(depth - 1, names, True)
+            return kind, random.choice("ic"), process(depth - 1, names, True, recurs)
         if kind in ("send", "match"):
-            return kind, channel, number(names), process(depth - 1, names, True)
+            return kind, channel, number(names), process(depth - 1, names, True, recurs)
         if kind == "bind":
             name = random.choice("xy")
-            return kind, channel, name, random.choice([0, 0, 1, 2]), process(depth - 1, [*names, name], True)
+            return kind, channel, name, random.choice([0, 0, 1, 2]), process(depth - 1, [*names, name], True, recurs)
         if kind == "when":
-            return kind, ("<", number(names), number(names)), process(depth - 1, names, guarded)
+            return kind, ("<", number(names), number(names)), process(depth - 1, names, guarded, recurs)
         if kind == "hide":
-            return kind, process(depth - 1, names, guarded), (random.choice("ab"),)
-        return kind, process(depth - 1, names, guarded), process(depth - 1, names, guarded)
+            return kind, process(depth - 1, names, guarded, recurs), (random.choice("ab"),)
+        first = process(depth - 1, names, guarded, recurs and kind == "choice")
+        return kind, first, process(depth - 1, names, guarded, recurs and kind != "both")
 
     definitions = {name: ("choice", process(2, ["n"], False), process(3, ["n"], False)) for name in "PQ"}
     whole = ("both", ("call", "P", 0), ("call", "Q", 1))

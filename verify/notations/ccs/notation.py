@@ -76,7 +76,12 @@ class Ccs(MeansCcs):
     def lint(self, source: Source) -> "Iterable[Finding]":
         from verify.notations.ccs import lint
 
-        return lint.findings(self.parse(source))
+        if isinstance(content := self.parse(source), Specification):
+            return lint.findings(content)
+        from verify.notations.ccs.pseuco.reader import check_calls
+
+        check_calls(content)
+        return ()
 
     def checks(self, source: Source) -> "Iterable[Check]":
         from verify.notations.ccs import caal, workbench

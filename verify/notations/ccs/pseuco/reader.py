@@ -40,6 +40,13 @@ def main_process(module: Module, pick: str | None) -> Process:
     return main
 
 
+def check_calls(module: Module) -> None:
+    for body in filter(None, [*(definition.body for definition in module.definitions.values()), module.main]):
+        for process in body.walk():
+            if process.operator == "call":
+                check_call(process, module)
+
+
 def check_call(call: Process, module: Module) -> Definition:
     if not (definition := module.definitions.get(call.name)):
         raise InputError(f"no process is named '{call.name}'{suggestion(call.name, module.definitions)}", call.at)
