@@ -1,6 +1,6 @@
 """CCS terms, as frozen data that remembers its place."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class Prefix:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    options: Collection["Term"]
+    options: "list[Term] | tuple[Term, ...]"
 
 
 @dataclass(frozen=True, slots=True)

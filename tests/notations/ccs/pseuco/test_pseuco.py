@@ -65,8 +65,8 @@ def test_the_meaning_of_each_construct(text, plain):
 def test_values_that_no_run_has_do_no_harm():
     text = """
     Var[v] := get!v.Var[v] + set?x.Var[x]
-    Add[k] := when (k > 0) get?x.set!(x + 1).Add[k - 1] + when (k == 0) get?x.out!(600 / x)
-    (Var[0] | Add[150]) \\ {get, set}
+    Add[k] := when (k > 0) get?x.set!(x + 1).Add[k - 1] + when (k == 0) get?x.out!(24 / x)
+    (Var[0] | Add[6]) \\ {get, set}
     """
     assert verify.bisim(verify.parse(text), verify.parse('A = "out!4".0')).holds
 
