@@ -149,7 +149,7 @@ def progress(*system: Given, **options: Any) -> Verdict:
     """
     from verify.checks.interaction import questions
 
-    return questions.progress(_loaded(system), Settings(**options))
+    return each_system(questions.progress, _loaded(system), Settings(**options))
 
 
 @question

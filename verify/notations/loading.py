@@ -1,8 +1,8 @@
 """Models as users name them: `FILE`, `FILE:Name`, or text that is already in memory."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
@@ -46,8 +46,7 @@ def load(given: Given) -> Document:
         file, pick = file_and_pick(os.fspath(given))
         document = _read_once(file)[pick] if pick else _read_once(file)
     for original, version in _versions.get():
-        if document.content is original.content:
-            document = replace(document, content=version.content)
+        document = document.notation.substituted(document, original, version)
     if (noted := _noted.get()) is not None:
         noted.append(document)
     return document
@@ -56,6 +55,15 @@ def load(given: Given) -> Document:
 def glance(path: str) -> Document:
     """Read one file of many, which is neither kept nor shown in a report."""
     return _read(path)
+
+
+def files_of(models: Iterable[Document]) -> list[Document]:
+    """The models, with the files of each project in its place. A project that is damaged has none."""
+    files: list[Document] = []
+    for model in models:
+        with suppress(InputError):
+            files += model.notation.members(model)
+    return files
 
 
 def file_and_pick(path: str) -> tuple[str, str | None]:

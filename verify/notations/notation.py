@@ -201,6 +201,10 @@ class Notation:
         """The files of a project, or the one that is picked. Any other document is its own only member."""
         return [document]
 
+    def substituted(self, document: Document, original: Document, version: Document) -> Document:
+        """The document, with `version` wherever it or one of its members is `original`."""
+        return replace(document, content=version.content) if document.content is original.content else document
+
     def separate(self, documents: Sequence[Document], settings: Settings) -> Sequence[Separate]:
         """The systems in these documents, if one of them is a project."""
         return ()

@@ -15,6 +15,7 @@ from verify.model.lts import LTS, TAU
 from verify.model.settings import Settings
 from verify.model.source import Source
 from verify.model.verdict import Run
+from verify.notations.loading import files_of
 from verify.notations.notation import Document, PartyNotation
 from verify.report import diagram, graph_languages, html, stage
 from verify.report.canvas import Canvas
@@ -78,6 +79,7 @@ def portrait(model: Document) -> str | None:
 def exhibits(models: Sequence[Document], options: Mapping[str, Any]) -> stage.Exhibits:
     """`options` are the keyword arguments of the check that loaded the models."""
     settings = replace(_AS_WRITTEN, **{name: options[name] for name in _DRAWN_OPTIONS if options.get(name)})
+    models = files_of(models)
     distinct = list({str(model): model for model in models}.values())
     files = list({model.path: model for model in models}.values())
     sources = list(_sources(files[: stage.MOST_FILES]))

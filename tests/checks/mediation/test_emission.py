@@ -81,3 +81,38 @@ def test_every_adapter_that_is_written_finishes(tmp_path, loops):
         counts.update(written=len(result.emitted), successes=len(result.conditions))
     assert counts["written"] > 15
     assert counts["written"] >= counts["successes"] * (0.9 if loops else 1)
+
+
+@pytest.mark.parametrize("loops", [False, True])
+def test_what_is_written_is_a_project_that_keeps_the_static_rules(tmp_path, loops):
+    written = 0
+    for seed in range(25):
+        model, folder = verify.parse(oracle.random_protocols(Random(seed), loops=loops), "gfsa"), tmp_path / str(seed)
+        if emitted := verify.mediate(model, emit=folder, bound=2).emitted:
+            assert verify.lint(*(entry["adapter"] for entry in emitted)).findings == [], seed
+            assert len(verify.load(folder).content.workflows) == len(emitted), seed
+            written += 1
+    assert written > 5
+
+
+def test_an_adapter_that_acts_first_is_started_by_a_message(tmp_path):
+    result = verify.mediate(parties(chain("?pass", "!9lives"), chain("?9lives")), evidence="pass", emit=tmp_path)
+    assert "send it start on the link Operator" in result.message
+    assert (read_back(result.emitted[0]), verify.lint(tmp_path / "adapter.bpel").findings) == ("holds", [])
+
+
+def test_a_hub_of_many_services_keeps_its_flow(tmp_path):
+    numbers = range(20)
+    hub = chain(*(f"!ask{n}" for n in numbers), *(f"?answer{n}" for n in numbers)).partition(";")[2].replace(";", "\n")
+    text = f"party Hub\ninitial 0\nfinal 40\n{hub}\n"
+    text += "".join(f"party S{n}\ninitial 0\nfinal 2\n0 -> 1 : ?ask{n}\n1 -> 2 : !answer{n}\n" for n in numbers)
+    (entry,) = verify.mediate(verify.parse(text, "gfsa"), emit=tmp_path).emitted
+    assert (entry["terminates"], entry["synchronizable"]) == ("holds", "unknown")
+    assert (tmp_path / "adapter.bpel").read_text().count('name="mirror_') == 21
+
+
+def test_the_users_own_descriptor_is_not_replaced(tmp_path):
+    (tmp_path / "deploy.xml").write_text("<deploy/>")
+    with pytest.raises(verify.InputError, match="would overwrite"):
+        verify.mediate(parties(chain("!a"), chain("?a")), emit=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["deploy.xml"]

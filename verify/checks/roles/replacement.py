@@ -12,7 +12,7 @@ from verify.checks.separately import each_pair
 from verify.model.automaton import Party
 from verify.model.errors import InputError, LimitReached, listing, suggestion
 from verify.model.settings import Settings
-from verify.model.verdict import Outcome, Verdict
+from verify.model.verdict import Outcome, Remark, Verdict
 from verify.notations.notation import Document, Lineage
 from verify.semantics.polarity import Marked
 from verify.systems.parties import notation_of
@@ -70,6 +70,12 @@ def _by_their_states(problem: _Problem) -> Verdict:
         return unmarked.check(first, second, fair=fair, max_states=settings.max_states, names=names)
 
     verdict = questions.conforms(versions, decide, settings.max_states)
+    known = {action.peer for action in versions.parties[0].actions}
+    if lineage and verdict.witness and not asked and len(set(peers)) > 1:
+        added = listing(peer for peer in dict.fromkeys(peers) if peer not in known)
+        news = f"Only the player uses {added}. " * bool(added)
+        advice = Remark(f"{news}To ask what one partner can see, name its link, as in --link {peers[0]}.")
+        return replace(verdict, caveats=(*verdict.caveats, advice))
     if hidden:
         seen = (
             f"Only {listing(asked)} is looked at. Whoever is on {listing(hidden)} takes and sends each message in time."

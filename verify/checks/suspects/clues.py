@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from verify.model.errors import listing
 from verify.model.repairs import Clues
@@ -41,7 +42,7 @@ class Scene:
         return sorted(found, key=lambda pair: pair[0])
 
     def may_blame(self, at: Span) -> bool:
-        if self.reference is None or at.source.path != self.reference.path:
+        if self.reference is None or not Path(at.source.path).is_relative_to(self.reference.path):
             return True
         shares_file = any(model.path == self.reference.path for model in self.tested)
         return shares_file and (at.line not in self._lines([self.expected]) or at.line in self._lines(self.runs))

@@ -18,7 +18,7 @@ from verify.model.progress import metered
 from verify.model.repairs import Repair
 from verify.model.source import Span
 from verify.model.verdict import Blames, Outcome, Section, Suspect, Verdict
-from verify.notations.loading import substituting
+from verify.notations.loading import files_of, substituting
 from verify.notations.notation import Document
 from verify.systems.spaces import is_choreography
 
@@ -63,9 +63,8 @@ def with_suspects(
     remarks = verdict.witness.findings
     if not any(finding.places or finding.under for finding in remarks):
         remarks += tuple(r for detail in verdict.details if isinstance(detail, Section) for r in detail.remarks)
-    scene = Scene(
-        replace(verdict.witness, findings=remarks), [model for model in models if model is not reference], reference
-    )
+    tested = files_of(model for model in models if model is not reference)
+    scene = Scene(replace(verdict.witness, findings=remarks), tested, reference)
     is_affordable = blames is not Blames.AS_FOUND and work * _FEWEST_TRIALS <= budget
     repaired = _Search(check, scene, work, budget).suspects() if is_affordable else []
     lines: dict[tuple[str, int], Suspect] = {}

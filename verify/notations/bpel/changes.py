@@ -41,7 +41,8 @@ def changes(old: Node, new: Node) -> Iterator[Change]:
             yield Change("moved", str(node), f"Moved: {node} is now in {node.parent}, not in {before.parent}.", both)
         for fact in dict.fromkeys([*before.facts, *node.facts]):
             if before.facts.get(fact) != node.facts.get(fact):
-                yield Change("guard" if fact in CONDITIONS else "changed", str(node), _fact(fact, before, node), both)
+                places = tuple(one.places.get(fact, one.at) for one in (before, node) if fact in one.facts)
+                yield Change("guard" if fact in CONDITIONS else "changed", str(node), _fact(fact, before, node), places)
         for child in _reordered(before, node, earlier) if node.tag not in ("flow", "pick", "scope", "process") else ():
             text = f"Moved: {child} now comes {_position(child)}."
             yield Change("moved", str(child), text, (earlier[child].at, child.at))
@@ -105,7 +106,8 @@ def _fact(fact: str, before: Node, after: Node) -> str:
     subject = f"the {_TITLES.get(fact, fact)} of {after}"
     was, now = before.written.get(fact, ""), after.written.get(fact, "")
     if was == now or not (fact in _SHOWN or fact in before.element.attrib or fact in after.element.attrib):
-        return f"Changed: {subject}."
+        verb = "Added" if fact not in before.facts else "Changed" if fact in after.facts else "Removed"
+        return f"{verb}: {subject}."
     return (
         f"Changed: {subject} was {f'[{was}]' if was else 'not given'}, and is now {f'[{now}]' if now else 'left out'}."
     )

@@ -73,7 +73,8 @@ def separate(documents: Sequence[Document], settings: Settings) -> list[Separate
     units = {name: unit for document in whole for name, unit in document.content.units.items()}
     wanted = [*loose, *(w for d in whole for w in (processes_of(d) if d.pick else d.content.workflows))]
     groups = [g for g in projects.systems({**units, "": loose}, settings.wire) if not set(g).isdisjoint(wanted)]
-    notes = tuple(note for document in whole for note in document.content.notes)
+    notes = [note for document in whole for note in document.content.notes]
+    notes += [note for unit in units.values() for note in projects.slips(unit, settings.wire)]
     found = []
     names = [" + ".join(map(party_name, group)) for group in groups]
     for name, group in zip(names, groups, strict=True):
@@ -82,7 +83,7 @@ def separate(documents: Sequence[Document], settings: Settings) -> list[Separate
         if names.count(name) > 1 and sum(name == party_name(other) for other in units.get(home, ())) > 1:
             home = files[0].path
         title = f"{name} in {home}" if home and (len(units) > 1 or names.count(name) > 1) else name
-        found.append(Separate(title, files, _narrowed(settings, group, groups), notes))
+        found.append(Separate(title, files, _narrowed(settings, group, groups), tuple(notes)))
     broken = [pair for document in whole if not document.pick for pair in document.content.broken.items()]
     return [*found, *(Separate(str(Path(unit)), (), settings, error=error) for unit, error in broken)]
 
@@ -107,7 +108,9 @@ def _deployed_as(player: Workflow, role: Workflow) -> Workflow:
     """The player takes over the role's addresses."""
     theirs = role.definitions.bindings
     bindings = {own: theirs[link] for own, link in counterparts(role, player).items() if link in theirs}
-    return replace(player, definitions=replace(player.definitions, bindings=bindings))
+    return replace(
+        player, definitions=replace(player.definitions, bindings=bindings, is_deployed=role.definitions.is_deployed)
+    )
 
 
 def _narrowed(settings: Settings, group: Sequence[Workflow], groups: Iterable[Sequence[Workflow]]) -> Settings:

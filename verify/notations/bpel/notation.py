@@ -1,6 +1,7 @@
 """BPEL as a notation: each file is a party, and the files of one check are wired to each other."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from verify.model.automaton import Action, Parameter, System
@@ -11,7 +12,7 @@ from verify.model.verdict import Table
 from verify.notations.bpel import projects
 from verify.notations.bpel.documents import cast_of, document_of, processes_of, separate, workflow_of
 from verify.notations.bpel.messages import parameters_of
-from verify.notations.bpel.overview import wiring_table
+from verify.notations.bpel.overview import unread, wiring_table
 from verify.notations.bpel.replaying import with_replay
 from verify.notations.bpel.semantics import idling, system
 from verify.notations.bpel.semantics.party import party_name
@@ -58,6 +59,11 @@ class Bpel(PartyNotation):
             return [document]
         return [document_of(workflow, document) for workflow in processes_of(document)]
 
+    def substituted(self, document: Document, original: Document, version: Document) -> Document:
+        if not isinstance(project := document.content, projects.Project):
+            return super().substituted(document, original, version)
+        return replace(document, content=project.with_version(original.content, version.content))
+
     def names(self, document: Document) -> Sequence[str]:
         return [party_name(workflow) for workflow in processes_of(document)]
 
@@ -91,7 +97,8 @@ class Bpel(PartyNotation):
             compared=settings.compared,
         )
         workflows = cast_of(documents, settings)
-        return [with_replay(idling.patient(system.system_of(workflows, deployment)), workflows, settings)]
+        whole = with_replay(idling.patient(system.system_of(workflows, deployment)), workflows, settings)
+        return [replace(whole, assumptions=(*unread(workflows), *whole.assumptions))]
 
     def side_by_side(self, documents: Sequence[Document], settings: Settings) -> System:
         """One instance of each process, with its partner links for peers, and one vocabulary for all their guards."""

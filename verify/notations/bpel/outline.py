@@ -22,13 +22,15 @@ _NODES = {
     *("compensationHandler", "terminationHandler"),
 }
 _WRAPPERS = ("faultHandlers", "eventHandlers", "then")
+_DECLARATIONS = ("partnerLinks", "variables", "correlationSets", "messageExchanges")
 _COMMENTS = ("documentation", "annotation")
 _PREFIX = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.:-])([^\W\d][\w.-]*):(?=[\w*])""")
 
 
 @dataclass(eq=False)
 class Node:
-    """An activity, a branch or a handler. `facts` has its attributes and other content, and `written` how they read."""
+    """An activity, a branch or a handler. `facts` has its attributes and other content, `written` how they read,
+    and `places` where they stand if that is not the node's own line."""
 
     tag: str
     name: str
@@ -37,6 +39,7 @@ class Node:
     parent: "Node | None"
     facts: dict[str, str] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
+    places: dict[str, Span] = field(default_factory=dict)
     children: list["Node"] = field(default_factory=list)
 
     def walk(self) -> Iterator["Node"]:
@@ -48,11 +51,13 @@ class Node:
     @property
     def content(self) -> list[object]:
         """All that it and those below it say."""
-        return [(node.tag, node.name, node.facts, len(node.children)) for node in self.walk()]
+        return [(node.tag, node.name, sorted(node.facts.items()), len(node.children)) for node in self.walk()]
 
     def __str__(self) -> str:
         operation = self.written.get("operation") or self.written.get("faultName")
-        if self.name or operation or not self.parent:
+        if not self.parent:
+            return "the process"
+        if self.name or operation:
             return f"{self.tag} '{self.name}'" if self.name else f"{self.tag} of {operation}"
         return f"{self.tag} in {self.parent}"
 
@@ -76,7 +81,13 @@ def outline(document: Document, links: Mapping[str, str]) -> Node:
             elif is_own and tag in _NODES:
                 named = child[0] if tag == "extensionActivity" and len(child) else child
                 node.children.append(Node(tag, named.get("name", ""), document.at(child), child, node))
+            elif is_own and tag in _DECLARATIONS:
+                for entry in (entry for entry in child if xml.name(entry) not in _COMMENTS):
+                    name = entry.get("name", "")
+                    fact = f"{xml.name(entry)} '{links.get(name, name) if tag == 'partnerLinks' else name}'"
+                    node.facts[fact], node.places[fact] = spelled(entry, links), document.at(entry)
             elif tag not in _COMMENTS:
+                node.places.setdefault(tag, document.at(child))
                 node.facts[tag] = node.facts.get(tag, "") + spelled(child, links)
                 node.written[tag] = " ".join("".join(map(str, child.itertext())).split())
         nodes += node.children

@@ -1,10 +1,12 @@
-"""The wiring as users read it: a row for each partner link."""
+"""A project as users read it: a row for each partner link, and the files that were not read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from verify.graphs.search import grouped
+from verify.model.notes import Note
 from verify.model.verdict import Table
 from verify.notations.bpel.semantics.wiring import ENVIRONMENT, Line, Port, Wiring, reaches
+from verify.notations.bpel.syntax.workflow import Workflow
 
 
 def wiring_table(wiring: Wiring) -> Table:
@@ -13,6 +15,12 @@ def wiring_table(wiring: Wiring) -> Table:
         (*line, ", ".join(_partners(wiring, line, ports)), _basis(wiring, line, ports)) for line, ports in lines.items()
     ]
     return Table("Wiring", ("Process", "Link", "Partner", "According to"), rows)
+
+
+def unread(workflows: Iterable[Workflow]) -> Iterator[str]:
+    for remark in (remark for workflow in workflows for remark in workflow.definitions.remarks):
+        places = list(map(str, remark.places))
+        yield Note.of(remark.text.removesuffix("."), places) if places else remark.text
 
 
 def _partners(wiring: Wiring, line: Line, ports: list[Port]) -> Iterator[str]:

@@ -7,9 +7,10 @@ another only an address leads, so that a folder may hold many versions of one pr
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
+from typing import Self
 
 from verify.graphs.search import connected, grouped
 from verify.model.errors import InputError
@@ -35,6 +36,10 @@ class Project:
     @property
     def workflows(self) -> list[Workflow]:
         return [workflow for unit in self.units.values() for workflow in unit]
+
+    def with_version(self, original: Workflow, version: Workflow) -> Self:
+        units = {name: [version if one is original else one for one in unit] for name, unit in self.units.items()}
+        return replace(self, units=units)
 
 
 def read(path: str) -> Project:
@@ -70,6 +75,15 @@ def systems(units: Mapping[str, Sequence[Workflow]], wires: Mapping[str, str]) -
     edges = {workflow: [id(pair) for pair in joined if workflow in pair] for workflow in workflows}
     # Two can seem to fit by themselves where a third fits better.
     return [group for rough in connected(workflows, edges.__getitem__) for group in _groups(rough, wires) or [rough]]
+
+
+def slips(unit: Sequence[Workflow], wires: Mapping[str, str]) -> Iterator[str]:
+    """Two processes may be separate only because one of them misspells an operation."""
+    with suppress(InputError):
+        wiring = Wiring(unit, own_wires(wires, unit), lenient=True)
+        for send, port in dict.fromkeys(slip for name in wiring.workflows for slip in wiring.slips(name)):
+            sender, message = wiring.owners[send], wiring.message(send)
+            yield f"{sender} sends '{message}', but {port.process} receives '{port.operation}' ({send.at})."
 
 
 def own_wires(wires: Mapping[str, str], workflows: Sequence[Workflow]) -> dict[str, str]:

@@ -91,6 +91,7 @@ class _Reader:
         def with_urls(addresses: frozenset[Address]) -> frozenset[Address]:
             return addresses.union((url,) for url in map(self.definitions.urls.get, addresses) if url)
 
+        self.definitions.is_deployed = entry is not None
         for link, binding in entry.links.items() if entry else ():
             found = binding._replace(listens=with_urls(binding.listens), calls=with_urls(binding.calls))
             self.definitions.bindings[link] = found._replace(is_fixed=link not in assigned)

@@ -132,6 +132,7 @@ class Definitions:
     remarks: list[Remark] = field(default_factory=list)
     urls: dict[Address, str] = field(default_factory=dict)
     bindings: dict[str, Binding] = field(default_factory=dict)
+    is_deployed: bool = False
 
     def add(self, document: Document) -> None:
         self.documents.append(document)

@@ -180,7 +180,7 @@ class Wiring:
         calling, listening = self.binding(port.line), self.binding(receiver.line)
         if reaches(calling, listening):
             return True
-        if calling and calling.calls and calling.is_fixed and self.workflows[receiver.process].definitions.bindings:
+        if calling and calling.calls and calling.is_fixed and self.workflows[receiver.process].definitions.is_deployed:
             return False
         own, other = self._declared(port), self._declared(receiver)
         if own.type and own == other and own.own_role != own.partner_role:

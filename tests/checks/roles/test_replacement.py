@@ -1,0 +1,150 @@
+"""Whether a new version of a BPEL process can replace the old, and the relation that needs no marks."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+
+import verify
+from tests.oracles import replaceability as oracle
+from tests.oracles.workflows import get, let, process, reply, send, seq, tag, when
+from verify.checks.roles import conformance, unmarked
+from verify.systems.roles import marked
+
+OPTIONS = {"fair": False, "max_states": 10_000, "names": ("role", "player")}
+START = get("go", link="client", createInstance="yes", variable="v")
+
+
+def call(link):
+    return send("ask", link=link, outputVariable=f"from_{link}")
+
+
+def waiting(*branches):
+    return seq(START, send("ask", link="client"), tag("pick", *branches))
+
+
+def version(body):
+    return process(body, "P")
+
+
+ANSWER = get("answer", send("thanks", link="client"), link="client", element="onMessage")
+OTHER = get("other", "<empty/>", link="client", element="onMessage")
+TIMEOUT = tag("onAlarm", "<for>'PT1S'</for>", send("sorry", link="client"))
+PARALLEL, IN_TURN = seq(START, tag("flow", call("a"), call("b"))), seq(START, call("a"), call("b"))
+
+
+def handling(*rest, handler=""):
+    body = tag("scope", seq(handler, reply("status", "client")))
+    event = tag("eventHandlers", get("status", body, link="client", element="onEvent"))
+    return seq(START, tag("scope", event, seq(*rest)))
+
+
+STOP = get("stop", link="client")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_partners_that_work_with_the_role_work_with_a_player_that_conforms(seed):
+    random, counts = Random(seed), Counter()
+    partners = [oracle.random_party(random, random.choice([2, 3, 4]), plain=True) for _ in range(300)]
+    for _ in range(120):
+        player = oracle.varied(role := oracle.random_party(random), random)
+        counts[outcome := unmarked.check(role, player, **OPTIONS).outcome] += 1
+        assert unmarked.check(role, role, **OPTIONS).outcome == "holds"
+        for partner in partners if outcome == "holds" else ():
+            if oracle.works(role, partner):
+                counts["tried"] += 1
+                assert oracle.works(player, partner), (role.transitions, player.transitions, partner.transitions)
+    assert min(counts["holds"], counts["fails"], counts["tried"]) > 20
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_it_is_the_marked_relation_on_deterministic_parties(seed):
+    random, counts = Random(seed), Counter()
+    for _ in range(200):
+        role, player = (oracle.random_party(random, 3, plain=True) for _ in range(2))
+        counts[outcome := unmarked.check(role, player, **OPTIONS).outcome] += 1
+        assert outcome == conformance.check(marked(role), marked(player), **OPTIONS).outcome
+    assert min(counts.values()) > 10
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        (waiting(ANSWER, TIMEOUT), waiting(ANSWER, OTHER, TIMEOUT), None),
+        (waiting(ANSWER), waiting(ANSWER, TIMEOUT), "leads-more"),
+        (waiting(ANSWER, TIMEOUT), waiting(ANSWER), "waits"),
+        (waiting(ANSWER, OTHER, TIMEOUT), waiting(OTHER, TIMEOUT), "follows-less"),
+        (PARALLEL, seq(PARALLEL, "<empty/>"), None),
+        (IN_TURN, PARALLEL, "leads-more"),
+        (PARALLEL, IN_TURN, "waits"),
+        (
+            seq(START, get("x", link="a"), get("y", link="b")),
+            seq(START, tag("flow", get("x", link="a"), get("y", link="b"))),
+            "race",
+        ),
+        (seq(START, STOP), handling(STOP), None),
+        (handling(STOP), seq(START, STOP), "follows-less"),
+        (handling(STOP), handling(let("n", "1"), STOP), None),
+        (handling(STOP), handling(STOP, send("bye", link="client")), "leads-more"),
+    ],
+    ids=lambda value: value if value and len(value) < 15 else "",
+)
+def test_timeouts_flows_and_event_handlers(old, new, rule):
+    result = verify.conform(version(old), version(new))
+    assert (result.verdict, result.witness and result.witness.kind) == ("fails" if rule else "holds", rule)
+
+
+@pytest.mark.parametrize(("old", "new"), [(IN_TURN, PARALLEL), (PARALLEL, IN_TURN)], ids=["to flow", "to sequence"])
+def test_one_partner_cannot_see_the_order_of_calls(old, new):
+    assert verify.conform(version(old), version(new), link="a").holds
+    assert not verify.conform(version(old), version(new), link=["a", "b"]).holds
+
+
+def test_a_slip_in_a_link_is_an_error_even_between_equal_versions():
+    for new in (IN_TURN, PARALLEL):
+        with pytest.raises(verify.InputError, match="did you mean 'client'"):
+            verify.conform(version(IN_TURN), version(new), link="cleint")
+
+
+def test_instances_that_steer_a_condition_are_not_cut_off():
+    def counting(limit):
+        count = seq(let("open", "$open + 1"), send("tick", link="client"), let("open", "$open - 1"))
+        return seq(
+            let("open", "0"), handling(STOP, when(f"$open = {limit}", send("busy", link="client")), handler=count)
+        )
+
+    assert not verify.conform(version(counting(9)), version(counting(8)), bound=2).holds
+
+
+def declaring(body, **links):
+    declared = "".join(f'<partnerLink name="{n}" partnerLinkType="my:{t}" partnerRole="r"/>' for n, t in links.items())
+    return version(tag("partnerLinks", declared) + body)
+
+
+def test_links_match_by_type_even_if_their_names_are_swapped():
+    old = declaring(seq(send("m", link="a"), send("m", link="b")), a="First", b="Second")
+    assert verify.conform(
+        old, declaring(seq(send("m", link="b"), "<empty/>", send("m", link="a")), b="First", a="Second")
+    )
+    swapped = declaring(seq(send("m", link="a"), send("m", link="b")), b="First", a="Second")
+    assert verify.conform(old, swapped).verdict == verify.bisim(old, swapped).verdict == "fails"
+
+
+def test_a_changed_literal_is_not_the_same_process():
+    old, new = (version(seq(START, when(f"$v.kind = '{kind}'", send("yes")))) for kind in ("a b", "a  b"))
+    assert not verify.conform(old, new).holds
+
+
+def test_edits_names_activities_and_guards():
+    def shop(limit, *steps):
+        check = tag("if", f"<condition>$v.n &lt; {limit}</condition>", send("yes", name="accept"), name="check")
+        return version(seq(START, check, *steps, name="main"))
+
+    log, bill, ship = (send(name, name=name) for name in ("log", "bill", "ship"))
+    result = verify.edits(shop(5, log, bill, ship), shop(7, ship, bill, send("thank", name="thank")))
+    assert [change["text"] for change in result.changes] == [
+        "Moved: invoke 'ship' now comes after if 'check'.",
+        "Changed: the condition of if 'check' was [$v.n < 5], and is now [$v.n < 7].",
+        "Added: invoke 'thank' (thank on p).",
+        "Removed: invoke 'log' (log on p).",
+    ]

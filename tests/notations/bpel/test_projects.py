@@ -1,0 +1,203 @@
+"""Folders and zip files: their WSDL, their descriptors, their separate systems, and bad input."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import verify
+from tests.oracles.workflows import get, process, reply, send, seq
+from verify.notations.bpel.project.folder import Archive, Folder
+from verify.notations.bpel.project.imports import definitions_of
+from verify.notations.bpel.project.names import Name
+
+ASK = send("ask", link="out", outputVariable="answer")
+GOOD = seq(get("ask", link="in", createInstance="yes"), reply("ask", "in"))
+SILENT = seq(get("ask", link="in", createInstance="yes"), get("never", link="in"), reply("ask", "in"))
+
+
+@pytest.fixture
+def store(specs, tmp_path):
+    return Path(shutil.copytree(specs / "store" / "v1", tmp_path / "store"))
+
+
+def write(folder, **bodies):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, body in bodies.items():
+        (folder / f"{name}.bpel").write_text(process(body, name).source.text)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def verdicts(result):
+    return {row["system"]: row["verdict"] for row in result.systems}
+
+
+def deploy(folder, called):
+    def entry(name, use, link, service):
+        return (
+            f'<process name="{name}"><{use} partnerLink="{link}"><service name="{service}" port="p"/></{use}></process>'
+        )
+
+    providers = "".join(entry(name, "provide", "in", name) for name in ("Good", "Silent"))
+    (folder / "deploy.xml").write_text(f"<deploy>{entry('Client', 'invoke', 'out', called)}{providers}</deploy>")
+
+
+def compose(folder, called):
+    parts = [
+        f'<component name="{n}"><implementation.bpel src="{n}.bpel"/></component>' for n in ("Client", "Good", "Silent")
+    ]
+    wire = f"<wire><source.uri>Client/out</source.uri><target.uri>{called}/in</target.uri></wire>"
+    (folder / "composite.xml").write_text(f"<composite>{''.join(parts)}{wire}</composite>")
+
+
+@pytest.mark.parametrize("describe", [deploy, compose])
+@pytest.mark.parametrize(
+    ("called", "expected"),
+    [
+        ("Good", {"Client + Good": "holds", "Silent": "holds"}),
+        ("Silent", {"Client + Silent": "fails", "Good": "holds"}),
+        ("Elsewhere", {"Client": "holds", "Good": "holds", "Silent": "holds"}),
+    ],
+)
+def test_the_descriptor_says_who_is_called(tmp_path, describe, called, expected):
+    write(tmp_path, Client=ASK, Good=GOOD, Silent=SILENT)
+    describe(tmp_path, called)
+    assert verdicts(verify.terminates(tmp_path)) == expected
+
+
+def test_a_call_to_a_process_that_lacks_the_operation_blocks(tmp_path):
+    write(tmp_path, Client=send("aks", link="out"), Good=GOOD, Silent=SILENT)
+    deploy(tmp_path, "Good")
+    assert verdicts(verify.terminates(tmp_path))["Client + Good"] == "fails"
+
+
+def test_a_slip_in_a_name_is_pointed_out_where_no_descriptor_tells(tmp_path):
+    write(tmp_path, Client=send("asks", link="out"), Good=GOOD)
+    assert "Client sends 'asks', but Good receives 'ask'" in verify.terminates(tmp_path).message
+
+
+def test_options_reach_the_system_that_they_name(tmp_path):
+    write(tmp_path, Client=ASK, Good=GOOD, Silent=SILENT)
+    deploy(tmp_path, "Good")
+    assert verdicts(verify.terminates(tmp_path, wire={"Client.out": "Silent"}))["Client + Silent"] == "fails"
+    assert verdicts(verify.terminates(tmp_path, closed=["Silent.in"])) == {"Client + Good": "holds", "Silent": "fails"}
+    with pytest.raises(verify.InputError, match="--closed names 'nothing'"):
+        verify.terminates(tmp_path, closed=["nothing"])
+
+
+def test_versions_in_one_folder_stay_apart(specs):
+    assert list(verdicts(verify.deadlock(specs / "store")).values()).count("fails") == 1
+
+
+def test_a_question_about_one_system_asks_for_a_pick(store):
+    with pytest.raises(verify.InputError, match="2 separate systems; pick one"):
+        verify.ltl(store, formula="F reserve")
+    assert verify.ltl(f"{store}:Stock", formula="F reserve").holds
+
+
+def test_a_zip_file_is_its_folder(store):
+    edit(store / "stock.bpel", 'operation="refused"', 'operation="refusde"')
+    archive = shutil.make_archive(str(store), "zip", store.parent, "store")
+    result = verify.terminates(archive)
+    assert verdicts(result) == verdicts(verify.terminates(store)) == {"Feedback": "holds", "Shop + Stock": "fails"}
+    assert "store.zip/store/stock.bpel:" in result.message
+    assert "takeRequest" in result.to_html()
+
+
+@pytest.mark.parametrize("name", ["../outside.bpel", "/outside.bpel", "a/../../outside.bpel", "..\\outside.bpel"])
+def test_a_zip_file_that_leaves_its_folder_is_refused(tmp_path, name):
+    with zipfile.ZipFile(tmp_path / "p.zip", "w") as archive:
+        archive.writestr(name, "")
+    with pytest.raises(verify.InputError, match="lies outside its folder"):
+        verify.terminates(tmp_path / "p.zip")
+
+
+@pytest.mark.parametrize("limit", [{"most_bytes": 100}, {"most_members": 2}])
+def test_a_zip_file_past_the_limits_is_refused(store, limit):
+    with pytest.raises(verify.InputError, match="unpacks to more than"):
+        Archive(shutil.make_archive(str(store), "zip", store), **limit)
+
+
+def test_what_is_no_project_is_an_error(tmp_path):
+    with pytest.raises(verify.InputError, match=r"holds no \.bpel file"):
+        verify.terminates(tmp_path)
+    (tmp_path / "p.zip").write_text("PK")
+    with pytest.raises(verify.InputError, match="cannot read the zip file"):
+        verify.terminates(tmp_path / "p.zip")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "remark"),
+    [
+        ("store.wsdl", None, "store.wsdl is missing"),
+        ("store.wsdl", "<definitions>", "store.wsdl is not read: this is not well-formed"),
+        ("deploy.xml", "<deploy", "deploy.xml is not read"),
+    ],
+)
+def test_a_missing_or_damaged_file_gives_one_remark(store, name, text, remark):
+    (store / name).unlink() if text is None else (store / name).write_text(text)
+    result = verify.terminates(store)
+    assert verdicts(result) == {"Feedback": "holds", "Shop + Stock": "holds"}
+    assert result.message.count(remark) == 1
+
+
+@pytest.mark.parametrize("location", ["../store.wsdl", "%2e%2e/store.wsdl", "ABSOLUTE", "link.wsdl"])
+def test_no_import_leaves_the_project(store, location):
+    outside = Path(shutil.move(store / "store.wsdl", store.parent))
+    (store / "link.wsdl").symlink_to(outside)
+    edit(store / "shop.bpel", "store.wsdl", location.replace("ABSOLUTE", str(outside)))
+    folder = Folder(str(store))
+    definitions = definitions_of(folder.document("shop.bpel"), folder)
+    assert (definitions.documents, len(definitions.remarks)) == ([], 1)
+
+
+def test_a_damaged_process_is_an_error_and_an_undeployed_one_is_left_out(store):
+    write(store, Spare=SILENT)
+    assert "Spare.bpel is left out" in verify.terminates(store).message
+    edit(store / "stock.bpel", "</if>", "")
+    with pytest.raises(verify.InputError, match=r"stock\.bpel:\d+"):
+        verify.terminates(store)
+
+
+def test_the_shapes_of_a_schema(store):
+    schema = """<types><schema targetNamespace="urn:s" xmlns:s="urn:s" xmlns="http://www.w3.org/2001/XMLSchema">
+      <simpleType name="size"><restriction base="int"><maxInclusive value="9"/></restriction></simpleType>
+      <complexType name="base"><sequence><element name="size" type="s:size"/></sequence></complexType>
+      <element name="box"><complexType><complexContent><extension base="s:base">
+        <choice><element ref="s:box" maxOccurs="unbounded"/><element name="toy" type="string"/></choice>
+        <attribute name="open" type="boolean" use="required"/>
+      </extension></complexContent></complexType></element>
+    </schema></types></definitions>"""
+    edit(store / "store.wsdl", "</definitions>", schema)
+    folder = Folder(str(store))
+    schemas = definitions_of(folder.document("shop.bpel"), folder).schemas
+    box = schemas.element(Name("urn:s", "box"))
+    found = [schemas.below(box, path.split("/")) for path in ("size", "toy", "@open", "box/size")]
+    expected = [("int", 1, 1), ("string", 0, 1), ("bool", 1, 1), ("int", 0, None)]
+    assert [(shape.sort, shape.least, shape.most) for shape in found] == expected
+    assert (found[0].facets, schemas.below(box, ["lid"])) == ({"maxInclusive": "9"}, None)
+
+
+def test_compat_compares_the_types_of_the_wsdl(store, specs):
+    other = specs / "store" / "v1"
+    assert verify.compat(other / "shop.bpel", store / "stock.bpel").holds
+    edit(store / "store.wsdl", '"xsd:int"', '"xsd:boolean"')
+    assert verify.compat(other / "shop.bpel", store / "stock.bpel").verdict == "fails"
+    assert "has quantity as boolean, not int" in verify.conform(other / "shop.bpel", store / "shop.bpel").message
+
+
+@pytest.mark.parametrize(("parameters", "verdict"), [("t: string", "holds"), ("t: int", "fails")])
+def test_compat_sets_the_wsdl_against_a_typed_automaton(store, parameters, verdict):
+    visitor = verify.parse(f"initial 0\nfinal 1\n0 -> 1 : !rate({parameters})", "sts")
+    assert verify.compat(visitor, store / "feedback.bpel").verdict == verdict
+
+
+def test_a_process_that_is_gone_does_not_conform(store, specs):
+    (store / "feedback.bpel").unlink()
+    result = verify.conform(specs / "store" / "v1", store)
+    assert [row["verdict"] for row in result.processes] == ["fails", "holds", "holds"]
