@@ -7,7 +7,7 @@ import z3
 
 from verify.data.solver import Solver, Term
 from verify.model.guards import Sort
-from verify.model.masks import bits, union
+from verify.model.masks import bits, clusters, union
 
 LATEST, QUEUED, NEW, OPAQUE, NEW_OPAQUE = "latest", "queued", "new", "opaque", "new opaque"
 LOCAL, NEW_LOCAL = "local", "new local"
@@ -106,8 +106,12 @@ class Predicates:
         return union(1 << self.signed(atom, depth, derived=derived).predicate for atom in _leaves(term)) & ~1
 
     def deciding(self, term: Term, depth: int = 0, *, derived: bool = False) -> int:
-        """Predicates that settle the term, and do not tell many more cases apart than that takes."""
-        if len(_leaves(term)) > MOST_ATOMS:
+        """Predicates that settle the term, and do not tell many more cases apart than that takes.
+
+        A `derived` formula only grows as more is derived from it, so it is kept whole only if its parts are unrelated.
+        """
+        leaves = _leaves(term)
+        if len(clusters(list(map(self.support, leaves))) if derived else leaves) > MOST_ATOMS:
             return 1 << self.signed(term, depth, derived=derived).predicate & ~1
         return self.atoms(term, depth, derived=derived)
 

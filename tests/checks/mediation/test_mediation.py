@@ -132,7 +132,7 @@ def test_without_loops_the_condition_goes_past_a_final_state():
 def test_a_dead_end_past_a_final_state_fails_whatever_its_guard():
     for guard, kind in (("X", "stuck"), ("X and not X", "contradiction")):
         model = parties(
-            f"1; 0 -> 1 : !a; 1 -> 2 : !b [{guard}]", "1; 0 -> 1 : ?a; 1 -> 1 : ?b", declarations="condition X"
+            f"1; 0 -> 1 : !a; 1 -> 2 : !b [{guard}]", "1, 2; 0 -> 1 : ?a; 1 -> 2 : ?b", declarations="condition X"
         )
         assert verify.mediate(model).witness.kind == kind
 

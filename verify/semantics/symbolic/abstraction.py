@@ -84,6 +84,8 @@ class Abstraction:
     def exact(self) -> bool:
         """Whether each state's case settles the predicates that were left out, so that it is a bisimulation."""
         table, masks = self.table, self.masks
+        if self.relevance.has_skipped:
+            return False
         missed = [
             union(self.relevance.before(effect, masks[target]) for effect, target, _ in steps if target != BLOCKED)
             & ~mask

@@ -52,7 +52,13 @@ def refinements(
     if any(map(_is_overloaded, wiring.system.parties)):
         raise too_many_comparisons()
     control = Control(wiring, Effects(wiring, Predicates(), telling=telling), max_states)
-    relevance = Relevance(control, max_states)
+    # A question about runs is often settled without knowing early how many values compare with each other.
+    relevance = Relevance(control, max_states, hasty=linear)
+    relevance.masks(DEPTHS[0])
+    if relevance.has_skipped:
+        yield Guarded(Abstraction(relevance, DEPTHS[0], Deferring.EVERYTHING, {}))
+        relevance = Relevance(control, max_states)
+    relevance.hasty = False
     deferring = Deferring.EVERYTHING if linear else Deferring.CONDITIONS if opaque is None else Deferring.NOTHING
     with suppress(OutOfTime):
         for depth in DEPTHS if control.cyclic else (DEPTHS[1], inf):
@@ -151,7 +157,7 @@ class Guarded(PartyBehaviour):
 
     def doubts_on_reaching(self, product: Product, goals: Flags) -> list[Gap]:
         """The system chooses the values that it or the environment makes, if the abstraction follows them exactly."""
-        if self.exact and not self.has_added_steps:
+        if not self.control.cyclic or (self.exact and not self.has_added_steps):
             return []
         abstraction, lts, unsure = self.abstraction, self.network.components[0], self._uninterpreted()
         moves: dict[object, int] = {}

@@ -13,6 +13,7 @@ from time import monotonic
 
 import z3
 
+from verify.data.predicates import MOST_ATOMS
 from verify.data.solver import Term
 from verify.graphs.product import too_many_states
 from verify.model.masks import bits, clusters, union
@@ -26,10 +27,10 @@ class OutOfTime(Exception):
 
 
 class Relevance:
-    """Raises `OutOfTime` after the `deadline`."""
+    """Raises `OutOfTime` after the `deadline`. A `hasty` one derives nothing from many related comparisons at once."""
 
-    def __init__(self, control: Control, max_states: int) -> None:
-        self.max_states = max_states
+    def __init__(self, control: Control, max_states: int, *, hasty: bool = False) -> None:
+        self.max_states, self.hasty, self.has_skipped = max_states, hasty, False
         self.control, self.effects, self.table = control, control.effects, control.effects.predicates
         self.deadline = inf
         self._before: dict[tuple[Effect, int], int] = {}
@@ -73,6 +74,11 @@ class Relevance:
             *(told.predicate for told in effect.told),
             *(self.effects.image(effect, p).predicate for p in bits(after)),
         }
+        for image in [p for p in images if table.supports[p] & table.new and table.supports[p] & ~table.new]:
+            # Z3 is slow to eliminate a variable from a large formula, and quick to do so from each case of its atoms.
+            images.remove(image)
+            atoms = list(bits(table.deciding(table.terms[image], table.depths[image], derived=True)))
+            images.update(() if self._skips(atoms) else atoms)
         conjuncts = effect.premise.children() if z3.is_and(effect.premise) else [effect.premise]
         mask = table.deciding(table.solver.all(part for part in conjuncts if not table.support(part) & table.new))
         mask |= union(1 << p for p in images if p and not table.supports[p] & table.new)
@@ -83,11 +89,17 @@ class Relevance:
             questions = [asked[i] for i in group if i < len(asked)]
             premises = [conjuncts[i - len(asked)] for i in group if i >= len(asked)]
             if (support := union(supports[i] for i in group)) & ~table.new:
+                questions = [] if self._skips(questions) else questions
                 key = (tuple(questions), tuple(premise.get_id() for premise in premises))
                 if key not in self._projected:
                     self._projected[key] = (self._project(support, premises, questions), premises)
                 mask |= self._projected[key][0]
         return mask
+
+    def _skips(self, questions: Sequence[int]) -> bool:
+        skips = self.hasty and len(questions) > MOST_ATOMS
+        self.has_skipped |= skips
+        return skips
 
     def _project(self, support: int, premises: list[Term], questions: list[int]) -> int:
         table, solver, premise = self.table, self.table.solver, self.table.solver.all(premises)
