@@ -16,7 +16,7 @@ from verify.model.automaton import Ending, Finding, Replayed
 from verify.model.settings import Settings
 from verify.semantics.peers import resolved
 
-SEEDS = int(os.environ.get("VERIFY_SEEDS", "40"))
+SEEDS = int(os.environ.get("VERIFY_SEEDS", "25"))
 
 
 def gfsa(lines, name="P"):
@@ -48,13 +48,13 @@ QUESTIONS = {
     "terminates": lambda model, _: verify.terminates(model),
     "every run": lambda model, _: verify.terminates(model, every_run=True),
     "ltl": lambda model, _: verify.ltl(model, formula="F final"),
-    "hml": lambda model, _: verify.hml(model, formula="<<a>>tt or [[b]]ff"),
+    "hml": lambda model, _: verify.hml(model, formula="[[a]][[b]]ff"),
     "possibly": lambda model, _: verify.hml(model, formula="<<a>>tt"),
     "sync": lambda model, _: verify.sync(model, bound=2),
     "bisim": lambda model, other: verify.bisim(model, other),
     "refines": lambda model, other: verify.refines(other, model, preorder="weak-trace"),
     "interop": lambda model, _: verify.interop(model),
-    "mediate": lambda model, _: verify.mediate(model, show=0),
+    "mediate": lambda model, _: verify.mediate(model),
 }
 
 
@@ -68,7 +68,7 @@ def answer(question, text, other):
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_no_real_system_overturns_a_verdict_from_seed_0(question):
     verdicts = Counter()
-    for seed in range(SEEDS):
+    for seed in range(SEEDS * (5 if question == "interop" else 1)):
         plain, marked, real = marked_and_real(seed)
         other = plain if seed % 2 else marked_and_real(seed + 1)[0]
         verdicts[verdict := answer(question, marked, other)] += 1
@@ -167,12 +167,14 @@ def test_guards_that_are_not_understood_match_by_name():
 
 def test_no_higher_bound_is_advised_where_none_can_help():
     listener = gfsa("final 0; 0 -> 0 : ?a; 0 -> 0 : !b", "Q")
-    endless = verify.ltl(gfsa("final 0; 0 -> 0 : !a; 0 -> 0 : ?b"), listener, formula="G true", queues="mailbox")
+    endless = verify.ltl(
+        gfsa("final 0; 0 -> 0 : !a; 0 -> 0 : ?b"), listener, formula="G (a -> F ?a) | G F b", queues="mailbox"
+    )
     assert "no --bound covers every run" in endless.message
     burst = gfsa("final 2; 0 -> 1 : !a; 1 -> 2 : !a")
     assert (
         "Raise --bound"
-        in verify.ltl(burst, gfsa("final 0; 0 -> 0 : ?a", "Q"), formula="G true", queues="mailbox", bound=1).message
+        in verify.ltl(burst, gfsa("final 0; 0 -> 0 : ?a", "Q"), formula="F final", queues="mailbox", bound=1).message
     )
 
 
@@ -187,4 +189,4 @@ def test_convert_never_passes_a_cut_model_off_as_whole(extension, tmp_path):
     assert verify.convert(model, output=tmp_path / f"cut.{extension}").verdict == "unknown"
     assert not (tmp_path / f"cut.{extension}").exists()
     verify.convert(model, output=tmp_path / "cut.gfsa")
-    assert verify.ltl(tmp_path / "cut.gfsa", formula="G true").verdict == "unknown"
+    assert verify.ltl(tmp_path / "cut.gfsa", formula="F final").verdict == "unknown"

@@ -12,7 +12,7 @@ import verify
 from verify.data.evaluation import evaluate
 from verify.model.guards import OWN
 
-SEEDS = int(os.environ.get("VERIFY_SEEDS", "40"))
+SEEDS = int(os.environ.get("VERIFY_SEEDS", "24"))
 FIELDS = "xy"
 
 

@@ -31,7 +31,9 @@ def _check(lts: LTS, formula: Formula) -> Verdict:
     if Op.FINAL in formula.ops and lts.final is None:
         raise InputError(f"the formula uses 'final', but {lts.name} has no final states; give --final ACTION")
     evaluation = evaluate(lts, formula)
-    if lts.added or (lts.dropped and not _UPSETTING[evaluation.holds].isdisjoint(formula.ops)):
+    # A formula that fewer steps could not falsify holds whichever added ones are real. A failure needs a real play.
+    rests_on_added = lts.added and not (evaluation.holds and _UPSETTING[False].isdisjoint(formula.ops))
+    if rests_on_added or (lts.dropped and not _UPSETTING[evaluation.holds].isdisjoint(formula.ops)):
         return gate.unknown(f"the formula is {str(evaluation.holds).lower()} of the model of {lts.name}", lts.gaps)
     caveats = () if lts.dropped else tuple(_idle_actions(lts, formula))
     if evaluation.holds:

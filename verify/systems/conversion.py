@@ -69,7 +69,9 @@ class Conversion:
     def _require_exact(self, gaps: Iterable[Gap]) -> None:
         """Checks of the file would take what is missing for impossible, and what was added for real."""
         if doubts := [gap for gap in gaps if not isinstance(gap, FullQueue)]:
-            finding = "nothing was written. Only a .gfsa file of the parties can mark gaps; any other must be exact"
+            finding = (
+                "nothing was written, since only a .gfsa file of the parties can mark gaps. This one would look exact"
+            )
             raise Undecided(finding, doubts)
 
     def single_party(self) -> "System":

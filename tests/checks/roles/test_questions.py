@@ -470,3 +470,14 @@ def test_a_large_party_is_patched_with_proof_but_no_search(monkeypatch):
     wanted = mirrored([*own[:-1], (0, 1, "?first"), (98, 1, "?last")])
     result = verify.patch(verify.parse(text("P", own), "fsa"), verify.parse(text("Q", wanted), "fsa"))
     assert (result.distance, result.minimal) == (3, True)
+
+
+def test_a_test_that_no_partner_can_notice_does_not_matter():
+    role = gfsa("final 9; 0 -> 1 : ?m; 1 -> 9 : !a")
+    test = "final 9; 0 -> 1 : ?m; 1 -> 2 : tau [m.n > 0]; 1 -> 3 : tau [{}]; 3 -> 2 : tau; 2 -> 9 : !a"
+    assert verify.conform(role, gfsa(test.format("else")), fair=True)
+    assert verify.conform(role, gfsa(test.format("m.n < 0"))).verdict == "unknown"
+
+
+def test_a_claim_is_for_one_partner_where_no_peer_is_named():
+    assert "a single partner" in verify.conform(*[party("final 1; 0 -> 1 : ?a", name=name) for name in "PQ"]).message

@@ -38,7 +38,7 @@ def decide(pairs: Pairs, notion: Notion, found: Sequence[Mismatch], terminates: 
         return _fails(pairs, notion, next(one for one in found if one.reachable)) if found else _holds(pairs), found
     try:
         verdict, shown = _with_guards(pairs, notion, found, guarded, terminates)
-        gaps = [step.added for step in guarded if step.added and step.added.promise is Promise.NOTHING]
+        gaps = [step.added for step in guarded if step.added and (step.action or step.added.promise is Promise.NOTHING)]
         return gate.proved(verdict, "No mismatch was found", gaps), shown
     except LimitReached as limit:
         return gate.of_limit(limit), found

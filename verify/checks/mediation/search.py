@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from verify.graphs.search import spread
 from verify.model import progress
+from verify.model.approximation import Promise
 from verify.model.automaton import Direction
 from verify.model.errors import LimitReached
 from verify.model.masks import union
@@ -138,8 +139,8 @@ class Search:
                     yield combinations & undecided, Trail(Ending.UNKNOWN, limit=limit)
                     undecided &= ~combinations
 
-        # A scenario with a branch that is not real does not succeed either, but a loop keeps all of its branches.
-        yield from give_up(self._approximated(repeating=True))
+        # A scenario with a branch that is not real does not succeed either, but any other added step may change it.
+        yield from give_up(self._approximated(branches=False))
         halting = self._seek(stuck, undecided)
         yield from settle(halting.found, Ending.STUCK)
         yield from settle(halting.contradicted, Ending.CONTRADICTION, doomed.get(initial, 0))
@@ -154,7 +155,7 @@ class Search:
         yield from give_up({self._full: self._unsure(final, hopeful)})
         finishing = self._seek(ended, undecided, self._expected)
         succeeding = union(arrival.combinations for arrival in finishing.found)
-        yield from give_up({why: among & succeeding for why, among in self._approximated(repeating=False).items()})
+        yield from give_up({why: among & succeeding for why, among in self._approximated(branches=True).items()})
         yield from settle(finishing.found, Ending.SUCCEEDS)
         yield from give_up(finishing.limits)
         yield from settle(finishing.contradicted, Ending.CONTRADICTION)
@@ -163,12 +164,13 @@ class Search:
         yield from give_up(anyhow.limits)
         yield from settle([*anyhow.contradicted, *halting.contradicted], Ending.CONTRADICTION)
 
-    def _approximated(self, *, repeating: bool) -> dict[str, int]:
-        """The combinations that keep an added step, on a cycle or not, by the reason for it."""
+    def _approximated(self, *, branches: bool) -> dict[str, int]:
+        """The combinations that keep an added step, which is the branch of a test that scenarios resolve or not."""
         doubts: defaultdict[str, int] = defaultdict(int)
         for party, protocol in enumerate(self._mediation.protocols):
             for number, step in enumerate(protocol.steps) if protocol.party.added else ():
-                if step.added and bool(protocol.repeats(number)) == repeating:
+                is_branch = step.added and step.added.promise is not Promise.NOTHING and number in protocol.choice
+                if step.added and bool(is_branch) == branches:
                     doubts[str(step.added)] |= self._family.keeping(party, number)
         return doubts
 

@@ -10,6 +10,7 @@ from functools import cache
 from verify.checks import gate
 from verify.checks.bisimulation import decision
 from verify.checks.roles.conformance import ADVICE
+from verify.checks.roles.guards.inert import without_inert_tests
 from verify.checks.roles.guards.probes import happens, undecided
 from verify.data.classes import GuardClasses
 from verify.data.solver import Solver, Term
@@ -31,11 +32,13 @@ _NO_WAY_OUT = "the control flow conforms, but the player drops a choice, and gua
 
 def check(system: System, decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
     """The system has the role and the player, and `decide` compares two such parties by their control flow."""
-    verdict = _with_guards(system, decide, max_states)
+    tags = _Tags(system.parties)
+    system = replace(system, parties=tuple(map(tags.simplified, system.parties)))
+    verdict = _with_guards(system, tags, decide, max_states)
     return gate.matched(verdict, "the model of the player conforms", system.parties)
 
 
-def _with_guards(system: System, decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
+def _with_guards(system: System, tags: "_Tags", decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
     role, player = system.parties
     plain = decide(*system.without_guards().parties)
     if plain.witness:
@@ -48,10 +51,9 @@ def _with_guards(system: System, decide: Callable[[Party, Party], Verdict], max_
         ):
             return plain
         return undecided(plain, system.parties, "the control flow does not conform, but its guards may rule that out.")
-    classes = _Tags(system.parties)
-    if classes.are_alike(role, player):
+    if tags.are_alike(role, player):
         return plain
-    role, player = classes.tagged(role), classes.tagged(player)
+    role, player = tags.tagged(role), tags.tagged(player)
     try:
         strict = decide(role, player)
     except InputError:
@@ -89,6 +91,12 @@ class _Tags:
         self.forgotten = {name for party in versions for step in party.transitions for name in step.forgets}
         self.tags: dict[Hashable, int] = {}
         self.steps = cache(self._steps)
+
+    def simplified(self, party: Party) -> Party:
+        def is_total(steps: Sequence[Transition]) -> bool:
+            return not self.classes.of(self.solver.any(self.steps(party)[step][0] for step in steps))
+
+        return without_inert_tests(party, self._labelled, is_total)
 
     def are_alike(self, first: Party, second: Party) -> bool:
         """Whether they are strongly bisimilar, marks and data included."""
@@ -143,9 +151,10 @@ class _Tags:
         return {step: (terms.guard(0, step), self.solver.all(terms.updates(0, step))) for step in party.transitions}
 
     def _labelled(self, party: Party) -> LTS:
-        def name(step: Transition) -> str:
+        def name(step: Transition) -> str | None:
             effect = self._effect(party, step, self.steps(party)[step][0])
-            return str(self.tags.setdefault((party.marks.get(step.source), _spelled(step), effect), len(self.tags) + 1))
+            key = party.marks.get(step.source), _spelled(step), effect, bool(step.added)
+            return None if key == (None, None, _NONE, False) else str(self.tags.setdefault(key, len(self.tags) + 1))
 
         return party_lts(party, name)
 

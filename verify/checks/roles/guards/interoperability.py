@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
+from verify.checks import gate
 from verify.checks.roles import interoperability
 from verify.checks.roles.guards.probes import happens, undecided, without_dead_sends
 from verify.checks.roles.tuples import Tuples
 from verify.checks.roles.wording import places
 from verify.graphs.product import Product
+from verify.model.approximation import Promise
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import listing
 from verify.model.guards import Else, Literal, Operation, Sort, reads
@@ -29,6 +31,13 @@ _NEVER = Operation("and", (Else(), Literal(False, Sort.BOOL)))
 
 def check(system: System, meet: Callable[[System], Meeting], terminates: Check, max_states: int) -> Verdict:
     """`meet` gives the marks to parties that have no guards."""
+    # Each outcome of a silent test is looked at. Any other added step could hide a refusal.
+    added = (step for party in system.parties for step in party.added)
+    gaps = [step.added for step in added if step.added and (step.action or step.added.promise is Promise.NOTHING)]
+    return gate.proved(_decided(system, meet, terminates, max_states), "their models are interoperable", gaps)
+
+
+def _decided(system: System, meet: Callable[[System], Meeting], terminates: Check, max_states: int) -> Verdict:
     names, marks = listing(party.name for party in system.parties), any(party.marks for party in system.parties)
     finishes = cache(lambda: terminates(system))
     if not marks and any(party.crashed for party in system.parties):
