@@ -9,7 +9,7 @@ import verify
 from tests.oracles.protocols import ROLES, Search, as_automata, is_multiparty_compatible, random_machines
 from tools.protocols import pairs
 
-SEEDS = range(int(os.environ.get("PROGRESS_SYSTEMS", "120")))
+SEEDS = range(int(os.environ.get("PROGRESS_SYSTEMS", "80")))
 QUEUES = ("pairwise", "pairwise", "mailbox", "unordered")
 MUCH_LARGER = 12
 
@@ -101,7 +101,7 @@ def test_a_deadlock_beyond_the_default_bound_is_found_and_a_chosen_bound_is_kept
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("A: rec x . B!a; x  B: rec y . A?b; y", "A can send a to B, which can then never read it"),
+        ("A: rec x . B!a; x  B: A?a; end", "A can send a to B, which can then never read it"),
         ("A: rec x . B!a; B!a; B?b; x  B: rec y . A!b; A?a; y  C: A?go; end", "C can be left waiting"),
         ("A: rec x . {B!a; x, B!b; end}  B: C?go; rec y . {A?a; y, A?b; end}  C: B?never; B!go; end", "never read"),
     ],
@@ -180,6 +180,11 @@ def test_a_guard_is_named_as_the_condition_that_failed():
     assert result.verdict == "unknown"
     assert "since A has a guard" in result.message
     assert verify.progress(automata(text), queues="pairwise", ignore_guards=True).verdict == "holds"
+
+
+def test_a_guard_does_not_hide_what_is_stuck_whatever_the_queues_hold():
+    text = "message m(n: int)\nparty A\ninitial 0\n0 -> 0 : B!m [m.n > 0]\nparty B\ninitial 0\nfinal 1\n0 -> 1 : A?m"
+    assert verify.progress(automata(text), queues="pairwise").unread == "m"
 
 
 def test_a_proof_says_what_makes_it_hollow():

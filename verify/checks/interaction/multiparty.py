@@ -24,7 +24,7 @@ from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.exhaustive import Reduced, searches
 from verify.semantics.communication.following import following
-from verify.semantics.communication.machines import NO_QUEUE, Configuration, Machines, separated
+from verify.semantics.communication.machines import Configuration, Machines, separated
 from verify.semantics.communication.wiring import Wiring, never_firing
 from verify.semantics.party import origin_of
 from verify.semantics.peers import described
@@ -34,7 +34,6 @@ _SHARE = 100
 _LEAST_STATES = 200_000
 _SHORT_QUEUES = 4
 """Beyond this length, only the last graph is examined for what is stuck whatever the queues hold."""
-_MOST_OUTLOOKS = 200
 
 
 class _Reached(NamedTuple):
@@ -184,12 +183,9 @@ class Compatibility:
         watches: list[Watch] = [(duty, owed[duty], fulfils[duty]) for duty in owed]
         if found := progress.first_breach(*reduced.arrays, hopeful, watches):
             return _Reached(reduced, found[0]), found[1]
-        for node, *_ in sorted(reduced.unfinished, key=min)[:_MOST_OUTLOOKS] if abstractly else ():
-            outlook = machines.outlook(nodes[node])
-            met = {Duty(machines.components[m], False) for m in outlook.movers}
-            met |= {Duty(machines.queues[q], True) for q in outlook.read if q != NO_QUEUE}
-            if lost := [duty for duty in owed if owed[duty][node] and duty not in met]:
-                return _Reached(reduced, node), max(lost, key=lambda duty: duty.is_queue)
+        for node, *_ in sorted(reduced.unfinished, key=min)[: progress.MOST_OUTLOOKS] if abstractly else ():
+            if duty := progress.lost_duty(self.wiring, machines, nodes[node]):
+                return _Reached(reduced, node), duty
         return None
 
     def _starved(self, reached: _Reached, duty: Duty) -> Verdict:

@@ -6,6 +6,7 @@ search of the configurations.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +28,14 @@ from verify.model.lts import Flags, Ints
 from verify.model.source import Span
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.behaviour import Behaviour, Evidence, is_cut, types_of
+from verify.semantics.communication.machines import Configuration, Machines, separated
 from verify.semantics.communication.refusal import Pick, Refusal
 from verify.semantics.communication.stubborn_sets import is_large, reduced
 from verify.semantics.communication.wiring import PartyBehaviour, Underlying, Wiring
 from verify.semantics.party import origin_of
 
 HOLDS = "every message can be read and every waiting party served"
+MOST_OUTLOOKS = 200
 _MOST_WAYS = 6
 
 
@@ -63,6 +66,8 @@ def search(behaviour: Behaviour, max_states: int) -> Verdict:
             looked = product.states
             if fault := _fault(behaviour, product):
                 return starved(behaviour, product, *fault)
+    if fault := _fault_whatever_is_sent(behaviour, product):
+        return starved(behaviour, product, *fault)
     if verdict := undecided(behaviour, product, max_states, "no message or party was found stuck"):
         return verdict
     if gaps := _doubts(behaviour, product):
@@ -89,6 +94,18 @@ def first_breach(offsets: Ints, targets: Ints, hopeful: Flags, watches: Iterable
             lost = breadth_first(back_offsets, back_targets, np.flatnonzero(goals).astype(np.int32))[1] == -2
             breaches += [(int(state), not duty.is_queue, duty) for state in np.flatnonzero(owed & lost)[:1]]
     return min(breaches)[::2] if breaches else None
+
+
+def lost_duty(wiring: Wiring, machines: Machines, configuration: Configuration) -> Duty | None:
+    """One that is owed here and is never fulfilled, whatever the queues come to hold and whichever guards do."""
+    outlook = machines.outlook(configuration)
+    unread = (queue for q, queue in enumerate(machines.queues) if configuration.queues[q] and q not in outlook.read)
+    unserved = (
+        party
+        for machine, party in enumerate(machines.components)
+        if machine not in outlook.movers and waiting(wiring, party)[configuration.states[machine]]
+    )
+    return next(chain((Duty(queue, True) for queue in unread), (Duty(party, False) for party in unserved)), None)
 
 
 def waiting(wiring: Wiring, party: int) -> Flags:
@@ -161,6 +178,21 @@ def _fault(behaviour: Behaviour, product: Product) -> tuple[int, Duty] | None:
     lts = product.lts()
     hopeful = np.pad(is_cut(product), (0, product.states - product.expanded), constant_values=True)
     return first_breach(lts.offsets, lts.targets, hopeful, _watches(behaviour, product))
+
+
+def _fault_whatever_is_sent(behaviour: Behaviour, product: Product) -> tuple[int, Duty] | None:
+    """Once a send has met a full queue, the first configurations and those at full queues get a second look."""
+    wiring, control, configurations, _ = _underlying(behaviour, product)
+    blocked = np.flatnonzero(product.blocked())
+    if not len(blocked) or wiring.network.halts:
+        return None
+    (machines,) = separated(wiring.network, merge=False)
+    for state in sorted({*range(min(product.states, MOST_OUTLOOKS)), *blocked[:MOST_OUTLOOKS].tolist()}):
+        contents = control.contents(configuration := int(configurations[state]))
+        queues = tuple("".join(map(chr, contents[queue])) for queue in machines.queues)
+        if duty := lost_duty(wiring, machines, Configuration(tuple(control.vector(configuration)), queues)):
+            return state, duty
+    return None
 
 
 def _doubts(behaviour: Behaviour, product: Product) -> list[Gap]:

@@ -153,18 +153,18 @@ def _confused(problem: Problem, confusion: Confusion) -> Verdict:
     if role == mistaken.sender:
         summary = f"{role} can send {mistaken.message} to {mistaken.receiver} where the protocol does not allow it"
         expected = listing(dict.fromkeys(str(edge.interaction) for edge in confusion.due), last=" or ")
-        here = f"its next step is {expected}" if expected else "it has no further step"
+        here = f"the next step of {role} is {expected}" if expected else f"{role} has no further step"
         repair = f"Send {role} a message that tells the branches apart before it sends."
     else:
         summary = f"{role} can read {mistaken.message} from {mistaken.sender} too early, and take it for another branch"
-        here = f"its next step is {confusion.due[0].interaction}, which may still be on its way"
+        here = f"the next step of {role} is {confusion.due[0].interaction}, which may still be on its way"
         repair = (
             f"Give the two {mistaken.message} different names, or let {mistaken.sender} wait for an answer from {role}."
         )
     findings = [
+        *(Remark(f"{role} is not told that {edge.interaction} was chosen.", _places([edge])) for edge in choice),
+        Remark(f"{role} has seen just the same on the way to {mistaken}.", _places([confusion.mistaken])),
         Remark(f"In this run {here}.", _places(confusion.due)),
-        Remark(f"But {role} has seen just the same on the way to {mistaken}.", _places([confusion.mistaken])),
-        *(Remark(f"It is not told that {edge.interaction} was chosen.", _places([edge])) for edge in choice),
         Remark(repair),
     ]
     return _failure(problem, summary, confusion.run, role, *findings)
