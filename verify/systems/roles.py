@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from verify.model.approximation import Undecided
 from verify.model.automaton import Party, System
@@ -13,7 +14,7 @@ from verify.semantics.peers import matched, resolved
 from verify.semantics.polarity import Marked, without_silent_steps
 from verify.systems.parties import notation_of, parties_of, require_agreement, system_of
 from verify.systems.payloads import comparable
-from verify.systems.versions import aligned
+from verify.systems.versions import aligned, replay_either
 
 
 def marked(party: Party) -> Marked:
@@ -86,7 +87,7 @@ def versions_of(
     _require_types(parties, (role, player))
     versions, assumptions = matched(*parties)
     notes = [*(note for system in systems for note in system.assumptions), *uncompared, *assumptions]
-    both = System(versions, assumptions=tuple(dict.fromkeys(notes)))
+    both = System(versions, assumptions=tuple(dict.fromkeys(notes)), replay=partial(replay_either, *systems))
     return both if may_be_cut else _complete(both)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from verify.model.automaton import Claim, Replayed, System
+from verify.model.automaton import Claim, Finding, Replayed, System
 from verify.model.errors import listing
 from verify.notations.notation import Document, Lineage
 from verify.semantics.peers import with_actions
@@ -25,6 +25,15 @@ def aligned(old: System, new: System, models: tuple[Document, Document], lineage
     )
     old, new = (notation_of(model).within_bound(system) for model, system in zip(models, (old, new), strict=True))
     return replace(old, assumptions=(*old.assumptions, theorem)), new
+
+
+def replay_either(role: System, player: System, claim: Claim) -> Replayed:
+    """Replays a run of one version, whose party the claim calls `role` or `player`."""
+    system = role if all(firing.party == "role" for firing in claim.firings) else player
+    if not system.replay:
+        return Replayed(Finding.CANNOT_TELL)
+    firings = [replace(firing, party=system.parties[0].name) for firing in claim.firings]
+    return system.replay(replace(claim, firings=firings))
 
 
 def _renamed(system: System, peers: Mapping[str, str]) -> System:

@@ -1,6 +1,6 @@
 """`conform` and `interop`, with data or without."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from verify.checks.roles import interoperability
@@ -12,12 +12,14 @@ from verify.semantics.synchronous_product import Meeting
 from verify.systems.roles import marked, together
 
 
-def conforms(versions: System, decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
-    """The system has the role and the player, and `decide` compares two such parties by their control flow."""
+def conforms(
+    versions: System, decide: Callable[[Party, Party], Verdict], max_states: int, hidden: Collection[str] = ()
+) -> Verdict:
+    """The system has the role and the player. `decide` compares their control flow, but for the `hidden` peers."""
     if versions.guarded or any(party.added or party.vocabulary.conditions for party in versions.parties):
         from verify.checks.roles.guards.conformance import check
 
-        return check(versions, decide, max_states).assuming(*versions.assumptions)
+        return check(versions, decide, max_states, hidden).assuming(*versions.assumptions)
     return decide(*versions.parties).assuming(*versions.assumptions)
 
 

@@ -69,7 +69,7 @@ def _by_their_states(problem: _Problem) -> Verdict:
 
         return unmarked.check(first, second, fair=fair, max_states=settings.max_states, names=names)
 
-    verdict = questions.conforms(versions, decide, settings.max_states)
+    verdict = questions.conforms(versions, decide, settings.max_states, hidden)
     known = {action.peer for action in versions.parties[0].actions}
     if lineage and verdict.witness and not asked and len(set(peers)) > 1:
         added = listing(peer for peer in dict.fromkeys(peers) if peer not in known)

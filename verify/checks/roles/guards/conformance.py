@@ -3,7 +3,7 @@
 Two guards get one tag if Z3 proves them equivalent.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -24,30 +24,34 @@ from verify.semantics.party import party_lts
 from verify.semantics.polarity import classes_of, label
 from verify.semantics.symbolic.terms import Terms
 
+Decide = Callable[[Party, Party], Verdict]
 _Effect = tuple[int, tuple[str, ...], int]
 """The class of a step's guard, the conditions and variables that it changes, and the class of its updates."""
 _NONE: _Effect = (0, (), 0)
 _NO_WAY_OUT = "the control flow conforms, but the player drops a choice, and guards may close its other ways to finish."
 
 
-def check(system: System, decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
+def check(system: System, decide: Decide, max_states: int, hidden: Collection[str] = ()) -> Verdict:
     """The system has the role and the player, and `decide` compares two such parties by their control flow."""
     tags = _Tags(system.parties)
     system = replace(system, parties=tuple(map(tags.simplified, system.parties)))
-    verdict = _with_guards(system, tags, decide, max_states)
+    verdict = _with_guards(system, tags, decide, max_states, hidden)
     return gate.matched(verdict, "the model of the player conforms", system.parties)
 
 
-def _with_guards(system: System, tags: "_Tags", decide: Callable[[Party, Party], Verdict], max_states: int) -> Verdict:
+def _with_guards(system: System, tags: "_Tags", decide: Decide, max_states: int, hidden: Collection[str]) -> Verdict:
     role, player = system.parties
     plain = decide(*system.without_guards().parties)
     if plain.witness:
         run = plain.witness.runs[0]
         ends, unmatched = plain.fields.get("at"), plain.fields.get("unmatched", {})
         sides = {"role": role, "player": player}
-        if ends and all(
-            happens(System((replace(sides[side], name=side),)), run, {side: end}, unmatched, max_states)
-            for side, end in ends.items()
+        alone = {side: System((replace(party, name=side),), replay=system.replay) for side, party in sides.items()}
+        is_sure = plain.witness.kind != "cannot-finish" or not _needs_guards_to_finish(role)
+        if (
+            ends
+            and is_sure
+            and all(happens(alone[side], run, {side: end}, unmatched, max_states, hidden) for side, end in ends.items())
         ):
             return plain
         return undecided(plain, system.parties, "the control flow does not conform, but its guards may rule that out.")
@@ -76,7 +80,7 @@ def _with_guards(system: System, tags: "_Tags", decide: Callable[[Party, Party],
 
 def _needs_guards_to_finish(party: Party) -> bool:
     """Whether some state has a way to a final one, but none that is free of guards."""
-    lts = party_lts(party, lambda step: "guarded" if step.guard else None)
+    lts = party_lts(party, lambda step: "guarded" if step.guard or step.added else None)
     offsets, _, targets = filtered(lts.graph, lts.labels == SILENT)
     assert lts.final is not None
     return bool((can_reach(lts.offsets, lts.targets, lts.final) != can_reach(offsets, targets, lts.final)).any())

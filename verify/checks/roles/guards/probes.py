@@ -48,15 +48,20 @@ def happens(
     ends: Mapping[str, str],
     unmatched: Mapping[str, Sequence[str]],
     max_states: int,
+    hidden: Collection[str] = (),
 ) -> bool:
-    """Whether some data takes the parties along the run to their `ends`, where an `unmatched` action is enabled."""
+    """Whether some data takes the parties along the run to their `ends`, where an `unmatched` action is enabled.
+
+    The run leaves out the steps with `hidden` peers.
+    """
     if not (system.guarded or any(party.added for party in system.parties)):
         return True
     probes: dict[str, list[Transition]] = {}
     seen, enabled = [], []
     for party in system.parties:
         seen.append(Action(Direction.SEND, f"{party.name} is here", _OUTSIDE))
-        states = [state for state, shown in representatives(party).items() if shown == ends[party.name]]
+        shown = representatives(party)
+        states = [state for state in party.states if shown[state] == shown.get(ends[party.name])]
         wanted = unmatched.get(party.name, ())
         offers = [_offer(t) for t in party.transitions if t.action and label(t.action) in wanted and not t.added]
         if wanted and not offers:
@@ -64,15 +69,17 @@ def happens(
         probes[party.name] = [*(Probe(state, state, seen[-1]) for state in states), *offers]
         enabled += [str(step.action) for step in offers]
     words = [
-        *({_word(step)} for step in run.steps),
+        *({_word(step)} for step in run.steps if not step.silent),
         *({str(action)} for action in seen),
         *[set(enabled)] * bool(enabled),
     ]
 
+    quiet = {str(action) for party in system.parties for action in party.actions if action.peer in hidden}
+
     def search(observed: System) -> Verdict:
         behaviour = behaviours.finest(behaviours.behaviours(observed, 1, max_states, linear=True))
         product = behaviour.product().explore(max_states)
-        if not (found := _saying(behaviour.lts(product), behaviour.starts, words)):
+        if not (found := _saying(behaviour.lts(product).hiding(quiet), behaviour.starts, words)):
             return Verdict(Outcome.UNKNOWN, "")
         return Verdict(Outcome.FAILS, "", Witness("run", (behaviour.evidence(product, *found).run,)))
 
