@@ -106,7 +106,7 @@ class Reader:
     def count(self, name: str) -> int:
         """An unsigned integer expression (8.3.4)."""
         value = self.value(name)
-        number = nodes.number(self.world.choose((1.0, 2.0, 0.0, 3.0)) if value is None else simple(value))
+        number = nodes.number(self.world.sample((1.0, 2.0, 0.0, 3.0)) if value is None else simple(value))
         if not (0 <= number < 2**32 and number == int(number)):
             self.world.is_doubtful |= self._reads_outside
             raise Thrown(standard("invalidExpressionValue"))
@@ -161,7 +161,7 @@ class Reader:
                 raise Beyond
             return found
         answers: list[Result] = [True, False, *self._numbers(expression), *expression.strings]
-        return self.world.choose(answers)
+        return self.world.sample(answers)
 
     def _read(self, use: Use, expression: Expression, is_test: bool) -> Result:
         variable, part = self.place(use.variable)
@@ -198,7 +198,7 @@ class Reader:
                     etree.SubElement(node, step.name, {FREE: f"{place}/{step.name}#{index}"})
         for child in () if step.name.startswith("@") else list(node.iterchildren(step.name)):
             for further in (*step.inner, rest):
-                self.reveal(child, inner, further, expression, is_test)
+                self.reveal(child, inner, further, expression, is_test and further is rest)
 
     def _numbers(self, expression: Expression) -> list[float]:
         near = (constant + offset for constant in expression.numbers for offset in (0, 1, -1))
@@ -255,7 +255,7 @@ def _counts(step: PathStep, shape: Shape | None, is_tested: bool) -> Sequence[in
     if step.name.startswith("@"):
         counts: tuple[int, ...] = (1, 0) if is_tested else (1,)
     else:
-        counts = (1, 2, 0, 3) if step.is_filtered else (1, 0, 2) if is_tested else (1,)
+        counts = (1, 0, 2) if step.is_filtered or is_tested else (1,)
     if shape is None:
         return counts
     return [n for n in counts if shape.least <= n and (shape.most is None or n <= shape.most)] or [shape.least]

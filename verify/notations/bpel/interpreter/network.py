@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
+from itertools import islice
 from typing import NamedTuple
 
 from verify.notations.bpel.interpreter import handlers, messaging, nodes
@@ -80,6 +81,7 @@ class Step(NamedTuple):
     events: tuple[Event, ...]
     after: Configuration | None
     is_doubtful: bool = False
+    is_sampled: bool = False
     origins: Sequence[int] = ()
     facts: Mapping[str, Fact] = {}
 
@@ -117,7 +119,9 @@ class Network:
         every, facts = self.threads(configuration), dict(configuration.facts)
         make = partial(World, self.outside, facts, cache(partial(_origins_in, configuration)))
         for thread in filter(wanted, every):
-            yield from filter(None, every_way(make, partial(self._step, configuration, thread, every)))
+            ways = every_way(make, partial(self._step, configuration, thread, every))
+            yield from filter(None, islice(ways, self.outside.most_ways))
+            yield from (Step((), None) for _ in islice(ways, 1))
 
     def _step(self, configuration: Configuration, thread: Thread, every: list[Thread], world: World) -> Step | None:
         draft = _Draft(self, configuration, world)
@@ -132,8 +136,10 @@ class Network:
             after = (
                 _Draft(self, configuration, world).finished() if len(world.facts) > len(configuration.facts) else None
             )
-            return Step((), after) if after and after != configuration else None
-        return Step(tuple(draft.events), draft.finished(), world.is_doubtful, world.new_origins, world.facts)
+            return Step((), after, is_sampled=True) if after and after != configuration else None
+        return Step(
+            tuple(draft.events), draft.finished(), world.is_doubtful, world.is_sampled, world.new_origins, world.facts
+        )
 
 
 class _Draft:

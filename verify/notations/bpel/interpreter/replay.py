@@ -25,8 +25,8 @@ from verify.notations.bpel.interpreter.world import Fact, Outside
 from verify.notations.bpel.project.wsdl import Definitions
 from verify.text import xml
 
-EFFORT = 3000
-"""How many configurations one search may expand, beyond a few for each step of the run."""
+EFFORT = 4000
+"""How many steps one search may try, beyond a few for each step of the run."""
 _MOST_CONSTANTS = 12
 
 Contents = Callable[[str, Mapping[str, Value]], Content]
@@ -114,13 +114,13 @@ class _Search:
         self.script = [claim.firings[index] for index in self.visible]
         self.loop = sum(index < (claim.loop or 0) for index in self.visible) if claim.ending is Ending.LOOP else None
         self.parents: dict[_Point, tuple[_Point, Step] | None] = {}
-        self.is_exhaustive = True
+        self.is_exhaustive, self.tried = True, 0
 
     def result(self) -> Replayed:
         start, order = _Point(self.network.initial(), 0), count()
         self.parents[start] = None
         queue = [(0, 0, next(order), start)]
-        for _ in range(self.replayer.effort + 20 * len(self.claim.firings)):
+        while self.tried < self.replayer.effort + 50 * len(self.claim.firings):
             if not queue:
                 return Replayed(Finding.REFUTED if self.is_exhaustive else Finding.CANNOT_TELL)
             behind, silent, _, point = heapq.heappop(queue)
@@ -144,7 +144,10 @@ class _Search:
             return not involved or thread.instance.process in involved
 
         for step in self.network.steps(point.configuration, may_move):
-            self.is_exhaustive &= not (step.origins or step.is_doubtful or step.after is None or self.loop is not None)
+            self.tried += 1
+            self.is_exhaustive &= not (
+                step.is_sampled or step.is_doubtful or step.after is None or self.loop is not None
+            )
             if step.after is None or step.is_doubtful:
                 continue
             if len(step.events) <= len(upcoming) and all(map(self._matches, step.events, upcoming)):

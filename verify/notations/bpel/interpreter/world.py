@@ -20,13 +20,15 @@ class Outside:
     """The values that are tried for data from outside, after those near the constants of the expression that reads it.
 
     `hazards` are the standard faults that a schema or an engine may cause, wherever a handler catches them.
-    At most `most_instances` instances of a process, an event handler or a parallel `forEach` run at once.
+    At most `most_instances` instances of a process, an event handler or a parallel `forEach` run at once, and
+    at most `most_ways` series of choices are tried for one step.
     """
 
     numbers: Sequence[float] = (0, 1)
     strings: Sequence[str] = ()
     hazards: Collection[str] = ()
     most_instances: int = 4
+    most_ways: int = 1000
 
 
 class Blocked(Exception):
@@ -44,6 +46,7 @@ class World:
         self, outside: Outside, facts: Mapping[str, Fact], origins: Callable[[], Collection[int]], trail: list[int]
     ) -> None:
         self.outside, self.facts, self.is_doubtful = outside, dict(facts), False
+        self.is_sampled = False
         self.new_origins: list[int] = []
         self.widths: list[int] = []
         self._origins, self._trail = origins, trail
@@ -58,9 +61,14 @@ class World:
         self.widths.append(len(options))
         return options[self._trail[len(self.widths) - 1]]
 
+    def sample(self, options: Sequence[T]) -> T:
+        """A choice among only some of the values that there are."""
+        self.is_sampled = True
+        return self.choose(options)
+
     def decide(self, place: str, options: Callable[[], Sequence[Fact]]) -> Fact:
         if place not in self.facts:
-            self.facts[place] = self.choose(options())
+            self.facts[place] = self.sample(options())
         return self.facts[place]
 
     def origin(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from verify.model.errors import suggestion
 from verify.notations.bpel.interpreter.process import Process, attribute
 from verify.notations.bpel.lint.rules import NO_WSDL, UNREAD, Breach, repeats, tagged
 from verify.notations.bpel.project.names import WSDL, XSD, Name, defined, resolved
@@ -55,7 +56,7 @@ def imported(process: Process) -> Iterator[Breach]:
 
 
 def undefined(process: Process) -> Iterator[Breach]:
-    """A file that was not read may define anything in its namespace, and what it imports may define anything at all."""
+    """A file that was not read may define anything. A namespace that is missing as a whole is reported once."""
     definitions = process.definitions
     uses = [
         (element, kind, word)
@@ -75,14 +76,21 @@ def undefined(process: Process) -> Iterator[Breach]:
         **{kind: {name for own, name in definitions.schemas.declared if own == kind} for kind in ("element", "type")},
     }
     is_complete = not definitions.remarks and all(one.document for one in definitions.imports)
+    namespaces = {XSD, *(name.namespace for names in known.values() for name in names)}
+    missing = set()
     for element, kind, word in uses:
         name = resolved(element, word)
+        where = name.namespace or "no namespace"
         if name.namespace is None:
             yield Breach(10, element, f"the prefix of the {kind} '{word}' is not declared")
-        elif is_complete and name not in known[kind]:
-            yield Breach(
-                10, element, f"no imported file defines the {kind} '{word}' in {name.namespace or 'no namespace'}"
-            )
+        elif not is_complete or name in known[kind] or name.namespace in missing:
+            continue
+        elif name.namespace in namespaces:
+            hint = suggestion(name.local, (one.local for one in known[kind] if one.namespace == name.namespace))
+            yield Breach(10, element, f"no imported file defines the {kind} '{name.local}' in {where}{hint}")
+        else:
+            missing.add(name.namespace)
+            yield Breach(10, element, f"the {kind} '{word}' is in {where}, of which nothing is imported")
 
 
 def conflicts(process: Process) -> Iterator[Breach]:

@@ -88,7 +88,7 @@ def _port(process: Process, activity: Element) -> Iterator[Breach]:
         message = f"the link type '{link_type.name.local}' has no role '{role}'{suggestion(role, link_type.roles)}"
         yield Breach(10, link.declaration, message, (link_type.at,))
     elif (own := link_type.roles[role]) and reference(activity, "portType") not in (None, own):
-        message = f"the role '{role}' of '{name}' has the port type '{own.local}', not '{activity.get('portType')}'"
+        message = f"the role '{role}' of '{name}' has the port type '{own.local}' of {own.namespace}, not this one"
         yield Breach(5, activity, message, (link_type.at,))
     if port_type := process.definitions.port_types.get(link_type.roles.get(role)):
         known = [one.name for one in port_type.operations]
