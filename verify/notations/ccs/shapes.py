@@ -24,7 +24,7 @@ from verify.notations.ccs.rules import (
     running_terms,
 )
 
-STATES_PER_TERM = 200
+STATES_PER_TERM = 500
 """How many of `--max-states` it costs to make a term, where their number has no bound."""
 _STEPS_PER_TERM = 4
 _LEAST_WORK = 2000

@@ -16,6 +16,7 @@ import numpy as np
 from verify.graphs.product import Network, too_many_states
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT, TAU
+from verify.model.progress import spend
 from verify.notations.ccs.origin import Shapes
 from verify.notations.ccs.program import Program
 from verify.notations.ccs.rules import (
@@ -176,6 +177,7 @@ class Space:
 
     def _charge(self, cost: int, *, growth: bool = False) -> None:
         """Count states against the limit and, if the process may be infinite, the rest of the work too."""
+        spend(cost if growth else 0)
         self._spent += cost if self.program.growing or not growth else 0
 
     def _joined(self) -> LTS:

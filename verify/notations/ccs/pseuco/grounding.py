@@ -13,7 +13,7 @@ from itertools import count
 from typing import NamedTuple
 
 from verify.model.errors import InputError
-from verify.model.progress import tick
+from verify.model.progress import spend, tick
 from verify.notations.ccs import terms as ccs
 from verify.notations.ccs.pseuco.expressions import Channel, Range, Value, Values, spelled
 from verify.notations.ccs.pseuco.syntax import EXIT, SILENT, Action, Module, Process
@@ -124,6 +124,7 @@ class Grounding:
         return [process for process in passed if process.operator == "\\"]
 
     def _answer(self, name: str) -> None:
+        spend(50)
         question = self.questions.pop(name, None)
         if isinstance(question, Input):
             self._definitions[name] = ccs.Definition("", ccs.Nil())
