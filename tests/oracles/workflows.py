@@ -52,12 +52,12 @@ def loop(test, *body):
 
 
 def traces(party, longest=12):
-    """The sequences of messages that end in a final state, whatever the guards say."""
+    """The sequences of messages after which the instance is over, whatever the guards say."""
     found, seen = set(), {(party.initial, ())}
     todo = list(seen)
     while todo:
         state, trace = todo.pop()
-        if state in party.final:
+        if state in party.final or state in party.crashed:
             found.add(trace)
         for step in party.leaving[state]:
             after = step.target, trace + ((step.action.message,) if step.action else ())

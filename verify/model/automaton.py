@@ -324,6 +324,8 @@ class System:
     """The peers that stand for the environment. An action with one of them needs no partner and no queue."""
     mediators: frozenset[str] = frozenset()
     """The parties that `--adapter` added. Formulas and fairness speak only of the others."""
+    written: frozenset[Action] = frozenset()
+    """Actions that stand in the files, whether or not they became transitions. A formula may name them."""
     replay: Callable[[Claim], Replayed] | None = None
     """Runs the user's files themselves, with concrete values. It is asked about each witness with an added step."""
     avoided: tuple[tuple[str, tuple[Transition, ...]], ...] = ()

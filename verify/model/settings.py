@@ -34,6 +34,8 @@ class Settings:
     """The messages whose order the question can tell, or None for all."""
     compared: bool = False
     """Whether the model is matched against another of the same notation."""
+    mixed: bool = False
+    """Whether the parties of one notation will meet others, which may tell all that they do."""
 
     def __post_init__(self) -> None:
         if self.evidence and not self.adapter:

@@ -26,6 +26,8 @@ def parties_of(models: Sequence[Document], settings: Settings) -> System:
     if (settings.wire or settings.open) and not wired:
         raise InputError("--wire and --open are about BPEL partner links, but no BPEL process is given")
     players = {role: load(file) for role, file in settings.replace.items()}
+    if len({model.notation for model in (*models, *players.values())}) > 1:
+        settings = replace(settings, mixed=True)
     systems = [
         *(system for notation, own in wired.items() for system in notation.systems(own, settings)),
         *(system for m in models if m.notation not in wired for system in notation_of(m).systems([m], settings)),
@@ -67,7 +69,7 @@ def system_of(models: Sequence[Document], settings: Settings) -> System:
 def _replaced(parties: Sequence[Party], role: str, model: Document, settings: Settings) -> list[Party]:
     if role not in (names := [party.name for party in parties]):
         raise InputError(f"--replace names '{role}', but there is no such party{suggestion(role, names)}")
-    players = parties_of([model], Settings(bound=settings.bound, max_states=settings.max_states)).parties
+    players = parties_of([model], Settings(bound=settings.bound, max_states=settings.max_states, mixed=True)).parties
     named = players if len(players) == 1 else [party for party in players if party.name == role]
     if len(named) != 1:
         raise InputError(f"{model} has the parties {listing(p.name for p in players)}; pick one, as in {model}:Name")

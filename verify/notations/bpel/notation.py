@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from verify.model.automaton import Action, Parameter, System
+from verify.model.errors import InputError, suggestion
 from verify.model.findings import Finding
 from verify.model.settings import Settings
 from verify.model.source import Source
@@ -14,11 +15,13 @@ from verify.notations.bpel.documents import cast_of, document_of, processes_of, 
 from verify.notations.bpel.messages import parameters_of
 from verify.notations.bpel.overview import unread, wiring_table
 from verify.notations.bpel.replaying import with_replay
-from verify.notations.bpel.semantics import idling, system
+from verify.notations.bpel.semantics import system
 from verify.notations.bpel.semantics.party import party_name
+from verify.notations.bpel.semantics.steps import ANY_FAULT
+from verify.notations.bpel.semantics.translation import Deployment
 from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import activities
-from verify.notations.bpel.syntax.workflow import Scope, Unexplored, Workflow, walk
+from verify.notations.bpel.syntax.workflow import STANDARD_FAULTS, Scope, Send, Throw, Unexplored, Workflow, walk
 from verify.notations.notation import Document, Lineage, PartyNotation, Separate
 from verify.notations.table import is_project
 
@@ -84,9 +87,21 @@ class Bpel(PartyNotation):
             return wiring_table(Wiring(workflows, settings.wire, lenient=True))
         return None
 
+    def validate(self, documents: Sequence[Document], settings: Settings) -> None:
+        roots = [workflow.root for document in documents for workflow in processes_of(document) if settings.allow_fault]
+        own = [a.fault.name for root in roots for a in walk(root) if isinstance(a, Send | Throw) and a.fault]
+        own += [
+            c.fault.name for root in roots for a in walk(root) if isinstance(a, Scope) for c in a.catches if c.fault
+        ]
+        for name in _allowed(settings):
+            if name not in (known := [*dict.fromkeys(own), ANY_FAULT.name, *STANDARD_FAULTS]):
+                raise InputError(
+                    f"--allow-fault names '{name}', but no process has such a fault{suggestion(name, known)}"
+                )
+
     def systems(self, documents: Sequence[Document], settings: Settings) -> Sequence[System]:
         """One process with every link open, or several that are wired to each other and to their environment."""
-        deployment = system.Deployment(
+        deployment = Deployment(
             wires=settings.wire,
             open=settings.open,
             closed=settings.closed,
@@ -95,14 +110,18 @@ class Bpel(PartyNotation):
             single=settings.adapter is not None,
             observed=settings.observed,
             compared=settings.compared,
+            allowed=_allowed(settings),
+            mixed=settings.mixed,
+            reduce=settings.reduce,
         )
         workflows = cast_of(documents, settings)
-        whole = with_replay(idling.patient(system.system_of(workflows, deployment)), workflows, settings)
+        whole, fields = system.system_of(workflows, deployment)
+        whole = with_replay(whole, workflows, settings, fields.content)
         return [replace(whole, assumptions=(*unread(workflows), *whole.assumptions))]
 
     def side_by_side(self, documents: Sequence[Document], settings: Settings) -> System:
         """One instance of each process, with its partner links for peers, and one vocabulary for all their guards."""
-        deployment = system.Deployment(bound=settings.bound, max_states=settings.max_states)
+        deployment = Deployment(allowed=_allowed(settings), bound=settings.bound, max_states=settings.max_states)
         return system.side_by_side(list(map(workflow_of, documents)), deployment)
 
     def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
@@ -126,6 +145,11 @@ class Bpel(PartyNotation):
             isinstance(activity, Unexplored) or (isinstance(activity, Scope) and activity.isolated)
             for activity in walk(first.root)
         )
+
+
+def _allowed(settings: Settings) -> list[str]:
+    """A fault may be named with its prefix."""
+    return [name.rpartition(":")[2] for name in settings.allow_fault]
 
 
 NOTATION = Bpel()

@@ -19,10 +19,11 @@ from verify.model.automaton import Direction
 from verify.model.guards import ConditionName, parts
 from verify.model.lts import TAU
 from verify.model.source import Span
+from verify.notations.bpel.semantics.evaluation import with_value
 from verify.notations.bpel.semantics.scopes import Machine
-from verify.notations.bpel.semantics.space import Move, taken
+from verify.notations.bpel.semantics.space import Seen, taken
 from verify.notations.bpel.semantics.steps import Step
-from verify.notations.bpel.semantics.store import FALSE, TRUE, Datum, Store, overlap, with_value
+from verify.notations.bpel.semantics.store import FALSE, TRUE, Datum, Store, overlap
 from verify.notations.bpel.semantics.terms import Term
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Place, Variable, places
@@ -74,7 +75,7 @@ class Observer:
         machine.watched, machine.is_seen = self._on_beginning, self._may_show
         self._concurrent = cache(self._are_concurrent)
 
-    def __call__(self, term: Term, step: Step, store: Store, memory: Memory) -> Sequence[Move[Memory]]:
+    def __call__(self, term: Term, step: Step, store: Store, memory: Memory) -> Sequence[Seen[Memory]]:
         if step.data and (moves := self._deciding(term, step, store, memory)):
             return moves
         if step.guard and (moves := self._doubting(term, step, store, memory)):
@@ -155,7 +156,7 @@ class Observer:
         faults = tuple(f"unforwarded_{one.transaction}" for one in missed)
         return (labels + faults if ending else faults + labels), memory
 
-    def _deciding(self, term: Term, step: Step, store: Store, memory: Memory) -> list[Move[Memory]]:
+    def _deciding(self, term: Term, step: Step, store: Store, memory: Memory) -> list[Seen[Memory]]:
         """The process stays where it is, and makes its test again once the value is known."""
         for one in memory.pending:
             tested = [datum for datum in step.data if datum.message in one.answers]
@@ -164,14 +165,14 @@ class Observer:
             if not one.passed_on:
                 stay = Step(one.receive, term, note=_not_passed_on(one), at=_place_of_test(step))
                 after = _with(memory, one, one._replace(passed_on=True))
-                return [Move(stay, (f"unforwarded_{one.transaction}",), term, store, after)]
+                return [Seen(stay, (f"unforwarded_{one.transaction}",), term, store, after)]
             stay = Step(step.activity, term, at=_place_of_test(step))
             return list(self._outcomes(stay, one, one.decision, tested[0], store, memory))
         return []
 
     def _outcomes(
         self, stay: Step, one: Pending, decision: Node, datum: Datum, store: Store, memory: Memory
-    ) -> Iterator[Move[Memory]]:
+    ) -> Iterator[Seen[Memory]]:
         others = [o for o in memory.pending if o is not one and not (o.decision is decision and o.passed_on)]
         for link in decision.links:
             assert link.guard
@@ -180,9 +181,9 @@ class Observer:
             following = [one._replace(decision=link.target)] if link.target.kind is Kind.DECISION else []
             labels = (action_of(decision, link),)
             after = self._following(memory._replace(pending=_in_order(others + following)), labels)
-            yield Move(stay, labels, stay.term, known, after)
+            yield Seen(stay, labels, stay.term, known, after)
 
-    def _doubting(self, term: Term, step: Step, store: Store, memory: Memory) -> list[Move[Memory]]:
+    def _doubting(self, term: Term, step: Step, store: Store, memory: Memory) -> list[Seen[Memory]]:
         """Any other condition gets a value that later tests see too, until one of its variables is written."""
         assert step.guard
         doubts = self.machine.symbols.doubts
@@ -193,7 +194,7 @@ class Observer:
         stay = Step(step.activity, term, at=_place_of_test(step))
         outcomes = [(doubt.name, TRUE), (f"not({doubt.name})", FALSE)]
         return [
-            Move(replace(stay, note=note), (TAU,), term, {**store, doubt: truth}, memory) for note, truth in outcomes
+            Seen(replace(stay, note=note), (TAU,), term, {**store, doubt: truth}, memory) for note, truth in outcomes
         ]
 
     def _decision(self, transaction: str, memory: Memory) -> Node | None:

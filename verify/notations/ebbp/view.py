@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from verify.model.approximation import Gap
 from verify.model.errors import listing
 from verify.model.lts import LTS, TAU, Origin
 from verify.model.steps import State, Step
@@ -51,7 +50,7 @@ def view(
     return replace(
         LTS.of(ordered, states=len(space.states) + len(between)),
         origin=_Origin(space, [rows[row] for row in ordered], [source for source, _, _ in between]),
-        dropped=(Gap(space.incomplete.rstrip(".")),) if space.incomplete else (),
+        dropped=tuple(space.beyond),
         assumptions=(
             "Durations, and the direction of each transaction, are not compared.",
             *routes,

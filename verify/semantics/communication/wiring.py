@@ -87,8 +87,9 @@ class Wiring(PartyBehaviour):
         self._uses = {(t.action.direction, t.action.message) for t in self.examples.values() if t.action}
         found = list(self._rules())
         self.links = [END, *(self._completed(link, rule) for link, rule in found)]
-        messages = {t.action.message for t in self.examples.values() if t.action}
+        messages = {t.action.message for t in self.examples.values() if t.action} | {a.message for a in system.written}
         self.names = frozenset([TAU, *messages, *(f"?{m}" for m in messages)]).union(*map(self._names, self.examples))
+        self.names |= set(map(str, system.written))
         if len(self.queues) * bound > MOST_CELLS:
             raise LimitReached(f"the queues have over {MOST_CELLS:,} places in all; lower --bound.")
         self.network = Network(

@@ -1,37 +1,41 @@
-"""The steps of assignments, messages and tests (WS-BPEL 2.0, sections 8 to 10)."""
+"""The steps of assignments and tests (WS-BPEL 2.0, section 8), with the standard faults that they raise."""
 
+import re
 from collections.abc import Container, Iterator, Sequence
 
-from verify.model.automaton import Direction
-from verify.model.guards import Expression, Operation
+from verify.model.approximation import Gap
 from verify.model.notes import Notes
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.cascades import Cascades
-from verify.notations.bpel.semantics.correlation import keyed
 from verify.notations.bpel.semantics.counters import Counters
-from verify.notations.bpel.semantics.evaluation import value
-from verify.notations.bpel.semantics.facts import KEYS, STARTED, Facts
+from verify.notations.bpel.semantics.evaluation import truth, value
+from verify.notations.bpel.semantics.facts import Facts
+from verify.notations.bpel.semantics.initialisation import is_unset, reads
+from verify.notations.bpel.semantics.logic import Truth, all_of, negation
 from verify.notations.bpel.semantics.races import racing
-from verify.notations.bpel.semantics.steps import ANY_FAULT, Partners, Step, fault_message
-from verify.notations.bpel.semantics.store import Datum, Store
-from verify.notations.bpel.semantics.symbols import Symbols, Truth, joined, negation
-from verify.notations.bpel.semantics.terms import Term, Waiting
+from verify.notations.bpel.semantics.steps import Partners, Step
+from verify.notations.bpel.semantics.store import Content, Datum, Store
+from verify.notations.bpel.semantics.symbols import Symbols
+from verify.notations.bpel.semantics.terms import Waiting
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.xpath import Call, Place, Tree, places, show
-
-_ANY_CAUGHT = "An invoke that waits for a response may raise each fault that a handler around it catches"
-_ONLY_REPLIED = "An invoke that a given process answers faults only if that one replies with a fault, or ends first"
+from verify.notations.bpel.syntax.paths import selects_nodes
+from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree, Variable, is_outside, places, show
 
 MOST_OPEN = 32
 """How many undecided conditions of an `if` one step tests. Each guard negates those before it."""
 
+_TIME = re.compile(r"\s*-?(P[\dT.YMDHS]+|\d{4,}-\d\d-\d\d\S*)\s*")
+
 
 class Basics:
-    """Assignments, messages and tests. `abstractions` collects the places at which precision was given up."""
+    """Assignments and tests. `abstractions` collects what is assumed of the world outside the files."""
 
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
         self.symbols, self.partners = symbols, partners
-        self.facts = Facts(workflow, [*partners.exported, *partners.keys])
+        self.questions = symbols.questions[workflow.name]
+        sends = [a for a in w.walk(workflow.root) if isinstance(a, w.Send)]
+        exported = [send for send in sends if partners.tells or send in partners.readers or send in partners.keys]
+        self.facts = Facts(workflow, exported, partners.awaited)
         self.racing, self.counters = racing(self.facts), Counters(self.facts)
         self.abstractions = Notes()
         self.watched: Container[w.Activity] = ()
@@ -39,66 +43,90 @@ class Basics:
         self.cascades = Cascades(lambda a: not (a in self.racing or a in self.watched or self.facts.outgoing.get(a)))
 
     def assign(self, node: w.Assign, store: Store) -> Iterator[Step]:
+        """An assign that faults changes nothing."""
         step = Step(node, None, node not in self.racing, True)
-        for source, target, at in node.copies:
-            if not target.variable.bit & self.facts.tracked:
+        fault = self.unset(node, store, node.time) or self._bad_time(node)
+        doubts: dict[str, Gap | None] = {}
+        for copy in node.copies:
+            if fault or not (
+                copy.target.variable.bit & self.facts.tracked or node in self.facts.reads or _is_misfit(copy)
+            ):
                 continue
             now = step.applied_to(store)
-            if isinstance(source, Place):
-                new = s.extract(now.get(source.variable, ()), source.path)
-            else:
-                known = value(source, now)
-                if isinstance(source, Call) and known is None:
-                    step.data += _data_in(source, now)
-                elif isinstance(source, Call) and known is not None and not isinstance(known, Datum):
-                    known = self.counters.kept(node, target.variable, known)
-                    if known == s.LOST:
-                        subject = "A computed value that outgrows its literals is then any value"
-                        self.abstractions.add(subject, target.variable.name, at)
-                new = (((), known),)
-            self._write(step, now, target, new)
+            fault = self.unset(node, now, None if copy.optional else copy.source) or self._unselected(
+                node, copy, now, doubts
+            )
+            if not fault:
+                self.copy(step, node, copy, store)
+        if fault := fault or self.unset(node, step.applied_to(store), *map(Place, node.validates)):
+            yield fault
+            return
+        doubts |= {"invalidVariables": None} if node.validates else {}
+        doubts |= {"invalidExpressionValue": None} if node.time and not isinstance(node.time, Constant) else {}
+        possible = [(name, gap) for name, gap in doubts.items() if self.facts.is_caught(node, name)]
+        step.inert &= not possible
         yield step
+        for branch, (name, gap) in enumerate(possible, 1):
+            yield Step(node, None, begins=True, branch=branch, added=gap).raising(name)
 
-    def receive(self, node: w.Receive, store: Store, then: Term | None = None) -> Iterator[Step]:
-        step = Step(node, then, begins=True, direction=Direction.RECEIVE, message=self.partners.message(node))
-        if node.creates:
-            step.writes[STARTED] = s.TRUE
-        yield self._taking(step, store) if _correlates(step, node, store) else step
+    def copy(self, step: Step, node: w.Activity, copy: w.Copy, store: Store) -> None:
+        """Add one copy to those that the step has made."""
+        source, target = copy.source, copy.target
+        if not target.variable.bit & self.facts.data:
+            self.write(step, step.applied_to(store), target, s.LOST)
+            return
+        if is_free := source is None or _is_answer(source):
+            site = f"line {copy.at.line}:{copy.at.column}" + "".join(target.path) * isinstance(node, w.ForEach)
+            site += f" ${target.variable.name}" * copy.guessed
+            step.sites += (site,)
+        now = step.applied_to(store)
+        new: Content
+        if is_free:
+            new = (((), Datum("", (), site, latest=False)),)
+        elif isinstance(source, Place):
+            content = now.get(source.variable, ())
+            if copy.optional and s.selection(content, source.path) == ():
+                return
+            # Whether a copy takes place at all may depend on the message.
+            new = (
+                s.LOST
+                if copy.optional and selects_nodes(source.path) and not _is_there(source, now)
+                else s.extract(content, source.path)
+            )
+        else:
+            known = value(source, now)
+            if isinstance(source, Call):
+                step.data += _data_in(source, now) if known is None else ()
+                known = self.counters.kept(node, copy, known)
+            new = (((), known),)
+        self.write(step, now, target, new)
 
-    def send(self, node: w.Send, store: Store) -> Iterator[Step]:
-        message = fault_message(self.partners.message(node), node.fault)
-        step = Step(node, None if node.response is None else Waiting(node), direction=Direction.SEND, message=message)
-        step.begins = True
-        if _correlates(step, node, store) and (keys := self.partners.keys.get(node)):
-            step.writes[KEYS], step.cut = keyed(store, node, keys)
-        if step.message and node in self.partners.exported:
-            step.guard = _guard(joined("and", self._passed_on(node, message, store)))
-            for path, (variable, _) in node.parts:
-                content = s.without_data(store.get(variable, ()), message)
-                if not variable.bit & self.facts.unsteady and all(where for where, _ in content):
-                    step.learns[variable] = (((), Datum(message, path)), *content)
-        yield step
+    def write(self, step: Step, store: Store, place: Place, new: Content) -> None:
+        variable, path = place
+        if not variable.bit & self.facts.data:
+            path, new = tuple(part for part in path[:1] if part.startswith(".")), s.LOST
+        if variable.bit & self.facts.tracked:
+            step.writes[variable] = self.steady(variable, s.written(store.get(variable, ()), path, new))
 
-    def responses(self, node: w.Send, store: Store) -> Iterator[Step]:
-        message = self.partners.message(node)
-        yield self._taking(Step(node, None, direction=Direction.RECEIVE, message=message), store)
-        caught, replied = self.caught(node), self.partners.faults.get(node)
-        raised = [(fault_message(message, fault), fault) for fault in (caught if replied is None else replied)]
-        if node in self.partners.abandoned:
-            raised += [(fault_message(message, ANY_FAULT), fault) for fault in caught]
-        if caught:
-            self.abstractions.add(_ANY_CAUGHT if replied is None else _ONLY_REPLIED, node.endpoint.operation, node.at)
-        for branch, (name, fault) in enumerate(dict.fromkeys(raised), 1):
-            step = Step(node, None, direction=Direction.RECEIVE, message=name, branch=branch)
-            step.fault, step.note = fault, f"raises {fault.name}"
-            yield step
+    def steady(self, variable: Variable, content: Content) -> Content:
+        """Data from outside is followed only in variables that have one value at a time."""
+        return s.changed(content, lambda _: None) if variable.bit & self.facts.unsteady else content
+
+    def unset(self, node: w.Activity, store: Store, *trees: Tree | None) -> Step | None:
+        """The step that raises the fault, if one of these reads a variable that nothing has written."""
+        if doubtful := self.facts.doubtful.get(node):
+            for place in (place for tree in trees for place in reads(tree)):
+                if place in doubtful and is_unset(place, store):
+                    name = show(Place(place.variable, tuple(part for part in place.path[:1] if part.startswith("."))))
+                    return Step(node, None, begins=True).raising("uninitializedVariable", f"{name} has no value yet")
+        return None
 
     def tests(
         self, node: w.Activity, conditions: Sequence[w.Condition], store: Store, start: int = 0
     ) -> Iterator[Step]:
         """A step for each condition that can be the first to hold, and a last one if none need hold.
 
-        The last one has a term if conditions remain to be tested.
+        The last one has a term if conditions remain to be tested, and a fault if one cannot be evaluated.
         """
         if isinstance(node, w.If) and (branch := self.cascades.branch(node, store, start)) is not None:
             yield Step(node, None, at=conditions[branch].at if branch < len(conditions) else None, branch=branch)
@@ -109,86 +137,88 @@ class Basics:
         for branch in range(start, len(conditions)):
             tree, at, name = conditions[branch]
             if len(failed) == MOST_OPEN and isinstance(node, w.If):
-                guard = _guard(joined("and", failed))
-                yield Step(node, Waiting(node, branch), note="none so far", guard=guard, branch=branch, data=data)
+                yield Step(
+                    node, Waiting(node, branch), note="none so far", guard=all_of(failed), branch=branch, data=data
+                )
                 return
             if tree is None:
                 is_open = True
-                yield Step(
-                    node, None, at=at, note="an open condition", guard=_guard(joined("and", failed)), branch=branch
-                )
+                yield Step(node, None, at=at, note="an open condition", guard=all_of(failed), branch=branch)
                 continue
-            truth = self.symbols.test(tree, store, at, self.facts.unsteady, repeated=isinstance(node, w.Loop))
-            if truth is False:
+            if (fault := self.unset(node, store, tree)) and not isinstance(truth(value(tree, store)), bool):
+                fault.at, fault.guard, fault.branch = at, all_of(failed), branch
+                yield fault
+                return
+            holds = self.symbols.test(tree, store, at, self.questions, self.facts.unsteady)
+            if holds is False:
                 continue
-            if truth is not True:
-                truth, is_open, data = self.symbols.named(name, truth, at), True, data + _data_in(tree, store)
+            if holds is not True:
+                holds, is_open, data = self.symbols.named(name, holds, at), True, data + _data_in(tree, store)
             step = Step(node, None, at=at, branch=branch, condition=tree, data=data)
             if is_open:
-                step.guard, step.note = _guard(joined("and", [*failed, truth])), show(tree)
+                step.guard, step.note = all_of([*failed, holds]), show(tree)
             yield step
-            if truth is True:
+            if holds is True:
                 return
-            failed.append(negation(truth))
+            failed.append(negation(holds))
         step = Step(node, None, branch=len(conditions), data=data)
         if is_open:
-            step.guard = _guard(joined("and", failed))
+            step.guard = all_of(failed)
             only = conditions[0].tree if len(conditions) == 1 else None
             step.note = f"not({show(only)})" if only else "otherwise"
         yield step
 
-    def _write(self, step: Step, store: Store, place: Place, new: s.Content) -> None:
-        variable = place.variable
-        content = s.written(store.get(variable, ()), place, new)
-        step.writes[variable] = s.without_data(content) if variable.bit & self.facts.unsteady else content
+    def _bad_time(self, node: w.Assign) -> Step | None:
+        time = node.time
+        if not isinstance(time, Constant) or _TIME.fullmatch(str(time.value)) or self.facts.workflow.is_sketch:
+            return None
+        return Step(node, None, begins=True).raising("invalidExpressionValue", f"{show(time)} is no duration or date")
 
-    def _taking(self, step: Step, store: Store) -> Step:
-        for path, place in step.received:
-            if place.variable.bit & self.facts.tracked:
-                self._write(step, store, place, (((), Datum(step.message, path)),))
-        return step
-
-    def _passed_on(self, node: w.Send, message: str, store: Store) -> Iterator[Truth]:
-        """What is known of each field of the message that some process tests."""
-        for (datum, sort), sent in list(self.symbols.fields.get(message, {}).items()):
-            for path, place in node.parts:
-                if datum.path[: len(path)] == path:
-                    known = s.read(store, Place(place.variable, datum.path[len(path) :]))
-                    replaced = isinstance(known, Datum) and known.message == message
-                    if not replaced and (term := self.symbols.term(known, sort)):
-                        yield Operation("==", (sent, term))
-
-    def caught(self, node: w.Activity) -> list[w.Fault]:
-        faults: dict[w.Fault, None] = {}
-        for scope in w.ancestors(node, self.facts.parents):
-            if isinstance(scope, w.Scope) and scope.catches and node not in scope.handlers:
-                for fault in (catch.fault or w.Fault("") for catch in scope.catches):
-                    if fault.name not in w.CONTROL_FAULTS:
-                        faults[fault._replace(name=fault.name or ANY_FAULT.name)] = None
-            node = scope
-        return list(faults)
+    def _unselected(self, node: w.Assign, copy: w.Copy, store: Store, doubts: dict[str, Gap | None]) -> Step | None:
+        """Each end of a copy must select one node. Adds to `doubts` if that depends on a message."""
+        if self.facts.workflow.is_sketch:
+            return None
+        if _is_misfit(copy):
+            why = "the two variables have different message types"
+            return Step(node, None, begins=True, at=copy.at).raising("mismatchedAssignmentFailure", why)
+        for end in (copy.source, copy.target):
+            if not (isinstance(end, Place) and selects_nodes(end.path) and end.variable.bit & self.facts.data):
+                continue
+            content = store.get(end.variable, ())
+            found, outer = s.selection(content, end.path), s.around(content, end.path)[0]
+            if copy.optional and end is copy.source and not found:
+                return None
+            if found is not None and len(found) != 1:
+                why = f"{show(end)} selects {len(found) or 'no'} nodes"
+                return Step(node, None, begins=True, at=copy.at).raising("selectionFailure", why)
+            if found is None and not _is_there(end, store) and (end is copy.source or outer):
+                gap = Gap(f"what {show(end)} selects is not known", copy.at)
+                doubts["selectionFailure"] = None if isinstance(outer, Datum) else doubts.get("selectionFailure", gap)
+        return None
 
 
-def _correlates(step: Step, node: w.Messaging, store: Store) -> bool:
-    """A set must be initiated once, and before any other use (9.2). If not, the step raises the standard's fault.
-
-    No message then passes, but for one that was needed to create the instance.
-    """
-    for variable, _, initiates in node.correlations:
-        if initiates == (variable in store or variable in step.writes):
-            step.raising("correlationViolation").term = None
-            step.note += f": the {variable.name} is {'already' if initiates else 'not yet'} initiated"
-            if STARTED not in step.writes:
-                step.direction, step.message = None, ""
-            return False
-        if variable not in store:
-            step.writes[variable] = s.TRUE
-    return True
+def _is_there(place: Place, store: Store) -> bool:
+    """Whether it is known to select one node."""
+    content, declaration = store.get(place.variable, ()), place.variable.declaration
+    shape = declaration and declaration.shape(place.path)
+    is_required = shape and shape.least == shape.most == 1 and isinstance(s.around(content, place.path)[0], Datum)
+    return bool(is_required or s.selection(content, place.path)) or any(where == place.path for where, _ in content)
 
 
-def _guard(truth: Truth) -> Expression | None:
-    return None if isinstance(truth, bool) else truth
+def _is_misfit(copy: w.Copy) -> bool:
+    """Whether it copies a whole message into a variable of another message type, as the WSDL defines both."""
+    if not isinstance(copy.source, Place) or copy.source.path or copy.target.path or copy.optional:
+        return False
+    one, other = copy.source.variable.declaration, copy.target.variable.declaration
+    return bool(one and other and one.name != other.name and None not in (one.parts, other.parts))
+
+
+def _is_answer(source: Tree) -> bool:
+    """Whether it is just what the clock or foreign code gives, perhaps converted."""
+    if isinstance(source, Call) and source.function in ("string", "number") and len(source.operands) == 1:
+        return _is_answer(source.operands[0])
+    return is_outside(source)
 
 
 def _data_in(tree: Tree, store: Store) -> tuple[Datum, ...]:
-    return tuple(known for place in places(tree) if isinstance(known := s.read(store, place), Datum))
+    return tuple(datum for place in places(tree) for datum in s.data_in(s.read(store, place)) if datum.message)

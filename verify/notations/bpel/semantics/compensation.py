@@ -5,9 +5,9 @@ comes to that one is not explored, unless nothing depends on how many it stands 
 """
 
 from collections.abc import Iterator
-from fractions import Fraction
 from functools import cache
 
+from verify.model.approximation import Gap
 from verify.notations.bpel.semantics.control import Context
 from verify.notations.bpel.semantics.races import used_by
 from verify.notations.bpel.semantics.replicas import Replicas
@@ -49,7 +49,7 @@ class Compensation(Replicas):
         """A scope that runs in each round of a loop that counts is kept for as many rounds as the counter is."""
         loop = next((a for a in w.ancestors(node, self.facts.parents) if not isinstance(a, w.Sequence)), None)
         tested = places(loop.condition.tree) if isinstance(loop, w.Loop) else []
-        if not all(type(read(store, place)) in (int, Fraction) for place in tested):
+        if not all(type(read(store, place)) is float for place in tested):
             return self.bound
         return max([self.bound, *(self.counters.ceilings.get(place.variable, 0) for place in tested)])
 
@@ -73,23 +73,24 @@ class Compensation(Replicas):
             return
         scope, snapshot, inside, most, folded = left[-1]
         if folded and not self._repeats_unnoticed(scope):
-            reason = f"more than {most} rounds of the scope at {{}} can be compensated; --bound raises that limit."
-            yield Step(scope, term, note="compensates earlier rounds", cut=reason)
+            remedy = "If the loop has only so many rounds, a higher --bound keeps them all."
+            cut = Gap(f"more than {most} rounds of this scope can be compensated", scope.at, remedy)
+            yield Step(scope, term, note="compensates earlier rounds", cut=cut)
             return
-        if folded:
-            subject = "Runs show one compensation for all the early rounds of a scope, since their number has no effect"
-            self.abstractions.add(subject, scope.name, scope.at)
         handler = isolating(InScope(scope, Phase.HANDLING, scope.compensation, inside))
         if owned := self._snapshot_of(scope):
             handler = Replica(owned, snapshot, handler)
-        yield Step(node, Undoing(node, left[:-1], handler), at=scope.at, note=f"compensates {scope.name}".strip())
+        yield Step(
+            node,
+            Undoing(node, left[:-1], handler),
+            at=scope.at,
+            note=f"compensates {scope.name}".strip() + ", once for all its earlier rounds" * folded,
+        )
 
     def _is_quiet(self, node: w.Scope) -> bool:
         """Whether compensating it twice can only end as once does: no tested variable is used, and nothing is seen."""
         return not any(
-            any(used_by(a, self.facts))
-            or a in self.watched
-            or (isinstance(a, w.Messaging) and self.is_seen(a) and a not in self.partners.unobserved)
+            any(used_by(a, self.facts)) or a in self.watched or (isinstance(a, w.Messaging) and self.is_seen(a))
             for scope in w.walk(node)
             if isinstance(scope, w.Scope)
             for a in w.walk(scope.compensation)

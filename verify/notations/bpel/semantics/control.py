@@ -7,9 +7,11 @@ each term on the way terminates its other parts.
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from verify.notations.bpel.semantics import idling
+from verify.model.approximation import Gap
 from verify.notations.bpel.semantics import terms as t
-from verify.notations.bpel.semantics.basics import Basics
+from verify.notations.bpel.semantics.joins import Joins
+from verify.notations.bpel.semantics.messages import Messages
+from verify.notations.bpel.semantics.ranking import Ranking
 from verify.notations.bpel.semantics.steps import Partners, Step
 from verify.notations.bpel.semantics.store import FALSE, TRUE, Store
 from verify.notations.bpel.semantics.symbols import Symbols
@@ -17,8 +19,7 @@ from verify.notations.bpel.semantics.terms import Term, terminated, together
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Constant
 
-_UNEXPLORED = "the vendor's activity at {} has activities within it, and how it runs them is not known."
-_RUNAWAY = "the loop at {} may never end, since its counter is not seen to come nearer to its limit."
+_UNEXPLORED = "a vendor's activity has activities within it, and how it runs them is not known"
 
 
 class Context(NamedTuple):
@@ -33,15 +34,16 @@ _OUTSIDE = Context()
 Rule = Callable[[Any, Store, Context], Iterable[Step]]
 
 
-class Control(Basics):
+class Control(Messages):
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
         super().__init__(workflow, symbols, partners)
+        self.ranking, self.joins = Ranking(self.facts), Joins(self.facts)
         self.rules: dict[type, Rule] = {
             w.Assign: lambda node, store, _: self.assign(node, store),
             w.Receive: lambda node, store, _: self.receive(node, store),
             w.Send: lambda node, store, _: self.send(node, store),
             w.Exit: lambda node, *_: [Step(node, None, begins=True, note="exits", exits=True)],
-            w.Unexplored: lambda node, *_: [Step(node, None, cut=_UNEXPLORED)],
+            w.Unexplored: lambda node, *_: [Step(node, None, cut=Gap(_UNEXPLORED, node.at))],
             w.Pick: lambda node, *_: [Step(node, t.Waiting(node), True, True)],
             w.Loop: lambda node, *_: [Step(node, t.Looping(node, node.body if node.until else None), True, True)],
             w.Sequence: self._begin_sequence,
@@ -68,7 +70,7 @@ class Control(Basics):
     def triggered(self, handler: w.Handler, store: Store) -> Iterator[Step]:
         if isinstance(handler.trigger, w.Receive):
             return self.receive(handler.trigger, store, handler.body)
-        note = idling.NOTE if handler.trigger.idle else "the alarm rings"
+        note = "the idle alarm rings" if handler.trigger.idle else "the alarm rings"
         return iter([Step(handler.trigger, handler.body, begins=True, note=note)])
 
     def _begin_sequence(self, node: w.Sequence, store: Store, context: Context) -> Iterable[Step]:
@@ -101,8 +103,8 @@ class Control(Basics):
     def _choose(self, node: w.If, store: Store, context: Context, start: int = 0) -> Iterator[Step]:
         for step in self.tests(node, node.conditions, store, start):
             step.begins, step.chooser = not start, node.conditions[start].at if start else None
-            if step.term is None:
-                step.term, step.inert = node.body[step.branch], not (step.note or node in self.racing)
+            if step.term is None and not step.fault:
+                step.term, step.inert = node.body[step.branch], node not in self.racing
                 self.dead_paths(step, node, store, node.body[step.branch])
             yield step
 
@@ -116,15 +118,15 @@ class Control(Basics):
         for branch, handler in enumerate(node.handlers):
             for step in self.triggered(handler, store):
                 step.chooser, step.branch = node, branch
-                yield self.dead_paths(step, node, store, handler)
+                yield step if step.fault else self.dead_paths(step, node, store, handler)
 
     def _looping(self, term: t.Looping, store: Store, context: Context) -> Iterator[Step]:
         node, inner = term
         if inner is None:
             for step in self.tests(node, [node.condition], store):
-                step.term = t.Looping(node, node.body) if step.branch == node.until else None
-                if step.guard and step.term is None and self.counters.runs_away(node, store):
-                    step.cut = _RUNAWAY
+                if not step.fault:
+                    step.term = t.Looping(node, node.body) if step.branch == node.until else None
+                    step.ends_loop = bool(step.guard) and step.term is None and self.ranking.ends(node)
                 yield step
             return
         for step in self.steps(inner, store, context):
@@ -161,9 +163,10 @@ class Control(Basics):
         # A fault that comes first would make a link false that leaves its scope.
         racing = link in self.facts.escaping or node in self.racing
         for step in self.tests(node, [condition], store):
-            step.term = t.InLinks(node, None, settled + 1) if settled + 1 < len(node.sources) else None
-            step.writes[link] = FALSE if step.branch else TRUE
-            step.chooser, step.at, step.inert = condition.at, condition.at, not (step.note or racing)
+            if not step.fault:
+                step.term = t.InLinks(node, None, settled + 1) if settled + 1 < len(node.sources) else None
+                step.writes[link] = FALSE if step.branch else TRUE
+                step.chooser, step.at, step.inert = condition.at, condition.at, not racing
             yield step
 
 

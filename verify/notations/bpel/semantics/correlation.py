@@ -1,24 +1,27 @@
-"""Whether a process sends the keys by which another's instances recognise their messages.
+"""Whether a sender keeps to the key by which the receiver finds its instance.
 
-Only the WSDL says where in a message a property stands, so a key is a part that is named like the property.
-Instances are not told apart by their keys. That is right while a sender keeps to one key at a time, and anything
-else that it is known to do is not explored.
+The key stands where the sender's property alias says, or else in the part that is named like the property.
+Instances are not told apart by their keys. That is right while a sender keeps to one key at a time. What follows
+any other message is not explored.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from verify.model.guards import Value
+from verify.model.approximation import Gap
+from verify.notations.bpel.semantics.aliases import key_place
+from verify.notations.bpel.semantics.evaluation import is_call
 from verify.notations.bpel.semantics.facts import KEYS
-from verify.notations.bpel.semantics.store import Content, Known, Store
+from verify.notations.bpel.semantics.store import Computed, Content, Known, Past, Store, read, text_of
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.xpath import string
+from verify.notations.bpel.syntax.paths import local_name
+from verify.notations.bpel.syntax.xpath import Atom, Markup, Place, string
 
 _ASTRAY = (
-    "the message sent at {} has another correlation key than its conversation began with, or may be meant for "
-    "another instance; send the same key throughout, or end one conversation before the next begins."
+    "this message may have another correlation key than its conversation began with, or be meant for another instance"
 )
+_REMEDY = "Send the same key throughout, or end one conversation before the next begins."
 
 
 class Key(NamedTuple):
@@ -29,44 +32,57 @@ class Key(NamedTuple):
     opens: bool
 
 
-def keyed(store: Store, send: w.Send, keys: Sequence[Key]) -> tuple[Content, str]:
+def key_of(store: Store, place: Place) -> Known:
+    """Two of these are the same key if they are equal and not None."""
+    known = read(store, place)
+    while isinstance(known, Computed) and is_call(known, "string", "number"):
+        known = known.operands[0]
+    if isinstance(known, Markup):
+        return text_of(known)
+    return string(known) if isinstance(known, Atom) else None if isinstance(known, Past) else known
+
+
+def keyed(store: Store, send: w.Send, keys: Sequence[Key], assume: Callable[[str], None]) -> tuple[Content, Gap | None]:
     """What `KEYS` holds after the send, and why what follows is not known, if it is not.
 
     It has the latest key of each set. Once that has changed, it also has the operations sent since, for one that
     is repeated may be meant for the earlier instance.
     """
-    held = dict(store.get(KEYS, ()))
+    held, astray = dict(store.get(KEYS, ())), Gap(_ASTRAY, send.at, _REMEDY)
     for key in keys:
-        place = key.set, key.property
-        known, before = _sent(store, send, key.property), held.get(place)
-        if known is None:
+        if not (place := _place(store, send, key.property)):
+            assume(key.property)
             continue
-        changed, used = (*place, ""), (*place, send.endpoint.operation)
-        if before is not None and type(before) is type(known) and before != known:
+        own, known = (key.set, key.property), key_of(store, place)
+        changed, used = (*own, ""), (*own, send.endpoint.operation)
+        if own in held and (known is None or held[own] != known):
             if not key.opens:
-                return (), _ASTRAY
-            held = {path: value for path, value in held.items() if path[:2] != place} | {changed: True}
+                return (), astray
+            held = {path: value for path, value in held.items() if path[:2] != own} | {changed: True}
         elif changed in held:
             if used in held and not key.opens:
-                return (), _ASTRAY
+                return (), astray
             held[used] = True
-        held[place] = known
-    return tuple(sorted(held.items(), key=lambda entry: entry[0])), ""
+        elif own not in held and not key.opens:
+            assume(key.property)
+        held[own] = known
+    return tuple(sorted(held.items(), key=lambda entry: entry[0])), None
 
 
-def _sent(store: Store, send: w.Send, property: str) -> Known:
-    """The value of the part whose name ends like the property, or the other way round, as `id` and `orderId` do."""
+def _place(store: Store, send: w.Send, property: str) -> Place | None:
+    """Without an alias, the part whose name ends like the property or the reverse, as `id` and `orderId` do."""
+    if aliased := [place for _, whole in send.parts if (place := key_place(whole, property))]:
+        return aliased[0]
     wanted = _letters(property)
     found = {
-        name: known
+        name: Place(variable, inner)
         for outer, (variable, _) in send.parts
-        for inner, known in store.get(variable, ())
+        for inner, _ in store.get(variable, ())
         for name in map(_letters, (*outer, *inner)[-1:])
         if name and (name.endswith(wanted) or wanted.endswith(name))
     }
-    known = found.get(wanted, next(iter(found.values())) if len(found) == 1 else None)
-    return string(known) if isinstance(known, Value) else known
+    return found.get(wanted, next(iter(found.values())) if len(found) == 1 else None)
 
 
 def _letters(step: str) -> str:
-    return re.sub(r"[\W_]", "", step.rpartition(":")[2]).lower()
+    return re.sub(r"[\W_]", "", local_name(step)).lower()

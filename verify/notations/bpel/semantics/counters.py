@@ -5,57 +5,47 @@ with those exactly.
 """
 
 import math
-from functools import cache, cached_property
+from functools import cached_property
 
-from verify.model.guards import Value
-from verify.notations.bpel.semantics.evaluation import ORDERS, compared, value
+from verify.notations.bpel.semantics.evaluation import size
 from verify.notations.bpel.semantics.facts import Facts, tested_by
-from verify.notations.bpel.semantics.store import LOST, Past, Store, number, overlap
+from verify.notations.bpel.semantics.functions import number, string
+from verify.notations.bpel.semantics.store import Computed, Known, Past
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.xpath import COMPARISONS, Call, Constant, Place, Tree, Variable, places, subtrees
+from verify.notations.bpel.syntax.xpath import COMPARISONS, Atom, Call, Constant, Tree, Variable, places, subtrees
 
 LEAST_CEILING, MOST_CEILING = 16, 10_000
-MOST_SIZE = 1_000
-"""Of a computed value, in characters or bits."""
+MOST_LENGTH = 1_000
+"""Of a computed text."""
+MOST_ROUNDS = 2
+"""How often a loop may compute a value from what it computed before, where that depends on data from outside."""
 
 
 class Counters:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
-        self._direction = cache(_direction)
 
-    def kept(self, node: w.Assign, variable: Variable, known: Value | Past) -> Value | Past:
+    def kept(self, node: w.Activity, copy: w.Copy, known: Known) -> Known:
         """What is remembered of a computed value. A counter that turns back from past its ceiling is lost."""
-        if isinstance(known, Past):
-            edge = known.sign * self.ceilings[variable]
-            return Past(known.sign, edge) if known.sign * (known.edge - edge) >= 0 else LOST
-        size = len(known) if isinstance(known, str) else (abs(known.numerator) + known.denominator).bit_length()
-        if size > MOST_SIZE:
-            return LOST
-        if node not in self.repeated:
+        if isinstance(known, str) and len(known) > MOST_LENGTH:
+            return None
+        if known is None or not (node in self.repeated or isinstance(known, Past)):
             return known
-        ceiling = self.ceilings[variable]
-        if (count := number(known)) is None:
-            return known if size <= max(ceiling, self._longest_text) else LOST
-        if not -ceiling <= count <= ceiling:
-            return Past(1, ceiling) if count > 0 else Past(-1, -ceiling)
-        return known if count.denominator <= 100 and len(str(known)) < 20 else LOST
-
-    def runs_away(self, loop: w.Loop, store: Store) -> bool:
-        """Whether a loop whose test is open may never end, although either outcome seems possible.
-
-        That is so if the loop moves a counter away from its end, or has lost it and does not move it towards the end.
-        """
-        tree = loop.condition.tree
-        if not (isinstance(tree, Call) and tree.function in COMPARISONS):
-            return False
-        past = [known if isinstance(known := value(side, store), Past) else None for side in tree.operands]
-        left, right = (
-            (known and known.sign) or self._direction(loop, side)
-            for known, side in zip(past, tree.operands, strict=True)
-        )
-        ends = None if (left or 0) == (right or 0) else compared(tree.function, left or 0, right or 0) == loop.until
-        return not ends if any(past) else ends is False and tree.function in ORDERS and None not in (left, right)
+        ceiling = float(self.ceilings[copy.target.variable])
+        if isinstance(known, Past):
+            edge = known.sign * ceiling
+            return Past(known.sign, edge) if known.sign * (known.edge - edge) >= 0 else None
+        if isinstance(known, Computed):
+            # A typed variable adds a conversion to each place that is read.
+            own = len(list(subtrees(copy.source))) + len(places(copy.source))
+            return known if size(known) <= MOST_ROUNDS * own else None
+        if not isinstance(known, Atom) or isinstance(known, bool):
+            return known
+        if math.isnan(count := number(known)) or (isinstance(known, str) and known != string(count)):
+            return known if len(string(known)) <= max(ceiling, self._longest_text) else None
+        if abs(count) > ceiling:
+            return None if isinstance(known, str) else Past(1, ceiling) if count > 0 else Past(-1, -ceiling)
+        return known if abs(count * 400 - round(count * 400)) < 1e-9 else None
 
     @cached_property
     def repeated(self) -> set[w.Activity]:
@@ -64,8 +54,8 @@ class Counters:
         for activity in self.facts.activities:
             if isinstance(activity, w.ForEach):
                 counted = isinstance(activity.first, Constant) and isinstance(activity.last, Constant)
-                last = number(activity.last.value) if isinstance(activity.last, Constant) else None
-                repeats = not counted or last is None or last > MOST_CEILING
+                last = number(activity.last.value) if isinstance(activity.last, Constant) else math.nan
+                repeats = not counted or not last <= MOST_CEILING
             else:
                 is_event = isinstance(activity, w.Handler) and isinstance(self.facts.parents[activity], w.Scope)
                 repeats = is_event or isinstance(activity, w.Loop)
@@ -79,8 +69,8 @@ class Counters:
         groups: dict[Variable, tuple[set[Variable], set[int]]] = {}
         for tree in self._relations:
             members = {place.variable for place in places(tree)}
-            literals = [number(part.value) or 0 for part in subtrees(tree) if isinstance(part, Constant)]
-            numbers = {math.ceil(max(literal, -literal)) for literal in literals}
+            literals = [number(part.value) for part in subtrees(tree) if isinstance(part, Constant)]
+            numbers = {math.ceil(abs(literal)) for literal in literals if math.isfinite(literal)}
             met = {id(groups[variable]): groups[variable] for variable in members if variable in groups}
             largest, *others = sorted([*met.values(), (members, numbers)], key=lambda group: -len(group[0]))
             for group in others:
@@ -100,23 +90,4 @@ class Counters:
     @cached_property
     def _longest_text(self) -> int:
         constants = [part for tree in self._relations for part in subtrees(tree) if isinstance(part, Constant)]
-        return max((len(str(constant.value)) for constant in constants), default=0)
-
-
-def _direction(loop: w.Loop, side: Tree) -> int | None:
-    """1 if the loop only ever adds to it, -1 if it only subtracts, and 0 if it leaves it alone."""
-    signs: set[int | None] = set()
-    for node in w.walk(loop):
-        written = [(copy.source, copy.target) for copy in node.copies] if isinstance(node, w.Assign) else []
-        written += [(None, place) for _, place in node.incoming] if isinstance(node, w.Messaging) else []
-        for source, target in written:
-            if any(overlap(target, place) for place in places(side)):
-                signs.add(_sign(source, target) if target == side else None)
-    return None if len(signs) > 1 else next(iter(signs), 0)
-
-
-def _sign(source: Tree | None, target: Place) -> int | None:
-    match source:
-        case Call("+" | "-", (counter, Constant(int(step)))) | Call("+", (Constant(int(step)), counter)):
-            return (1 if source.function == "+" else -1) if counter == target and step else None
-    return None
+        return max((len(string(constant.value)) for constant in constants), default=0)

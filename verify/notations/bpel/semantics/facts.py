@@ -5,18 +5,25 @@ else are one state.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from functools import reduce
+from collections.abc import Collection, Container, Iterable
+from functools import cached_property, reduce
 
 from verify.model.masks import union
 from verify.notations.bpel.semantics import terms as t
+from verify.notations.bpel.semantics.aliases import key_places
+from verify.notations.bpel.semantics.initialisation import Initialisation
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.xpath import Constant, Place, Tree, Variable, variables
+from verify.notations.bpel.syntax.paths import selects_nodes
+from verify.notations.bpel.syntax.xpath import Constant, Markup, Place, Tree, Variable, variables
 
 STARTED = Variable("started", 1)
 """Set by the receive that creates the instance."""
 KEYS = Variable("keys", 2)
 """What the process has sent to the correlation sets of others."""
+CRASH = Variable("crash", 4)
+"""Once the instance is over, the fault that ended it."""
+FIRST, LAST, ENOUGH = ".first", ".last", ".enough"
+"""The parts of a forEach's `bounds`."""
 
 Usage = tuple[int, int]
 """The variables that may be read before they are written, and those that are sure to be overwritten."""
@@ -37,27 +44,43 @@ def tested_by(activity: w.Activity) -> list[Tree | None]:
         case w.Linked():
             return [activity.join.tree, *(condition.tree for _, condition in activity.sources)]
         case w.ForEach():
-            return [activity.first, activity.last, activity.enough.tree if activity.enough else None]
+            counts = [
+                activity.first,
+                activity.last,
+                *[activity.enough and activity.enough.tree] * bool(activity.enough),
+            ]
+            return counts if all(isinstance(count, Constant) for count in counts) else [*counts, Place(activity.bounds)]
     return []
 
 
 class Facts:
     """`exported` are the messages that carry data which another process tests."""
 
-    def __init__(self, workflow: w.Workflow, exported: Collection[w.Send] = ()) -> None:
+    def __init__(
+        self, workflow: w.Workflow, exported: Collection[w.Send] = (), awaited: Container[w.Receive] = ()
+    ) -> None:
         self.workflow = workflow
         self.activities = list(w.walk(workflow.root))
         self.parents = {child: parent for parent in self.activities for child in parent.children}
-        self.copies = [copy for a in self.activities if isinstance(a, w.Assign) for copy in a.copies]
+        self.copies_of = {a: copies for a in self.activities if (copies := self._copies(a))}
+        self.copies = [copy for copies in self.copies_of.values() for copy in copies]
         self.reads = {a: union(map(variables, trees)) for a in self.activities if (trees := tested_by(a))}
         self.reads.update((send, union(place.variable.bit for _, place in send.parts)) for send in exported)
+        self.requests = {} if workflow.is_sketch else self._requests(awaited)
+        """For each receive that needs a reply, and each reply, the variable that is set in between."""
         for node in self.activities:
-            if isinstance(node, w.Messaging) and node.correlations:
-                self.reads[node] = self.reads.get(node, 0) | union(use.set.bit for use in node.correlations)
+            if read := self._read_for_faults(node):
+                self.reads[node] = self.reads.get(node, 0) | read
         links = union(link.bit for a in self.activities if isinstance(a, w.Flow) for link in a.links)
         self.data = self._feeding(union(self.reads.values())) & ~links
-        """The variables on which control flow can depend. With the links, they are `tracked`."""
-        self.tracked = self.data | links
+        """The variables on whose values control flow can depend."""
+        initialisation = Initialisation(workflow)
+        self.doubtful = dict(initialisation.doubtful)
+        for node, read_early in self.doubtful.items():
+            self.reads[node] = self.reads.get(node, 0) | union(place.variable.bit for place in read_early)
+        self.shared = self.data | initialisation.variables
+        """Those, and the ones of which it matters only whether they are written. With the links, they are `tracked`."""
+        self.tracked = self.shared | links
         self.awaited = {
             node: [*node.targets, *(other for link in node.targets for other in workflow.awaits.get(link, ()))]
             for node in self.activities
@@ -77,6 +100,72 @@ class Facts:
         for activity in reversed(self.activities):
             self._summarise(activity)
         self.always = self.snapshots.get(workflow.root, 0) | STARTED.bit | KEYS.bit
+        self.always |= union(request.bit for request in self.requests.values())
+
+    def handlers_around(self, node: w.Activity) -> list[w.Fault | None]:
+        """The faults that are caught if this activity raises them. None stands for all."""
+        found: list[w.Fault | None] = []
+        for scope in w.ancestors(node, self.parents):
+            if isinstance(scope, w.Scope) and scope.catches and node not in scope.handlers:
+                found += [catch.fault for catch in scope.catches]
+            node = scope
+        return found
+
+    def is_caught(self, node: w.Activity, name: str) -> bool:
+        """Whether a standard fault that depends on a schema or on the environment is to be raised here."""
+        if self.workflow.is_sketch or not self.has_catches:
+            return False
+        return any(fault is None or fault[:3] == (name, w.STANDARD, None) for fault in self.handlers_around(node))
+
+    @cached_property
+    def has_catches(self) -> bool:
+        return any(isinstance(a, w.Scope) and a.catches for a in self.activities)
+
+    def _copies(self, activity: w.Activity) -> tuple[w.Copy, ...]:
+        """All the ways in which it moves values between variables."""
+        match activity:
+            case w.Assign():
+                return activity.copies
+            case w.ForEach():
+                counts = {FIRST: activity.first, LAST: activity.last}
+                counts |= {ENOUGH: activity.enough.tree} if activity.enough else {}
+                return tuple(
+                    w.Copy(tree, Place(activity.bounds, (part,)), activity.at) for part, tree in counts.items()
+                )
+            case w.Throw(data=Place() as data):
+                # From within a handler the fault goes on to the next scope.
+                scopes = [outer for outer in w.ancestors(activity, self.parents) if isinstance(outer, w.Scope)][:2]
+                return tuple(w.Copy(data, Place(s.held), activity.at, guessed=True) for s in scopes if s.held)
+        return ()
+
+    def _requests(self, awaited: Container[w.Receive]) -> dict[w.Activity, Variable]:
+        paired = [(a, a.request) for a in self.activities if isinstance(a, w.Messaging) and a.request]
+        replied = {node.endpoint[:2] for node, _ in paired if isinstance(node, w.Send)}
+
+        def is_request(node: w.Messaging) -> bool:
+            operation = self.workflow.operation(node)
+            return node.endpoint[:2] in replied or node in awaited or bool(operation and operation.output)
+
+        return {node: request for node, request in paired if is_request(node)}
+
+    def _read_for_faults(self, node: w.Activity) -> int:
+        """The variables whose values say whether it raises a standard fault."""
+        if self.workflow.is_sketch:
+            return 0
+        if isinstance(node, w.Messaging):
+            keyed = [place.variable for _, place in node.parts if isinstance(node, w.Send) and key_places(node, place)]
+            request = [self.requests[node]] if node in self.requests else []
+            return union(variable.bit for variable in (*(use.set for use in node.correlations), *keyed, *request))
+        if not isinstance(node, w.Assign):
+            return 0
+        ends = [end for copy in node.copies for end in copy[:2] if isinstance(end, Place) and selects_nodes(end.path)]
+        selected = union(end.variable.bit for end in ends)
+        is_caught = selected and self.is_caught(node, "selectionFailure")
+        return selected & (-1 if is_caught else self._literals)
+
+    @cached_property
+    def _literals(self) -> int:
+        return union(copy.target.variable.bit for copy in self.copies if isinstance(copy.source, Markup))
 
     def live(self, term: t.Term | None) -> int:
         return 0 if term is None else self.usage(term)[0] | self.always
@@ -143,9 +232,9 @@ class Facts:
     def _own_usage(self, activity: w.Activity, inside: list[Usage]) -> Usage:
         read = self.reads.get(activity, 0)
         match activity:
-            case w.Assign():
-                copies = [copy for copy in activity.copies if copy.target.variable.bit & self.tracked]
-                return reduce(then, [(variables(c.source), _overwritten((((), c.target),))) for c in copies], (0, 0))
+            case w.Assign() | w.Throw():
+                copies = [copy for copy in self.copies_of.get(activity, ()) if copy.target.variable.bit & self.tracked]
+                return reduce(then, [(variables(copy.source), _replaced(copy)) for copy in copies], (read, 0))
             case w.Messaging():
                 return read, _overwritten(activity.incoming)
             case w.Sequence() | w.Handler():
@@ -165,6 +254,10 @@ class Facts:
         if isinstance(activity, w.If | w.Pick):
             return read, reduce(int.__and__, (overwritten for _, overwritten in inside))
         return (read & ~sum(link.bit for link in activity.links), 0) if isinstance(activity, w.Flow) else (read, 0)
+
+
+def _replaced(copy: w.Copy) -> int:
+    return 0 if copy.optional or copy.guessed or copy.target.path else copy.target.variable.bit
 
 
 def _overwritten(parts: Iterable[tuple[object, Place]]) -> int:

@@ -7,20 +7,21 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
+from verify.model.approximation import Gap
 from verify.model.automaton import Action, Direction, Party, Transition
-from verify.model.guards import opaque_names, reads
+from verify.model.guards import Local, opaque_names, parts, reads
 from verify.notations.bpel.semantics.routing import dormant, reaching, unfolded
-from verify.notations.bpel.semantics.space import BEYOND
 
 MOST_STATES = 200_000
 """Of the instances of one process together."""
 
-MIXED = "reads data that another instance has replaced"
+_MIXED = "overlapping_instances"
+"""The state that stands for what follows when an instance reads data that another has replaced."""
 
 Instance = tuple[str, tuple[str, ...]]
 """A state, with the messages and opaque conditions of this instance that another has replaced."""
-Running = tuple[tuple[Instance, ...], bool]
-"""The instances, in order, and whether none was started yet."""
+Running = tuple[tuple[Instance, ...], bool, str | None]
+"""The instances, in order; whether none was started yet; and the state in which the first one crashed."""
 
 
 def starts_of(party: Party) -> list[Transition]:
@@ -36,7 +37,8 @@ def demand(
     it before the next call: it can end, and exchanges no message with a process, and none that is `observed`.
     """
     names = {caller.name for caller in callers}
-    ending = party.final | reaching(party.transitions, lambda t: t.target in party.final)
+    ended = party.final.union(party.crashed)
+    ending = ended | reaching(party.transitions, lambda t: t.target in ended)
 
     def matters(t: Transition) -> bool:
         is_seen = t.action and (t.action.peer in names or observed is None or t.action.message in observed)
@@ -64,60 +66,81 @@ def restarting(party: Party, most: int, outside: Collection[str]) -> tuple[Party
     """The party with up to `most` instances at once, and the states in which it has that many.
 
     Guards read the latest message of a name, whichever instance had it. So an instance makes its tests before any
-    other moves, and one that comes to read what another has replaced leads to `BEYOND`.
+    other moves, and one that comes to read what another has replaced is not followed further.
     """
     starts = starts_of(party)
     order = {state: number for number, state in enumerate(party.states)}
     ahead = {t.action: reaching(party.transitions, _receives(t.action.message)) for t in starts if t.action}
     conditions = tuple(dict.fromkeys(name for transition in party.transitions for name in _opaque(party, transition)))
     live, testing = _live(party), _testing(party)
-    beyond: Running = (((BEYOND, ()),), False)
+    mixed: list[Transition] = []
 
-    def after(step: Transition, stale: Collection[str], others: Sequence[Instance]) -> Running:
-        if step.target == BEYOND:
-            return beyond
+    def after(step: Transition, stale: Collection[str], others: Sequence[Instance], crash: str | None) -> Running:
+        if step.target in party.dropped:
+            return ((step.target, ()),), False, None
         renewed = _renewed(step)
         instances = [(state, renewed.union(old)) for state, old in others] + [(step.target, set(stale) - renewed)]
-        kept = [(state, tuple(sorted(old & live[state]))) for state, old in instances if state not in party.final]
-        return tuple(sorted(kept, key=lambda instance: (order[instance[0]], instance[1]))), False
+        kept = [(state, tuple(sorted(old & live[state]))) for state, old in instances if not is_over(state)]
+        crash = crash or (step.target if step.target in party.crashed else None)
+        return tuple(sorted(kept, key=lambda instance: (order[instance[0]], instance[1]))), False, crash
+
+    def is_over(state: str) -> bool:
+        return state in party.final or (state in party.crashed and not party.leaving[state])
 
     def moves(key: Running) -> Iterator[tuple[Transition, Running]]:
-        if key == beyond:
+        instances, fresh, crash = key
+        if any(state == _MIXED or state in party.dropped for state, _ in instances):
             return
-        instances, fresh = key
         urgent = [instance for instance in instances if instance[0] in testing][:1]
         for instance in urgent or dict.fromkeys(instances):
             (state, stale), others = instance, list(instances)
             others.remove(instance)
             for t in party.leaving[state]:
                 if _read(party, t).isdisjoint(stale):
-                    yield t, after(t, stale, others)
+                    yield t, after(t, stale, others, crash)
                 else:
-                    yield replace(t, action=None, guard=None, forgets=(), note=MIXED), beyond
+                    mixed.append(t)
+                    step = Transition(
+                        t.source, t.target, None, note="reads data that another instance replaced", at=t.at
+                    )
+                    yield step, (((_MIXED, ()),), False, None)
         states = [state for state, _ in instances]
         for start in starts if len(states) < most and not urgent else ():
             if start.action and (fresh or start.action.peer not in outside) and ahead[start.action].isdisjoint(states):
                 first = replace(start, forgets=conditions)
-                yield first, after(first, (), instances)
+                yield first, after(first, (), instances, crash)
 
-    def parts(key: Running) -> tuple[str, ...]:
-        return tuple(state for state, _ in key[0]) or (party.initial,)
+    def states_in(key: Running) -> tuple[str, ...]:
+        return (*(state for state, _ in key[0]), *filter(None, key[2:])) or (party.initial,)
 
-    resting = replace(party, states={BEYOND: party.at, **party.states}, final=frozenset([party.initial]))
-    first: Running = ((), any(t.action and t.action.peer in outside for t in starts))
-    result, names = unfolded(resting, first, moves, parts, MOST_STATES)
-    result = replace(result, final=frozenset(name for (instances, _), name in names.items() if not instances))
-    return result, [name for (instances, _), name in names.items() if len(instances) == most]
+    resting = replace(party, states={_MIXED: party.at, **party.states}, final=frozenset([party.initial]))
+    first: Running = ((), any(t.action and t.action.peer in outside for t in starts), None)
+    result, names = unfolded(resting, first, moves, states_in, MOST_STATES)
+    final = frozenset(name for (instances, _, crash), name in names.items() if not (instances or crash))
+    dropped = dict(result.dropped)
+    if mixed:
+        reason = f"instances of {party.name} overlap, and their data is not kept apart"
+        dropped[names[((_MIXED, ()),), False, None]] = Gap(reason, mixed[0].at, "Test it as soon as it is received.")
+    # While others run, an instance's crash must not hide that they wait.
+    crashed = {name: result.crashed[name] for key, name in names.items() if key[2] and not key[0]}
+    full = [name for (instances, _, _), name in names.items() if len(instances) == most]
+    return replace(result, final=final, dropped=dropped, crashed=crashed), full
 
 
 def _read(party: Party, transition: Transition) -> set[str]:
     """The earlier messages, and the opaque conditions, on which a guard depends."""
     messages = set(reads(transition.guard, party.vocabulary) if transition.guard else ())
+    used = parts(transition.guard, party.vocabulary) if transition.guard and party.vocabulary.locals else ()
+    messages.update(part.name for part in used if isinstance(part, Local))
     return (messages - {transition.action.message} if transition.action else messages).union(_opaque(party, transition))
 
 
 def _renewed(transition: Transition) -> set[str]:
-    return {*transition.forgets, *([transition.action.message] if transition.action else [])}
+    return {
+        *transition.forgets,
+        *(update.name for update in transition.updates),
+        *([transition.action.message] if transition.action else []),
+    }
 
 
 def _live(party: Party) -> dict[str, set[str]]:

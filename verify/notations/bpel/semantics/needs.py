@@ -59,7 +59,9 @@ class Needs:
     def _after(self, origins: int, step: Step) -> int:
         for _, place in step.received:
             origins = self._holding(place.variable, [step.message], origins)
-        for source, target, _ in step.activity.copies if isinstance(step.activity, w.Assign) else ():
+        for source, target, *_ in (
+            step.activity.copies if isinstance(step.activity, w.Assign) and not step.fault else ()
+        ):
             messages = self._within(places(source) + [target] * bool(target.path), origins)
             origins = self._holding(target.variable, messages, origins)
         return origins

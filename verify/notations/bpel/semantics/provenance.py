@@ -16,12 +16,12 @@ from verify.model.automaton import Direction
 from verify.model.guards import ConditionName, Expression, Operation, Vocabulary, opaque_names
 from verify.notations.bpel.semantics.dataflow import spread
 from verify.notations.bpel.semantics.facts import Facts
+from verify.notations.bpel.semantics.fields import digest
 from verify.notations.bpel.semantics.space import Space
-from verify.notations.bpel.semantics.steps import Step
+from verify.notations.bpel.semantics.steps import CONTENT, Step
 from verify.notations.bpel.semantics.store import overlap
-from verify.notations.bpel.semantics.symbols import digest
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.xpath import Place, Variable, anonymous, calls_out, places, show
+from verify.notations.bpel.syntax.xpath import Atom, Place, Variable, anonymous, calls_out, places, show
 
 
 class Origin(NamedTuple):
@@ -65,7 +65,7 @@ def final_names(space: Space[Any]) -> dict[str, str]:
         seen = {tuple(_origin(v, origins[s]) for v in symbols.doubts[name].variables) for s in states}
         is_fixed = len(seen) == 1 and None not in (read := seen.pop()) and not symbols.doubts[name].bit & facts.unsteady
         if words := _words(list(filter(None, read))) if is_fixed else f"data that varies, in process {whole()}":
-            names[name] = f"{name} (of {words})"
+            names[name] = f"{CONTENT if name.startswith(CONTENT) else name} (of {words})"
     return names
 
 
@@ -77,14 +77,15 @@ def _after(facts: Facts, known: Origins, steps: Sequence[Step]) -> Origins:
     origins = dict(known)
     for event in _events(facts, steps):
         if isinstance(event, w.Copy):
-            source, target, _ = event
+            source, target = event.source, event.target
             read = [place.variable for place in (*places(source), *[target] * bool(target.path))]
             inputs = [None if variable.bit & facts.unsteady else _origin(variable, origins) for variable in read]
             if source and calls_out(source):
                 inputs.append(_latest(f" {show(source)}", origins))
-            origins[target.variable] = source and _made(_shape(event), inputs)
+            origins[target.variable] = _made(_shape(event), inputs) if source else None
             continue
-        origins.update(dict.fromkeys(event.writes))
+        if not (isinstance(event.activity, w.Scope) and event.begins):
+            origins.update(dict.fromkeys(event.writes))
         if event.direction is Direction.RECEIVE and isinstance(event.activity, w.Messaging):
             latest = _latest(f"{event.activity.endpoint.link}?{event.message}", origins)
             origins.update((place.variable, latest._replace(recipe="".join(path))) for path, place in event.received)
@@ -93,12 +94,16 @@ def _after(facts: Facts, known: Origins, steps: Sequence[Step]) -> Origins:
 
 def _events(facts: Facts, steps: Iterable[Step]) -> Iterator[Step | w.Copy]:
     """The steps, with their copies in place of the assigns."""
-    for assigns, run in groupby(steps, lambda step: isinstance(step.activity, w.Assign)):
+    for assigns, run in groupby(steps, _only_copies):
         if assigns:
-            copies = (copy for step in run if isinstance(step.activity, w.Assign) for copy in step.activity.copies)
+            copies = (copy for step in run for copy in facts.copies_of.get(step.activity, ()))
             yield from _in_order([copy for copy in copies if copy.target.variable.bit & facts.data])
         else:
             yield from run
+
+
+def _only_copies(step: Step) -> bool:
+    return isinstance(step.activity, w.Assign | w.ForEach) and step.begins and not step.fault
 
 
 def _in_order(copies: Sequence[w.Copy]) -> list[w.Copy]:
@@ -167,18 +172,19 @@ def _digest_of(space: Space[Any]) -> str:
             if isinstance(event, w.Copy):
                 words.append(_shape(event))
                 used += [event.target, *places(event.source)]
-            elif event.note or event.message or event.guard or event.writes:
+            elif event.note or event.message or event.guard or (event.writes and not event.sites):
                 node, guard = event.activity, event.guard
                 trees = [
                     event.condition,
                     *(p for _, p in event.received),
                     node.data if isinstance(node, w.Throw) else None,
+                    *(place for _, place in (node.parts if isinstance(node, w.Send) and event.guard else ())),
                 ]
                 words += [
                     node.endpoint.link if isinstance(node, w.Messaging) else "",
                     [event.message, guard and write(_unnamed(guard, vocabulary)), *(p for p, _ in event.received)],
                     [tree and show(anonymous(tree)) for tree in trees],
-                    list(event.writes.values()),
+                    [[known for _, known in content if isinstance(known, Atom)] for content in event.writes.values()],
                 ]
                 used += [place for tree in trees for place in places(tree)]
         return repr(words), used

@@ -1,6 +1,7 @@
 """Which activities can race with a concurrent one over a variable. The silent steps of the others are inert."""
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import accumulate
 from operator import or_
 from typing import NamedTuple
@@ -32,11 +33,12 @@ _NONE = Access()
 
 
 def racing(facts: Facts) -> set[w.Activity]:
-    """An activity that can end others, by a fault or otherwise, counts as reading everything."""
+    """An activity that can end others, by a fault or otherwise, counts as reading all that can be read afterwards."""
     own = {activity: used_by(activity, facts) for activity in facts.activities}
-    own.update(
-        (activity, Access(_ALL, own[activity].written)) for activity in filter(_can_end_others, facts.activities)
-    )
+    afterwards = _ALL if any(map(_goes_on, facts.activities)) else union(r.bit for r in facts.requests.values())
+    own.update((a, own[a] | Access(afterwards)) for a in facts.activities if _can_end_others(a, facts))
+    terminating = [a.termination for a in facts.activities if isinstance(a, w.Scope)]
+    lasting = union(facts.usage(handler)[0] for handler in terminating) | facts.snapshots.get(facts.workflow.root, 0)
     within = totals(own, facts)
     # A compensation handler runs wherever it is called from.
     undoing = [a.compensation for a in facts.activities if isinstance(a, w.Scope) and a.compensation.tag != w.DEFAULT]
@@ -47,7 +49,10 @@ def racing(facts: Facts) -> set[w.Activity]:
         if own[activity].conflicts(around := rivals[activity]):
             found.add(activity)
         for child, beside in _beside(activity, within):
-            rivals.setdefault(child, around | beside if beside else around)
+            beside = around | beside if beside else around
+            # Nothing beside an instance sees its own variables.
+            private = _private(activity, child) & ~lasting
+            rivals.setdefault(child, Access(beside.read & ~private, beside.written & ~private) if private else beside)
     return found
 
 
@@ -60,8 +65,25 @@ def totals(own: dict[w.Activity, Access], facts: Facts) -> dict[w.Activity, Acce
     return within
 
 
-def _can_end_others(activity: w.Activity) -> bool:
+def _private(parent: w.Activity, child: w.Activity) -> int:
+    if isinstance(parent, w.ForEach) and parent.parallel:
+        return parent.owned
+    return child.owned if isinstance(parent, w.Scope) and isinstance(child, w.Handler) else 0
+
+
+def _goes_on(activity: w.Activity) -> bool:
+    """Whether it lets anything run after activities were terminated."""
+    if isinstance(activity, w.Scope):
+        return any(handler.tag != w.DEFAULT for handler in activity.handlers)
+    return isinstance(activity, w.ForEach) and activity.enough is not None
+
+
+def _can_end_others(activity: w.Activity, facts: Facts) -> bool:
+    if activity in facts.doubtful or activity in facts.requests:
+        return True
     match activity:
+        case w.Assign():
+            return bool(activity in facts.reads or activity.validates or activity.time)
         case w.Messaging():
             return bool(activity.correlations) or (isinstance(activity, w.Send) and activity.response is not None)
         case w.Throw() | w.Exit() | w.ForEach() | w.Linked(suppress=False):
@@ -70,14 +92,14 @@ def _can_end_others(activity: w.Activity) -> bool:
 
 
 def used_by(activity: w.Activity, facts: Facts) -> Access:
-    read, written, tracked = facts.reads.get(activity, 0), 0, facts.data
-    match activity:
-        case w.Assign():
-            for copy in activity.copies:
-                if copy.target.variable.bit & tracked:
-                    read, written = read | variables(copy.source), written | copy.target.variable.bit
-        case w.Messaging():
-            written = union(place.variable.bit for _, place in activity.incoming)
+    read, written, tracked = facts.reads.get(activity, 0), 0, facts.shared
+    for copy in facts.copies_of.get(activity, ()):
+        if copy.target.variable.bit & tracked:
+            read, written = read | variables(copy.source), written | copy.target.variable.bit
+    if isinstance(activity, w.Messaging):
+        written = union(place.variable.bit for _, place in activity.incoming)
+        written |= union(use.set.bit for use in activity.correlations if use.initiates is not False)
+        written |= facts.requests[activity].bit if activity in facts.requests else 0
     return Access(read & tracked, written & tracked) if read or written else _NONE
 
 
@@ -89,5 +111,8 @@ def _beside(parent: w.Activity, within: dict[w.Activity, Access]) -> Iterator[tu
         before = accumulate(accesses, or_, initial=Access())
         after = [*accumulate(reversed(accesses), or_, initial=Access())][-2::-1]
         return zip(children, map(or_, before, after), strict=True)
-    replicates = (isinstance(parent, w.Scope) and parent.events) or (isinstance(parent, w.ForEach) and parent.parallel)
+    if isinstance(parent, w.Scope) and parent.events:
+        events = reduce(or_, map(within.__getitem__, parent.events))
+        return ((child, within[parent] if isinstance(child, w.Handler) else events) for child in children)
+    replicates = isinstance(parent, w.ForEach) and parent.parallel
     return ((child, within[parent] if replicates else None) for child in children)

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from verify.model.guards import Expression, Operation, Value
+from verify.model.approximation import Gap
 from verify.notations.bpel.semantics import terms as t
 from verify.notations.bpel.semantics.control import Context, Control
 from verify.notations.bpel.semantics.counters import MOST_CEILING
-from verify.notations.bpel.semantics.evaluation import value
+from verify.notations.bpel.semantics.evaluation import applied, value
+from verify.notations.bpel.semantics.facts import ENOUGH, FIRST, LAST
+from verify.notations.bpel.semantics.logic import negation
 from verify.notations.bpel.semantics.races import used_by
-from verify.notations.bpel.semantics.steps import Partners, Step
-from verify.notations.bpel.semantics.store import Store, number
+from verify.notations.bpel.semantics.steps import Crowding, Partners, Step
+from verify.notations.bpel.semantics.store import Known, Store
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Term, terminated
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.xpath import Call, Tree
-
-CROWDED = "one instance more than"
+from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree
 
 _LARGEST_COUNTER = 2**32 - 1
 
@@ -27,7 +27,7 @@ class Replicas(Control):
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners, bound: int) -> None:
         super().__init__(workflow, symbols, partners)
         self.bound = bound
-        self.is_seen: Callable[[w.Messaging], bool] = lambda _: True
+        self.is_seen: Callable[[w.Messaging], bool] = lambda activity: activity not in partners.unobserved
         self._is_noticeable = cache(self._has_effect)
         self._ranks: dict[Term, int] = {}
         self.rules |= {w.ForEach: self._begin_for_each, t.Iterating: self._iterating, t.Replica: self._replica}
@@ -55,88 +55,156 @@ class Replicas(Control):
 
     def each(self, instances: tuple[Term, ...], store: Store, context: Context) -> Iterator[tuple[int, Step]]:
         for index, instance in enumerate(instances):
-            if not index or instance != instances[index - 1]:
+            if not index or instance != instances[index - 1] or self.rivals:
                 yield from ((index, step) for step in self.steps(instance, store, context))
 
     def exceeding(self, node: w.ForEach | w.Handler, steps: Iterable[Step]) -> Iterator[Step]:
         """The steps that would start one instance too many. They are left out if no instance can be noticed."""
         if self._is_noticeable(node):
             for step in steps:
-                step.note = f"{CROWDED} {self.bound}"
-                step.cut = f"more than {self.bound} instances can run at once at {{}}; --bound raises that limit."
+                step.note, step.inert = f"one instance more than {self.bound}", False
+                step.cut = Crowding(f"more than {self.bound} instances can run at once", node.at, self._remedy(node))
                 yield step
+
+    def _remedy(self, node: w.ForEach | w.Handler) -> str:
+        """A higher bound cannot help if the environment can always ask for one more."""
+        if isinstance(node, w.ForEach):
+            return "--bound raises that limit." if all(isinstance(n, Constant) for n in (node.first, node.last)) else ""
+        if isinstance(node.trigger, w.Alarm) or node.trigger in self.partners.wired:
+            return "--bound raises that limit." * isinstance(node.trigger, w.Receive)
+        return f"Give the process that sends these events, or silence them with --closed {node.trigger.endpoint.link}."
 
     def _has_effect(self, node: w.ForEach | w.Handler) -> bool:
         return any(
             (isinstance(a, w.Throw | w.Exit | w.ForEach | w.Unexplored) and a.tag != w.DEFAULT)
             or (isinstance(a, w.Linked) and not a.suppress)
             or (isinstance(a, w.Send) and a.response is not None and self.caught(a))
-            or (isinstance(a, w.Messaging) and (a.correlations or self.is_seen(a)))
+            or (
+                isinstance(a, w.Messaging)
+                and (self.is_seen(a) or any(use.initiates is not False for use in a.correlations))
+            )
             or a in self.watched
+            or a in self.facts.doubtful
+            or (isinstance(a, w.Loop) and a.condition.tree is not None)
+            or (a in self.facts.requests and isinstance(node, w.Handler) and a is not node.trigger and a.tag != "reply")
             or used_by(a, self.facts).written & ~node.owned
             for child in node.children
             for a in w.walk(child)
         )
 
     def _begin_for_each(self, node: w.ForEach, store: Store, context: Context) -> Iterator[Step]:
-        first, last = _count(node.first, store), _count(node.last, store)
-        needed = node.enough and _count(node.enough.tree, store)
-        step = Step(node, None, inert=node not in self.racing, begins=True)
-        if any(count is not None and not 0 <= count <= _LARGEST_COUNTER for count in (first, last, needed)):
-            yield step.raising("invalidExpressionValue")
+        if fault := self.unset(node, store, node.first, node.last, node.enough and node.enough.tree):
+            yield fault
             return
-        needed = -1 if node.enough and needed is None else needed
-        if first is None or last is None or last - first > MOST_CEILING:
-            self.abstractions.add("A forEach with unknown bounds has any number of rounds", node.name, node.at)
-            step.term = t.Iterating(node, None, 1, needed)
-        elif (needed or 0) > max(last - first + 1, 0):
-            step.raising("invalidBranchCondition")
+        step = Step(node, None, inert=node not in self.racing, begins=True)
+        for copy in self.facts.copies_of[node]:
+            self.copy(step, node, copy, store)
+        first, last, *needed = counts = [_count(copy.source, store) for copy in self.facts.copies_of[node]]
+        known = [count for count in counts if isinstance(count, float)]
+        if not all(0 <= count <= _LARGEST_COUNTER and count.is_integer() for count in known):
+            yield step.raising("invalidExpressionValue", "its bounds must be whole numbers, and not negative")
+            return
+        if len(known) < len(counts) and self.facts.is_caught(node, "invalidExpressionValue"):
+            step.inert = False
+            yield Step(node, None, begins=True, branch=1).raising("invalidExpressionValue")
+        if not (isinstance(first, float) and isinstance(last, float) and len(known) == len(counts)):
+            step.term = t.Iterating(node, 0, t.UNREAD if needed else t.OPEN, None)
+        elif needed and known[2] > max(last - first + 1, 0) and not self.facts.workflow.is_sketch:
+            step.raising("invalidBranchCondition", "it has fewer branches than must complete")
         else:
-            step.term = t.Iterating(node, first, max(last - first + 1, 0), needed)
+            begun, left = (None, t.OPEN) if last - first > MOST_CEILING else (0, max(int(last - first) + 1, 0))
+            step.term = t.Iterating(node, begun, left, int(known[2]) if needed else None)
         yield step
 
+    def _counting_needed(self, term: t.Iterating, store: Store) -> Iterator[Step]:
+        """A step for each number of branches that the completion condition can ask for."""
+        node = term.node
+        first, last, enough = (Place(node.bounds, (part,)) for part in (FIRST, LAST, ENOUGH))
+        spare, most = value(Call("-", (last, first)), store), _count(enough, store)
+        cases = (
+            [most] if isinstance(most, float) else range(int(spare) + 2 if isinstance(spare, float) else self.bound + 1)
+        )
+        too_many = Call(
+            "and",
+            (
+                Call(">", (enough, Constant(0.0))),
+                Call(">", (enough, Call("+", (Call("-", (last, first)), Constant(1.0))))),
+            ),
+        )
+        trees = [too_many, *(Call("<=", (enough, Constant(float(case)))) for case in cases)]
+        for step in self.tests(node, [w.Condition(tree, node.at) for tree in trees], store):
+            if step.branch == 0 and not self.facts.workflow.is_sketch:
+                yield step.raising("invalidBranchCondition", "it has fewer branches than must complete")
+            elif step.branch < len(trees):
+                step.term = term._replace(left=t.OPEN, needed=int(cases[step.branch - 1]) if step.branch else None)
+                step.note = step.note and f"{step.term.needed or 'no'} branches must complete"
+                yield step
+            elif not isinstance(spare, float):
+                step.cut = Gap(f"more than {self.bound} branches may have to complete", node.at)
+                yield step
+
     def _iterating(self, term: t.Iterating, store: Store, context: Context) -> Iterator[Step]:
-        node, counter, left, needed, running = term
-        if counter is not None and (needed or 0) > left + len(running):
-            yield Step(node, terminated(term)).raising("completionConditionFailure")
+        node, _, left, needed, running = term
+        if left == t.UNREAD:
+            yield from self._counting_needed(term, store)
+            return
+        if left != t.OPEN and (needed or 0) > left + len(running) and not self.facts.workflow.is_sketch:
+            yield Step(node, terminated(term)).raising(
+                "completionConditionFailure", "too few branches can still complete"
+            )
             return
         if needed == 0 or not (left or running):
             yield Step(node, None, inert=True)
             return
-        more = self._guess("another round", node, node.first, node.last) if counter is None else None
-        if left and len(running) < (self.bound if node.parallel else 1):
-            step = Step(
-                node, node.body, inert=counter is not None and needed != -1, note="another round" * (counter is None)
-            )
-            step.guard, step.writes[node.counter] = more, () if counter is None else (((), counter),)
-            instance = self.replicated(step, node.owned if node.parallel else 0).term
-            step.term = term._replace(running=self.among(running, None, instance))
-            if counter is not None:
-                step.term = step.term._replace(counter=counter + 1, left=left - 1)
-            yield step
-        elif left and node.parallel:
-            yield from self.exceeding(node, [Step(node, term, branch=3)])
-        if left and counter is None and (node.parallel or not running):
-            yield Step(
-                node, term._replace(left=0), note="no more rounds", guard=more and Operation("not", (more,)), branch=1
-            )
-        if (needed or 0) < 0 and (node.parallel or not running):
-            enough = self._guess("enough rounds", node, node.enough and node.enough.tree)
-            yield Step(node, terminated(term), note="enough rounds", guard=enough, branch=2)
+        if left and (node.parallel or not running):
+            yield from self._rounds(term, store)
         for index, step in self.each(running, store, context):
             after = term._replace(running=self.among(running, index, step.term))
             if step.term is None and needed is not None and not step.fault:
                 step.inert = False
-                if needed > 0 and not (node.successful_only and step.recovers is node.body):
+                if not (node.successful_only and step.recovers is node.body):
                     after = after._replace(needed=needed - 1)
             step.term = terminated(after) if step.fault or after.needed == 0 else after
             yield step
 
-    def _guess(self, what: str, node: w.ForEach, *counts: Tree | None) -> Expression | None:
-        """The guard of a choice that stands for a count which is not known. Only a comparison needs one."""
-        if not self.partners.compared or None in counts:
-            return None
-        return self.symbols.opaque(Call(what, tuple(filter(None, counts))), node.at, volatile=True)
+    def _rounds(self, term: t.Iterating, store: Store) -> Iterator[Step]:
+        """Starts the next branch, or finds that there is none."""
+        node, begun, left, _, running = term
+        first = Place(node.bounds, (FIRST,)) if node.bounds.bit & self.facts.tracked else node.first
+        counter = None if begun is None or first is None else Call("+", (first, Constant(float(begun))))
+        tests = [Step(node, None, inert=True)] if left > 0 else list(self._is_there_more(node, counter, store))
+        for step in tests:
+            if step.branch:
+                step.term, step.note = term._replace(left=0), step.note and "no more rounds"
+                step.ends_loop = bool(step.guard)
+                yield step
+            elif len(running) == self.bound and node.parallel:
+                step.term = term
+                yield from self.exceeding(node, [step])
+            else:
+                step.term, step.note = node.body, step.note and "another round"
+                self.write(step, store, Place(node.counter), (((), value(counter, store)),))
+                instance = self.replicated(step, node.owned if node.parallel else 0).term
+                is_counted = begun is not None and not (step.guard and begun >= self.bound)
+                step.term = t.Iterating(
+                    node,
+                    begun + 1 if is_counted and begun is not None else None,
+                    left - 1 if left > 0 else left,
+                    term.needed,
+                    self.among(running, None, instance),
+                )
+                yield step
+
+    def _is_there_more(self, node: w.ForEach, counter: Tree | None, store: Store) -> Iterator[Step]:
+        if counter:
+            tree = Call("<=", (counter, Place(node.bounds, (LAST,))))
+            yield from self.tests(node, [w.Condition(tree, node.at)], store)
+            return
+        more = self.symbols.opaque(Call("more rounds", (Place(node.bounds),)), node.at, volatile=True)
+        self.symbols.doubt(more, f"only the first {self.bound + 1} rounds of this forEach are counted")
+        for branch, guard in enumerate([more, negation(more)]):
+            assert not isinstance(guard, bool)
+            yield Step(node, None, note="tests its bound", guard=guard, branch=branch)
 
     def _replica(self, term: t.Replica, store: Store, context: Context) -> Iterator[Step]:
         own = {key: content for key, content in store.items() if not key.bit & term.owned}
@@ -145,7 +213,5 @@ class Replicas(Control):
             yield self.replicated(step, term.owned, term.values)
 
 
-def _count(tree: Tree | None, store: Store) -> int | None:
-    known = value(tree, store)
-    count = number(known) if isinstance(known, Value) else None
-    return None if count is None else int(count)
+def _count(tree: Tree | None, store: Store) -> Known:
+    return applied("number", [value(tree, store)])

@@ -13,7 +13,6 @@ from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.errors import LimitReached
 from verify.model.source import Span
 from verify.notations.bpel.semantics.party import Behaviour
-from verify.notations.bpel.semantics.space import BEYOND
 from verify.notations.bpel.semantics.steps import ANY_FAULT, Step, fault_message
 from verify.notations.bpel.semantics.wiring import ENVIRONMENT, Port, Wiring
 from verify.notations.bpel.syntax import workflow as w
@@ -53,7 +52,10 @@ def unfolded(
     first = name(initial)
     transitions = [replace(t, source=name(key), target=name(after)) for key in todo for t, after in moves(key)]
     final = frozenset(names[key] for key in todo if party.final.issuperset(parts(key)))
-    return replace(party, states=states, initial=first, final=final, transitions=transitions), names
+    dropped = {names[key]: party.dropped[part] for key in todo for part in parts(key) if part in party.dropped}
+    crashed = {names[key]: party.crashed[part] for key in todo for part in parts(key) if part in party.crashed}
+    party = replace(party, states=states, initial=first, final=final, dropped=dropped, crashed=crashed)
+    return replace(party, transitions=transitions), names
 
 
 @dataclass
@@ -94,7 +96,7 @@ class Router:
         start: tuple[str, Memory] = (party.initial, frozenset())
 
         def parts(key: tuple[str, Memory]) -> tuple[str, ...]:
-            return (key[0], "no_reply") if key[0] in party.final and key[1] else key[:1]
+            return (key[0], "no_reply") if has_ended(party, key[0]) and key[1] else key[:1]
 
         return unfolded(party, start, self._moves, parts, most)[0]
 
@@ -106,7 +108,7 @@ class Router:
 
     def _moves(self, key: tuple[str, Memory]) -> Iterator[tuple[Transition, tuple[str, Memory]]]:
         state, memory = key
-        if memory and state in self.behaviour.party.final:
+        if memory and has_ended(self.behaviour.party, state):
             yield from self._abandoning(state, memory)
         is_start = state in self._dormant and _RUNNING not in memory
         memory |= {_RUNNING} if self._wakes_again else set()
@@ -128,9 +130,9 @@ class Router:
 
     def _arriving(self, state: str, memory: Memory) -> tuple[str, Memory]:
         name = self.behaviour.party.name
-        if state == BEYOND:
+        if state in self.behaviour.party.dropped:
             return state, frozenset()
-        if state in self.behaviour.party.final:
+        if has_ended(self.behaviour.party, state):
             return state, frozenset(fact for fact in memory if fact[2] and Port(name, *fact[:2]) in self.abandons)
         return state, memory
 
@@ -209,7 +211,12 @@ def can_abandon(behaviour: Behaviour, request: Port, wiring: Wiring) -> bool:
             taking.append(transition.target)
         if not (is_its and isinstance(node, w.Send)):
             others.append(transition)
-    return not party.final.union(reaching(others, lambda t: t.target in party.final)).isdisjoint(taking)
+    ended = party.final.union(party.crashed)
+    return not ended.union(reaching(others, lambda t: t.target in ended)).isdisjoint(taking)
+
+
+def has_ended(party: Party, state: str) -> bool:
+    return state in party.final or state in party.crashed
 
 
 def reaching(transitions: Sequence[Transition], wanted: Callable[[Transition], bool]) -> set[str]:

@@ -2,22 +2,27 @@
 
 A silent step that is inert, or the only one on offer, gets no state of its own. That keeps branching
 bisimilarity with divergence, and leaves states only where the process waits, chooses or races.
+
+A question about runs cannot tell in which order concurrent branches make their tests and their unobserved calls. For
+such a question, an activity whose steps are all inert goes first and alone: they are a persistent set (Godefroid,
+1996). No loop's test is inert, so no cycle puts another activity off for ever.
 """
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from verify.model import progress
+from verify.model.approximation import Crash, Gap
 from verify.model.depth import deep
-from verify.model.errors import LimitReached, listing
+from verify.model.errors import LimitReached
 from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.source import Span
-from verify.notations.bpel.semantics.facts import STARTED
+from verify.notations.bpel.semantics.facts import CRASH, STARTED
 from verify.notations.bpel.semantics.scopes import Machine
 from verify.notations.bpel.semantics.steps import Step
 from verify.notations.bpel.semantics.store import Store
@@ -25,7 +30,7 @@ from verify.notations.bpel.semantics.terms import Term, leaves
 from verify.notations.bpel.syntax import workflow as w
 
 BEYOND = "beyond_the_limit"
-"""The name of the one state that stands for all that is not explored."""
+"""The name of the states that stand for what is not explored."""
 
 STATES_PER_STEP = 20
 """A step takes the memory of many states of a product, so each counts for this many against `--max-states`."""
@@ -33,7 +38,7 @@ STATES_PER_STEP = 20
 Memory = TypeVar("Memory", bound=Hashable)
 
 
-class Move(NamedTuple, Generic[Memory]):
+class Seen(NamedTuple, Generic[Memory]):
     """A step as it is observed. One that has `labels`, silent or not, is a transition of its own."""
 
     step: Step
@@ -43,7 +48,7 @@ class Move(NamedTuple, Generic[Memory]):
     memory: Memory
 
 
-Observer = Callable[[Term, Step, Store, Memory], Sequence[Move[Memory]]]
+Observer = Callable[[Term, Step, Store, Memory], Sequence[Seen[Memory]]]
 """Takes a step, or puts moves of its own before it, after which its activity is asked again."""
 
 
@@ -57,9 +62,11 @@ class Edge(NamedTuple):
     target: int
 
 
-def taken(step: Step, store: Store, memory: Memory, labels: tuple[str, ...] = ()) -> Move[Memory]:
-    after = step.applied_to(store) if step.writes or step.message or step.cleared else store
-    return Move(step, labels, None if step.exits else step.term, after, memory)
+def taken(step: Step, store: Store, memory: Memory, labels: tuple[str, ...] = ()) -> Seen[Memory]:
+    after = step.applied_to(store)
+    if step.exits or step.term is None:
+        after = {CRASH: (((step.crash.fault,), True),)} if step.crash else {}
+    return Seen(step, labels, None if step.exits else step.term, after, memory)
 
 
 @dataclass
@@ -70,13 +77,16 @@ class Space(Generic[Memory]):
     observe: Observer[Memory]
     max_states: int
     reduces: bool = True
+    is_linear: bool = False
+    """Whether the question is about runs, and not about branching."""
     states: list[tuple[Term | None, Store, Memory]] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     opening: Sequence[Step] = ()
     """The trail that leads to the initial state."""
-    beyond: int | None = None
-    """The state to which each step leads that is cut."""
-    _unexpanded: dict[int, Sequence[Move[Memory]]] = field(default_factory=dict)
+    beyond: dict[Gap, int] = field(default_factory=dict)
+    """The states to which the steps lead that are cut."""
+    _crashes: dict[str, Crash] = field(default_factory=dict)
+    _unexpanded: dict[int, Sequence[Seen[Memory]]] = field(default_factory=dict)
     _steps: int = 0
     _numbers: dict[Hashable, int] = field(default_factory=dict)
     _shortcuts: dict[Hashable, tuple[int, list[Step], int]] = field(default_factory=dict)
@@ -90,31 +100,30 @@ class Space(Generic[Memory]):
                 for move in self._unexpanded.pop(source, ()):
                     move.step.term = None  # The move has it, and most are never a state's.
                     if move.step.cut:
-                        self.edges.append(Edge(source, move.step, move.labels, (), self._unexplored(memory)))
+                        self.edges.append(
+                            Edge(source, move.step, move.labels, (), self._unexplored(move.step.cut, memory))
+                        )
                         continue
                     target, trail = self._settled(move.term, move.store, move.memory)
                     self.edges.append(Edge(source, move.step, move.labels, trail, target))
         return self
 
-    @property
-    def incomplete(self) -> str:
-        places: dict[str, dict[str, None]] = defaultdict(dict)
-        for edge in self.edges:
-            if edge.step.cut:
-                places[edge.step.cut][str(edge.step.activity.at)] = None
-        return " ".join(reason.format(listing(where)) for reason, where in places.items())
+    @cached_property
+    def crashed(self) -> dict[int, Crash]:
+        faults = {number: store[CRASH][0][0][0] for number, (_, store, _) in enumerate(self.states) if CRASH in store}
+        return {number: self._crashes[fault] for number, fault in faults.items()}
 
     def names(self) -> list[str]:
         """A word for each state, made of the names of the activities that are next."""
         word = cache(self._word)
         counts: Counter[str] = Counter()
         names: dict[str, None] = {}
+        endings = dict.fromkeys(self.beyond.values(), BEYOND) | dict.fromkeys(self.crashed, "crashed")
         for number, (term, _, _) in enumerate(self.states):
-            if number == self.beyond:
-                names[BEYOND] = None
-                continue
-            name = wanted = "ended" if term is None else "_and_".join(map(word, self._next[number][:3]))
-            while name in names or name == BEYOND:
+            name = wanted = (
+                endings.get(number, "ended") if term is None else "_and_".join(map(word, self._next[number][:3]))
+            )
+            while name in names:
                 counts[wanted] += 1
                 name = f"{wanted}_{counts[wanted] + 1}"
             names[name] = None
@@ -128,11 +137,11 @@ class Space(Generic[Memory]):
         root = self.machine.facts.workflow.root
         return [[root] if term is None else _next_in(term) for term, _, _ in self.states]
 
-    def _unexplored(self, memory: Memory) -> int:
-        if self.beyond is None:
-            self.beyond = len(self.states)
+    def _unexplored(self, gap: Gap, memory: Memory) -> int:
+        if gap not in self.beyond:
+            self.beyond[gap] = len(self.states)
             self.states.append((None, {}, memory))
-        return self.beyond
+        return self.beyond[gap]
 
     @cached_property
     def _around(self) -> dict[w.Activity, str]:
@@ -153,20 +162,27 @@ class Space(Generic[Memory]):
             name = f"{self._around[activity]} {activity.tag} {operation}"
         return re.sub(r"\W+", "_", name).strip("_") or activity.tag
 
-    def _moves(self, term: Term | None, store: Store, memory: Memory) -> Sequence[Move[Memory]]:
-        found: list[Move[Memory]] = []
+    def _moves(self, term: Term | None, store: Store, memory: Memory) -> Sequence[Seen[Memory]]:
+        found: list[Seen[Memory]] = []
         if term is None:
             return found
-        postponed = None
+        postponed, current, first, is_persistent = None, None, 0, False
         for step in self.machine.enabled(term, store):
             if step.activity is postponed:
                 continue
             moves = self.observe(term, step, store, memory)
             postponed = None if moves[0].step is step else step.activity
-            if step.inert and self.reduces and len(moves) == 1 and not moves[0].labels:
+            if step.inert and self.reduces and len(moves) == 1 and not (moves[0].labels or step.note or step.message):
                 return moves
+            if step.crash:
+                self._crashes.setdefault(step.crash.fault, step.crash)
+            if step.activity is not current:
+                if is_persistent:
+                    break
+                current, first, is_persistent = step.activity, len(found), self.is_linear and self.reduces
+            is_persistent &= step.inert
             found += moves
-        return found
+        return found[first:] if is_persistent else found
 
     def _settled(self, term: Term | None, store: Store, memory: Memory) -> tuple[int, list[Step]]:
         """The state in which the silent steps from here come to rest, and their trail."""
@@ -174,7 +190,7 @@ class Space(Generic[Memory]):
         passed: dict[Hashable, int] = {}
         while len(moves := self._moves(term, store, memory)) == 1 and not (moves[0].labels or moves[0].step.cut):
             step = moves[0].step
-            if type(step.activity) is w.Loop and not step.begins:
+            if type(step.activity) is w.Loop and not step.begins and term is not None:
                 key = (term, frozenset(self._pruned(term, store).items()), memory)
                 if key in passed:
                     break
@@ -183,7 +199,13 @@ class Space(Generic[Memory]):
                     return number, trail + rest[start:]
                 passed[key] = len(trail)
                 self._count(len(passed))
-            if step.at or step.cleared or step.writes or type(step.activity) in (w.Assign, w.Throw, w.Exit):
+            if (
+                step.at
+                or step.sites
+                or step.cleared
+                or step.writes
+                or type(step.activity) in (w.Assign, w.Throw, w.Exit)
+            ):
                 step.term = None
                 trail.append(step)
             _, _, term, store, memory = moves[0]
@@ -199,7 +221,7 @@ class Space(Generic[Memory]):
         self._shortcuts.update((key, (number, trail, start)) for key, start in passed.items())
         return number, trail
 
-    def _interleavings(self, moves: Sequence[Move[Memory]]) -> tuple[int, int]:
+    def _interleavings(self, moves: Sequence[Seen[Memory]]) -> tuple[int, int]:
         """At least how many states and steps follow from activities that can go in any order.
 
         Each has yet to begin, is over, or waits for its response. A wide flow is thus refused before it is explored.
@@ -214,9 +236,9 @@ class Space(Generic[Memory]):
 
     def _pruned(self, term: Term | None, store: Store) -> Store:
         if term is None or store.keys() <= {STARTED}:
-            return {} if term is None else store
+            return store
         live = self.machine.facts.live(term)
-        return {key: content for key, content in store.items() if key.bit & live == key.bit}
+        return self.machine.joins.merged({key: content for key, content in store.items() if key.bit & live == key.bit})
 
     def _count(self, states: int, steps: int = 0) -> None:
         name, most_steps = self.machine.facts.workflow.name, max(self.max_states, DEFAULT_MAX_STATES) // STATES_PER_STEP

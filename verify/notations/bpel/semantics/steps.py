@@ -1,27 +1,37 @@
 """One step of a process, and what its partners mean to it."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from verify.model.approximation import Crash, Gap
 from verify.model.automaton import Direction
 from verify.model.guards import Expression
 from verify.model.masks import union
 from verify.model.source import Span
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.correlation import Key
-from verify.notations.bpel.semantics.store import Datum, Store
+from verify.notations.bpel.semantics.store import Content, Datum, Store
 from verify.notations.bpel.semantics.terms import Completed, Term
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Tree, Variable
 
 ANY_FAULT = w.Fault("fault")
+CONTENT = "what is sent"
+"""The opaque condition that stands for the rest of a message, where two processes are compared."""
+
+
+class Crowding(Gap):
+    """The gap of a step that would start one instance more than `--bound` allows."""
+
+    __slots__ = ()
 
 
 @dataclass(slots=True)
 class Step:
     """An activity makes a step, and each term around it then puts its own successor in `term`.
 
-    An `inert` step commutes with all others and leads nowhere twice, so it may be taken at once.
+    An `inert` step commutes with all others and leads nowhere twice, so it may be taken at once. So it is with
+    all the branches of an inert test together.
     """
 
     activity: w.Activity
@@ -40,18 +50,24 @@ class Step:
     data: tuple[Datum, ...] = ()
     """The message data on which the outcome depends."""
     writes: dict[Variable, s.Content] = field(default_factory=dict)
-    learns: dict[Variable, s.Content] = field(default_factory=dict)
-    """A new description of values that stay as they were."""
     cleared: int = 0
+    sites: tuple[str, ...] = ()
+    """Where it takes in data from outside."""
     fault: w.Fault | None = None
+    fault_data: Content = ()
+    crash: Crash | None = None
     exits: bool = False
     completes: Completed | None = None
     recovers: w.Scope | None = None
     undoes: tuple[Completed, ...] = ()
     claims: w.Scope | None = None
     """The isolated scope whose first use of a shared variable this is."""
-    cut: str = ""
-    """Why what follows is not known, if it is not, with `{}` for the places at which that happens."""
+    cut: Gap | None = None
+    """Why what follows is not explored, if it is not."""
+    added: Gap | None = None
+    """Why it may not exist, apart from any reason that lies in its guard."""
+    ends_loop: bool = False
+    """Whether it leaves a loop that is proved to end."""
 
     @property
     def written(self) -> int:
@@ -63,15 +79,15 @@ class Step:
         takes = self.direction is Direction.RECEIVE and not self.fault
         return self.activity.incoming if takes and isinstance(self.activity, w.Messaging) else ()
 
-    def raising(self, name: str) -> "Step":
+    def raising(self, name: str, why: str = "") -> "Step":
         """This step, with a standard fault."""
-        self.fault, self.note, self.inert = w.Fault(name, w.STANDARD), f"raises {name}", False
+        self.fault, self.inert = w.Fault(name, w.STANDARD), False
+        self.note = f"raises {name}: {why}" if why else f"raises {name}"
         return self
 
     def applied_to(self, store: Store) -> Store:
-        if self.message:
-            store = {key: rest for key, content in store.items() if (rest := s.without_data(content, self.message))}
-            store.update(self.learns.items())
+        if self.message or self.sites:
+            store = s.aged(store, self.message, self.sites)
         if not (self.writes or self.cleared):
             return store
         written = self.written
@@ -89,7 +105,18 @@ class Partners:
     message: Callable[[w.Messaging], str] = lambda activity: activity.endpoint.operation
     faults: Mapping[w.Send, Sequence[w.Fault]] = field(default_factory=dict)
     """For an invoke that another process answers, the faults with which that one replies."""
-    exported: frozenset[w.Send] = frozenset()
+    readers: Mapping[w.Send, Collection[str]] = field(default_factory=dict)
+    """For each message, the processes that can receive it and ask something of it."""
+    wired: Container[w.Messaging] = ()
+    """The messages with given processes."""
+    opened: Container[w.Messaging] = ()
+    """Those of them that the environment can send too."""
+    awaited: Container[w.Receive] = ()
+    """The messages whose sender waits for a reply."""
+    is_linear: bool = False
+    """Whether the question is about runs, and not about branching."""
+    tells: bool = False
+    """Whether the values that it sends to the environment count."""
     abandoned: Container[w.Send] = ()
     """The invokes whose callee can end without a reply."""
     keys: Mapping[w.Send, Sequence[Key]] = field(default_factory=dict)

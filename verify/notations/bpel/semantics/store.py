@@ -1,29 +1,47 @@
-"""What is known of each variable: literal values, and which message a value came from."""
+"""What is known of each variable: its value, or how that follows from messages and from foreign functions."""
 
-from collections.abc import Mapping
-from fractions import Fraction
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
-from verify.model.guards import Value
-from verify.notations.bpel.syntax.xpath import Path, Place, Variable, string
+from lxml import etree
+
+from verify.notations.bpel.syntax import paths
+from verify.notations.bpel.syntax.paths import Path, is_within
+from verify.notations.bpel.syntax.xpath import Atom, Markup, Place, Variable
 
 
 class Datum(NamedTuple):
-    """A place within the latest instance of a message."""
+    """A place within what came from outside, when the activity at `site` last ran.
+
+    That is a message, which is `latest` until another of its name passes. With no message, it is the answer of a
+    foreign function, or what a variable holds that the file neither declares nor writes.
+    """
 
     message: str
     path: Path = ()
+    site: str = ""
+    latest: bool = True
+
+
+class Computed(NamedTuple):
+    """A function of XPath, on operands among which there is a `Datum`."""
+
+    function: str
+    operands: tuple["Known", ...]
+
+
+class Nodes(NamedTuple):
+    """A node set, by the text of each node. No variable holds one."""
+
+    texts: tuple[str, ...]
 
 
 class Past(NamedTuple):
     """A number that a loop has taken above `edge`, or below it if `sign` is negative."""
 
     sign: int
-    edge: int | Fraction
-
-
-LOST = Past(0, 0)
-"""A value that a loop has taken out of reach, in no known direction."""
+    edge: float
 
 
 class Doubt(NamedTuple):
@@ -35,114 +53,137 @@ class Doubt(NamedTuple):
     volatile: bool
 
 
-Known = Value | Datum | Past | None
+Known: TypeAlias = Atom | Markup | Nodes | Datum | Computed | Past | None
+"""None is a value that the analysis has lost."""
 Content = tuple[tuple[Path, Known], ...]
-"""Places within one variable, in order. None marks a place that no longer holds its part of a message."""
+"""The places within one variable that have been written, in order. A later one overrides those around it."""
 Store = Mapping[Variable | Doubt, Content]
 
 TRUE: Content = (((), True),)
 FALSE: Content = (((), False),)
+LOST: Content = (((), None),)
 
-_NUMERIC = ("int", "integer", "long", "short", "byte", "decimal", "double", "float")
+
+def data_in(known: Known) -> Iterator[Datum]:
+    if isinstance(known, Datum):
+        yield known
+    elif isinstance(known, Computed):
+        for operand in known.operands:
+            yield from data_in(operand)
 
 
 def read(store: Store, place: Place) -> Known:
-    if not (content := store.get(place.variable)):
+    return at(store.get(place.variable, ()), place.path)
+
+
+def at(content: Content, path: Path) -> Known:
+    if not content:
         return None
-    if content[-1][0] == place.path:
+    if content[-1][0] == path:
         return content[-1][1]
-    inside = extract(content, place.path)
+    inside = extract(content, path)
     return inside[0][1] if len(inside) == 1 and not inside[0][0] else None
 
 
 def extract(content: Content, path: Path) -> Content:
     """The content of one place, as that of a variable of its own."""
-    inside = tuple((where[len(path) :], known) for where, known in content if _within(where, path))
-    if inside and not inside[0][0]:
+    inside = tuple((where[len(path) :], known) for where, known in content if is_within(where, path))
+    if inside and not (inside[0][0] and path):
         return inside
-    around = [(where, known) for where, known in content if _overlap(where, path) and not _within(where, path)]
-    if around and all(_within(path, where) for where, _ in around):
-        where, known = around[-1]
-        if isinstance(known, Datum):
-            return (((), Datum(known.message, known.path + path[len(where) :])), *inside)
-    return inside
+    known, rest = around(content, path)
+    if isinstance(known, Datum):
+        return (((), known._replace(path=known.path + rest)), *inside)
+    found = _selected(known, rest) if isinstance(known, Markup) else None
+    return (((), found[0] if found and len(found) == 1 else None), *inside)
 
 
-def written(content: Content, place: Place, new: Content) -> Content:
-    """The variable's content once `new` is put at `place`."""
-    path = place.path
+def around(content: Content, path: Path) -> tuple[Known, Path]:
+    """The value within which a place lies untouched, if there is one, and the way from there."""
+    outer = [(where, known) for where, known in content if not is_within(where, path) and paths.overlap(where, path)]
+    if not outer or not all(is_within(path, where) for where, _ in outer):
+        return None, path
+    return outer[-1][1], path[len(outer[-1][0]) :]
+
+
+def selection(content: Content, path: Path) -> tuple[Markup | str, ...] | None:
+    """The nodes that a path selects in a literal, or None if it does not lead into an untouched part of one."""
+    if any(is_within(where, path) for where, _ in content):
+        return None
+    known, rest = around(content, path)
+    return _selected(known, rest) if isinstance(known, Markup) else None
+
+
+@lru_cache(maxsize=4096)
+def _selected(markup: Markup, path: Path) -> tuple[Markup | str, ...] | None:
+    if not path or not all(step[0] in "/[" for step in path):
+        return None
+    root = etree.fromstring(markup.text)
+    try:
+        found = etree.ETXPath(f"self::*{''.join(path)}")(root)
+        if not found and paths.local_name(path[0]) == etree.QName(root).localname:
+            found = etree.ETXPath(f"self::*{''.join(path[1:])}")(root)
+    except etree.XPathError:
+        return None
+    if not isinstance(found, list):
+        return None
+    return tuple(
+        Markup(etree.tostring(node, method="c14n", exclusive=True).decode()) if etree.iselement(node) else str(node)
+        for node in found
+    )
+
+
+@lru_cache(maxsize=4096)
+def text_of(node: Markup | str) -> str:
+    return node if isinstance(node, str) else str(etree.fromstring(node.text).xpath("string()"))
+
+
+def written(content: Content, path: Path, new: Content) -> Content:
+    """The variable's content once `new` is put at `path`."""
     if not path:
-        single = len(new) == 1 and not new[0][0]
-        return _tidy((((), _as_declared(new[0][1], place.variable)),) if single else new)
-    entries: dict[Path, Known] = {path: None}
+        return new
+    entries: dict[Path, Known] = {}
     for where, known in content:
-        if not _within(where, path):
-            spared = not _overlap(where, path) or (isinstance(known, Datum) and _within(path, where))
-            entries[where] = known if spared else None
+        if not is_within(where, path):
+            is_spared = is_within(path, where) and isinstance(known, Datum | Markup)
+            entries[where] = known if is_spared or not paths.overlap(where, path) else None
+    entries[path] = None
     entries.update((path + where, known) for where, known in new)
-    return _tidy(_in_order(entries))
+    return _in_order(entries)
 
 
-def without_data(content: Content, message: str | None = None) -> Content:
-    """Forget what came from this message, or from any."""
-    stale = [where for where, known in content if type(known) is Datum and message in (None, known.message)]
-    return _tidy(tuple((where, None if where in stale else known) for where, known in content)) if stale else content
+def changed(content: Content, change: Callable[[Datum], Datum | None]) -> Content:
+    """The content with each datum changed. What is computed from one that is lost is lost too."""
 
+    def new(known: Known) -> Known:
+        if not isinstance(known, Computed):
+            return change(known) if isinstance(known, Datum) else known
+        operands = tuple(map(new, known.operands))
+        return None if None in operands else Computed(known.function, operands)
 
-def with_value(content: Content, datum: Datum, value: Value) -> Content:
-    """Put `value` wherever `datum` stands."""
-    for where, known in content:
-        if isinstance(known, Datum) and known.message == datum.message and _within(datum.path, known.path):
-            path = where + datum.path[len(known.path) :]
-            if extract(content, path)[:1] == (((), datum),):
-                content = _in_order({**dict(content), path: value})
+    for _, known in content:
+        if type(known) is Datum or type(known) is Computed:
+            return _tidy(tuple([(where, new(known)) for where, known in content]))
     return content
 
 
-def number(value: Value) -> int | Fraction | None:
-    """XPath's `number()`, with None for NaN."""
-    if not isinstance(value, str):
-        return int(value) if isinstance(value, bool) else value
-    digits = value.strip().removeprefix("-").replace(".", "", 1)
-    return Fraction(value.strip()) if digits.isascii() and digits.isdigit() and len(digits) < 200 else None
+def aged(store: Store, message: str, sites: Container[str]) -> dict[Variable | Doubt, Content]:
+    """The store once another instance of the message has passed, and these sites have run again."""
 
+    def change(datum: Datum) -> Datum | None:
+        if datum.site in sites:
+            return None
+        return datum._replace(latest=False) if datum.latest and datum.message == message else datum
 
-def _as_declared(known: Known, variable: Variable) -> Known:
-    kind, _, type = (variable.type or "").partition(":")
-    if not isinstance(known, Value) or kind != "type":
-        return known
-    if type == "boolean":
-        return {"true": True, "1": True, "false": False, "0": False}.get(string(known))
-    if type.lower().endswith(_NUMERIC):
-        return number(known)
-    return string(known) if type == "string" else known
+    return {key: changed(content, change) for key, content in store.items()}
 
 
 def _in_order(entries: Mapping[Path, Known]) -> Content:
-    return tuple(sorted(entries.items(), key=lambda entry: entry[0]))
+    return _tidy(tuple(sorted(entries.items(), key=lambda entry: entry[0])))
 
 
 def _tidy(content: Content) -> Content:
-    if any(isinstance(known, Datum) for _, known in content):
-        return content
-    return tuple(entry for entry in content if entry[1] is not None)
-
-
-def _within(inner: Path, outer: Path) -> bool:
-    return inner[: len(outer)] == outer
-
-
-def _overlap(one: Path, other: Path) -> bool:
-    """Whether two paths may share a node. With no schema at hand, only different parts or names prove otherwise."""
-    if _within(one, other) or _within(other, one):
-        return True
-    if one[0][0] == other[0][0] == "." and one[0] != other[0]:
-        return False
-    if any(step[0] in "#[" or step.startswith("//") or step.endswith(("*", ".", ")")) for step in one + other):
-        return True
-    first, second = ([step.lstrip("./@").rpartition(":")[2] for step in path] for path in (one, other))
-    return first[-1] in second or second[-1] in first
+    return LOST if not content[0][0] and all(known is None for _, known in content) else content
 
 
 def overlap(one: Place, other: Place) -> bool:
-    return one.variable is other.variable and _overlap(one.path, other.path)
+    return one.variable is other.variable and paths.overlap(one.path, other.path)

@@ -1,41 +1,21 @@
-"""Conditions that the store does not settle, as guards over message fields and opaque conditions."""
+"""Conditions that the store does not settle, as guards over the fields of messages and over opaque conditions."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
-from fractions import Fraction
-from hashlib import blake2b
 
 from verify.model import guards
-from verify.model.guards import ConditionName, Expression, Field, Literal, Operation, Sort, Value, Vocabulary
+from verify.model.guards import ConditionName, Expression, Field, Local, Operation, Vocabulary
 from verify.model.source import Span
-from verify.notations.bpel.semantics.evaluation import ORDERS, truth_of, value
-from verify.notations.bpel.semantics.store import Datum, Doubt, Known, Store, number
-from verify.notations.bpel.syntax.xpath import COMPARISONS, Call, Tree, calls_out, places, show, string, variables
-
-Truth = bool | Expression
+from verify.notations.bpel.semantics.evaluation import truth, value
+from verify.notations.bpel.semantics.fields import Fields
+from verify.notations.bpel.semantics.logic import Truth, joined, negation
+from verify.notations.bpel.semantics.questions import Questions
+from verify.notations.bpel.semantics.store import Doubt, Store
+from verify.notations.bpel.syntax.paths import selects_nodes
+from verify.notations.bpel.syntax.xpath import Call, Tree, calls_out, places, show, variables
 
 _OPPOSITES = {"!=": "=", ">=": "<", "<=": ">"}
-_PLAIN_STEP = re.compile(r"(?:[.#]|/@?)[\w.:-]+|\[\d+\]")
-
-
-def negation(truth: Truth) -> Truth:
-    if isinstance(truth, bool):
-        return not truth
-    return Operation("not", (truth,))
-
-
-def joined(connective: str, truths: Iterable[Truth]) -> Truth:
-    decisive, open_ones = connective == "or", []
-    for truth in truths:
-        if truth is decisive:
-            return decisive
-        if not isinstance(truth, bool):
-            open_ones.append(truth)
-    if len(open_ones) > 1:
-        return Operation(connective, tuple(open_ones))
-    return open_ones[0] if open_ones else not decisive
 
 
 def renamed(guard: Expression, names: Mapping[str, str]) -> Expression:
@@ -44,65 +24,105 @@ def renamed(guard: Expression, names: Mapping[str, str]) -> Expression:
     return replace(guard, name=names.get(guard.name, guard.name)) if isinstance(guard, ConditionName) else guard
 
 
-def digest(content: object) -> str:
-    return blake2b(repr(content).encode(), digest_size=6).hexdigest()
-
-
 class Symbols:
     """The fields and conditions that the guards of a system's processes have come to use.
 
     Without `with_fields`, every test of a message's data is an opaque condition.
     """
 
-    def __init__(self, *, with_fields: bool = True) -> None:
+    def __init__(self, *, with_fields: bool = True, is_whole: bool = False) -> None:
         self.with_fields = with_fields
-        self.fields: dict[str, dict[tuple[Datum, Sort], Field]] = {}
+        self.fields = Fields(is_whole=is_whole)
+        self.questions: dict[str, Questions] = defaultdict(lambda: Questions(self.fields))
+        """By the process that asks them."""
         self.doubts: dict[str, Doubt] = {}
+        self._inexact: dict[str, str] = {}
         self._conditions: dict[str, guards.Condition] = {}
         self._names: dict[object, str] = {}
         self._namesakes: Counter[str] = Counter()
-        self._fields: set[tuple[str, str]] = set()
 
-    def with_only_fields(self) -> "Symbols":
-        """For exploring the same processes again."""
-        fresh = Symbols()
-        fresh.fields, fresh._fields = self.fields, self._fields
-        return fresh
+    @property
+    def asked(self) -> dict[tuple[str, str], int]:
+        """How many questions each process asks of each message."""
+        return {
+            (name, m): len(asked) for name, own in self.questions.items() for m, asked in own.asked.items() if asked
+        }
+
+    def restart(self) -> None:
+        """Prepare to translate the same processes again. Their questions stay, if they were asked in the right way."""
+        for table in (self.doubts, self._inexact, self._conditions, self._names, self._namesakes, self.fields.inexact):
+            table.clear()
+        if not self.is_settled:
+            self.fields = Fields(is_whole=self.fields.is_whole)
+            for questions in self.questions.values():
+                questions.restart(self.fields)
+
+    @property
+    def is_settled(self) -> bool:
+        return all(questions.is_settled for questions in self.questions.values())
 
     @property
     def vocabulary(self) -> Vocabulary:
-        sorts = {m: {field.name: sort for (_, sort), field in fields.items()} for m, fields in self.fields.items()}
-        return Vocabulary({m: guards.Message(m, fields) for m, fields in sorts.items()}, dict(self._conditions))
+        return Vocabulary(self.fields.messages, dict(self._conditions), locals=self.fields.locals)
 
-    def test(self, tree: Tree, store: Store, at: Span, unsteady: int, *, repeated: bool = False) -> Truth:
-        """A loop's test is `repeated`. The `unsteady` variables have a value in each of several instances."""
-        if (truth := truth_of(known := value(tree, store))) is not None:
-            return truth
-        if isinstance(tree, Call) and tree.operands:
-            function, operands = tree
-            if function in ("and", "or", "not", "boolean"):
-                truths = [self.test(operand, store, at, unsteady, repeated=repeated) for operand in operands]
-                return negation(truths[0]) if function == "not" else joined("or" if function == "or" else "and", truths)
-            if function in COMPARISONS and (guard := self._comparison(function, operands, store)):
-                return guard
-            if function in _OPPOSITES:
-                return negation(self.test(Call(_OPPOSITES[function], operands), store, at, unsteady, repeated=repeated))
-        if isinstance(known, Datum) and self.with_fields:
-            return self.field(known, Sort.BOOL)
-        bits = variables(tree)
-        guard = self.opaque(tree, at, volatile=bool(bits & unsteady) or calls_out(tree) or (repeated and not bits))
+    def finish(self) -> None:
+        """Work out which fields are exact, now that all questions are known."""
+        for questions in self.questions.values():
+            for source, asked in questions.asked.items():
+                if source in questions.loose:
+                    self.fields.mark_related(asked)
+                for question, term in () if self.fields.is_whole else asked.items():
+                    if source in questions.loose and any(questions.domain(question, term)):
+                        self.fields.inexact.setdefault(term, f"not every value of {term.name} is possible")
+        self.fields.spread()
+
+    def inexact(self, guard: Expression) -> str:
+        """Why the guard may hold where the condition that it stands for does not. Empty if it is exact."""
+        for part in guards.parts(guard, Vocabulary(conditions=self._conditions)):
+            if isinstance(part, ConditionName) and part.name in self._inexact:
+                return self._inexact[part.name]
+            if isinstance(part, Field | Local) and part in self.fields.inexact:
+                return self.fields.inexact[part]
+        return ""
+
+    def test(self, tree: Tree, store: Store, at: Span, questions: Questions, unsteady: int) -> Truth:
+        """The `unsteady` variables have a value in each of several instances."""
+        if isinstance(known := truth(value(tree, store)), bool):
+            return known
+        if isinstance(tree, Call) and tree.operands and tree.function in ("and", "or", "not", "boolean"):
+            truths = [self.test(operand, store, at, questions, unsteady) for operand in tree.operands]
+            if tree.function == "not":
+                return negation(truths[0])
+            return joined("or" if tree.function == "or" else "and", truths)
+        if self.with_fields and (guard := questions.truth(known)) is not None:
+            return guard
+        if (
+            isinstance(tree, Call)
+            and tree.function in _OPPOSITES
+            and not any(selects_nodes(p.path) for p in places(tree))
+        ):
+            return negation(self.test(Call(_OPPOSITES[tree.function], tree.operands), store, at, questions, unsteady))
+        is_free = calls_out(tree)
+        guard = self.opaque(tree, at, volatile=is_free or bool(variables(tree) & unsteady))
+        if not is_free:
+            self.doubt(guard, f"the values in {show(tree)} are not followed exactly")
         assumed = store.get(self.doubts[guard.name])
         return bool(assumed[0][1]) if assumed else guard
 
-    def opaque(self, tree: Tree, at: Span, *, volatile: bool) -> ConditionName:
+    def opaque(self, tree: Tree, at: Span, *, volatile: bool, text: str = "") -> ConditionName:
         read = tuple(dict.fromkeys(place.variable for place in places(tree)))
-        name = self._name(show(tree), (at.source, read, volatile), None, at)
+        name = self._name(text or show(tree), (at.source, tree, volatile), None, at)
         self.doubts.setdefault(name, Doubt(name, read, variables(tree), volatile))
         return ConditionName(name, at)
+
+    def doubt(self, condition: ConditionName, reason: str) -> None:
+        """Say that an opaque condition is not free to go either way."""
+        self._inexact[condition.name] = reason
 
     def rename(self, names: Mapping[str, str]) -> None:
         """Give opaque conditions their final names, once a process is explored."""
         self.doubts.update((new, self.doubts[old]._replace(name=new)) for old, new in names.items())
+        self._inexact.update((new, self._inexact[old]) for old, new in names.items() if old in self._inexact)
         conditions = [
             guards.Condition(names.get(name, name), one.definition and renamed(one.definition, names), one.at)
             for name, one in self._conditions.items()
@@ -111,26 +131,6 @@ class Symbols:
 
     def named(self, name: str, guard: Expression, at: Span) -> Expression:
         return ConditionName(self._name(name, guard, guard, at), at) if name and self.with_fields else guard
-
-    def field(self, datum: Datum, sort: Sort) -> Field:
-        fields = self.fields.setdefault(datum.message, {})
-        if (datum, sort) not in fields:
-            steps = ["at_" * step.startswith("/@") + step.rpartition(":")[2] for step in datum.path]
-            name = re.sub(r"[\W_]*\W[\W_]*", "_", "/".join(steps)).strip("_") or "value"
-            # Fields of two processes are matched by name, so no two paths may come to the same one.
-            if (datum.message, name) in self._fields or not all(map(_PLAIN_STEP.fullmatch, datum.path)):
-                name += f"_{digest((datum.path, str(sort)))}"
-            self._fields.add((datum.message, name))
-            fields[datum, sort] = Field(datum.message, name)
-        return fields[datum, sort]
-
-    def term(self, known: Known, sort: Sort) -> Expression | None:
-        if isinstance(known, Datum):
-            return self.field(known, sort)
-        if not isinstance(known, Value):
-            return None
-        converted = string(known) if sort is Sort.STRING else truth_of(known) if sort is Sort.BOOL else number(known)
-        return None if converted is None else Literal(converted, Sort.INT if type(converted) is int else sort)
 
     def _name(self, wanted: str, identity: object, definition: Expression | None, at: Span) -> str:
         if (wanted, identity) not in self._names:
@@ -142,30 +142,3 @@ class Symbols:
             self._names[wanted, identity] = name
             self._conditions[name] = guards.Condition(name, definition, at)
         return self._names[wanted, identity]
-
-    def _comparison(self, comparison: str, operands: tuple[Tree, ...], store: Store) -> Expression | None:
-        if not self.with_fields or not all(_is_linear(operand, store) for operand in operands):
-            return None
-        known = [value(operand, store) for operand in operands]
-        if comparison not in ORDERS and any(isinstance(one, bool) for one in known):
-            sort = Sort.BOOL
-        else:
-            texts = comparison not in ORDERS and all(isinstance(one, str | Datum) for one in known)
-            sort = Sort.STRING if texts else Sort.REAL
-        terms = [term for operand in operands if (term := self._arithmetic(operand, store, sort))]
-        return Operation("==" if comparison == "=" else comparison, tuple(terms)) if len(terms) == 2 else None
-
-    def _arithmetic(self, tree: Tree, store: Store, sort: Sort) -> Expression | None:
-        if (known := value(tree, store)) is not None or not isinstance(tree, Call):
-            return self.term(known, sort)
-        terms = [term for operand in tree.operands if (term := self._arithmetic(operand, store, sort))]
-        return Operation(tree.function, tuple(terms)) if len(terms) == 2 and sort is Sort.REAL else None
-
-
-def _is_linear(tree: Tree, store: Store) -> bool:
-    if value(tree, store) is not None:
-        return True
-    if not isinstance(tree, Call) or tree.function not in ("+", "-", "*"):
-        return False
-    scaled = any(isinstance(value(operand, store), int | Fraction) for operand in tree.operands)
-    return (tree.function != "*" or scaled) and all(_is_linear(operand, store) for operand in tree.operands)

@@ -4,51 +4,34 @@ The environment accepts every send. It starts a process once if no given one can
 process listens on a link that no given process serves.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from verify.model.approximation import Gap
-from verify.model.automaton import Party, System
+from verify.model.automaton import Action, Direction, Party, System
 from verify.model.errors import InputError, listing, suggestion
-from verify.model.lts import DEFAULT_MAX_STATES
-from verify.notations.bpel.semantics import instances
-from verify.notations.bpel.semantics.party import Behaviour, behaviour_of
-from verify.notations.bpel.semantics.replicas import CROWDED
-from verify.notations.bpel.semantics.routing import Router, can_abandon, dormant, is_among
-from verify.notations.bpel.semantics.space import BEYOND
-from verify.notations.bpel.semantics.steps import Partners
-from verify.notations.bpel.semantics.symbols import Symbols
-from verify.notations.bpel.semantics.wiring import Port, Wiring
+from verify.notations.bpel.semantics import idling, instances
+from verify.notations.bpel.semantics.fields import Fields
+from verify.notations.bpel.semantics.party import Behaviour
+from verify.notations.bpel.semantics.routing import Router, dormant, is_among
+from verify.notations.bpel.semantics.steps import Crowding, fault_message
+from verify.notations.bpel.semantics.translation import Deployment, translated
+from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import workflow as w
 
 
-@dataclass(frozen=True)
-class Deployment:
-    """With `single`, each process is one instance that must run to its end, as an adapter needs.
-
-    `observed` are the messages whose order matters, or None for all. `compared` is as in `Partners`.
-    """
-
-    wires: Mapping[str, str] = field(default_factory=dict)
-    open: Sequence[str] = ()
-    closed: Sequence[str] = ()
-    bound: int = 4
-    max_states: int = DEFAULT_MAX_STATES
-    single: bool = False
-    observed: frozenset[str] | None = None
-    compared: bool = False
-
-
-def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System:
+def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> tuple[System, Fields]:
+    """The system, and what its fields stand for."""
     wiring = Wiring(workflows, deployment.wires, lenient=deployment.single or len(workflows) == 1)
     opened, closed = _links(wiring, "open", deployment.open), _links(wiring, "closed", deployment.closed)
-    behaviours, abandoned = _behaviours(wiring, deployment)
-    notes = [note for behaviour in behaviours for note in behaviour.assumptions]
+    behaviours, abandoned, notes, fields = translated(wiring, replace(deployment, open=opened, closed=closed))
+    notes = (*[f"The environment is silent on {listing(sorted(closed), 20)}."] * bool(closed), *notes)
     if len(behaviours) == 1:
         party = _alone(behaviours[0], wiring, closed)
         links = frozenset(t.action.peer for t in party.transitions if t.action and t.action.peer)
-        return _marked(System((party,), assumptions=tuple(notes), environment=links), behaviours)
+        return idling.patient(
+            System((party,), assumptions=notes, environment=links, written=_written(wiring)), workflows
+        ), fields
     outside: set[str] = set()
     routers = {
         b.party.name: Router(wiring, b, opened, closed, outside, keeps_unsent=deployment.single, abandons=abandoned)
@@ -59,47 +42,44 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> System
     heading = []
     if starting := [name for name, router in routers.items() if router.started_by_environment]:
         heading.append(f"The environment starts {listing(starting)}, once.")
-    if closed:
-        heading.append(f"The environment is silent on {listing(sorted(closed), 20)}.")
-    system = System(tuple(parties.values()), assumptions=(*heading, *notes), environment=frozenset(outside))
-    return _marked(system if deployment.single else _with_instances(system, called, deployment), behaviours)
+    system = System(
+        tuple(parties.values()),
+        assumptions=(*heading, *notes),
+        environment=frozenset(outside),
+        written=_written(wiring),
+    )
+    return idling.patient(
+        system if deployment.single else _with_instances(system, called, deployment), workflows
+    ), fields
 
 
 def within_bound(system: System) -> System:
     """The system without the steps that exceed the bound."""
 
     def bounded(party: Party) -> Party:
-        transitions = [t for t in party.transitions if not (t.target == BEYOND and t.note.startswith(CROWDED))]
-        is_cut = any(t.target == BEYOND for t in transitions)
-        states = {state: at for state, at in party.states.items() if state != BEYOND or is_cut}
-        dropped = {state: gap for state, gap in party.dropped.items() if state in states}
-        return replace(party, states=states, transitions=transitions, dropped=dropped)
+        crowded = {state for state, gap in party.dropped.items() if isinstance(gap, Crowding)}
+        if not crowded:
+            return party
+        return replace(
+            party,
+            states={state: at for state, at in party.states.items() if state not in crowded},
+            transitions=[t for t in party.transitions if t.target not in crowded],
+            dropped={state: gap for state, gap in party.dropped.items() if state not in crowded},
+        )
 
-    parties = {party.name: bounded(party) if BEYOND in party.states else party for party in system.parties}
-    return replace(system, parties=tuple(parties.values()))
+    return replace(system, parties=tuple(map(bounded, system.parties)))
 
 
 def side_by_side(workflows: Sequence[w.Workflow], deployment: Deployment) -> System:
     """Each process as it stands alone, with its partner links for peers, but with guards that fit the others'."""
+    deployment = replace(deployment, single=True)
     try:
-        behaviours, _ = _behaviours(Wiring(workflows, {}, lenient=True), replace(deployment, single=True))
+        wirings = [Wiring(workflows, {}, lenient=True)]
     except InputError:  # They cannot be wired, so none passes values on to another.
-        symbols = Symbols()
-        behaviours = [
-            behaviour_of(one, symbols, Partners(), deployment.bound, deployment.max_states) for one in workflows
-        ]
-    parties = tuple(replace(b.party, vocabulary=behaviours[-1].party.vocabulary) for b in behaviours)
-    notes = tuple(note for behaviour in behaviours for note in behaviour.assumptions)
-    return _marked(System(parties, assumptions=notes), behaviours)
-
-
-def _marked(system: System, behaviours: Sequence[Behaviour]) -> System:
-    """The system, with the states past which its processes were not explored."""
-    gaps = {b.party.name: Gap(b.incomplete.rstrip(".")) for b in behaviours}
-    parties = (
-        replace(p, dropped={BEYOND: gaps[p.name], **p.dropped}) if BEYOND in p.states else p for p in system.parties
-    )
-    return replace(system, parties=tuple(parties))
+        wirings = [Wiring([workflow], {}, lenient=True) for workflow in workflows]
+    translations = [translated(wiring, deployment) for wiring in wirings]
+    parties = tuple(behaviour.party for one in translations for behaviour in one.behaviours)
+    return System(parties, assumptions=tuple(note for one in translations for note in one.assumptions))
 
 
 def _alone(behaviour: Behaviour, wiring: Wiring, closed: frozenset[str]) -> Party:
@@ -114,7 +94,17 @@ def _alone(behaviour: Behaviour, wiring: Wiring, closed: frozenset[str]) -> Part
     return replace(party, transitions=transitions)
 
 
-def _links(wiring: Wiring, option: str, names: Sequence[str]) -> frozenset[str]:
+def _written(wiring: Wiring) -> frozenset[Action]:
+    actions = set()
+    for activity in wiring.owners:
+        port, is_send = wiring.port(activity), isinstance(activity, w.Send)
+        message = fault_message(port.operation, activity.fault if isinstance(activity, w.Send) else None)
+        for peer in wiring.servers[port.line] or [port.link or None]:
+            actions.add(Action(Direction.SEND if is_send else Direction.RECEIVE, message, peer))
+    return frozenset(actions)
+
+
+def _links(wiring: Wiring, option: str, names: Collection[str]) -> frozenset[str]:
     lines = [wiring.port(activity).line for activity in wiring.owners]
     known = [*(link for _, link in lines), *map(".".join, lines)]
     opened = ["_".join(name.split()) for name in names]
@@ -122,51 +112,6 @@ def _links(wiring: Wiring, option: str, names: Sequence[str]) -> frozenset[str]:
         if name not in known:
             raise InputError(f"--{option} names '{name}', but no process uses such a link{suggestion(name, known)}")
     return frozenset(opened)
-
-
-def _behaviours(wiring: Wiring, deployment: Deployment) -> tuple[list[Behaviour], set[Port]]:
-    """The processes, and the requests that they can leave open for a caller who handles faults.
-
-    A sender passes on what it knows of the fields that a receiver tests, which may be fields that it received. And a
-    caller's handlers run if its callee can end early. Both can spread, so all are explored until neither does.
-    """
-    sends = [activity for activity in wiring.owners if isinstance(activity, w.Send)]
-    wired = [send for send in sends if wiring.servers[wiring.port(send).line]]
-    faults = {send: wiring.faults(send) for send in wired if send.response is not None}
-    # An adapter stands in for the engine, which would correlate messages and report a missing reply.
-    keys = {send: found for send in wired if not deployment.single and (found := wiring.keys(send))}
-    requests = {send: wiring.receivers.get(wiring.port(send), []) for send in faults if not deployment.single}
-    owned = {name: list(group) for name, group in groupby(wired, wiring.owners.__getitem__)}
-    symbols, abandoned, unobserved = Symbols(), set[Port](), _unobserved(wiring, deployment)
-    while True:
-        symbols, fields = symbols.with_only_fields(), sum(map(len, symbols.fields.values()))
-        failing = {send for send, ports in requests.items() if not abandoned.isdisjoint(ports)}
-        behaviours, tested = {}, set(symbols.fields)
-        for name, workflow in wiring.workflows.items():
-            own = owned.get(name, [])
-            exported = frozenset(send for send in own if wiring.message(send) in tested)
-            own_keys = {send: keys[send] for send in own if send in keys}
-            partners = Partners(wiring.message, faults, exported, failing, own_keys, deployment.compared, unobserved)
-            behaviours[name] = behaviour_of(workflow, symbols, partners, deployment.bound, deployment.max_states)
-        handled = {port for b in behaviours.values() for send in b.handled for port in requests.get(send, ())}
-        more = {port for port in handled - abandoned if can_abandon(behaviours[port.process], port, wiring)}
-        abandoned |= more
-        is_stable = fields == sum(map(len, symbols.fields.values()))
-        if not more and (is_stable or symbols.fields.keys().isdisjoint(map(wiring.message, wired))):
-            vocabulary = symbols.vocabulary
-            return [replace(b, party=replace(b.party, vocabulary=vocabulary)) for b in behaviours.values()], abandoned
-
-
-def _unobserved(wiring: Wiring, deployment: Deployment) -> set[w.Messaging]:
-    if deployment.observed is None or deployment.single:
-        return set()
-    # The name of a fault's message begins with that of the operation.
-    return {
-        activity
-        for activity in wiring.owners
-        if not wiring.servers[wiring.port(activity).line]
-        and not any(name.startswith(wiring.message(activity)) for name in deployment.observed)
-    }
 
 
 def _called(routers: Mapping[str, Router], wiring: Wiring) -> list[str]:
@@ -201,14 +146,10 @@ def _with_instances(system: System, called: Sequence[str], deployment: Deploymen
             parties[name] = replace(party, final=party.final.union(resting))
             continue
         parties[name], full = instances.restarting(party, min(most[name], bound), system.environment)
-        dropped = {}
         if most[name] > bound:
-            crowded = Gap(f"{name} can have more than {bound} instances at once", remedy="--bound raises that limit.")
-            dropped = dict.fromkeys(full, crowded)
-        for mixed in [t.at for t in parties[name].transitions if t.note == instances.MIXED][:1]:
-            reason = f"instances of {name} overlap, and their data is not kept apart"
-            dropped[BEYOND] = Gap(reason, mixed, "Test it as soon as it is received.")
-        parties[name] = replace(parties[name], dropped=dropped)
+            remedy = "If its callers keep only so many busy, a higher --bound follows them all."
+            crowded = Gap(f"{name} can have more than {bound} instances at once", party.at, remedy)
+            parties[name] = replace(parties[name], dropped={**dict.fromkeys(full, crowded), **parties[name].dropped})
     notes = [f"A process that is never started counts as final: {listing(called)}."] * bool(called)
     return replace(
         system,

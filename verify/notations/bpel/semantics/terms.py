@@ -11,6 +11,9 @@ from verify.notations.bpel.syntax.xpath import Variable
 Locals = tuple[tuple[Variable, Content], ...]
 
 
+OPEN, UNREAD = -1, -2
+
+
 class InSequence(NamedTuple):
     """`position` is that of the activity after `inner`."""
 
@@ -46,13 +49,14 @@ class InLinks(NamedTuple):
 
 
 class Iterating(NamedTuple):
-    """`counter` is None if the bounds are not known, and `left` is the number of branches still to start.
+    """`begun` branches were started, or with None more than are counted, and `left` are still to start.
 
-    `needed` is the number that must still complete: None without a completion condition, and negative if not known.
+    That is `OPEN` while a test of the bounds must tell, and `UNREAD` before the completion condition is tested.
+    `needed` is the number that must still complete, or None without a completion condition.
     """
 
     node: w.ForEach
-    counter: int | None
+    begun: int | None
     left: int
     needed: int | None
     running: tuple["Term", ...] = ()

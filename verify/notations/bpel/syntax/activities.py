@@ -8,14 +8,14 @@ from verify.model.errors import suggestion
 from verify.model.source import Source, Span
 from verify.notations.bpel.project.folder import Folder
 from verify.notations.bpel.project.imports import definitions_of
-from verify.notations.bpel.project.names import reference
-from verify.notations.bpel.syntax import link_rules
+from verify.notations.bpel.project.names import XSD, Name, reference
+from verify.notations.bpel.project.wsdl import Definitions
+from verify.notations.bpel.syntax import link_rules, requests
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.data import (
     Data,
     attribute,
     child,
-    declared_type,
     flag,
     inherited,
     is_bpel,
@@ -23,8 +23,9 @@ from verify.notations.bpel.syntax.data import (
     members,
     name_of,
 )
+from verify.notations.bpel.syntax.declarations import Declaration
 from verify.notations.bpel.syntax.links import Links
-from verify.notations.bpel.syntax.xpath import Place
+from verify.notations.bpel.syntax.xpath import Place, Variable
 from verify.text import xml
 from verify.text.xml import Document, Element
 
@@ -49,12 +50,21 @@ def parse(source: Source, folder: Folder | None = None) -> w.Workflow:
     root = document.root
     if xml.name(root) != "process" or not is_bpel(xml.namespace(root)):
         raise document.error(root, "this is not BPEL: its root must be <process>, in a BPEL namespace or none")
-    reader = _Reader(document)
+    definitions = definitions_of(document, folder)
+    reader = _Reader(document, definitions)
     with deep():
         scope = reader.scope(root, reader.head(root))
     awaits = link_rules.checked(scope, reader.links.declared) if reader.links.declared else {}
-    name, definitions = scope.name or Path(source.path).stem, definitions_of(document, folder)
-    return w.Workflow(name, scope, reader.partner_links, awaits, reader.data.notes, definitions)
+    requests.pair(scope, reader.data.fresh_bit)
+    name, data, namespace = scope.name or Path(source.path).stem, reader.data, xml.namespace(root)
+    is_sketch = not namespace or namespace.endswith("/abstract") or flag(root, "abstractProcess")
+    undeclared, words = tuple(data.undeclared.values()), _vendors_words(root)
+    return w.Workflow(name, scope, reader.partner_links, awaits, data.notes, definitions, is_sketch, undeclared, words)
+
+
+def _vendors_words(root: Element) -> frozenset[str]:
+    values = root.xpath("//@*[namespace-uri() or namespace-uri(..) != namespace-uri(/*)]")
+    return frozenset(word for value in values for word in str(value).split())  # type: ignore[union-attr]
 
 
 def _hides_activities(vendors: Element) -> bool:
@@ -62,8 +72,11 @@ def _hides_activities(vendors: Element) -> bool:
 
 
 class _Reader:
-    def __init__(self, document: Document) -> None:
-        self.document, self.data = document, Data(document)
+    def __init__(self, document: Document, definitions: Definitions) -> None:
+        self.document, self.data = document, Data(document, definitions)
+        self._reads_faults = any(catch.get("faultVariable") for catch in document.root.iter("{*}catch"))
+        self._held: Variable | None = None
+        """Has the data of the fault whose handler is being read."""
         self.partner_links: dict[str, w.PartnerLink] = {}
         self.links = Links(self.data)
         self.readers: dict[str, Callable[[Element, Head], w.Activity]] = {
@@ -117,7 +130,7 @@ class _Reader:
     def no_body(self, element: Element, others: Collection[str] = ()) -> None:
         found, foreign = self.split(element, others)
         for inner in found:
-            if inner not in foreign:
+            if inner not in foreign and xml.name(inner) != "empty":
                 raise self.document.error(inner, f"an activity cannot stand directly inside <{xml.name(element)}>")
         self.pass_over(foreign)
 
@@ -135,7 +148,9 @@ class _Reader:
 
     def silent(self, element: Element, head: Head) -> w.Activity:
         self.no_body(element, _TIMES)
-        return w.Assign(*head)
+        validated = tuple(map(self.data.variable, attribute(element, "variables").split()))
+        time = self.data.condition(element, "for").tree or self.data.condition(element, "until").tree
+        return w.Assign(*head, (), validated, time)
 
     def opaque(self, element: Element, head: Head) -> w.Activity:
         if _hides_activities(element):
@@ -149,14 +164,14 @@ class _Reader:
             return w.Exit(*head)
         if head[0] == "throw":
             variable = attribute(element, "faultVariable")
-            fault = self.data.fault(element, self.data.data_type(variable))
+            fault = self.data.fault(element, variable=variable)
             return w.Throw(*head, fault._replace(name=fault.name or "fault"), self.data.declared(variable))
         handlers = ("catch", "catchAll") if head[0] == "rethrow" else (*_INLINE, "terminationHandler")
         handler = next((outer for outer in element.iterancestors() if xml.name(outer) in handlers), None)
         if handler is None:
             raise self.document.error(element, f"<{head[0]}> may stand only inside <{'>, <'.join(sorted(handlers))}>")
         if head[0] == "rethrow":
-            return w.Throw(*head, None)
+            return w.Throw(*head, None, Place(self._held) if self._held else None)
         owner = next(handler.iterancestors(*_SCOPES))
         inside = [name_of(e) for e in owner.iterdescendants(*_SCOPES) if next(e.iterancestors(*_SCOPES)) is owner]
         target = attribute(element, "target", "scope")
@@ -175,7 +190,8 @@ class _Reader:
                 self.data.note(_OPAQUE, inner, name)
                 copies += self.data.unknown(inner)
         self.split(element, ("copy", "extensionAssignOperation", "extensibleAssign"))
-        return w.Assign(*head, tuple(copies))
+        validated = [copy.target.variable for copy in copies] if flag(element, "validate") else []
+        return w.Assign(*head, tuple(copies), tuple(dict.fromkeys(validated)))
 
     def receive(self, element: Element, head: Head) -> w.Receive:
         self.no_body(element, _MESSAGE)
@@ -184,7 +200,8 @@ class _Reader:
     def reception(self, element: Element, head: Head, creates: bool) -> w.Receive:
         parts = self.data.parts(element, "from", "variable", "container", declare=head[0] == "onEvent")
         correlations = self.data.correlations(element, creates=creates)
-        return w.Receive(*head, self.data.endpoint(element), parts, correlations, creates)
+        exchange = attribute(element, "messageExchange")
+        return w.Receive(*head, self.data.endpoint(element), parts, correlations, creates, exchange=exchange)
 
     def send(self, element: Element, head: Head) -> w.Activity:
         self.no_body(element, _MESSAGE | _INLINE)
@@ -192,8 +209,9 @@ class _Reader:
         parts = data.parts(element, "to", "inputVariable", "variable")
         send = w.Send(*head, data.endpoint(element), parts, data.correlations(element))
         if head[0] == "reply":
+            send.exchange = attribute(element, "messageExchange")
             if attribute(element, "faultName"):
-                send.fault = data.fault(element, data.data_type(attribute(element, "variable")))
+                send.fault = data.fault(element, variable=attribute(element, "variable"))
             return send
         response = data.parts(element, "from", "outputVariable", "outputContainer")
         if response or element.get("outputVariable") or child(element, "output") is not None:
@@ -260,19 +278,23 @@ class _Reader:
         return tuple(found)
 
     def for_each(self, element: Element, head: Head) -> w.Activity:
-        data, before = self.data, self.data.declared_bits
+        data, kept, before = self.data, self.data.hidden("bounds"), self.data.declared_bits
         iterator = child(element, "iterator")
         bounds = element if iterator is None else iterator
         first, last = (data.condition(bounds, name).tree for name in ("startCounterValue", "finalCounterValue"))
         enough, successful = None, False
         for branches in members(element, "completionCondition", "branches"):
-            enough = w.Condition(data.tree("".join(map(str, branches.itertext())).strip()), self.document.at(branches))
+            enough = w.Condition(
+                data.tree("".join(map(str, branches.itertext())).strip(), branches), self.document.at(branches)
+            )
             successful = flag(branches, "successfulBranchesOnly") or flag(branches, "countCompletedBranchesOnly")
         with data.scope():
-            counter = data.declare(attribute(element, "counterName"), "type:int")
+            counter = data.declare(
+                attribute(element, "counterName"), Declaration("type", Name(XSD, "unsignedInt"), data.definitions)
+            )
             body = self.body(element, ("startCounterValue", "finalCounterValue", "completionCondition", "iterator"))
         owned = data.declared_bits & ~before
-        return w.ForEach(*head, body, counter, first, last, flag(element, "parallel"), enough, successful, owned)
+        return w.ForEach(*head, body, counter, first, last, flag(element, "parallel"), enough, successful, owned, kept)
 
     def scope(self, element: Element, head: Head) -> w.Scope:
         data, before = self.data, self.data.declared_bits
@@ -285,12 +307,15 @@ class _Reader:
             data.note("The compensation handler of a process never runs", handler)
         with data.scope():
             data.declare_sets(element)
-            initial = []
+            initial, variables = [], []
             for declaration in members(element, "variables", "variable"):
-                variable = data.declare(attribute(declaration, "name"), declared_type(declaration))
+                variable = data.declare(attribute(declaration, "name"), data.declaration(declaration))
+                variables.append(variable)
                 if (source := child(declaration, "from")) is not None:
                     initial.append(w.Copy(data.source(source), Place(variable), self.document.at(declaration)))
             scope = self.handled(element, head, self.after(initial, self.body(element, _SCOPE)), before)
+        scope.variables = tuple(variables)
+        scope.exchanges = tuple(map(name_of, members(element, "messageExchanges", "messageExchange")))
         scope.isolated = head[0] == "scope" and (
             flag(element, "isolated") or flag(element, "variableAccessSerializable")
         )
@@ -317,23 +342,28 @@ class _Reader:
         for group in element.iterchildren("{*}eventHandlers"):
             self.no_body(group, ("onEvent", "onMessage", "onAlarm"))
             events += self.handlers(group)
+        outer, self._held = self._held, self.data.hidden("fault data") if self._reads_faults else None
         catches = [self.catch(inner) for inner in members(element, "faultHandlers", "catch")]
         catches += [w.Catch(None, self.body(inner)) for inner in members(element, "faultHandlers", "catchAll")]
+        held, self._held = self._held, outer
         termination = handler("terminationHandler")
         if self.data.old and termination.tag == w.DEFAULT:
             forced = (c.body for c in catches if c.fault is None or c.fault.name == "forcedTermination")
             termination = next(forced, termination)
-        uncaught = w.Sequence(*default, (w.Compensate(*default), w.Throw(*default, None)))
+        uncaught = w.Sequence(
+            *default, (w.Compensate(*default), w.Throw(*default, None, Place(held) if held else None))
+        )
         compensation, exits = handler("compensationHandler"), inherited(element, "exitOnStandardFault")
         owned = self.data.declared_bits & ~before
-        return w.Scope(*head, body, tuple(catches), uncaught, events, compensation, termination, exits, owned)
+        return w.Scope(*head, body, tuple(catches), uncaught, events, compensation, termination, exits, owned, held)
 
     def catch(self, element: Element) -> w.Catch:
         data, name = self.data, attribute(element, "faultVariable")
         with data.scope():
-            if type := declared_type(element, "fault"):
-                data.declare(name, type)
+            if declaration := data.declaration(element, "fault"):
+                data.declare(name, declaration)
             # A catch that names its fault and no type for its variable takes the fault with any data, or none.
-            fault = data.fault(element, type or (None if attribute(element, "faultName") else data.data_type(name)))
-            written = [w.Copy(None, Place(data.variable(name)), self.document.at(element))] if name else []
+            fault = data.fault(element, declaration, "" if attribute(element, "faultName") else name)
+            source, at = (Place(self._held) if self._held else None), self.document.at(element)
+            written = [w.Copy(source, Place(data.variable(name)), at, optional=True)] if name else []
             return w.Catch(fault if fault.name or name else None, self.after(written, self.body(element)))

@@ -3,25 +3,43 @@
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
+from lxml import etree
 from lxml.etree import XPath
 
 from verify.model.errors import listing
 from verify.model.notes import Notes
+from verify.notations.bpel.project.names import reference
+from verify.notations.bpel.project.wsdl import Definitions
 from verify.notations.bpel.syntax import expressions
+from verify.notations.bpel.syntax.declarations import Declaration
 from verify.notations.bpel.syntax.workflow import (
-    CONTROL_FAULTS,
     STANDARD,
+    STANDARD_FAULTS,
     Condition,
     Copy,
     Correlation,
     Endpoint,
     Fault,
     Parts,
+    fault_with,
 )
-from verify.notations.bpel.syntax.xpath import Call, Constant, Foreign, Place, Tree, Variable, places, show
+from verify.notations.bpel.syntax.xpath import (
+    PATH,
+    Call,
+    Constant,
+    Foreign,
+    Markup,
+    Place,
+    Tree,
+    Variable,
+    places,
+    show,
+)
 from verify.text import xml
 from verify.text.xml import Document, Element
 
@@ -29,6 +47,9 @@ OPAQUE = "##opaque"
 EVENTS = "events"
 """The link of Oracle's business events, which are published and received without a partner link."""
 _NAMESPACES = ("http://docs.oasis-open.org/wsbpel/2.0/process/", "http://schemas.xmlsoap.org/ws/200")
+
+
+_LEFT_OPEN = Foreign("opaque()", (), outside=True)
 
 
 @cache
@@ -96,14 +117,14 @@ def _spelled(element: Element) -> str:
 class Data:
     """Reads within the scopes that are open."""
 
-    def __init__(self, document: Document) -> None:
-        self.document = document
+    def __init__(self, document: Document, definitions: Definitions) -> None:
+        self.document, self.definitions = document, definitions
         self.old = "/2003/03/" in xml.namespace(document.root) or "/2002/07/" in xml.namespace(document.root)
         self.declared_bits = 0
-        self._count = 1  # The first two bits are for the machine's own variables.
+        self._count = 2  # The first three bits are for the machine's own variables.
         self._names: ChainMap[str, Variable] = ChainMap()
-        self._undeclared: dict[str, Variable] = {}
-        self._trees: dict[str, Tree] = {}
+        self.undeclared: dict[str, Variable] = {}
+        self._trees: dict[object, Tree] = {}
         self._properties: dict[Variable, tuple[str, ...]] = {}
         self._notes = Notes()
 
@@ -113,8 +134,8 @@ class Data:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = list(self._notes.sentences)
-        if self._undeclared:
-            names = listing(self._undeclared)
+        if self.undeclared:
+            names = listing(self.undeclared)
             notes.append(f"Variables that {self.document.source.path} does not declare are global: {names}.")
         return tuple(notes)
 
@@ -129,31 +150,46 @@ class Data:
         self._count += 1
         return 1 << self._count
 
-    def declare(self, name: str, type: str | None = None) -> Variable:
-        self._names[name] = variable = Variable(name, self.fresh_bit(), type)
-        self.declared_bits |= variable.bit
+    def declare(self, name: str, declaration: Declaration | None = None) -> Variable:
+        self._names[name] = variable = self.hidden(name, declaration)
         self._trees.clear()
         return variable
 
+    def hidden(self, name: str, declaration: Declaration | None = None) -> Variable:
+        """A variable of the scope that is open, which the file cannot name."""
+        variable = Variable(name, self.fresh_bit(), declaration)
+        self.declared_bits |= variable.bit
+        return variable
+
+    def declaration(self, element: Element, prefix: str = "") -> Declaration | None:
+        for kind, key in (("message", "messageType"), ("element", "element"), ("type", "type")):
+            key = prefix + key[0].upper() + key[1:] if prefix else key
+            if attribute(element, key) and (name := reference(element, key)):
+                # An unprefixed name falls into BPEL's own namespace, which is never meant.
+                name = name._replace(namespace="") if name.namespace and is_bpel(name.namespace) else name
+                return Declaration(kind, name, self.definitions)
+        return None
+
     def variable(self, name: str) -> Variable:
-        if found := self._names.get(name) or self._undeclared.get(name):
+        if found := self._names.get(name) or self.undeclared.get(name):
             return found
-        return self._undeclared.setdefault(name, Variable(name, self.fresh_bit()))
+        return self.undeclared.setdefault(name, Variable(name, self.fresh_bit()))
 
     def declared(self, name: str) -> Place | None:
-        variable = self._names.get(name) or self._undeclared.get(name)
+        variable = self._names.get(name) or self.undeclared.get(name)
         return Place(variable) if variable else None
 
     def resolve(self, written: str) -> Place:
         name, dot, part = written.partition(".")
         return self.declared(written) or Place(self.variable(name), (dot + part,) if part else ())
 
-    def tree(self, text: str) -> Tree | None:
+    def tree(self, text: str, element: Element) -> Tree | None:
         if not text or text == OPAQUE:
             return None
-        if text not in self._trees:
-            self._trees[text] = expressions.parse(text, self.resolve, self.declared)
-        return self._trees[text]
+        key = (text, *element.nsmap.items()) if ":" in text else text
+        if key not in self._trees:
+            self._trees[key] = expressions.parse(text, self._binding(element))
+        return self._trees[key]
 
     def written(self, element: Element, name: str) -> tuple[str, Element]:
         """An expression is an attribute in BPEL 1.1, and a child element since."""
@@ -162,51 +198,59 @@ class Data:
 
     def condition(self, element: Element, name: str = "condition") -> Condition:
         text, holder = self.written(element, name)
-        return Condition(self.tree(text), self.document.at(holder), attribute(holder, "name") if text else "")
+        return Condition(self.tree(text, holder), self.document.at(holder), attribute(holder, "name") if text else "")
 
     def unknown(self, element: Element) -> tuple[Copy, ...]:
         """Code that is not interpreted may read and write any variable that it mentions."""
         text = _spelled(element)
-        code, at = Foreign(text, expressions.mentioned(text, self.declared)), self.document.at(element)
-        return tuple(Copy(code, place, at) for place in code.mentions)
+        code, at = Foreign(text, expressions.mentioned(text, self.declared), True), self.document.at(element)
+        return tuple(Copy(code, place, at, guessed=True) for place in code.mentions)
 
     def copies(self, element: Element) -> tuple[Copy, ...]:
         origin, target = child(element, "from"), child(element, "to")
         if target is None or attribute(target, "partnerLink"):
             return ()
         source, at = None if origin is None else self.source(origin), self.document.at(element)
-        selected = place = self._selected(target) or self.tree(text_of(target))
-        while isinstance(place, Call) and place.function.startswith(expressions.PATH):
+        selected = place = self._selected(target) or self.tree(text_of(target), target)
+        while isinstance(place, Call) and place.function.startswith(PATH):
             place = place.operands[0]
         if not (selected and isinstance(place, Place)):
             return self.unknown(element)
         if place is not selected:
             source = source and Foreign(f"{show(source)} into {show(selected)}", (*places(source), *places(selected)))
-        return (Copy(source, place, at),)
+        optional = flag(element, "ignoreMissingFromData")
+        return (Copy(source, place, at, optional, guessed=place is not selected),)
 
     def source(self, element: Element) -> Tree | None:
         if selected := self._selected(element):
             return selected
         if text := self.written(element, "expression")[0]:
-            return self.tree(text)
+            return self.tree(text, element)
         literal = child(element, "literal")
         holder = element if literal is None else literal
         if flag(element, "opaque"):
-            return Foreign("opaque()", ())
-        if any(xml.name(inner) != "documentation" for inner in holder) or attribute(element, "partnerLink"):
-            return Foreign(_spelled(holder), ())
+            return _LEFT_OPEN
+        inside = [inner for inner in holder if xml.name(inner) != "documentation"]
+        if len(inside) == 1 and (literal is not None or self.old):
+            return _markup(inside[0])
+        if inside or attribute(element, "partnerLink"):
+            return Foreign(_spelled(holder), (), outside=True)
         text = text_of(holder)
         if literal is not None or (self.old and text and text[0] not in "$'\""):
             return Constant(text)
-        return self.tree(text) or Foreign("opaque()", ())
+        return self.tree(text, element) or _LEFT_OPEN
 
     def _selected(self, element: Element) -> Tree | None:
         name = attribute(element, "variable", "container")
         if not name:
             return None
         part, property = attribute(element, "part"), attribute(element, "property")
-        path = (f".{part}",) * bool(part) + (f"#{property}",) * bool(property)
-        return expressions.within(Place(self.variable(name), path), self.written(element, "query")[0], self.declared)
+        place, (query, holder) = Place(self.variable(name), (f".{part}",) * bool(part)), self.written(element, "query")
+        place = expressions.property_of(place, property) if property else place
+        return expressions.queried(place, query, self._binding(holder)) if query else place
+
+    def _binding(self, element: Element) -> expressions.Names:
+        return expressions.Names(self.resolve, self.declared, element.nsmap)
 
     def endpoint(self, element: Element) -> Endpoint:
         event = attribute(element, *[str(key) for key in element.attrib if str(key).endswith("}eventName")])
@@ -221,8 +265,10 @@ class Data:
         named: list[tuple[tuple[str, ...], str]] = [((), attribute(element, *names))]
         for part in members(element, f"{direction}Parts", f"{direction}Part"):
             named.append(((f".{attribute(part, 'part')}",), attribute(part, "toVariable", "fromVariable")))
-        find = self.declare if declare else self.variable
-        return tuple((path, Place(find(name))) for path, name in named if name)
+        if declare:
+            for path, name in filter(itemgetter(1), named):
+                self.declare(name, None if path else self.declaration(element))
+        return tuple((path, Place(self.variable(name))) for path, name in named if name)
 
     def declare_sets(self, scope: Element) -> None:
         """Those of an event handler's scope are left out, since its `onEvent` uses them before they are declared."""
@@ -234,39 +280,39 @@ class Data:
                 self._properties[variable] = properties
 
     def correlations(self, element: Element, *, creates: bool = False) -> tuple[Correlation, ...]:
-        """BPEL 1.1 has no `join`, and lets each of several start activities say `yes`.
-
-        A response comes last, and may not come at all, so all that it does is initiate a set that is still free.
-        """
+        """BPEL 1.1 has no `join`, and lets each of several start activities say `yes`."""
         found = []
-        for use in sorted(members(element, "correlations", "correlation"), key=_is_on_response):
+        for use in members(element, "correlations", "correlation"):
             name, initiates = attribute(use, "set"), attribute(use, "initiate", "initiation").lower() or "no"
-            self.note("Correlation keys are taken to match, since only the WSDL says where they stand", element, name)
             if (variable := self._names.get(f"correlation set {name}")) in self._properties:
-                is_lenient = self.old or creates or _is_on_response(use)
-                strict = {"no": False} if is_lenient else {"no": False, "yes": True}
-                found.append(Correlation(variable, self._properties[variable], strict.get(initiates)))
+                strict = {"no": False} if self.old or creates else {"no": False, "yes": True}
+                pattern, first = (
+                    attribute(use, "pattern"),
+                    Correlation(variable, self._properties[variable], strict.get(initiates)),
+                )
+                found.append(
+                    first._replace(on_response=pattern in ("response", "in") and xml.name(element) == "invoke")
+                )
+                if pattern in ("request-response", "out-in"):
+                    found.append(first._replace(initiates=False, on_response=True))
         return tuple(found)
 
-    def fault(self, element: Element, data: str | None = None) -> Fault:
+    def fault(self, element: Element, declaration: Declaration | None = None, variable: str = "") -> Fault:
+        """The fault that an element names, with the data of the `declaration`, or else of the `variable`."""
         prefix, _, name = attribute(element, "faultName").rpartition(":")
         namespace = element.nsmap.get(prefix or None)
         if is_bpel(namespace) if namespace else prefix in ("bpel", "bpws"):
-            return Fault(name, STANDARD if prefix or name in CONTROL_FAULTS else None, data)
-        return Fault(name, namespace, data)
-
-    def data_type(self, name: str) -> str | None:
-        """The type of a fault's variable: None with no variable, and empty if it is not declared."""
-        return (self.variable(name).type or "") if name else None
+            namespace = STANDARD if prefix or name in STANDARD_FAULTS else None
+        if declaration := declaration or (self.variable(variable).declaration if variable else None):
+            return fault_with(name, namespace, declaration)
+        return Fault(name, namespace, () if variable else None)
 
 
-def _is_on_response(correlation: Element) -> bool:
-    return attribute(correlation, "pattern") in ("response", "in")
-
-
-def declared_type(element: Element, prefix: str = "") -> str | None:
-    """`message:name`, `element:name` or `type:name`."""
-    for kind, key in (("message", "messageType"), ("element", "element"), ("type", "type")):
-        if value := attribute(element, prefix + key[0].upper() + key[1:] if prefix else key):
-            return f"{kind}:{local(value)}"
-    return None
+def _markup(element: Element) -> Markup:
+    """Elements that only inherit BPEL's namespace are taken to have none, as their author meant."""
+    element = deepcopy(element)
+    for inner in element.iter("*"):
+        if is_bpel(xml.namespace(inner)):
+            inner.tag = xml.name(inner)
+    etree.cleanup_namespaces(element)
+    return Markup(etree.tostring(element, method="c14n", exclusive=True, with_comments=False).decode())

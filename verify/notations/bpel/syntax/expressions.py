@@ -3,50 +3,77 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from fractions import Fraction
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from lark import Token
+from lxml import etree
 
 from verify.model.errors import InputError
 from verify.model.source import Source
-from verify.notations.bpel.syntax.xpath import Call, Constant, Foreign, Place, Tree, show
+from verify.notations.bpel.syntax.paths import Namespaces, qualified, steps
+from verify.notations.bpel.syntax.xpath import PATH, Call, Constant, Foreign, Place, Tree, show
 from verify.text.expressions import MOST_DEPTH
 from verify.text.grammar import Builder
 
 Resolve = Callable[[str], Place | None]
 """From `variable` or `variable.part` to its place."""
 
-PATH = "path "
-"""How the name of a call begins that selects within its first operand."""
-
-_STEP = re.compile(r"//?[^/\[]*|\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
+_STANDARD_FUNCTIONS = "http://www.w3.org/2005/xpath-functions"
 _ACCESSORS = ("$", "getLinkStatus", "getVariableData", "getContainerData", "getVariableProperty")
 _READ = re.compile(r"""(?:\$|get(?:Variable|Container)\w+\s*\(\s*["'])[\w-]+""")
 _WORD = re.compile(r"[^\W\d][\w-]*")
 
 
-def parse(text: str, resolve: Resolve, declared: Resolve) -> Tree:
+class Names(NamedTuple):
     """`resolve` is asked for what is written as a variable, and `declared` for words that may be one."""
+
+    resolve: Resolve
+    declared: Resolve
+    namespaces: Namespaces
+
+
+def parse(text: str, names: Names) -> Tree:
     if (tree := _unbound(text)) is not None:
-        return _bound(tree, resolve, declared)
-    return Foreign(" ".join(text.split()), mentioned(text, declared))
+        return _bound(tree, names)
+    spelled, is_open = " ".join(text.split()), "$" not in text or "()" in text or not is_xpath(text)
+    return Foreign(qualified(spelled, names.namespaces), mentioned(text, names.declared), is_open)
+
+
+def is_xpath(text: str) -> bool:
+    try:
+        etree.XPath(text)
+    except etree.XPathSyntaxError:
+        return False
+    return True
 
 
 def mentioned(text: str, declared: Resolve) -> tuple[Place, ...]:
     return tuple(filter(None, map(declared, dict.fromkeys(_WORD.findall(text)))))
 
 
-def within(start: Tree, query: str, declared: Resolve) -> Tree:
+def within(start: Tree, query: str, names: Names) -> Tree:
     """What a location path selects. It is no fixed place if it reads variables, as `item[$i]` does."""
     if not (query := query.strip()):
         return start
-    read = mentioned(" ".join(_READ.findall(query)), declared)
+    read = mentioned(" ".join(_READ.findall(query)), names.declared)
     if isinstance(start, Place) and not read:
-        path = _STEP.findall(query if query.startswith(("/", "[")) else f"/{query}")
-        return Place(start.variable, (*start.path, *path))
-    return Call(f"{PATH}{query} of ", (start, *read))
+        return Place(start.variable, (*start.path, *steps(query, names.namespaces)))
+    return Call(f"{PATH}{qualified(query, names.namespaces)} of ", (start, *read))
+
+
+def queried(start: Place, query: str, names: Names) -> Tree:
+    """As `within`, but a query that begins with a slash begins above the element that `start` is."""
+    tree, declaration = within(start, query, names), start.variable.declaration
+    if isinstance(tree, Place) and declaration and query.strip().startswith("/"):
+        return Place(start.variable, start.path + declaration.rooted(start.path, tree.path[len(start.path) :]))
+    return tree
+
+
+def property_of(place: Place, name: str) -> Place:
+    name, declaration = name.rpartition(":")[2], place.variable.declaration
+    alias = declaration.alias(name) if declaration and not place.path else None
+    return Place(place.variable, (*place.path, f"#{name}") if alias is None else alias)
 
 
 class _Builder(Builder):
@@ -60,7 +87,7 @@ class _Builder(Builder):
         return Call(str(operator), (*left.operands, right) if chained and isinstance(left, Call) else (left, right))
 
     def negative(self, _: Token, operand: Tree) -> Tree:
-        return Call("-", (Constant(0), operand))
+        return Call("-", (Constant(0.0), operand))
 
     def path(self, start: Tree, steps: Token) -> Tree:
         return Call("/", (start, Constant(str(steps))))
@@ -72,7 +99,7 @@ class _Builder(Builder):
         return Constant(text[1:-1])
 
     def number(self, digits: Token) -> Tree:
-        return Constant(int(digits) if digits.isdigit() else Fraction(str(digits)))
+        return Constant(float(digits))
 
     def name(self, name: Token) -> Tree:
         return Foreign(str(name), ())
@@ -97,29 +124,30 @@ def _is_shallow(tree: Tree) -> bool:
     return False
 
 
-def _bound(tree: Tree, resolve: Resolve, declared: Resolve) -> Tree:
+def _bound(tree: Tree, names: Names) -> Tree:
     if isinstance(tree, Foreign):
-        return Foreign(tree.text, mentioned(tree.text, declared))
+        return Foreign(tree.text, mentioned(tree.text, names.declared), outside=True)
     if not isinstance(tree, Call):
         return tree
-    operands = tuple(_bound(operand, resolve, declared) for operand in tree.operands)
+    operands = tuple(_bound(operand, names) for operand in tree.operands)
     texts = [str(operand.value) for operand in operands if isinstance(operand, Constant)]
-    function = tree.function.rpartition(":")[2]
+    prefix, _, function = tree.function.rpartition(":")
     if function == "/":
-        return within(operands[0], texts[-1], declared)
+        return within(operands[0], texts[-1], names)
     if function in _ACCESSORS and texts and len(texts) == len(operands):
-        return _accessed(function, texts, resolve, declared) or Foreign(show(tree), ())
-    if function != tree.function:
-        operands += mentioned(" ".join(texts), declared)  # A vendor's function may take a variable by its name.
-    return Call(tree.function, operands)
+        return _accessed(function, texts, names) or Foreign(show(tree), ())
+    if not prefix or names.namespaces.get(prefix) == _STANDARD_FUNCTIONS:
+        return Call(function, operands)
+    # A vendor's function may take a variable by its name.
+    return Call(tree.function, operands + mentioned(" ".join(texts), names.declared))
 
 
-def _accessed(function: str, arguments: list[str], resolve: Resolve, declared: Resolve) -> Tree | None:
-    place, rest = resolve(arguments[0]), list(filter(None, arguments[1:]))
+def _accessed(function: str, arguments: list[str], names: Names) -> Tree | None:
+    place, rest = names.resolve(arguments[0]), list(filter(None, arguments[1:]))
     if place is None or not rest:
         return place
     if function == "getVariableProperty":
-        return Place(place.variable, (*place.path, f"#{rest[0]}"))
+        return property_of(place, rest[0])
     if not (place.path or rest[0].startswith("/")):
         place = Place(place.variable, (f".{rest.pop(0)}",))
-    return within(place, "".join(rest), declared)
+    return queried(place, "".join(rest), names)

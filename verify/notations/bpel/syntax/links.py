@@ -33,7 +33,7 @@ class Links:
             name = attribute(declaration, "name")
             if name in own:
                 raise self.document.error(declaration, f"this flow declares the link '{name}' twice")
-            own[name] = link = Variable(name, self._shared[index] if is_alone else self.data.fresh_bit(), "link")
+            own[name] = link = Variable(name, self._shared[index] if is_alone else self.data.fresh_bit())
             self.data.declared_bits |= 0 if is_alone else link.bit
             self.declared[link] = self.document.at(declaration)
         self._visible = self._visible.new_child(own)
@@ -77,7 +77,7 @@ class Links:
         ends: tuple[Tree, ...] = tuple(incoming.values()) or (Constant(True),)
         tree = Call("or", ends) if len(ends) > 1 else ends[0]
         if text := text or attribute(element, "joinCondition"):
-            tree = expressions.parse(text, status, incoming.get)
+            tree = expressions.parse(text, expressions.Names(status, incoming.get, {}))
         return Condition(None if flag(holder, "opaque") else tree, self.document.at(holder))
 
 

@@ -4,26 +4,41 @@ Activities compare by identity. Links, inline handlers and default handlers are 
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from verify.model.source import Span
 from verify.notations.bpel.project.names import Name
-from verify.notations.bpel.project.wsdl import Definitions
-from verify.notations.bpel.syntax.xpath import Path, Place, Tree, Variable
+from verify.notations.bpel.project.wsdl import Definitions, Operation
+from verify.notations.bpel.syntax.declarations import Declaration
+from verify.notations.bpel.syntax.paths import Path
+from verify.notations.bpel.syntax.xpath import Place, Tree, Variable
 
 STANDARD = "bpel"
 """The namespace of the standard faults, in every dialect."""
 CONTROL_FAULTS = ("joinFailure", "forcedTermination")
 """The standard faults that only control flow raises."""
+STANDARD_FAULTS = (
+    *CONTROL_FAULTS,
+    *("ambiguousReceive", "completionConditionFailure", "conflictingReceive", "conflictingRequest"),
+    *("correlationViolation", "invalidBranchCondition", "invalidExpressionValue", "invalidVariables"),
+    *("mismatchedAssignmentFailure", "missingReply", "missingRequest", "scopeInitializationFailure"),
+    *("selectionFailure", "subLanguageExecutionFault", "uninitializedPartnerRole", "uninitializedVariable"),
+    *("unsupportedReference", "xsltInvalidSource", "xsltStylesheetNotFound"),
+)
 
 
 class Fault(NamedTuple):
-    """`namespace` is None if its prefix is not declared. `data` is the type of the data, if it carries any."""
+    """`namespace` is None if its prefix is not declared. `data` is the kind and name of the type of its data.
+
+    It is None if the fault carries none, and empty if the type is not declared. `wraps` is the element that is the
+    whole of a message's data: empty if there is none, and None if only the WSDL could tell.
+    """
 
     name: str
     namespace: str | None = None
-    data: str | None = None
+    data: tuple[str, Name] | tuple[()] | None = None
+    wraps: Name | tuple[()] | None = None
 
 
 class Endpoint(NamedTuple):
@@ -51,11 +66,16 @@ class Condition(NamedTuple):
 
 
 class Copy(NamedTuple):
-    """With no source, nothing at all is known of the value that the target takes."""
+    """With no source, nothing at all is known of the value that the target takes.
+
+    An `optional` one does nothing if its source selects no node, and one that is `guessed` may not take place at all.
+    """
 
     source: Tree | None
     target: Place
     at: Span
+    optional: bool = False
+    guessed: bool = False
 
 
 class Correlation(NamedTuple):
@@ -64,6 +84,7 @@ class Correlation(NamedTuple):
     set: Variable
     properties: tuple[str, ...]
     initiates: bool | None = None
+    on_response: bool = False
 
 
 Parts = tuple[tuple[Path, Place], ...]
@@ -88,6 +109,8 @@ class Assign(Activity):
     """Also `empty`, `wait`, `validate` and opaque activities, which are silent and copy little or nothing."""
 
     copies: tuple[Copy, ...] = ()
+    validates: tuple[Variable, ...] = ()
+    time: Tree | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -100,6 +123,9 @@ class Messaging(Activity):
     endpoint: Endpoint
     parts: Parts
     correlations: tuple[Correlation, ...]
+    exchange: str = field(default="", kw_only=True)
+    request: Variable | None = field(default=None, kw_only=True)
+    """Has a value from a receive until its reply."""
 
     @property
     def incoming(self) -> Parts:
@@ -217,7 +243,10 @@ class Loop(Wrapper):
 
 @dataclass(eq=False, slots=True)
 class ForEach(Wrapper):
-    """`enough` is the number of branches after which it completes, if it has a completion condition."""
+    """`enough` is the number of branches after which it completes, if it has a completion condition.
+
+    The parts of the variable `bounds` keep the three numbers as they were when it began.
+    """
 
     counter: Variable
     first: Tree | None
@@ -226,6 +255,7 @@ class ForEach(Wrapper):
     enough: Condition | None
     successful_only: bool
     owned: int
+    bounds: Variable
 
 
 @dataclass(eq=False, slots=True)
@@ -247,7 +277,10 @@ class Catch(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Scope(Wrapper):
-    """A handler that the file leaves out is the default one, whose tag is `DEFAULT`. `uncaught` is always that."""
+    """A handler that the file leaves out is the default one, whose tag is `DEFAULT`. `uncaught` is always that.
+
+    `held` has the data of the fault that it handles, and `requests` must be answered before it ends.
+    """
 
     catches: tuple[Catch, ...]
     uncaught: Activity
@@ -256,7 +289,11 @@ class Scope(Wrapper):
     termination: Activity
     exits_on_standard_fault: bool
     owned: int
+    held: Variable | None = None
     isolated: bool = False
+    variables: tuple[Variable, ...] = ()
+    exchanges: tuple[str, ...] = ()
+    requests: tuple[Variable, ...] = ()
 
     @property
     def handlers(self) -> tuple[Activity, ...]:
@@ -276,7 +313,9 @@ DEFAULT = "default handler"
 class Workflow:
     """`awaits` gives, for a link that can turn false early, the links that must be settled before that counts.
 
-    `notes` says what in the file is not interpreted.
+    `notes` says what in the file is not interpreted. A sketch is abstract or has no namespace, and raises no standard
+    fault. `undeclared` are the variables that it uses and does not declare. `vendors_words` are all that stand in
+    attributes of extensions, which may name a variable in order to write it.
     """
 
     name: str
@@ -285,6 +324,23 @@ class Workflow:
     awaits: Mapping[Variable, tuple[Variable, ...]]
     notes: tuple[str, ...]
     definitions: Definitions
+    is_sketch: bool
+    undeclared: tuple[Variable, ...]
+    vendors_words: frozenset[str]
+
+    def operation(self, activity: Messaging) -> Operation | None:
+        """What the WSDL says of it."""
+        link = self.partner_links.get(activity.endpoint.link, PartnerLink())
+        role = link.partner_role if activity.tag == "invoke" else link.own_role
+        return self.definitions.operation(link.qualified, role, activity.endpoint.operation)
+
+
+def fault_with(name: str, namespace: str | None, declaration: Declaration) -> Fault:
+    """The fault that carries data of this type."""
+    is_known = declaration.kind != "message" or declaration.parts is not None
+    return Fault(
+        name, namespace, (declaration.kind, declaration.name), declaration.wrapped or (() if is_known else None)
+    )
 
 
 def walk(root: Activity) -> Iterator[Activity]:

@@ -1,31 +1,40 @@
 """The XPath expressions of a BPEL process, as far as control flow depends on them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
+from decimal import Decimal
 from typing import NamedTuple
 
-from verify.model.guards import Value
 from verify.model.masks import union
+from verify.notations.bpel.syntax.declarations import Declaration
+from verify.notations.bpel.syntax.paths import Path, without_namespaces
 
-Path = tuple[str, ...]
-"""A place within a variable: `.part`, then `/step` and `[predicate]`; or `#property`."""
+Atom = bool | float | str
+"""XPath's simple values. Each number is a double."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Variable:
     """One declaration. Sets of variables are integers, in which each has its `bit`.
 
-    A link is a Boolean variable, and so is a correlation set, which has a value once it is initiated.
+    A link is a Boolean variable, and so is an open request. A correlation set has a value once it is initiated.
     """
 
     name: str
     bit: int
-    type: str | None = None
+    declaration: Declaration | None = None
 
 
 class Constant(NamedTuple):
-    value: Value
+    value: Atom
+
+
+@dataclass(frozen=True, slots=True)
+class Markup:
+    """A literal element, as canonical XML."""
+
+    text: str
 
 
 class Place(NamedTuple):
@@ -41,14 +50,21 @@ class Call(NamedTuple):
 
 
 class Foreign(NamedTuple):
-    """Text that is not interpreted, and the variables that it mentions."""
+    """Text that is not interpreted, and the variables that it mentions.
+
+    It is `outside` if it is code in another language, or stands for a value that the file leaves open.
+    """
 
     text: str
     mentions: tuple[Place, ...]
+    outside: bool = False
 
 
-Tree = Constant | Place | Call | Foreign
+Tree = Constant | Markup | Place | Call | Foreign
 
+PATH = "path "
+"""How the name of a call begins that selects within its first operand."""
+CLOCKS = ("current-dateTime", "current-date", "current-time")
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
 OPERATORS = ("or", "and", *COMPARISONS, "+", "-", "*", "div", "mod")
 
@@ -76,17 +92,24 @@ def anonymous(tree: Tree) -> Tree:
     return Place(Variable("", 0), tree.path) if isinstance(tree, Place) else tree
 
 
-def calls_out(tree: Tree) -> bool:
-    """Whether its value can change while its variables do not, like that of a vendor's clock."""
-    vendors = [part for part in subtrees(tree) if isinstance(part, Call) and ":" in part.function.split()[0]]
-    return any(not places(call) for call in vendors) or (isinstance(tree, Foreign) and "()" in tree.text)
+def is_outside(tree: Tree | None) -> bool:
+    """Whether it asks the clock or a foreign function, either of which may answer anew each time."""
+    if isinstance(tree, Call):
+        return tree.function in CLOCKS or ":" in tree.function.split()[0]
+    return isinstance(tree, Foreign) and tree.outside
 
 
-def string(value: Value) -> str:
+def calls_out(tree: Tree | None) -> bool:
+    return any(map(is_outside, subtrees(tree)))
+
+
+def string(value: Atom) -> str:
     """XPath's `string()`."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(float(value)) if isinstance(value, Fraction) and value.denominator > 1 else str(value)
+    if not isinstance(value, float):
+        return str(value).lower() if isinstance(value, bool) else value
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return f"{Decimal(repr(value)).normalize():f}" if value else "0"
 
 
 def show(tree: Tree, *, operand: bool = False) -> str:
@@ -97,7 +120,7 @@ def show(tree: Tree, *, operand: bool = False) -> str:
         case Constant(value):
             return string(value) + "()" * isinstance(value, bool)
         case Place(variable, path):
-            return f"${variable.name}{''.join(path)}"
+            return f"${variable.name}{without_namespaces(''.join(path))}"
         case Call(function, operands) if function in OPERATORS:
             text = f" {function} ".join(show(part, operand=True) for part in operands)
             return f"({text})" if operand else text

@@ -1,0 +1,236 @@
+"""The steps of receives, invokes and replies (WS-BPEL 2.0, sections 9 and 10), with the faults that they raise."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from verify.model.automaton import Direction
+from verify.model.guards import Operation, Sort
+from verify.notations.bpel.semantics import answers
+from verify.notations.bpel.semantics import store as s
+from verify.notations.bpel.semantics.aliases import key_place
+from verify.notations.bpel.semantics.basics import Basics
+from verify.notations.bpel.semantics.correlation import key_of, keyed
+from verify.notations.bpel.semantics.evaluation import applied
+from verify.notations.bpel.semantics.facts import KEYS, STARTED
+from verify.notations.bpel.semantics.logic import Truth, all_of, joined, negation
+from verify.notations.bpel.semantics.steps import ANY_FAULT, CONTENT, Partners, Step, fault_message
+from verify.notations.bpel.semantics.store import Computed, Content, Datum, Store
+from verify.notations.bpel.semantics.symbols import Symbols
+from verify.notations.bpel.semantics.terms import Term, Waiting
+from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.declarations import Declaration
+from verify.notations.bpel.syntax.xpath import Call, Variable
+
+_ANY_CAUGHT = "The environment may answer an invoke with each fault that a handler around it catches, and with no other"
+_ONLY_REPLIED = "An invoke that a given process answers faults only if that one replies with a fault, or ends first"
+_SAME_KEYS = "Correlation keys match where no property alias says in which part of a message they stand"
+
+_OWN_KEYS = "Keys that come from different messages or from foreign code match"
+
+_CONFLICTS = Variable("conflicts", 0)
+"""For one look at a term, the receives that are enabled twice. No state has it."""
+
+Slot = tuple[str, str, frozenset[Variable]]
+
+
+class Messages(Basics):
+    def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
+        super().__init__(workflow, symbols, partners)
+        messaging = [a for a in self.facts.activities if isinstance(a, w.Messaging)]
+        self.rivals = set() if workflow.is_sketch else self._rivals([a for a in messaging if isinstance(a, w.Receive)])
+        """The receives that may be enabled together with another for the same message."""
+        self._has_start = any(isinstance(a, w.Receive) and a.creates for a in messaging)
+        for node in messaging:
+            if node.incoming:
+                self.questions.carried(partners.message(node), node.incoming)
+            if node.incoming and (node not in partners.wired or node in partners.opened):
+                self.questions.loose.add(partners.message(node))
+
+    def receive(self, node: w.Receive, store: Store, then: Term | None = None) -> Iterator[Step]:
+        if node in self.rivals and any(where == (_site(node),) for where, _ in store.get(_CONFLICTS, ())):
+            why = f"another receive waits for {node.endpoint.operation} too"
+            yield Step(node, None, begins=True).raising("conflictingReceive", why)
+            return
+        step = Step(node, then, begins=True, direction=Direction.RECEIVE, message=self.partners.message(node))
+        step.inert = then is None and node not in self.rivals and self._is_unnoticed(node, store)
+        if node.creates:
+            step.writes[STARTED] = s.TRUE
+        if (request := self.facts.requests.get(node)) and request in store:
+            step.raising("conflictingRequest", f"an earlier {request.name} is still open").term = None
+        elif violation := self._violation(node, store):
+            step.raising("correlationViolation", violation).term = None
+            # No message passes, but for one that was needed to create the instance.
+            if not node.creates:
+                step.direction, step.message = None, ""
+        else:
+            self._take(step, node, store)
+        if request and step.message:
+            step.writes[request] = s.TRUE
+        yield step
+
+    def send(self, node: w.Send, store: Store) -> Iterator[Step]:
+        request = self.facts.requests.get(node)
+        if request and request not in store:
+            yield Step(node, None, begins=True).raising("missingRequest", f"no {request.name} is open")
+            return
+        if fault := self.unset(node, store, *(place for _, place in node.parts)):
+            yield fault
+            return
+        message = fault_message(self.partners.message(node), node.fault)
+        # A guard of the send cannot read the message that this one replaces.
+        violation, after = self._violation(node, store), s.aged(store, message, ())
+        fits = not violation and self._keys_fit(node, after)
+        if fits is not True:
+            fault = Step(node, None, begins=True, guard=all_of([negation(fits)]), branch=1)
+            yield fault.raising("correlationViolation", violation or "the message has another key than its set")
+        if fits is False:
+            return
+        step = Step(node, None if node.response is None else Waiting(node), direction=Direction.SEND, message=message)
+        step.begins, step.inert = True, fits is True and self._is_unnoticed(node, store)
+        self._initiate(step, node, node.parts, after, on_response=False)
+        if request:
+            step.writes[request] = ()
+        if keys := self.partners.keys.get(node):
+            step.writes[KEYS], step.cut = keyed(
+                after, node, keys, lambda key: self.abstractions.add(_SAME_KEYS, key, node.at)
+            )
+        step.guard = all_of([fits, *self._values(node, message, after)])
+        yield step
+
+    def responses(self, node: w.Send, store: Store) -> Iterator[Step]:
+        message = self.partners.message(node)
+        caught, replied = self.caught(node), self.partners.faults.get(node)
+        raised = [(fault_message(message, fault), fault) for fault in (caught if replied is None else replied)]
+        if node in self.partners.abandoned:
+            raised += [(fault_message(message, ANY_FAULT), fault) for fault in caught]
+        if caught:
+            self.abstractions.add(_ANY_CAUGHT if replied is None else _ONLY_REPLIED, node.endpoint.operation, node.at)
+        step = Step(node, None, direction=Direction.RECEIVE, message=message)
+        step.inert = not raised and self._is_unnoticed(node, store)
+        if violation := self._violation(node, store, on_response=True):
+            step.raising("correlationViolation", violation)
+        else:
+            self._take(step, node, store)
+        yield step
+        for branch, (name, fault) in enumerate(dict.fromkeys(raised), 1):
+            step = Step(node, None, direction=Direction.RECEIVE, message=name, branch=branch, sites=(_site(node),))
+            step.fault, step.note = fault, f"raises {fault.name}"
+            step.fault_data = (((), Datum(name, (), _site(node))),)
+            self.questions.loose.update([name] * (replied is None or fault not in replied))
+            yield step
+
+    def caught(self, node: w.Send) -> list[w.Fault]:
+        """The faults that a partner might answer with, and that a handler catches."""
+        caught = [fault or w.Fault("") for fault in self.facts.handlers_around(node)] if self.facts.has_catches else []
+        faults = [fault._replace(name=fault.name or ANY_FAULT.name) for fault in caught]
+        definitions, operation = self.facts.workflow.definitions, self.facts.workflow.operation(node)
+        for name, message in operation.faults.items() if operation else ():
+            # A handler that names no data still catches the fault with the data that the WSDL gives it.
+            faults = [
+                w.fault_with(name, one.namespace, Declaration("message", message, definitions))
+                if message and one.name == name and one.data is None
+                else one
+                for one in faults
+            ]
+        return [fault for fault in dict.fromkeys(faults) if fault.name not in w.CONTROL_FAULTS]
+
+    def with_conflicts(self, steps: Iterable[Step], store: Store) -> Store:
+        """The store, with the receives that are enabled together with another for the same message (10.4)."""
+        waiting = [step.activity for step in steps if step.direction and step.activity in self.rivals]
+        receives = [node for node in waiting if isinstance(node, w.Receive)]
+        counts = Counter(map(_slot, receives))
+        clashing = [node for node in receives if counts[_slot(node)] > 1 and (STARTED in store or not node.creates)]
+        return {**store, _CONFLICTS: tuple(((_site(node),), True) for node in clashing)} if clashing else store
+
+    def _rivals(self, receives: list[w.Receive]) -> set[w.Receive]:
+        """Those that share their slot with another beside them, or that several instances can run at once."""
+        slots, groups = Counter(map(_slot, receives)), dict[tuple[Slot, w.Activity], list[w.Receive]]()
+        found = set()
+        for node in receives:
+            around = list(w.ancestors(node, self.facts.parents))
+            for outer in around if slots[_slot(node)] > 1 else ():
+                if isinstance(outer, w.Flow | w.Pick) or (isinstance(outer, w.Scope) and outer.events):
+                    groups.setdefault((_slot(node), outer), []).append(node)
+            for outer in around:
+                is_event = isinstance(outer, w.Handler) and isinstance(self.facts.parents[outer], w.Scope)
+                is_many = outer.parallel if isinstance(outer, w.ForEach) else is_event and node is not outer.children[0]
+                if is_many and not any(use.set.bit & getattr(outer, "owned") for use in node.correlations):  # noqa: B009
+                    found.add(node)
+        return found.union(*(group for group in groups.values() if len(group) > 1))
+
+    def _is_unnoticed(self, node: w.Messaging, store: Store) -> bool:
+        """Whether it is with the environment, at a moment that neither the question nor the process can tell."""
+        return (
+            node in self.partners.unobserved and node not in self.racing and (STARTED in store or not self._has_start)
+        )
+
+    def _take(self, step: Step, node: w.Messaging, store: Store) -> None:
+        step.sites = (_site(node),)
+        for path, place in step.received:
+            self.write(step, {}, place, (((), Datum(step.message, path, _site(node))),))
+        if node.correlations:
+            self._initiate(step, node, step.received, step.applied_to(store), on_response=isinstance(node, w.Send))
+
+    def _violation(self, node: w.Messaging, store: Store, *, on_response: bool = False) -> str:
+        """A set must be initiated once, and before any other use (9.2)."""
+        for use in () if self.facts.workflow.is_sketch else node.correlations:
+            if use.on_response == on_response and use.initiates == (use.set in store):
+                return f"the {use.set.name} is {'already' if use.initiates else 'not yet'} initiated"
+        return ""
+
+    def _initiate(self, step: Step, node: w.Messaging, parts: w.Parts, store: Store, *, on_response: bool) -> None:
+        """A set that is free takes the keys of the message, and a message that is received has the keys of its sets."""
+        for use in (use for use in node.correlations if use.on_response == on_response):
+            places = {name: place for _, whole in parts for name in use.properties if (place := key_place(whole, name))}
+            if len(places) < len(use.properties) or not places:
+                self.abstractions.add(_SAME_KEYS, use.set.name.rpartition(" ")[2], node.at)
+            if not use.set.bit & self.facts.tracked:
+                continue
+            if use.set not in store:
+                keys: Content = tuple(((name,), key_of(store, place)) for name, place in sorted(places.items()))
+                step.writes[use.set] = self.steady(use.set, keys) or s.TRUE
+            elif step.direction is Direction.RECEIVE and node not in self.partners.wired:
+                for name, place in places.items():
+                    self.write(
+                        step,
+                        dict([*store.items(), *step.writes.items()]),
+                        place,
+                        (((), dict(store[use.set]).get((name,))),),
+                    )
+
+    def _keys_fit(self, node: w.Send, store: Store) -> Truth:
+        """Whether the keys in the message are those of the sets that it uses."""
+        truths: list[Truth] = []
+        for use in (use for use in node.correlations if use.set in store and not use.on_response):
+            for (name, *_), own in (entry for entry in store[use.set] if entry[0]):
+                for place in filter(None, (key_place(whole, name) for _, whole in node.parts)):
+                    if (sent := key_of(store, place)) == own and own is not None:
+                        continue
+                    same = applied("=", [applied("string", [one]) for one in (sent, own)])
+                    fits = self.questions.truth(same) if len(set(s.data_in(same))) < 2 else None
+                    if fits is None:
+                        self.abstractions.add(_OWN_KEYS, name, node.at)
+                    truths.append(True if fits is None else fits)
+        return joined("and", truths)
+
+    def _values(self, node: w.Send, message: str, store: Store) -> Iterator[Truth]:
+        readers = self.partners.readers.get(node, ())
+        if not (readers or self.partners.tells):
+            return
+        content = answers.content_of(node, store)
+        for reader in readers:
+            yield from answers.answers(node, message, content, self.questions, self.symbols.questions[reader])
+        if self.partners.tells:
+            yield from answers.literals(message, content, self.questions)
+        if self.partners.compared and not answers.is_spelled_out(content):
+            sent = Call(CONTENT, tuple(place for _, place in node.parts))
+            field = self.symbols.fields.term(Computed("content", (Datum(message),)), Sort.BOOL)
+            yield Operation("==", (field, self.symbols.opaque(sent, node.at, volatile=True, text=CONTENT)))
+
+
+def _site(node: w.Activity) -> str:
+    return f"line {node.at.line}:{node.at.column}"
+
+
+def _slot(node: w.Receive) -> Slot:
+    return node.endpoint.link, node.endpoint.operation, frozenset(use.set for use in node.correlations)

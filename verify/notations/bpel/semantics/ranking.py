@@ -1,0 +1,107 @@
+"""Proves that a loop ends, by a ranking function (Floyd, 1967).
+
+Each comparison that the loop needs in order to go on gives a candidate: the distance between its two sides. The loop
+ends if every way through its body lessens that distance by some constant, and nothing beside the loop can change it.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+
+from verify.notations.bpel.semantics.facts import Facts
+from verify.notations.bpel.semantics.functions import ORDERS, number
+from verify.notations.bpel.semantics.store import overlap
+from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree, calls_out, places
+
+Sum = dict[Tree | None, float]
+"""A linear form: the factor of each term, and under None the constant."""
+
+
+class Ranking:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.ends = cache(self._ends)
+
+    def _ends(self, loop: w.Loop) -> bool:
+        return any(
+            not any(map(calls_out, distance))
+            and _growth(loop.body, distance) < 0
+            and not any(_growth(other, distance) > 0 for other in self._beside(loop, distance))
+            for distance in _distances(loop.condition.tree, holds=not loop.until)
+        )
+
+    def _beside(self, loop: w.Loop, distance: Sum) -> Iterator[w.Activity]:
+        """What can run while the loop does. Another instance of the loop itself only helps."""
+        bits = sum({place.variable.bit for term in distance for place in places(term)})
+        inner: w.Activity = loop
+        for outer in w.ancestors(loop, self.facts.parents):
+            if isinstance(outer, w.Flow):
+                yield from (child for child in outer.body if child is not inner)
+            elif isinstance(outer, w.Scope) and (inner is outer.body or inner in outer.events):
+                yield from (child for child in (outer.body, *outer.events) if child is not inner)
+            is_event = isinstance(outer, w.Handler) and isinstance(self.facts.parents[outer], w.Scope)
+            if is_event or (isinstance(outer, w.ForEach) and outer.parallel):
+                assert isinstance(outer, w.Handler | w.ForEach)
+                yield from [outer] * bool(bits & ~outer.owned)
+            inner = outer
+
+
+def _distances(tree: Tree | None, *, holds: bool) -> Iterator[Sum]:
+    """Sums that are not negative whenever the condition `holds`, or does not."""
+    match tree:
+        case Call("not", (inner,)):
+            yield from _distances(inner, holds=not holds)
+        case Call("and" | "or", operands) if (tree.function == "and") == holds:
+            for operand in operands:
+                yield from _distances(operand, holds=holds)
+        case Call(comparison, (left, right)) if comparison in ORDERS:
+            yield _sum(Call("-", (right, left) if comparison.startswith("<") == holds else (left, right)))
+
+
+def _sum(tree: Tree, factor: float = 1, total: Sum | None = None) -> Sum:
+    total = {} if total is None else total
+    match tree:
+        case Call("+" | "-", (left, right)):
+            _sum(right, factor if tree.function == "+" else -factor, _sum(left, factor, total))
+        case Call("*", (Constant(float(scale)), inner) | (inner, Constant(float(scale)))):
+            _sum(inner, factor * scale, total)
+        case Call("number", (inner,)):
+            _sum(inner, factor, total)
+        case Constant(constant):
+            total[None] = total.get(None, 0) + factor * number(constant)
+        case _:
+            total[tree] = total.get(tree, 0) + factor
+    return total
+
+
+def _growth(activity: w.Activity, distance: Sum) -> float:
+    """The most that running it can add to the distance. An activity that faults midway does not come back."""
+    inside = [_growth(child, distance) for child in activity.children]
+    match activity:
+        case w.Assign():
+            return sum(_change(copy.source, copy.target, distance) for copy in activity.copies)
+        case w.Messaging():
+            return sum(_change(None, place, distance) for _, place in activity.incoming)
+        case w.If() | w.Pick():
+            return max(inside)
+        case w.Sequence() | w.Flow() | w.Handler() | w.Linked(targets=()):
+            return sum(inside)
+        case w.Scope(catches=(), events=()) if not any(inside[1:]):
+            return inside[0]
+    # Its parts may run any number of times, or be broken off.
+    grows = any(_growth(inner, distance) > 0 for inner in w.walk(activity) if not inner.children)
+    return math.inf if grows else 0
+
+
+def _change(source: Tree | None, target: Place, distance: Sum) -> float:
+    touched = [term for term in distance if any(overlap(target, place) for place in places(term))]
+    if not touched:
+        return 0
+    if source is None:
+        return math.inf
+    step = _sum(Call("-", (source, target)))
+    constant = step.pop(None, 0)
+    if touched != [target] or any(step.values()) or math.isnan(constant):
+        return math.inf
+    return distance[target] * constant

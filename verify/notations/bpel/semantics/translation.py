@@ -1,0 +1,142 @@
+"""Translates the processes of a system, each with what the others mean to it.
+
+A sender answers the questions that a receiver asks, and may have to ask questions of its own for that. And a caller's
+handlers run if its callee can end early. Both can spread, so all are translated until neither does. Values that nobody
+can tell are left out, which changes no verdict.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from verify.model.errors import listing
+from verify.model.lts import DEFAULT_MAX_STATES
+from verify.notations.bpel.semantics.evaluation import spelled
+from verify.notations.bpel.semantics.fields import Fields
+from verify.notations.bpel.semantics.party import Behaviour, behaviour_of
+from verify.notations.bpel.semantics.routing import can_abandon, is_among
+from verify.notations.bpel.semantics.steps import Partners, fault_message
+from verify.notations.bpel.semantics.symbols import Symbols
+from verify.notations.bpel.semantics.wiring import Port, Wiring
+from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.paths import without_namespaces
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """With `single`, each process is one instance that must run to its end, as an adapter needs.
+
+    `observed` are the messages whose order matters, or None for all. `compared` is as in `Partners`. A `mixed` system
+    has parties in other notations too.
+    """
+
+    wires: Mapping[str, str] = field(default_factory=dict)
+    open: Collection[str] = ()
+    closed: Collection[str] = ()
+    allowed: Collection[str] = ()
+    bound: int = 4
+    max_states: int = DEFAULT_MAX_STATES
+    single: bool = False
+    observed: frozenset[str] | None = None
+    compared: bool = False
+    mixed: bool = False
+    reduce: bool = True
+
+
+class Translation(NamedTuple):
+    """`abandoned` are the requests that can be left open for a caller who handles faults."""
+
+    behaviours: list[Behaviour]
+    abandoned: set[Port]
+    assumptions: tuple[str, ...]
+    fields: Fields
+
+
+def translated(wiring: Wiring, deployment: Deployment) -> Translation:
+    symbols = Symbols(is_whole=not (deployment.compared or deployment.single or deployment.mixed))
+    cast = _Cast(wiring, deployment)
+    abandoned: set[Port] = set()
+    while True:
+        behaviours, answered = {}, {}
+        for name, workflow in wiring.workflows.items():
+            answered[name] = cast.asked_of(name, symbols)
+            partners = cast.partners(name, answered[name], abandoned)
+            behaviours[name] = behaviour_of(workflow, symbols, partners, deployment.bound, deployment.max_states)
+        handled = {port for b in behaviours.values() for send in b.handled for port in cast.requests.get(send, ())}
+        more = {port for port in handled - abandoned if can_abandon(behaviours[port.process], port, wiring)}
+        if not more and symbols.is_settled and all(cast.asked_of(n, symbols) == answered[n] for n in answered):
+            break
+        abandoned |= more
+        symbols.restart()
+    symbols.finish()
+    finished = [behaviour.finished(symbols, deployment.allowed) for behaviour in behaviours.values()]
+    notes = (*(note for behaviour in finished for note in behaviour.assumptions), *_about_messages(symbols))
+    return Translation(finished, abandoned, notes, symbols.fields)
+
+
+class _Cast:
+    def __init__(self, wiring: Wiring, deployment: Deployment) -> None:
+        self.wiring, self.deployment = wiring, deployment
+        self.peers = {activity: self._peers(activity) for activity in wiring.owners}
+        self.wired = {activity for activity, peers in self.peers.items() if peers}
+        sends = [activity for activity in wiring.owners if isinstance(activity, w.Send) and activity in self.wired]
+        self.faults = {send: wiring.faults(send) for send in sends if send.response is not None}
+        # An adapter stands in for the engine, which would correlate messages and report a missing reply.
+        served = [] if deployment.single else sends
+        self.keys = {send: found for send in served if (found := wiring.keys(send))}
+        self.requests = {send: wiring.receivers.get(wiring.port(send), []) for send in served if send in self.faults}
+        waited_on = {port for ports in self.requests.values() for port in ports}
+        self.awaited = {a for a in wiring.owners if isinstance(a, w.Receive) and wiring.port(a) in waited_on}
+        self.opened = {activity for activity in self.wired if is_among(wiring.port(activity), deployment.open)}
+        self.is_linear = deployment.observed is not None and not (deployment.single or deployment.mixed)
+        self.unobserved = set(filter(self._is_unobserved, wiring.owners)) if self.is_linear else set()
+
+    def asked_of(self, process: str, symbols: Symbols) -> dict[w.Send, dict[str, int]]:
+        """For each of its sends, how many questions each reader has."""
+        wiring, asked = self.wiring, symbols.asked
+        found: dict[w.Send, dict[str, int]] = {}
+        for send, owner in wiring.owners.items():
+            if owner == process and isinstance(send, w.Send):
+                message = fault_message(wiring.message(send), send.fault)
+                peers = wiring.workflows.keys() - {process} if self.deployment.single else self.peers[send]
+                readers = [wiring.workflows[peer].name for peer in sorted(peers)]
+                if counts := {reader: asked[reader, message] for reader in readers if (reader, message) in asked}:
+                    found[send] = counts
+        return found
+
+    def partners(self, process: str, readers: Mapping[w.Send, Collection[str]], abandoned: set[Port]) -> Partners:
+        deployment = self.deployment
+        is_alone = len(self.wiring.workflows) == 1
+        return Partners(
+            message=self.wiring.message,
+            faults=self.faults,
+            readers=readers,
+            wired=self.wired,
+            opened=self.opened,
+            awaited=self.awaited,
+            is_linear=self.is_linear and deployment.reduce,
+            tells=deployment.mixed or deployment.compared or (is_alone and deployment.observed is None),
+            abandoned={send for send, ports in self.requests.items() if not abandoned.isdisjoint(ports)},
+            keys={send: keys for send, keys in self.keys.items() if self.wiring.owners[send] == process},
+            compared=deployment.compared,
+            unobserved=self.unobserved,
+        )
+
+    def _peers(self, activity: w.Messaging) -> list[str]:
+        port = self.wiring.port(activity)
+        is_incoming = isinstance(activity, w.Receive) or self.wiring.answers(activity)
+        return self.wiring.sources(port) if is_incoming else self.wiring.targets(port)
+
+    def _is_unobserved(self, activity: w.Messaging) -> bool:
+        if activity in self.wired or is_among(self.wiring.port(activity), self.deployment.closed):
+            return False
+        # The name of a fault's message begins with that of the operation.
+        return not any(name.startswith(self.wiring.message(activity)) for name in self.deployment.observed or ())
+
+
+def _about_messages(symbols: Symbols) -> list[str]:
+    places: dict[str, dict[str, None]] = {}
+    for questions in symbols.questions.values():
+        for subject, datum in questions.assumed():
+            places.setdefault(subject, {})[without_namespaces(spelled(datum))] = None
+    return [f"{subject}: {listing(where)}." for subject, where in places.items()]

@@ -1,0 +1,61 @@
+"""Places within a variable, with each name spelled by its namespace and not by its prefix."""
+
+import re
+from collections.abc import Mapping
+
+Path = tuple[str, ...]
+"""`.part`, then `/step` and `[predicate]`; or `#property`. A name with a namespace is written `{namespace}name`."""
+Namespaces = Mapping[str | None, str]
+
+_STEP = re.compile(r"""//?[^/\[]*|\[(?:'[^']*'|"[^"]*"|[^\[\]]|\[[^\[\]]*\])*\]""")
+_PREFIX = re.compile(r"""'[^']*'|"[^"]*"|([^\W\d][\w.-]*):(?=[\w*])(?![\w.-]+\s*\()""")
+_NAMESPACE = re.compile(r"\{[^}]*\}")
+_NAMED = re.compile(r"\.[^/]+|/@?[^\W\d][\w.:-]*")
+_POSITION = re.compile(r"\[\d+\]")
+
+
+def steps(query: str, namespaces: Namespaces) -> Path:
+    if not (query := query.strip()):
+        return ()
+    found = _STEP.findall(query if query.startswith(("/", "[")) else f"/{query}")
+    return tuple(qualified(step.strip(), namespaces) for step in found if step.strip() != "/.")
+
+
+def qualified(text: str, namespaces: Namespaces) -> str:
+    """A prefix that is not declared stays as it is."""
+    return _PREFIX.sub(lambda m: f"{{{namespaces[m[1]]}}}" if m[1] and m[1] in namespaces else m[0], text)
+
+
+def without_namespaces(text: str) -> str:
+    return _NAMESPACE.sub("", text)
+
+
+def local_name(step: str) -> str:
+    return without_namespaces(step).lstrip("./@#").rpartition(":")[2]
+
+
+def selects_nodes(path: Path) -> bool:
+    """Whether it leads below a variable or a part."""
+    return bool(path) and path[-1][0] in "/["
+
+
+def is_within(inner: Path, outer: Path) -> bool:
+    return inner[: len(outer)] == outer
+
+
+def overlap(one: Path, other: Path) -> bool:
+    """Whether two paths may share a node. A query may or may not begin with the name of the element that it is in."""
+    if is_within(one, other) or is_within(other, one):
+        return True
+    if one[0][0] == other[0][0] == "." and one[0] != other[0]:
+        return False
+    plain = [[without_namespaces(step) for step in path if not _POSITION.fullmatch(step)] for path in (one, other)]
+    if not all(plain) or not all(_NAMED.fullmatch(step) for path in plain for step in path):
+        return True
+    first, second = next(pair for pair in zip(one, other, strict=False) if pair[0] != pair[1])
+    if all(map(_POSITION.fullmatch, (first, second))):
+        return False
+    if local_name(first) == local_name(second) and "{" in first and "{" in second:
+        return False
+    names, others = ([local_name(step) for step in path] for path in plain)
+    return names[-1] in others or others[-1] in names
