@@ -118,6 +118,15 @@ class Facts:
         return any(fault is None or fault[:3] == (name, w.STANDARD, None) for fault in self.handlers_around(node))
 
     @cached_property
+    def links_of(self) -> dict[str, set[str]]:
+        """The links on which each operation is received."""
+        links = defaultdict(set)
+        for node in self.activities:
+            if isinstance(node, w.Messaging) and node.incoming:
+                links[node.endpoint.operation].add(node.endpoint.link)
+        return links
+
+    @cached_property
     def has_catches(self) -> bool:
         return any(isinstance(a, w.Scope) and a.catches for a in self.activities)
 

@@ -95,6 +95,8 @@ class Messages(Basics):
                 after, node, keys, lambda key: self.abstractions.add(_SAME_KEYS, key, node.at)
             )
         step.guard = all_of([fits, *self._values(node, message, after)])
+        if node in self.partners.readers and not self.symbols.fields.is_whole:
+            self._name_by_message(step, node, after)
         yield step
 
     def responses(self, node: w.Send, store: Store) -> Iterator[Step]:
@@ -212,6 +214,16 @@ class Messages(Basics):
                         self.abstractions.add(_OWN_KEYS, name, node.at)
                     truths.append(True if fits is None else fits)
         return joined("and", truths)
+
+    def _name_by_message(self, step: Step, node: w.Send, store: Store) -> None:
+        """With no local variables, the field in which a foreign function's answer is sent is what keeps it."""
+        self.questions.loose.add(step.message)
+        for path, (variable, _) in node.parts:
+            content = store.get(variable, ())
+            free = {where for where, known in content if isinstance(known, Datum) and not known.message}
+            if free:
+                sent = {where: Datum(step.message, path + where, f"the send at {_site(node)}") for where in free}
+                step.learns[variable] = tuple((where, sent.get(where, known)) for where, known in content)
 
     def _values(self, node: w.Send, message: str, store: Store) -> Iterator[Truth]:
         readers = self.partners.readers.get(node, ())

@@ -87,7 +87,9 @@ def _after(facts: Facts, known: Origins, steps: Sequence[Step]) -> Origins:
         if not (isinstance(event.activity, w.Scope) and event.begins):
             origins.update(dict.fromkeys(event.writes))
         if event.direction is Direction.RECEIVE and isinstance(event.activity, w.Messaging):
-            latest = _latest(f"{event.activity.endpoint.link}?{event.message}", origins)
+            link, operation, _ = event.activity.endpoint
+            # Two versions may name a link differently, so it counts only where it tells two messages apart.
+            latest = _latest(f"{link * (len(facts.links_of[operation]) > 1)}?{event.message}", origins)
             origins.update((place.variable, latest._replace(recipe="".join(path))) for path, place in event.received)
     return origins
 

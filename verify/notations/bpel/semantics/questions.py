@@ -40,6 +40,7 @@ class Form(NamedTuple):
     is_regular: bool
     is_single: bool
     nodes: int
+    is_number: bool
 
 
 class Questions:
@@ -56,6 +57,7 @@ class Questions:
         """The messages whose content is not always known."""
         self.relied: dict[Datum, Form] = {}
         self._single: set[Datum] = set()
+        self._numbers: set[Datum] = set()
         self._tests: dict[Datum, set[object]] = defaultdict(set)
         self._saved: dict[str, dict[Local, Term | None]] = defaultdict(dict)
         self._carriers: dict[str, set[w.Parts]] = defaultdict(set)
@@ -118,6 +120,7 @@ class Questions:
             known = Computed(function, (Computed(NTH, (operands[0], 0.0)),))
         if is_basic(known):
             self.summed.update([spot_of(known)] * summed)
+            self._numbers.update([spot_of(known)] * (kind is float))
             if isinstance(operands[0], Datum) and selects_nodes(operands[0].path):
                 self._single.add(spot_of(known))
             form = self._relied_on(known)
@@ -213,6 +216,8 @@ class Questions:
                 return other if constant == (comparison == "=") else negation(other)
             return Operation(sign, (first, second))
         kind = float if comparison in ORDERS or float in kinds else str
+        if kinds == {None} and any(self._relied_on(side).is_number for side in sides):
+            kind = float
         if any(isinstance(side, Nodes) and len(side.texts) != 1 for side in sides):
             return None
         if kind is float and any(isinstance(side, Atom | Nodes) and math.isnan(number(side)) for side in sides):
@@ -261,7 +266,10 @@ class Questions:
         comparisons = [test for test in tests if isinstance(test, tuple)]
         is_varying = any(not isinstance(other, Atom) for _, other in comparisons)
         wanted = MOST_NODES if is_varying else len(tests - {"exists"}) if len(tests) > 1 else 0
-        return Form(spot not in self.irregular, is_single, 0 if is_single else min(wanted, 1 if is_one else MOST_NODES))
+        nodes = 0 if is_single else min(wanted, 1 if is_one else MOST_NODES)
+        return Form(
+            spot not in self.irregular, is_single, nodes, spot in self._numbers and not selects_nodes(spot.path)
+        )
 
     def _sort(self, question: Computed) -> Sort:
         shape = self.shape(spot_of(question)) if question.function == "number" else None

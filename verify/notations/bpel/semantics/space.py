@@ -35,6 +35,9 @@ BEYOND = "beyond_the_limit"
 STATES_PER_STEP = 20
 """A step takes the memory of many states of a product, so each counts for this many against `--max-states`."""
 
+_WORK = 30
+"""Of one step, in the units of `progress.spend`."""
+
 Memory = TypeVar("Memory", bound=Hashable)
 
 
@@ -190,6 +193,7 @@ class Space(Generic[Memory]):
         passed: dict[Hashable, int] = {}
         while len(moves := self._moves(term, store, memory)) == 1 and not (moves[0].labels or moves[0].step.cut):
             step = moves[0].step
+            progress.spend(_WORK)
             if type(step.activity) is w.Loop and not step.begins and term is not None:
                 key = (term, frozenset(self._pruned(term, store).items()), memory)
                 if key in passed:
@@ -209,6 +213,7 @@ class Space(Generic[Memory]):
                 step.term = None
                 trail.append(step)
             _, _, term, store, memory = moves[0]
+        progress.spend(_WORK * (1 + len(moves)))
         store = self._pruned(term, store)
         number = self._numbers.setdefault((term, frozenset(store.items()), memory), len(self.states))
         if number == len(self.states):

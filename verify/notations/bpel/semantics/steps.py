@@ -50,6 +50,8 @@ class Step:
     data: tuple[Datum, ...] = ()
     """The message data on which the outcome depends."""
     writes: dict[Variable, s.Content] = field(default_factory=dict)
+    learns: dict[Variable, s.Content] = field(default_factory=dict)
+    """A new description of values that stay as they were."""
     cleared: int = 0
     sites: tuple[str, ...] = ()
     """Where it takes in data from outside."""
@@ -88,6 +90,7 @@ class Step:
     def applied_to(self, store: Store) -> Store:
         if self.message or self.sites:
             store = s.aged(store, self.message, self.sites)
+            store.update(self.learns.items())
         if not (self.writes or self.cleared):
             return store
         written = self.written
