@@ -91,6 +91,9 @@ def _answer(
     answer = own.term(known, kind, summed=spot in theirs.summed)
     if not is_basic(question):
         return answer
+    raw = s.at(content, spot.path)
+    if kind is str and (type_of(raw) is float or (isinstance(raw, Datum) and spot_of(raw) in own.numbers)):
+        theirs.numbers.add(spot)
     sent = nodes(content, spot.path) if selects_nodes(spot.path) else None
     if isinstance(sent, Computed) and isinstance(question.operands[0], Computed):
         own.passes_on(sent, theirs, spot)

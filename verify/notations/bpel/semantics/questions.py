@@ -57,7 +57,8 @@ class Questions:
         """The messages whose content is not always known."""
         self.relied: dict[Datum, Form] = {}
         self._single: set[Datum] = set()
-        self._numbers: set[Datum] = set()
+        self.numbers: set[Datum] = set()
+        """The places that are used as numbers, or that a sender fills with one."""
         self._tests: dict[Datum, set[object]] = defaultdict(set)
         self._saved: dict[str, dict[Local, Term | None]] = defaultdict(dict)
         self._carriers: dict[str, set[w.Parts]] = defaultdict(set)
@@ -120,7 +121,7 @@ class Questions:
             known = Computed(function, (Computed(NTH, (operands[0], 0.0)),))
         if is_basic(known):
             self.summed.update([spot_of(known)] * summed)
-            self._numbers.update([spot_of(known)] * (kind is float))
+            self.numbers.update([spot_of(known)] * (kind is float))
             if isinstance(operands[0], Datum) and selects_nodes(operands[0].path):
                 self._single.add(spot_of(known))
             form = self._relied_on(known)
@@ -268,7 +269,7 @@ class Questions:
         wanted = MOST_NODES if is_varying else len(tests - {"exists"}) if len(tests) > 1 else 0
         nodes = 0 if is_single else min(wanted, 1 if is_one else MOST_NODES)
         return Form(
-            spot not in self.irregular, is_single, nodes, spot in self._numbers and not selects_nodes(spot.path)
+            spot not in self.irregular, is_single, nodes, spot in self.numbers and not selects_nodes(spot.path)
         )
 
     def _sort(self, question: Computed) -> Sort:
