@@ -268,9 +268,7 @@ class Questions:
         is_varying = any(not isinstance(other, Atom) for _, other in comparisons)
         wanted = MOST_NODES if is_varying else len(tests - {"exists"}) if len(tests) > 1 else 0
         nodes = 0 if is_single else min(wanted, 1 if is_one else MOST_NODES)
-        return Form(
-            spot not in self.irregular, is_single, nodes, spot in self.numbers and not selects_nodes(spot.path)
-        )
+        return Form(spot not in self.irregular, is_single, nodes, spot in self.numbers and not selects_nodes(spot.path))
 
     def _sort(self, question: Computed) -> Sort:
         shape = self.shape(spot_of(question)) if question.function == "number" else None

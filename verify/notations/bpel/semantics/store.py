@@ -63,6 +63,9 @@ TRUE: Content = (((), True),)
 FALSE: Content = (((), False),)
 LOST: Content = (((), None),)
 
+_PARSER = etree.XMLParser(recover=True, huge_tree=True)
+"""A literal was read once already, and its namespaces need not be URIs."""
+
 
 def data_in(known: Known) -> Iterator[Datum]:
     if isinstance(known, Datum):
@@ -117,7 +120,7 @@ def selection(content: Content, path: Path) -> tuple[Markup | str, ...] | None:
 def _selected(markup: Markup, path: Path) -> tuple[Markup | str, ...] | None:
     if not path or not all(step[0] in "/[" for step in path):
         return None
-    root = etree.fromstring(markup.text)
+    root = etree.fromstring(markup.text, _PARSER)
     try:
         found = etree.ETXPath(f"self::*{''.join(path)}")(root)
         if not found and paths.local_name(path[0]) == etree.QName(root).localname:
@@ -127,14 +130,14 @@ def _selected(markup: Markup, path: Path) -> tuple[Markup | str, ...] | None:
     if not isinstance(found, list):
         return None
     return tuple(
-        Markup(etree.tostring(node, method="c14n", exclusive=True).decode()) if etree.iselement(node) else str(node)
+        Markup(etree.tostring(node, encoding="unicode", with_tail=False)) if etree.iselement(node) else str(node)
         for node in found
     )
 
 
 @lru_cache(maxsize=4096)
 def text_of(node: Markup | str) -> str:
-    return node if isinstance(node, str) else str(etree.fromstring(node.text).xpath("string()"))
+    return node if isinstance(node, str) else str(etree.fromstring(node.text, _PARSER).xpath("string()"))
 
 
 def written(content: Content, path: Path, new: Content) -> Content:

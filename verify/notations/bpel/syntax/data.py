@@ -315,4 +315,4 @@ def _markup(element: Element) -> Markup:
         if is_bpel(xml.namespace(inner)):
             inner.tag = xml.name(inner)
     etree.cleanup_namespaces(element)
-    return Markup(etree.tostring(element, method="c14n", exclusive=True, with_comments=False).decode())
+    return Markup(etree.tostring(element, encoding="unicode", with_tail=False))

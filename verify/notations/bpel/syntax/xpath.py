@@ -32,7 +32,7 @@ class Constant(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Markup:
-    """A literal element, as canonical XML."""
+    """A literal element, as XML."""
 
     text: str
 
