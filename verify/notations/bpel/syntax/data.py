@@ -198,7 +198,9 @@ class Data:
 
     def condition(self, element: Element, name: str = "condition") -> Condition:
         text, holder = self.written(element, name)
-        return Condition(self.tree(text, holder), self.document.at(holder), attribute(holder, "name") if text else "")
+        # The schema allows a name here only in another namespace.
+        title = attribute(holder, "name", *[str(key) for key in holder.attrib if str(key).endswith("}name")])
+        return Condition(self.tree(text, holder), self.document.at(holder), title if text else "")
 
     def unknown(self, element: Element) -> tuple[Copy, ...]:
         """Code that is not interpreted may read and write any variable that it mentions."""
