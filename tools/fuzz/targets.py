@@ -26,6 +26,7 @@ from verify.text.files import read_source
 EXAMPLES = (Path(__file__).resolve().parents[2] / "specs", Path(__file__).with_name("samples").resolve())
 PARSERS = (
     *("aut", "ccs", "caal", "fsa", "gfsa", "sts", "machines", "itaca", "bpel", "ebbp"),
+    *("local_types", "scribble"),
     *("guards", "xpath", "hml", "ltl"),
     *("checks", "caal-properties", "workbench", "witness", "run", "map", "synonyms"),
 )

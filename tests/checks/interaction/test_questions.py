@@ -108,7 +108,8 @@ def test_a_full_queue_proves_nothing_unless_the_theorem_applies(specs):
     assert verify.deadlock(stream, queues="mailbox")
     assert verify.ltl(stream, formula="G (end -> F final)", queues="mailbox").verdict == "unknown"
     flood = pair("0 -> 0 : !m", "0 -> 9 : tau")
-    assert verify.deadlock(flood, queues="mailbox").verdict == "unknown"
+    assert verify.terminates(flood, queues="mailbox").verdict == "unknown"
+    assert "multiparty compatibility" in verify.deadlock(flood, queues="mailbox").message
 
 
 def test_a_party_that_only_the_bound_holds_back_is_not_treated_fairly():
