@@ -81,7 +81,13 @@ def at_random(space: Stepwise, random: Random, most: int) -> list[Step]:
 def walked(space: Stepwise, steps: Sequence[Step], loop: int | None = None) -> Verdict:
     end = steps[-1].target if steps else space.start
     offers = space.steps(end)
-    ending = "is final" if space.is_final(end) else "can go on" if offers else "has no step left"
+    ending = (
+        "is final"
+        if space.is_final(end)
+        else "can go on"
+        if offers
+        else "has no step left" + " in the model" * bool(space.gaps)
+    )
     verdict = Verdict(
         Outcome.HOLDS,
         f"after {counted(len(steps), 'step')}, {space.name} {ending}.",

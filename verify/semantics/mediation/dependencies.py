@@ -15,6 +15,7 @@ from verify.model.automaton import Direction, Party, Transition
 from verify.model.errors import InputError
 from verify.model.guards import reads
 from verify.model.masks import bits_of, union
+from verify.semantics.mediation.requirements import consulted
 from verify.semantics.mediation.scenarios import Protocol
 
 
@@ -118,7 +119,11 @@ def acknowledgements(parties: Sequence[Party]) -> dict[str, str]:
                 raise InputError(f"{ack} acknowledges both {declared[ack]} and {message}; keep one", party.at)
     steps = [(step.action.message, step.activity) for party in parties for step in party.transitions if step.action]
     messages = {message.casefold(): message for message, _ in steps}
-    for name, activity in steps:
+    # One whose content is tested carries data, which an adapter cannot make up.
+    tested = {
+        name for party in parties for step in party.transitions if not step.action for name in consulted(party, step)
+    }
+    for name, activity in (step for step in steps if step[0] not in tested):
         found = re.fullmatch(r"(.+?)[-_]?(?:Ack|ACK|_ack)|ack(?:[-_]|(?=[A-Z]))(.+)", name) if activity else None
         if found and (acknowledged := messages.get((found[1] or found[2]).casefold())):
             declared.setdefault(name, acknowledged)
