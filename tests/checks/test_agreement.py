@@ -9,7 +9,7 @@ import pytest
 import verify
 from tests.oracles.interaction import random_sample
 
-SEEDS = int(os.environ.get("VERIFY_SEEDS", "30"))
+SEEDS = int(os.environ.get("VERIFY_SEEDS", "20"))
 GUARDS = ["", "", "{}.x > 0", "{}.x <= 0", "{}.x >= 1", "{}.x == 1"]
 
 

@@ -33,7 +33,7 @@ def behaviours(
     wiring = Wiring(system, bound)
     if not system.guarded:
         return iter([wiring])
-    from verify.semantics.symbolic.guarded import refinements
+    from verify.semantics.symbolic.refinement import refinements
 
     return refinements(wiring, max_states, opaque=opaque, telling=telling, linear=linear)
 

@@ -22,7 +22,7 @@ from verify.semantics.behaviours import state_space
 from verify.semantics.communication.behaviour import Link
 from verify.semantics.communication.wiring import Wiring
 from verify.semantics.symbolic.effects import Effects
-from verify.semantics.symbolic.guarded import refinements
+from verify.semantics.symbolic.refinement import refinements
 
 _MOST_TRIALS = 200
 """How many pairs of continuations are compared to find guards that decide nothing."""

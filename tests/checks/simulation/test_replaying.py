@@ -187,8 +187,8 @@ def test_a_run_that_only_an_approximation_has_does_not_hold(tmp_path, monkeypatc
     assert verify.simulate(counting, replay=tmp_path / "witness.json").verdict == verdict
 
 
-def saved(result, change=lambda step: step):
-    data = json.loads(result.to_json()) if isinstance(result.to_json(), str) else result.to_json()
+def saved_as(result, change=lambda step: step):
+    data = result.to_json()
     for run in data["witness"]["runs"]:
         run["steps"] = list(map(change, run["steps"]))
     Path("witness.json").write_text(json.dumps(data))
@@ -200,7 +200,7 @@ def lines(text):
 
 
 def test_a_loop_that_no_longer_closes_does_not_replay():
-    saved(verify.terminates(lines("initial 0; final 9; 0 -> 1 : !a; 1 -> 0 : !b")))
+    saved_as(verify.terminates(lines("initial 0; final 9; 0 -> 1 : !a; 1 -> 0 : !b")))
     assert verify.simulate(
         lines("initial 0; 0 -> 1 : !a; 1 -> 2 : !b; 2 -> 3 : !a; 3 -> 2 : !b"), replay="witness.json"
     )
@@ -212,8 +212,8 @@ def test_a_loop_that_no_longer_closes_does_not_replay():
 def test_a_replay_keeps_to_the_exact_values(dropped):
     model = "message m(x: real); initial 0; 0 -> 1 : !m [{}]"
     found = verify.deadlock(lines(model.format("3 * m.x == 1")))
-    (step,) = saved(found)["witness"]["runs"][0]["steps"]
+    (step,) = saved_as(found)["witness"]["runs"][0]["steps"]
     assert (step["fractions"], step["target"]["parties"]) == ({"x": "1/3"}, {"P": "1"})
-    saved(found, lambda step: {key: value for key, value in step.items() if key not in dropped})
+    saved_as(found, lambda step: {key: value for key, value in step.items() if key not in dropped})
     assert verify.simulate(lines(model.format("3 * m.x == 1")), replay="witness.json")
     assert verify.simulate(lines(model.format("3 * m.x != 1")), replay="witness.json").verdict == "fails"

@@ -24,8 +24,9 @@ from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.exhaustive import Reduced, searches
 from verify.semantics.communication.following import following
+from verify.semantics.communication.idle import never_firing, unfired
 from verify.semantics.communication.machines import Configuration, Machines, separated
-from verify.semantics.communication.wiring import Wiring, never_firing
+from verify.semantics.communication.wiring import Wiring
 from verify.semantics.party import origin_of
 from verify.semantics.peers import described
 
@@ -238,4 +239,7 @@ class Compatibility:
                 if machines.kind(step) in kinds:
                     fired[party][step.transition] = True
                     visited[party].add(origin_of(components[party]).names[step.target])
-        return [*never_firing(self.wiring.unfired(fired)), *progress.dead_ends(self.wiring, visited)]
+        return [
+            *never_firing(unfired(self.wiring.components, self.wiring.system.mediators, fired)),
+            *progress.dead_ends(self.wiring, visited),
+        ]

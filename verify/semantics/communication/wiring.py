@@ -16,7 +16,7 @@ from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
 from verify.kernels.graph import components
 from verify.model.approximation import FullQueue, Gap
 from verify.model.automaton import Direction, Firing, Party, System, Transition
-from verify.model.errors import LimitReached, listing
+from verify.model.errors import LimitReached
 from verify.model.guards import has_else
 from verify.model.lts import LTS, TAU, Flags, Ints
 from verify.model.steps import Event, State, Step
@@ -24,12 +24,12 @@ from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import END, Behaviour, Evidence, Link, types_of
 from verify.semantics.communication.confirmation import confirmed, outside_help
 from verify.semantics.communication.detours import Stall, unfolded, with_stalls
+from verify.semantics.communication.idle import never_firing, unfired
 from verify.semantics.communication.refusal import Pick, Refusal, with_refusals
 from verify.semantics.communication.replay import Replay, Taken
 from verify.semantics.party import event_of, origin_of, party_lts
 
 HANDOVER = "handover"
-MOST_IDLE = 8
 MOST_CELLS = 100_000
 MOST_MEETINGS = 1_000_000
 
@@ -188,21 +188,11 @@ class Wiring(PartyBehaviour):
         return replace(evidence, standing=replay.standing(), crashes=replay.crashes(), data=tuple(outside_help(steps)))
 
     def idle(self, product: Product) -> list[Remark]:
-        return never_firing(self.unfired([product.fired(party) for party in range(len(self.parties))]))
-
-    def unfired(self, fired: Sequence[Flags]) -> Taken:
-        """The user's transitions of which no copy has fired. In BPEL one activity can stand behind many."""
-        idle: dict[object, tuple[int, Transition]] = {}
-        for party, (component, flags) in enumerate(zip(self.components, fired, strict=True)):
-            if flags.all() or self.parties[party] in self.system.mediators:
-                continue
-            transitions = list(map(origin_of(component).transition, range(len(flags))))
-            keys = [(party, t.at or (t.source, t.target), t.action, t.guard) for t in transitions]
-            busy = {key for key, flag in zip(keys, flags.tolist(), strict=True) if flag}
-            for key, transition in zip(keys, transitions, strict=True):
-                if key not in busy and type(transition) is Transition and (transition.action or transition.guard):
-                    idle.setdefault(key, (party, transition))
-        return list(idle.values())
+        return never_firing(
+            unfired(
+                self.components, self.system.mediators, [product.fired(party) for party in range(len(self.parties))]
+            )
+        )
 
     def _component(self, index: int, party: Party) -> LTS:
         labels: dict[object, str] = {}
@@ -345,11 +335,3 @@ class Wiring(PartyBehaviour):
 
     def _movers(self, *ports: Port) -> tuple[int, ...]:
         return tuple(p.component for p in ports if self.parties[p.component] not in self.system.mediators)
-
-
-def never_firing(idle: Taken, why: str = "") -> list[Remark]:
-    if not idle:
-        return []
-    actions = listing(dict.fromkeys(str(t.action) if t.action and t.action.message else TAU for _, t in idle))
-    subject = "One transition never fires" if len(idle) == 1 else f"{len(idle):,} transitions never fire"
-    return [Remark(f"{subject}{why}: {actions}.", tuple(t.at for _, t in idle[:MOST_IDLE] if t.at))]

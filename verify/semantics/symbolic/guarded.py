@@ -1,91 +1,35 @@
 """A system with guards as a behaviour: its abstraction, whose runs are given values before they are shown."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from math import inf
-from time import monotonic
 
 import numpy as np
 
 from verify.data.evaluation import as_json
-from verify.data.predicates import LATEST, LOCAL, Predicates, Slot, Variable
-from verify.data.solver import MOST_QUESTIONS, too_many_comparisons
+from verify.data.predicates import LATEST, LOCAL, Slot, Variable
 from verify.data.syntax import write
 from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
 from verify.model.approximation import Gap, Imprecise
-from verify.model.automaton import Firing, Party
+from verify.model.automaton import Firing
 from verify.model.errors import InternalError, LimitReached
-from verify.model.guards import OWN, Expression, Field, Literal, Operation, Sort, Value, opaque_names, parts
+from verify.model.guards import OWN, Literal, Sort, Value, opaque_names
 from verify.model.lts import LTS, Flags, Ints
 from verify.model.masks import bits, union
 from verify.model.steps import State, Step
 from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import Evidence
 from verify.semantics.communication.confirmation import confirmed, outside_help
+from verify.semantics.communication.idle import never_firing, unfired
 from verify.semantics.communication.replay import Instance, Replay, Taken
-from verify.semantics.communication.wiring import PartyBehaviour, Underlying, Wiring, never_firing
-from verify.semantics.symbolic.abstraction import Abstraction, Deferring, Edge
-from verify.semantics.symbolic.control import BLOCKED, Control
-from verify.semantics.symbolic.effects import Effects
-from verify.semantics.symbolic.relevance import OutOfTime, Relevance
+from verify.semantics.communication.wiring import PartyBehaviour, Underlying
+from verify.semantics.symbolic.abstraction import Abstraction, Edge
+from verify.semantics.symbolic.control import BLOCKED
 from verify.semantics.symbolic.values import Valuation
 
-DEPTHS = (1, 4, 16, 64, 256)
-SECONDS = 10
-"""How long an abstraction of guards on cycles is made finer."""
-MOST_EAGER = 20_000
 _UNROLLINGS = ((0, 1), (1, 1), (2, 2), (3, 6))
 """How often a loop is run before, and then until, its values repeat."""
-
-
-def refinements(
-    wiring: Wiring,
-    max_states: int,
-    *,
-    opaque: Mapping[str, bool] | None = None,
-    telling: bool = False,
-    linear: bool = False,
-) -> Iterator["Guarded"]:
-    if any(map(_is_overloaded, wiring.system.parties)):
-        raise too_many_comparisons()
-    control = Control(wiring, Effects(wiring, Predicates(), telling=telling), max_states)
-    # A question about runs is often settled without knowing early how many values compare with each other.
-    relevance = Relevance(control, max_states, hasty=linear)
-    relevance.masks(DEPTHS[0])
-    if relevance.has_skipped:
-        yield Guarded(Abstraction(relevance, DEPTHS[0], Deferring.EVERYTHING, {}))
-        relevance = Relevance(control, max_states)
-    relevance.hasty = False
-    deferring = Deferring.EVERYTHING if linear else Deferring.CONDITIONS if opaque is None else Deferring.NOTHING
-    with suppress(OutOfTime):
-        for depth in DEPTHS if control.cyclic else (DEPTHS[1], inf):
-            abstraction = Abstraction(relevance, depth, deferring, opaque or {})
-            yield Guarded(abstraction)
-            if abstraction.exact:
-                break
-            if control.cyclic:
-                relevance.deadline = min(relevance.deadline, monotonic() + SECONDS)
-        # Against an approximation, a value that is picked early is the system's choice, and one picked late is not.
-        if linear and abstraction.exact and wiring.has_added_steps:
-            relevance.max_states = min(max_states, MOST_EAGER)
-            with suppress(LimitReached):
-                yield Guarded(Abstraction(relevance, depth, Deferring.NOTHING, {}))
-
-
-def _is_overloaded(party: Party) -> bool:
-    """Whether one instance of a field must bear too many comparisons. Z3 would take long just to read them."""
-    comparisons: defaultdict[Field, set[Expression]] = defaultdict(set)
-    for t in party.guarded:
-        for part in parts(t.guard, party.vocabulary) if t.guard else ():
-            for field in part.operands if isinstance(part, Operation) and part.operator[0] in "<>=!" else ():
-                if isinstance(field, Field) and not (t.action and t.action.message == field.message):
-                    comparisons[field].add(part)
-    instances = Counter(t.action.message for t in party.transitions if t.action)
-    # Z3 takes `x < 1` and `x >= 1` for one comparison.
-    return any(len(own) > 2 * MOST_QUESTIONS * max(instances[f.message], 1) for f, own in comparisons.items())
 
 
 class Guarded(PartyBehaviour):
@@ -182,7 +126,7 @@ class Guarded(PartyBehaviour):
         effects = self.abstraction.effects
         visited = [self.visited(product, party) for party in range(len(self.parties))]
         reasons: dict[str, Taken] = {}
-        for party, transition in self.wiring.unfired(self._fired()):
+        for party, transition in unfired(self.wiring.components, self.wiring.system.mediators, self._fired()):
             if transition.guard and not effects.predicates.solver.satisfiable(effects.guard(party, transition)):
                 why = ", since the guard can never hold"
             else:
