@@ -118,6 +118,7 @@ EVERY_COMMAND = [
     "convert purchase/chor.ccs -o out{}.svg",
     "simulate interaction/loan-gap.gfsa --seed 1",
     "progress interaction/bargain.gfsa --queues pairwise",
+    "sound bpel/hotel.bpel",
     "lint bpel/hotel.bpel",
     "realizable ask.scr",
 ]

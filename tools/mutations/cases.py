@@ -50,7 +50,7 @@ def _graph(random: Random, states: int) -> list[tuple[int, int]]:
 
 def _changed(random: Random, text: str, choices: dict[str, Sequence[str]], drops: str) -> tuple[str, list[int]]:
     """One match of a pattern becomes another word of its list, or a line that matches `drops` goes or is doubled."""
-    pattern = random.choice([*choices, drops])
+    pattern = random.choice([*choices, *filter(None, [drops])])
     found = random.choice(list(re.finditer(pattern, text, re.MULTILINE)))
     line = text.count("\n", 0, found.start(1)) + 1
     if pattern == drops:
@@ -118,4 +118,30 @@ def bpel(random: Random) -> Case:
     return Case("bpel", text, mutant, lines, lambda old, new: check(SPECS / beside if beside else old, new))
 
 
-FAMILIES: dict[str, Callable[[Random], Case]] = {"ccs": ccs, "automata": automata, "bpel": bpel}
+def bpmn(random: Random) -> Case:
+    """A sound process of nested choices and forks."""
+    nodes, flows = list[str](), list[tuple[str, str]]()
+
+    def node(tag: str) -> str:
+        nodes.append(f'<{tag} id="n{len(nodes)}"/>')
+        return f"n{len(nodes) - 1}"
+
+    def block(before: str, depth: int) -> str:
+        for _ in range(random.randint(1, 2)):
+            kind = random.choice(["task", "exclusiveGateway", "parallelGateway"]) if depth else "task"
+            flows.append((before, before := node(kind)))
+            if kind != "task":
+                ends, before = [block(before, depth - 1) for _ in range(2)], node(kind)
+                flows.extend((end, before) for end in ends)
+        return before
+
+    flows.append((block(block(node("startEvent"), 2), 1), node("endEvent")))
+    lines = [f'<sequenceFlow id="f{n}" sourceRef="{a}" targetRef="{b}"/>' for n, (a, b) in enumerate(flows)]
+    heading = '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process id="P">'
+    text = "\n".join([heading, *nodes, *lines, "</process></definitions>\n"])
+    words = _own(text, r'targetRef="(\w+)"', r'sourceRef="(\w+)"')
+    words |= {pattern: ["exclusive", "parallel"] for pattern in _own(text, r"<(\w+)Gateway")}
+    return Case("bpmn", text, *_changed(random, text, words, ""), lambda _, mutant: verify.sound(mutant))
+
+
+FAMILIES: dict[str, Callable[[Random], Case]] = {"ccs": ccs, "automata": automata, "bpel": bpel, "bpmn": bpmn}

@@ -48,11 +48,18 @@ def explore(
     return graph
 
 
-def closure(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> dict[Node, Node | None]:
-    """The nodes that `starts` reach, the nearest first, each with the one before it on a shortest way."""
+def closure(
+    starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]], most: float = float("inf")
+) -> dict[Node, Node | None]:
+    """The nodes that `starts` reach, the nearest first, each with the one before it on a shortest way.
+
+    It stops at about `most` nodes.
+    """
     before: dict[Node, Node | None] = dict.fromkeys(starts)
     queue = list(before)
     for node in queue:
+        if len(queue) >= most:
+            break
         for after in successors(node):
             if after not in before:
                 before[after] = node

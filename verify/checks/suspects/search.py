@@ -27,12 +27,15 @@ BUDGET = 1_200_000
 _FEWEST_TRIALS = 5
 """A check that could not be repeated so often within the budget is large, and gets no trials."""
 _WORK_PER_TRIAL = 3_000
+_WORK_PER_CANDIDATE = 15
 _MOST_EDITS = 3
 _MOST_SUSPECTS = 5
 _DEAREST = 8.0
 """A repair that costs more is too unlikely to be tried."""
 _LEAST_MORE_WORK = 150_000
 """Once a repair works, others get as much work again as it took, and at least this."""
+_FURTHER_EDIT = 2.5
+"""What a second edit costs besides its own unlikelihood."""
 _MARGIN = 0.75
 """How much dearer than the first repair that works another may be."""
 
@@ -65,6 +68,7 @@ def with_suspects(
         remarks += tuple(r for detail in verdict.details if isinstance(detail, Section) for r in detail.remarks)
     tested = files_of(model for model in models if model is not reference)
     scene = Scene(replace(verdict.witness, findings=remarks), tested, reference)
+    work = max(work, sum(len(source.text) for source in {seen.at.source for _, seen in scene.sightings}))
     is_affordable = blames is not Blames.AS_FOUND and work * _FEWEST_TRIALS <= budget
     repaired = _Search(check, scene, work, budget).suspects() if is_affordable else []
     lines: dict[tuple[str, int], Suspect] = {}
@@ -97,7 +101,7 @@ class _Search:
             elif verdict.witness and len(trial.repairs) < _MOST_EDITS and not found:
                 tested = [versions.get(position, model) for position, model in enumerate(self.scene.tested)]
                 if _is_cured(trial.scene, scene := Scene(verdict.witness, tested, self.scene.reference)):
-                    self._offer(scene, versions, trial.repairs, trial.cost + 1)
+                    self._offer(scene, versions, trial.repairs, trial.cost + _FURTHER_EDIT)
         return [suspect for _, trial in sorted(found.values()) for suspect in _told(trial.repairs)]
 
     def _offer(self, scene: Scene, versions: Versions, made: tuple[Repair, ...], cost: float) -> None:
@@ -106,11 +110,14 @@ class _Search:
             if all(other.content is not model.content for other in scene.tested[:position]):
                 for repair in _repairs(model, scene):
                     is_again = any(repair.doing.split()[:4] == earlier.doing.split()[:4] for earlier in made)
-                    price = cost - 1 + repair.cost / 4 if is_again else cost + repair.cost
-                    if price <= _DEAREST and scene.may_blame(repair.at):
+                    price = cost - _FURTHER_EDIT + repair.cost / 4 if is_again else cost + repair.cost
+                    self.left -= _WORK_PER_CANDIDATE
+                    if self.left < 0:
+                        return
+                    is_new = all((repair.at.line, repair.at.column) != (r.at.line, r.at.column) for r in made)
+                    if price <= _DEAREST and is_new and scene.may_blame(repair.at):
                         order = next(self.order)
                         heapq.heappush(self.queue, _Trial(price, order, position, (*made, repair), versions, scene))
-                        self.left -= 10
 
     def _tried(self, trial: _Trial) -> tuple[Verdict, Versions] | None:
         originals, model = self.scene.tested, trial.scene.tested[trial.position]

@@ -27,6 +27,9 @@ class _Edits:
     def __init__(self, party: Party, clues: Clues, constants: Sequence[str]) -> None:
         self.party, self.clues, self.constants = party, clues, constants
         self.entered = Counter(step.target for step in party.transitions if step.source != step.target)
+        orphans = [state for state in party.states if not self.entered[state] and state != party.initial]
+        self.orphans = dict.fromkeys(orphans[:_MOST_STATES], 0.0)
+        self.uses = Counter(str(step.action) for step in party.transitions)
         self.sources: dict[str, list[str]] = {}
         for step in party.transitions:
             self.sources.setdefault(step.target, []).append(step.source)
@@ -52,9 +55,10 @@ class _Edits:
     def _targets(self, state: str) -> dict[str, float]:
         """First the states that nothing else leads to, then the neighbours."""
         party = self.party
-        near = closure([state], lambda s: [*(step.target for step in party.leaving[s]), *self.sources.get(s, ())])
-        orphans = [s for s in party.states if not self.entered[s] and s != party.initial][:_MOST_STATES]
-        return {s: 0.3 + rank / 20 for rank, s in enumerate(list(near)[:_MOST_STATES])} | dict.fromkeys(orphans, 0.0)
+        near = closure(
+            [state], lambda s: [*(step.target for step in party.leaving[s]), *self.sources.get(s, ())], _MOST_STATES
+        )
+        return {s: 0.3 + rank / 20 for rank, s in enumerate(list(near)[:_MOST_STATES])} | self.orphans
 
     def _actions(self, like: Action | None) -> dict[Action, float]:
         """Those that the party might mean, with the peer of `like` unless it uses the message elsewhere."""
@@ -72,10 +76,9 @@ class _Edits:
 
     def _is_known(self, action: Action) -> bool:
         """Whether it is the party's only use of a message that another party or the reference has too."""
-        uses = sum(str(step.action) == str(action) for step in self.party.transitions)
         own = f"{self.party.name}{action.direction.opposite}{action.message}"
         ending = f"{action.direction}{action.message}"
-        return uses == 1 and any(text.endswith(ending) and text != own for text in self.clues.known)
+        return self.uses[str(action)] == 1 and any(text.endswith(ending) and text != own for text in self.clues.known)
 
     def _of_transition(self, step: Transition, at: Span, distance: float) -> Iterator[Repair]:
         def edit(doing: str, cost: float, text: str) -> Repair:

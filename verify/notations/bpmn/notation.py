@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from verify.model.automaton import System
     from verify.model.drawing import Drawing
     from verify.model.protocol import GlobalProtocol
+    from verify.model.repairs import Clues, Repair
 
 
 class Bpmn(PartyNotation):
@@ -88,6 +89,12 @@ class Bpmn(PartyNotation):
         if document.pick or not (game.cast.has_message_flows or game.has_queues):
             return None
         return conversation_of(Game(game.cast, settings, game.terms._replace(exposed=True)))
+
+    def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
+        from verify.notations.bpmn.repairs import repairs
+
+        definitions: Definitions = document.content
+        return repairs(definitions.processes[0].at.source, clues) if definitions.processes else ()
 
     def drawing(self, document: Document) -> "Drawing":
         from verify.notations.bpmn.drawing import drawing_of

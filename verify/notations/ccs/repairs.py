@@ -41,7 +41,7 @@ class _Edits:
         def neighbours(one: str) -> list[str]:
             return [*self.uses.get(one, ()), *(user for user, uses in self.uses.items() if one in uses)]
 
-        nearest = [*closure([name], neighbours), *self.definitions][:_MOST_NAMES]
+        nearest = [*closure([name], neighbours, _MOST_NAMES), *self.definitions][:_MOST_NAMES]
         is_start = {one for one in nearest if one == "Start"}
         known = (one for one in dict.fromkeys(nearest) if one in self.definitions and one not in is_start)
         return {one: 0.3 + rank / 20 if self.used[one] else 0.0 for rank, one in enumerate(known)} | {"0": 0.5}
