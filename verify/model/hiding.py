@@ -6,14 +6,14 @@ from fnmatch import fnmatchcase
 
 from verify.model.actions import canonical, parts_of
 
-_ARGUMENTS = re.compile(r"\(| [!?]")
+_ARGUMENTS = re.compile(r'\(| [!?]|[!?](?:-?[0-9]+|true|false|".*"|)$')
 
 
 def matches(name: str, action: str, *, as_pattern: bool = False) -> bool:
     """Whether the name stands for the action, or for a part of it if it is a multi-action.
 
-    `a` stands for `a`, `'a`, `a(1)`, `a !1`, `Peer!a` and `Peer?a`. A name with a `*` is a shell pattern. Since `?`
-    and `[` also occur in actions, they make one only `as_pattern`.
+    `a` stands for `a`, `'a`, `a(1)`, `a !1`, `a!1`, `Peer!a` and `Peer?a`. A name with a `*` is a shell pattern.
+    Since `?` and `[` also occur in actions, they make one only `as_pattern`.
     """
     return canonical(name) == action or any(_names(name, part, as_pattern) for part in parts_of(action))
 

@@ -84,6 +84,8 @@ class Formula(Property):
     wanted: dict[int, str] = field(default_factory=dict)
     """For some diamonds, the action as the user would write it."""
     assumptions: tuple[str, ...] = ()
+    is_pruned: bool = False
+    """Whether `kernels.modal` chose its parts, and so is not the one to confirm it."""
 
     @property
     def counts_steps(self) -> bool:

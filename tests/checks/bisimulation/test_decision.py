@@ -2,6 +2,7 @@ from collections import Counter
 from dataclasses import replace
 from random import Random
 
+import numpy as np
 import pytest
 
 import verify
@@ -9,8 +10,10 @@ from tests.oracles import bisimulation as twin
 from tests.oracles.hml import satisfies
 from tests.oracles.systems import build, random_pair
 from tools import networks, systems
+from verify.checks.bisimulation import attacker, counterexample
 from verify.logics.mu import reader as hml
 from verify.model.approximation import Gap
+from verify.model.errors import InternalError
 from verify.model.modal import Op
 
 RELATIONS = ["strong", "weak", "branching", "divergence-weak", "divergence-branching", "congruence"]
@@ -152,3 +155,13 @@ def test_systems_without_choice_part_after_a_shortest_run(equivalence):
                 assert depth(formula, formula.root) == twin.fewest_moves(left, right, equivalence == "weak"), seed
         lengths[0 if result.holds else depth(formula, formula.root)] += 1
     assert lengths[0] > 60 and sum(count for length, count in lengths.items() if length > 3) > 15
+
+
+def test_a_formula_that_an_evaluator_helped_to_build_is_confirmed_by_another(monkeypatch):
+    """This evaluator says that every part tells all the other answers apart, and that the whole is right."""
+    left, right = verify.parse("A = a.(b.0 + c.0) + a.b.0 + a.c.0"), verify.parse("A = a.b.0 + a.c.0")
+    assert verify.bisim(left, right).verdict == "fails"
+    monkeypatch.setattr(attacker, "holds_at", lambda lts, formula, states: np.zeros(len(states), np.bool_))
+    monkeypatch.setattr(counterexample, "holds_at", lambda lts, formula, states: [lts.transitions > 4])
+    with pytest.raises(InternalError, match="does not separate"):
+        verify.bisim(left, right)

@@ -11,7 +11,7 @@ from tests.oracles import bisimulation, preorders
 from tests.oracles.hml import satisfies
 from tests.oracles.systems import build, random_pair, triples
 from tools import networks
-from verify.api.commands import EQUIVALENCES, PREORDERS
+from verify.api.commands import PREORDERS
 from verify.checks.refinement import search
 from verify.checks.refinement.spectrum import IMPLIES
 from verify.checks.refinement.verdicts import check_equivalence, check_refinement
@@ -66,7 +66,7 @@ def test_preorders_agree_with_their_definitions(preorder):
     assert min(verdicts["holds"], verdicts["fails"]) > 20
 
 
-@pytest.mark.parametrize("equivalence", TWO_WAY)
+@pytest.mark.parametrize("equivalence", PREORDERS)
 def test_equivalences_agree_with_their_definitions(equivalence):
     verdicts = Counter()
     for seed in range(1000, 1200):
@@ -109,7 +109,7 @@ def test_finer_relations_imply_coarser_ones_and_the_finest_is_reported():
             (name, other) for name in IMPLIES if name not in holding for other in {*IMPLIES[name]} & {*holding}
         )
         finest = [name for name in holding if not any(name in IMPLIES[finer] for finer in holding)]
-        for name in Random(seed).sample(EQUIVALENCES, 3):
+        for name in Random(seed).sample(list(IMPLIES), 3):
             result = verify.bisim(left, right, equivalence=name)
             assert result.holds == (name in holding) and (result.holds or result.finest == finest), (seed, name)
     assert len(strict) >= 10

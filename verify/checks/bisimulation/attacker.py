@@ -99,6 +99,7 @@ class Attacker:
             if self.relation.weak and len(formula.ops) < _NODES_FOR_AN_ANSWER * len(remaining):
                 self._has_evaluated = True
                 holds = holds_at(self._quotient, replace(formula, root=parts[-1]), remaining)
+                formula.is_pruned |= bool((holds == attack.attacker).any())
                 remaining = list(compress(remaining, holds != attack.attacker))
         return _joined(formula, parts, attack.attacker)
 

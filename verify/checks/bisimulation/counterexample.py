@@ -73,6 +73,15 @@ def deed(union: Union, label: int) -> str:
     return "move silently" if label == SILENT else f"do {union.actions[label]}"
 
 
+def _satisfies(lts: LTS, formula: Formula) -> bool:
+    """By an evaluator that had no part in making the formula."""
+    if formula.is_pruned:
+        from verify.logics.mu.satisfaction import evaluate
+
+        return evaluate(lts, formula).holds
+    return bool(holds_at(lts, formula, [lts.initial])[0])
+
+
 class Parting:
     """A move is a row: its label, then the left and the right vertex after it. The last attack has no answer."""
 
@@ -112,7 +121,7 @@ class Parting:
     def failure(self, summary: str, witness: Witness, formula: Formula) -> Verdict:
         """Raises unless the formula is true of the left system and false of the right."""
         left, right = (side.lts for side in self.sides)
-        if each(lambda lts: holds_at(lts, formula, [lts.initial])[0], [left, right]) != [True, False]:
+        if each(lambda lts: _satisfies(lts, formula), [left, right]) != [True, False]:
             raise InternalError(f"the formula found does not separate {left.name} from {right.name}")
         text = hml_writer.write(formula)
         shown = text if len(text) <= LONGEST_FORMULA else f"{text[:LONGEST_FORMULA]}... (--json has all of it)"

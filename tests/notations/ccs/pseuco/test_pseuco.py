@@ -83,6 +83,11 @@ def test_a_witness_shows_values_and_lines():
     assert (step.action, step.target.name, step.places[0].line) == ("put?2", "Full[2]", 1)
 
 
+def test_a_channel_is_hidden_with_all_its_values():
+    model = verify.parse('a!1.a?x:0..1.a!.a(2)!true.a!"text".b!1')
+    assert verify.bisim(model, verify.parse("b!1"), hide=["a"]).holds
+
+
 def test_a_picked_process_may_have_arguments():
     assert verify.info(verify.parse("C[n] := when (n > 0) a.C[n - 1]")["C[4]"]).states == 5
 
