@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from verify.model.suite import Check
     from verify.notations.ccs.pseuco.syntax import Module
 
-_PSEUCO_DEFINITION = r"(?m)(?:^|\*\))[ \t]*(?:range\s+)?\w[\w$]*\s*(?:\[[^\]]*\]\s*)?:="
+_PSEUCO_DEFINITION = r"(?m)(?:^|\*\))[^\S\n]*(?:range\s+)?\w[\w$]*\s*(?:\[[^\]]*\]\s*)?:="
 
 
 class MeansCcs(ProcessNotation):

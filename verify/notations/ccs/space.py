@@ -136,6 +136,8 @@ class Space:
             yield
         except RecursionError:
             too_deep = LimitReached(f"{self.name} nests '|' in restrictions too deeply; about 300 levels are the most.")
+            if self.program.specification.handshakes.exit:
+                too_deep = LimitReached(f"{self.name} nests ';' or '|' too deeply, and may go on doing so without end.")
             raise self._limit() if self.program.growing else too_deep from None
 
     def _enter(self, process: Process) -> tuple[Shape, int]:

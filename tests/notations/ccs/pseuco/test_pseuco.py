@@ -53,6 +53,7 @@ def test_state_spaces_agree_with_the_rules(first_seed, first_work):
         ("P := 1\n(a.P | 0); b", "A = a.0"),
         ("(* (* nested *) *) P := a!1 // one\n   + b # two\n\nP", 'A = "a!1".0 + b.0'),
         ("P := a!\n(P | a?.\u03c4.b) \\ {a}", "A = tau.tau.b.0"),
+        ("\u00a0P\u00a0:=\ta!\u00a01\u00a0+\u00a01\r\n\u00a0P\r\n", 'A = "a!2".0'),
         ("P := a | a\nP", "A = a.a.0"),
         ('(c!"hi" | c!"long" | c?s:$..$$.d!s) \\ {c}', 'A = tau."d!\\"hi\\"".0'),
         ("P[n] := when (n > 0) P[n - 1] + a!n\nP[1]", 'A = "a!0".0 + "a!1".0'),

@@ -93,7 +93,7 @@ class _PseuCo(Builder):
         main = parts[-1] if parts else None
         if main:
             before = re.sub(r"\(\*.*?\*\)|^.*?\*\)", "", main.at.text[: main.at.column - 1])
-            if self.definitions and before.strip(" \t("):
+            if self.definitions and before.replace("(", "").strip():
                 raise InputError("expected '.', '+', '|' or ';' here, or else a new line", main.at)
             _check_variables(main, ())
         return Module(self.source, self.definitions, main)
