@@ -5,7 +5,8 @@ witness's messages, at its activities, and ends as it says.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property, partial
 from random import Random
 from typing import NamedTuple
@@ -15,9 +16,11 @@ from tools.truth import generator
 from tools.truth.runs import Runs
 from verify.model.automaton import Action, Claim, Direction, Ending, Finding, Firing, System, Transition
 from verify.model.errors import InputError
+from verify.model.guards import Value
 from verify.model.source import Source
 from verify.model.steps import Step
 from verify.model.verdict import Run
+from verify.notations.bpel.interpreter.contents import Content
 from verify.notations.bpel.interpreter.network import Network
 from verify.notations.bpel.interpreter.replay import Replayer
 from verify.notations.bpel.interpreter.routes import by_operation
@@ -44,7 +47,7 @@ class Subject:
     def __init__(self, texts: Sequence[str], names: Sequence[str]) -> None:
         self.models = [verify.parse(text, "bpel", path=name) for text, name in zip(texts, names, strict=True)]
         files = [(Source(name, text), Definitions()) for text, name in zip(texts, names, strict=True)]
-        self.replayer = Replayer(files, System(()), lambda message, values: {})
+        self.replayer = Replayer(files, System(()), _contents)
 
     @cached_property
     def runs(self) -> Runs:
@@ -63,7 +66,15 @@ class Subject:
         sides = [(event.sender, Direction.SEND, event.receiver), (event.receiver, Direction.RECEIVE, event.sender)]
         names = [process.name for process in self.replayer.processes]
         for (party, direction, peer), at in zip((s for s in sides if s[0] in names), step.places, strict=False):
-            yield Firing(str(party), Transition("", "", Action(direction, event.message, peer), at=at))
+            yield Firing(
+                str(party), Transition("", "", Action(direction, event.message, peer), at=at), step.values or {}
+            )
+
+
+def _contents(message: str, values: Mapping[str, Value]) -> Content:
+    """Of the generator's messages, `n` and `s` are parts with one value. The interpreter finds the rest itself."""
+    texts = {name: str(float(value) if isinstance(value, Fraction) else value) for name, value in values.items()}
+    return {(f".{name}",): [text] for name, text in texts.items() if name in ("n", "s")}
 
 
 def texts_of(seed: int) -> list[str]:

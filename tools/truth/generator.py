@@ -243,14 +243,15 @@ def versions(random: Random) -> list[str]:
     """The second differs in one constant, relation or message, or only in the name of a variable."""
     (first,) = lone(random)
     head, body = first.split("</variables>\n", 1)
-    changes = [
+    changes: list[tuple[str, Sequence[str]]] = [
         (r"(?<= )[0-3](?=<)", "0123"),
         (r"&lt;=?|&gt;=?", ("&lt;", "&gt;=")),
         (r'(?<=operation=")[abc](?=")', SIGNALS),
     ]
-    pattern, options = random.choice(changes)
-    if (spots := list(re.finditer(pattern, body))) and random.random() < 0.75:
+    pattern, options = random.choices(changes, (1, 1, 2))[0]
+    if (spots := list(re.finditer(pattern, body))) and random.random() < 0.9:
         spot = random.choice(spots)
+        options = [option for option in options if option != spot[0]]
         return [first, f"{head}</variables>\n{body[: spot.start()]}{random.choice(options)}{body[spot.end() :]}"]
     return [first, re.sub(r"\$j\b", "$other", first).replace('name="j"', 'name="other"')]
 
@@ -263,7 +264,7 @@ class _Conversation:
         self.authors = Author(random, has_input=random.random() < 0.7), Author(random, has_input=False, link="audit")
 
     def slips(self) -> bool:
-        return self.random.random() < 0.2
+        return self.random.random() < 0.35
 
     def exchange(self, depth: int) -> list[str]:
         """The client's side, and the server's."""

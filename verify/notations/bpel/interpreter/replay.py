@@ -94,7 +94,7 @@ class Replayer:
         expressions = [prepared(text, {}) for text in texts if text]
         constants = list(dict.fromkeys(n for expression in expressions for n in expression.numbers))[:_MOST_CONSTANTS]
         strings = list(dict.fromkeys(text for expression in expressions for text in expression.strings))
-        near = (constant + offset for offset in (0, 1, -1) for constant in constants)
+        near = (constant + offset for offset in (0, 1, -1, 2, -2) for constant in constants)
         return list(dict.fromkeys((1, 0, 2, 3, *near, -1, 0.5))), [*strings[:_MOST_CONSTANTS], "other"]
 
 
