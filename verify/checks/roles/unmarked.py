@@ -253,9 +253,10 @@ class _Game:
 
 def _reduced(party: Party) -> Party:
     """Without the silent steps that decide nothing. A state from which steps are missing stays apart."""
-    flags = [Transition(state, state, Action(Direction.SEND, state, tag=-1)) for state in party.dropped]
+    gaps = {Action(Direction.SEND, state, tag=-1): gap for state, gap in party.dropped.items()}
+    flags = [Transition(action.message, action.message, action) for action in gaps]
     reduced = without_inert_steps(replace(party, transitions=[*party.transitions, *flags]))
-    missing = {t: party.dropped[t.action.message] for t in reduced.transitions if t.action and t.action.tag < 0}
+    missing = {t: gaps[t.action] for t in reduced.transitions if t.action in gaps}
     transitions = [step for step in reduced.transitions if step not in missing]
     return replace(reduced, transitions=transitions, dropped={step.source: gap for step, gap in missing.items()})
 

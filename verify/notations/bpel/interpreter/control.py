@@ -73,9 +73,13 @@ class Control(Memory):
     def _begin(self, activity: Element, path: Path) -> Outcome:
         tag = xml.name(activity) if self.process.is_own(activity) else ""
         if tag and is_scope(activity):
+            # Opening is a step of its own wherever a fault that comes first would make a difference.
+            is_noticed = child(activity, "terminationHandler") is not None or (self.process.is_old and tag == "scope")
             has_values = any(child(variable, "from") is not None for variable in members(activity, "variable"))
             return (
-                Task(activity, path, Phase.OPEN) if has_values or is_isolated(activity) else self.open(activity, path)
+                Task(activity, path, Phase.OPEN)
+                if is_noticed or has_values or is_isolated(activity)
+                else self.open(activity, path)
             )
         if tag == "sequence":
             return self.body(activity, path)
