@@ -141,12 +141,15 @@ def client(calls: Sequence[Call]) -> str:
 
 
 def project(case: Case, folder: Path) -> list[str]:
-    """Writes it, and gives the client, the process and, if that needs one, the partner."""
+    """Writes it, and gives the client, the process and, if that needs one, the partner.
+
+    A process that assigns the address of another service to its partner link gets its answers from the environment.
+    """
     for path in (*case.process.parent.parent.glob("*.wsdl"), *case.process.parent.glob("*.xs*")):
         shutil.copy(path, folder)
     text = case.process.read_text().replace('location="../', 'location="')
     files = {"client.bpel": client(case.calls), "process.bpel": text}
-    files |= {"partner.bpel": _PARTNER} if "<invoke" in text else {}
+    files |= {"partner.bpel": _PARTNER} if "<invoke" in text and "bpel-assigned-testpartner" not in text else {}
     for name, content in files.items():
         (folder / name).write_text(content)
     return [str(folder / name) for name in files]
@@ -156,9 +159,9 @@ def interpreted(case: Case, paths: Sequence[str]) -> str:
     """Whether the expected outcome is `the only one`, is `one of several`, or is `impossible`."""
     documents = [xml.read(read_source(path)) for path in paths]
     processes = [Process(document, definitions_of(document)) for document in documents]
-    tested = processes[1]
+    tested, partner = processes[1], "Partner" * len(processes[2:])
     peers = {activity: [tested.name] for process in processes for activity in process.messaging}
-    peers |= {activity: ["Partner" if xml.name(activity) == "invoke" else "Client"] for activity in tested.messaging}
+    peers |= {activity: [partner if xml.name(activity) == "invoke" else "Client"] for activity in tested.messaging}
     peers[processes[0].messaging[-1]] = [""]
     routes = Routes(peers, {activity: attribute(activity, "operation") for activity in peers}, ())
     runs = _Engine(Network(processes, routes, Outside(most_instances=6)), MOST_STATES)
@@ -168,7 +171,9 @@ def interpreted(case: Case, paths: Sequence[str]) -> str:
         expected = "missingReply" if case.fault == "exit" else case.fault
         met = [any(expected in fault for _, fault in state.crashes) for state in runs.states]
         is_possible, is_avoidable = any(met), not all(met[number] for number in runs.ends)
-    return "impossible" if not is_possible else "one of several" if is_avoidable else "the only one"
+    if not is_possible:
+        return "beyond the limit" if len(runs.states) > MOST_STATES else "impossible"
+    return "one of several" if is_avoidable else "the only one"
 
 
 def modelled(case: Case, paths: Sequence[str]) -> tuple[str, str]:

@@ -148,7 +148,7 @@ class _Search:
             self.is_exhaustive &= not (
                 step.is_sampled or step.is_doubtful or step.after is None or self.loop is not None
             )
-            if step.after is None or step.is_doubtful:
+            if step.after is None or (step.is_doubtful and not self.network.outside.hazards):
                 continue
             if len(step.events) <= len(upcoming) and all(map(self._matches, step.events, upcoming)):
                 position = point.position + len(step.events)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 
-from verify.model.approximation import Gap
+from verify.model.approximation import Gap, Promise
 from verify.model.notes import Notes
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.cascades import Cascades
@@ -44,6 +44,9 @@ class Basics:
 
     def assign(self, node: w.Assign, store: Store) -> Iterator[Step]:
         """An assign that faults changes nothing."""
+        if node.risks:
+            yield from _risking(node)
+            return
         step = Step(node, None, node not in self.racing, True)
         fault = self.unset(node, store, node.time) or self._bad_time(node)
         doubts: dict[str, Gap | None] = {}
@@ -195,6 +198,15 @@ class Basics:
                 gap = Gap(f"what {show(end)} selects is not known", copy.at)
                 doubts["selectionFailure"] = None if isinstance(outer, Datum) else doubts.get("selectionFailure", gap)
         return None
+
+
+def _risking(node: w.Assign) -> Iterator[Step]:
+    """Whether the fault is raised is left to the replay."""
+    reasons = "; and ".join(f"{risk.reason}, which would raise {risk.fault}" for risk in node.risks)
+    gap = Gap(reasons, node.at, promise=Promise.ONE_OF)
+    yield Step(node, None, begins=True, added=gap)
+    for branch, risk in enumerate(node.risks, 1):
+        yield Step(node, None, begins=True, branch=branch, added=gap).raising(risk.fault, risk.reason)
 
 
 def _is_there(place: Place, store: Store) -> bool:

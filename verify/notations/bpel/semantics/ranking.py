@@ -89,6 +89,8 @@ def _growth(activity: w.Activity, distance: Sum) -> float:
             return sum(inside)
         case w.Scope(catches=(), events=()) if not any(inside[1:]):
             return inside[0]
+        case _ if not activity.children:
+            return 0
     # Its parts may run any number of times, or be broken off.
     grows = any(_growth(inner, distance) > 0 for inner in w.walk(activity) if not inner.children)
     return math.inf if grows else 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from verify.model.depth import deep
 from verify.model.errors import suggestion
 from verify.model.source import Source, Span
-from verify.notations.bpel.project.folder import Folder
+from verify.notations.bpel.project.folder import Folder, around
 from verify.notations.bpel.project.imports import definitions_of
 from verify.notations.bpel.project.names import XSD, Name, reference
 from verify.notations.bpel.project.wsdl import Definitions
@@ -25,6 +25,7 @@ from verify.notations.bpel.syntax.data import (
 )
 from verify.notations.bpel.syntax.declarations import Declaration
 from verify.notations.bpel.syntax.links import Links
+from verify.notations.bpel.syntax.risks import Risks
 from verify.notations.bpel.syntax.xpath import Place, Variable
 from verify.text import xml
 from verify.text.xml import Document, Element
@@ -51,7 +52,7 @@ def parse(source: Source, folder: Folder | None = None) -> w.Workflow:
     if xml.name(root) != "process" or not is_bpel(xml.namespace(root)):
         raise document.error(root, "this is not BPEL: its root must be <process>, in a BPEL namespace or none")
     definitions = definitions_of(document, folder)
-    reader = _Reader(document, definitions)
+    reader = _Reader(document, definitions, folder or around(source.path))
     with deep():
         scope = reader.scope(root, reader.head(root))
     awaits = link_rules.checked(scope, reader.links.declared) if reader.links.declared else {}
@@ -72,8 +73,9 @@ def _hides_activities(vendors: Element) -> bool:
 
 
 class _Reader:
-    def __init__(self, document: Document, definitions: Definitions) -> None:
+    def __init__(self, document: Document, definitions: Definitions, folder: Folder) -> None:
         self.document, self.data = document, Data(document, definitions)
+        self.risks = Risks(document, definitions, folder)
         self._reads_faults = any(catch.get("faultVariable") for catch in document.root.iter("{*}catch"))
         self._held: Variable | None = None
         """Has the data of the fault whose handler is being read."""
@@ -144,6 +146,8 @@ class _Reader:
             element, own = next((e for e in element if xml.name(e) != "documentation"), element), False
         head = self.head(element)
         body = self.readers[head[0]](element, head) if own else self.opaque(element, head)
+        if risks := self.risks.of(element):
+            body = w.Sequence(head[0], "", head[2], (w.Assign(head[0], "", head[2], risks=risks), body))
         return self.links.around(element, body)
 
     def silent(self, element: Element, head: Head) -> w.Activity:

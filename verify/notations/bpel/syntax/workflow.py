@@ -78,6 +78,14 @@ class Copy(NamedTuple):
     guessed: bool = False
 
 
+class Risk(NamedTuple):
+    """A standard fault that an activity may raise, and the reason to think so."""
+
+    fault: str
+    reason: str
+    at: Span
+
+
 class Correlation(NamedTuple):
     """`initiates` is None for `join`, which initiates the set if nothing has yet."""
 
@@ -111,6 +119,8 @@ class Assign(Activity):
     copies: tuple[Copy, ...] = ()
     validates: tuple[Variable, ...] = ()
     time: Tree | None = None
+    risks: tuple[Risk, ...] = ()
+    """Those of the activity that follows it."""
 
 
 @dataclass(eq=False, slots=True)
