@@ -121,8 +121,7 @@ def firing_rule(net: Net, places: Sequence[Field], queues: Sequence[Sequence[Fie
     tests: list[tuple[int, ...]] = []
     changes: list[tuple[int, ...]] = []
     for firing in firings:
-        trigger = next(clause[0].place for clause in firing.guard if len(clause) == 1 and clause[0].least)
-        rows.append((len(tests), len(changes), trigger, 0, -1, firing.visible))
+        rows.append((len(tests), len(changes), 0, -1, firing.visible))
         for clause in firing.guard:
             for position, (place, least, most) in enumerate(clause, 1):
                 groups = _KINDS * place + _RAISERS, _KINDS * place + _LOWERERS
@@ -131,14 +130,34 @@ def firing_rule(net: Net, places: Sequence[Field], queues: Sequence[Sequence[Fie
         for place, amount, resets in (*firing.changes, *room):
             ceiling = capacities[place] if place in net.saturating else ANY
             changes.append((*fields[place], not resets, amount, capacities[place], ceiling))
-    table = np.array([*rows, (len(tests), len(changes), 0, 0, 0, 0)], np.int32)
-    used, numbers = np.unique(table[:-1, 2], return_inverse=True)
-    offsets, triggered = group_by(numbers.astype(np.int32), len(used))
-    triggers = np.column_stack([_table([*(fields[place] for place in used.tolist()), (0, 0, 0)], 3), offsets])
+    table = np.array([*rows, (len(tests), len(changes), 0, 0, 0)], np.int32)
+    waiting = _by_trigger(firings, net.marking)
+    offsets, triggered = list(accumulate(map(len, waiting.values()), initial=0)), _table([*waiting.values()], 1).ravel()
+    triggers = np.column_stack(
+        [_table([*(fields[place] for place in waiting), (0, 0, 0)], 3), np.array(offsets, np.int32)]
+    )
     rule = FiringRule(table, _table(tests, 8), _table(changes, 7), (triggers, triggered), width)
     if net.widest:
         rule.reduce(*_Dependence(firings, net.watched, count, len(fields)).tables(table), net.widest)
     return rule
+
+
+def _by_trigger(firings: Sequence[Firing], marking: Sequence[int]) -> dict[int, list[int]]:
+    """The firings under a place that each needs marked.
+
+    The places are in depth-first order, so that a reduced search finishes one parallel branch, whose choices then
+    merge again, before it begins the next.
+    """
+    waiting: dict[int, list[int]] = defaultdict(list)
+    for number, firing in enumerate(firings):
+        waiting[next(clause[0].place for clause in firing.guard if len(clause) == 1 and clause[0].least)].append(number)
+    ordered: dict[int, list[int]] = {}
+    pending = [*reversed(waiting), *(place for place in reversed(range(len(marking))) if marking[place])]
+    while pending:
+        if (place := pending.pop()) in waiting and place not in ordered:
+            ordered[place] = waiting[place]
+            pending += reversed([c.place for number in waiting[place] for c in firings[number].changes if c.amount > 0])
+    return ordered
 
 
 def _table(rows: Sequence[Sequence[int]], columns: int) -> Ints:
@@ -171,13 +190,13 @@ class _Dependence:
     def tables(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """The lists of conflicts, and the groups. Their columns in `rows` are filled in."""
         conflicts = [sorted(set(self._conflicts(roles)) & self.groups.keys()) for roles in self.roles]
-        rows[:, 3] = list(accumulate(map(len, conflicts), initial=0))
+        rows[:, 2] = list(accumulate(map(len, conflicts), initial=0))
         groups = [self.groups.get(group, []) for group in range(_KINDS * self.places)]
         for number, firing in enumerate(self.firings):
             if firing.interrupts:
                 wiped = {change.place for change in firing.changes if change.resets}
                 rivals = sorted({rival for group in conflicts[number] for rival in groups[group]})
-                rows[number, 4] = len(groups)
+                rows[number, 3] = len(groups)
                 groups.append([rival for rival in rivals if not _is_absorbed(self.firings[rival], wiped)])
         offsets = np.fromiter(accumulate(map(len, groups), initial=0), np.int32)
         return _table(conflicts, 1).ravel(), offsets, _table(groups, 1).ravel()

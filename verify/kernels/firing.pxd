@@ -13,7 +13,6 @@ cdef class FiringRule:
     cdef int[::1] conflicts, group_offsets, groups, members
     cdef long long[::1] stamps, group_stamps
     cdef long long stamp
-    cdef bint is_mixed
 
     cdef void enable(self) noexcept nogil
     cdef void fire(self, int firing) noexcept nogil
@@ -24,7 +23,7 @@ cdef class FiringRule:
     cdef bint _fits(self, int firing) noexcept nogil
     cdef int _changed(self, int change) noexcept nogil
     cdef long long _grow(self, int seed, long long limit) noexcept nogil
-    cdef long long _join(self, int group, int seed) noexcept nogil
+    cdef long long _join(self, int group) noexcept nogil
     cdef int _enablers(self, int test) noexcept nogil
     cdef int _scapegoat(self, int firing) noexcept nogil
     cdef int _cost(self, int group) noexcept nogil

@@ -35,10 +35,9 @@ FIRST_TRIGGERED = cython.declare(cython.int, 3)
 # The columns of a firing. Each list ends where that of the next row begins.
 FIRST_TEST = cython.declare(cython.int, 0)
 FIRST_CHANGE = cython.declare(cython.int, 1)
-TRIGGER = cython.declare(cython.int, 2)
-FIRST_CONFLICT = cython.declare(cython.int, 3)
-UNABSORBED = cython.declare(cython.int, 4)
-VISIBLE = cython.declare(cython.int, 5)
+FIRST_CONFLICT = cython.declare(cython.int, 2)
+UNABSORBED = cython.declare(cython.int, 3)
+VISIBLE = cython.declare(cython.int, 4)
 
 HEAVY = cython.declare(cython.int, 1 << 30)
 
@@ -102,7 +101,7 @@ class FiringRule:
             self.after[word] ^= difference << cython.cast(cython.uint, self.changes[i, SHIFT])
 
     def choose(self) -> cython.bint:
-        """Stamp a small stubborn set. False if none leaves an enabled firing out."""
+        """Stamp the first of the smallest stubborn sets. False if none leaves an enabled firing out."""
         best: cython.int = -1
         least: cython.longlong = min(self.enabled_count, self.widest + 1)
         weight: cython.longlong
@@ -117,7 +116,7 @@ class FiringRule:
             weight = self._grow(self.enabled[i], least)
             if weight < least:
                 best, least = self.enabled[i], weight
-                if not self.is_mixed:  # The choices of one token cannot be parted, so little is left to gain.
+                if weight == 1:
                     break
         if best >= 0:
             self._grow(best, HEAVY)
@@ -163,7 +162,7 @@ class FiringRule:
     def _grow(self, seed: cython.int, limit: cython.longlong) -> cython.longlong:
         """The weight of a stubborn set around this firing. It is given up once that reaches the limit."""
         self.stamp += 1
-        self.stamps[seed], self.members[0], self.member_count, self.is_mixed = self.stamp, seed, 1, False
+        self.stamps[seed], self.members[0], self.member_count = self.stamp, seed, 1
         weight: cython.longlong = self.weights[seed]
         done: cython.int = 0
         firing: cython.int
@@ -172,19 +171,19 @@ class FiringRule:
             firing = self.members[done]
             if not self.weights[firing]:
                 i = self._scapegoat(firing)
-                weight += self._join(self._enablers(i), seed)
+                weight += self._join(self._enablers(i))
                 while not self.tests[i, ENDS_CLAUSE]:
                     i += 1
-                    weight += self._join(self._enablers(i), seed)
+                    weight += self._join(self._enablers(i))
             elif done and self.firings[firing, UNABSORBED] >= 0:
-                weight += self._join(self.firings[firing, UNABSORBED], seed)
+                weight += self._join(self.firings[firing, UNABSORBED])
             else:
                 for i in range(self.firings[firing, FIRST_CONFLICT], self.firings[firing + 1, FIRST_CONFLICT]):
-                    weight += self._join(self.conflicts[i], seed)
+                    weight += self._join(self.conflicts[i])
             done += 1
         return weight
 
-    def _join(self, group: cython.int, seed: cython.int) -> cython.longlong:
+    def _join(self, group: cython.int) -> cython.longlong:
         weight: cython.longlong = 0
         firing: cython.int
         i: cython.int
@@ -196,8 +195,6 @@ class FiringRule:
                     self.stamps[firing], self.members[self.member_count] = self.stamp, firing
                     self.member_count += 1
                     weight += self.weights[firing]
-                    if self.weights[firing] and self.firings[firing, TRIGGER] != self.firings[seed, TRIGGER]:
-                        self.is_mixed = True
         return weight
 
     def _enablers(self, test: cython.int) -> cython.int:

@@ -6,6 +6,7 @@ linear in the markings and steps found.
 """
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -17,7 +18,7 @@ from verify.checks.soundness.properties import COMPLETES, DELIVERED, LIVE, PROPE
 from verify.graphs.nets import ANY, must_end, replay
 from verify.graphs.product import Product, too_many_states
 from verify.kernels.graph import breadth_first, can_reach, components, filtered, path_to
-from verify.model.errors import InternalError, counted
+from verify.model.errors import InternalError, LimitReached, counted
 from verify.model.lts import Flags, Ints
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Run, Verdict, Witness
@@ -64,7 +65,7 @@ def check(game: TokenGame, wanted: Collection[str], settings: Settings, *, small
         if undecided() and search.ignores:
             search = searched(0, settings.max_states)
         piles_up = SAFE in verdicts and verdicts[SAFE].outcome is Outcome.FAILS
-        if piles_up or not undecided() or not (wider := game.widened(search.overflowed)):
+        if piles_up or not undecided() or not (wider := _widened(game, search)):
             break
         game = wider
     size = counted(search.product.states, "marking")
@@ -77,6 +78,13 @@ def check(game: TokenGame, wanted: Collection[str], settings: Settings, *, small
     verdict = overall(game.name, verdicts, extent if search.product.complete else "")
     fields = {**verdict.fields, "states": search.product.states}
     return replace(verdict, caveats=tuple(game.caveats()), fields=fields).assuming(*game.assumptions)
+
+
+def _widened(game: TokenGame, search: "Search") -> TokenGame | None:
+    """A game that is too large to build leaves the answers of the narrower one."""
+    with suppress(LimitReached):
+        return game.widened(search.overflowed)
+    return None
 
 
 class Search:
