@@ -9,6 +9,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from verify.api.result import question
+from verify.checks.finishing import by_tokens_first
 from verify.checks.separately import Question, each_system, with_wiring
 from verify.model.errors import InputError, listing
 from verify.model.settings import File, Settings
@@ -125,9 +126,8 @@ def deadlock(*system: Given, all: bool = False, **options: Any) -> Verdict:
     """Is every reachable configuration final, or able to take a step? With `all`, `faults` lists each deadlock."""
     from verify.checks.interaction import questions
 
-    return each_system(
-        _listing(questions.deadlock, "deadlock") if all else questions.deadlock, _loaded(system), Settings(**options)
-    )
+    ask = _listing(questions.deadlock, "deadlock") if all else by_tokens_first(questions.deadlock, only_deadlock=True)
+    return each_system(ask, _loaded(system), Settings(**options))
 
 
 @question
@@ -170,6 +170,7 @@ def terminates(*system: Given, every_run: bool = False, all: bool = False, **opt
 
     ask: Question = partial(questions.terminates, every_run=every_run)
     ask = _listing(ask, "every-run" if every_run else "terminates") if all else ask
+    ask = ask if all or every_run else by_tokens_first(ask, only_deadlock=False)
     return each_system(ask, _loaded(system), Settings(**options))
 
 

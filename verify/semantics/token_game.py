@@ -1,15 +1,22 @@
 """What `sound` asks of a workflow that is a Petri net, whatever its notation."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
-from verify.graphs.nets import Net
-from verify.graphs.product import Network, Product
+import numpy as np
+
+from verify.graphs.nets import ANY, Net
+from verify.graphs.product import Move, Network, Product
+from verify.graphs.stepwise import number_of
 from verify.model.approximation import Gap
+from verify.model.lazy import Mapped
 from verify.model.lts import LTS, Origin
 from verify.model.steps import State, Step
 from verify.model.verdict import Remark
+
+LOOKAHEAD = 20_000
 
 
 class Fault(StrEnum):
@@ -32,6 +39,8 @@ class TokenGame:
     """
 
     name: str
+    is_global = False
+    """Whether it sees its parties from above, and so says nothing of how they fare apart."""
     net: Net
     unfinished: Sequence[int]
     crashes: Sequence[int]
@@ -51,7 +60,7 @@ class TokenGame:
     def network(self, widest: int = 0) -> Network:
         raise NotImplementedError
 
-    def widened(self, overflowed: Sequence[int]) -> "TokenGame | None":
+    def widened(self, overflowed: Sequence[int]) -> Self | None:
         """A game with more room for these firings, unless they are at their bounds."""
         raise NotImplementedError
 
@@ -81,8 +90,50 @@ class TokenGame:
         """For each process, the last values that its variables need in this run."""
         raise NotImplementedError
 
+    def settled(self, most: int = LOOKAHEAD) -> tuple[Self, bool]:
+        """The game, as wide as searches of so many markings ask; and whether they show that it never overflows."""
+        product = Product(self.network(ANY))
+        product.advance(most)
+        overflowed = np.flatnonzero(product.overflowed()).tolist()
+        if wider := self.widened(overflowed):
+            return wider.settled(most)
+        return self, product.complete and not overflowed and not product.ignores()
+
     def lts(self, product: Product) -> LTS:
         return product.lts(self.name, _Described(self, product))
+
+
+class Markings:
+    """A game to walk through. Its markings are made when they are asked for, so it may be huge."""
+
+    def __init__(self, game: TokenGame) -> None:
+        self._game = game.settled()[0]
+        self._product = Product(self._game.network())
+        self.name, self.assumptions, self.start = game.name, game.assumptions, self._state(0)
+        self.size: int | None = None
+        self.gaps = tuple(dict.fromkeys(game.doubts.values()))
+
+    def steps(self, state: State) -> Sequence[Step]:
+        moves, _ = self._product.visit(number_of(state))
+        self.gaps = tuple(dict.fromkeys([*self.gaps, *map(self._game.gap, self._product.hindered(number_of(state)))]))
+        return Mapped(self._step, moves)
+
+    def is_final(self, state: State) -> bool:
+        game, number = self._game, number_of(state)
+        marking = self._product.marking(number)
+        is_busy = any(marking[place] for place in (*game.unfinished, *game.crashes, *game.mail))
+        return not (is_busy or any(self._product.contents(number)))
+
+    def is_unexplored(self, state: State) -> bool:
+        return False
+
+    def _step(self, move: Move) -> Step:
+        assert move.target is not None
+        action = self._product.network.actions[move.rule + 1]
+        return replace(self._game.step(move.rule), action=action, target=self._state(move.target))
+
+    def _state(self, number: int) -> State:
+        return replace(self._game.state(self._product, number), number=number)
 
 
 @dataclass(frozen=True)

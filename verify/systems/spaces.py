@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,10 +15,21 @@ from verify.model.settings import Settings
 from verify.notations.loading import load
 from verify.notations.notation import ChoreographyNotation, Document, Exploration, ProcessNotation
 
+if TYPE_CHECKING:
+    from verify.semantics.token_game import TokenGame
+
 
 def state_space(models: Sequence[Document], settings: Settings, *, merge: bool = False) -> LTS:
     """The system that the models form together. `merge` makes equal terms one state, wherever they stand."""
     return observed([composed(models, settings, merge=merge)], settings)[0]
+
+
+def token_game(models: Sequence[Document], settings: Settings) -> "TokenGame | None":
+    """The models as one token game, if they and the players are all workflows, and no option needs more."""
+    if not models or settings.adapter or settings.hide or settings.final or settings.choreography:
+        return None
+    notations = {model.notation for model in (*models, *map(load, settings.replace.values()))}
+    return notations.pop().token_game(models, settings) if len(notations) == 1 else None
 
 
 def has_parties(models: Sequence[Document], settings: Settings) -> bool:

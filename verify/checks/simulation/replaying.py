@@ -16,7 +16,7 @@ from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.notations.notation import Document
 from verify.systems.parties import notation_of
-from verify.systems.spaces import can_be_viewed, composed, observed_alone
+from verify.systems.spaces import can_be_viewed, composed, observed_alone, token_game
 from verify.text.files import read_source
 
 
@@ -28,7 +28,9 @@ def replayed(models: Sequence[Document], settings: Settings, path: str, number: 
     if len(recordings) > 1 and (settings.hide or settings.final):
         space = Explored(observed_alone(composed(models, settings), settings))
     else:
-        space = stepwise_space(models, settings, opaque=recording.opaque)
+        game = token_game(models, settings)
+        tokens = bool(game and all(step.action in game.network().actions for step in recording.steps[:1]))
+        space = stepwise_space(models, settings, opaque=recording.opaque, tokens=tokens)
     taking = getattr(space, "taking", None)
     found = replay(space, recording.steps, settings.max_states, taking=taking, mediated=recording.mediated)
     if len(found.taken) < len(recording.steps):

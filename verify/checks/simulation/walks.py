@@ -14,16 +14,21 @@ from verify.model.settings import Settings
 from verify.model.steps import Step
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.notations.notation import Document, ProcessNotation
-from verify.systems.spaces import has_parties, observed, state_space
+from verify.systems.spaces import has_parties, observed, state_space, token_game
 
 
 def stepwise_space(
-    models: Sequence[Document], settings: Settings, *, opaque: Mapping[str, bool] | None = None
+    models: Sequence[Document], settings: Settings, *, opaque: Mapping[str, bool] | None = None, tokens: bool = True
 ) -> Stepwise:
     """CCS and parties are unfolded as they are walked, unless an option needs all of their actions to be known.
 
     A replay gives the first values of the `opaque` conditions. It brings its own data, so it needs fewer cases.
+    Without `tokens`, a workflow is walked as its parties.
     """
+    if tokens and (game := token_game(models, settings)):
+        from verify.semantics.token_game import Markings
+
+        return Markings(game)
     is_lazy = not (settings.hide or settings.final)
     if has_parties(models, settings):
         return _of_parties(models, settings, is_lazy, opaque)

@@ -11,16 +11,26 @@ from verify.checks import gate
 from verify.checks.interaction import termination
 from verify.checks.interaction.questions import Check, Problem, by_search, terminates_system
 from verify.checks.interaction.runs import failure, run_to, undecided
+from verify.checks.soundness import markings
 from verify.checks.soundness.properties import COMPLETES, DELIVERED, LIVE, PROPER, SAFE, holding, overall
 from verify.model.automaton import System
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.semantics.communication.behaviour import Behaviour
-from verify.semantics.token_game import Fault
+from verify.semantics.token_game import Fault, TokenGame
 
 
-def check(system: System, activities: Sequence[Remark], wanted: Collection[str], settings: Settings) -> Verdict:
-    """`activities` name those of the files that would have a transition if their own party could reach them."""
+def check(
+    system: System,
+    activities: Sequence[Remark],
+    games: Sequence[TokenGame],
+    wanted: Collection[str],
+    settings: Settings,
+) -> Verdict:
+    """`activities` name those of the files that would have a transition if their own party could reach them.
+
+    The tokens of `games` are hidden in some of the parties. With any partner they are as safe as they are alone.
+    """
 
     def searched(question: Check) -> Verdict:
         return by_search(Problem(system, settings, question))
@@ -31,6 +41,14 @@ def check(system: System, activities: Sequence[Remark], wanted: Collection[str],
         verdicts |= {COMPLETES: searched(_completes), DELIVERED: searched(_delivers)}
     if LIVE in wanted:
         verdicts[LIVE] = searched(partial(_is_live, _missing(system, activities)))
+    for game in games:
+        alone = markings.check(game, (SAFE, PROPER, LIVE), settings).fields["properties"]
+        doubt = Verdict(Outcome.UNKNOWN, f"this is not proved of {game.name} alone; check its file by itself.")
+        verdicts |= {
+            own: doubt
+            for own in verdicts
+            if verdicts[own].outcome is Outcome.HOLDS and alone.get(own, "holds") != "holds"
+        }
     name = system.parties[0].name if len(system.parties) == 1 else "the system"
     plain = {own: holding(own) if v.outcome is Outcome.HOLDS else v for own, v in verdicts.items() if own in wanted}
     return overall(name, plain, "").assuming(*finishing.assumptions)

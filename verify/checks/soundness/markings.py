@@ -47,6 +47,31 @@ _NOT_FOUND = {
 
 
 def check(game: TokenGame, wanted: Collection[str], settings: Settings, *, small: int = SMALL) -> Verdict:
+    verdicts, search = decide(game, wanted, settings, small=small)
+    return search.described(overall(game.name, verdicts, search.extent))
+
+
+def finishes(game: TokenGame, settings: Settings, *, only_deadlock: bool) -> Verdict | None:
+    """The answer to `terminates` or `deadlock`, in which a message that is left over counts. None leaves it open."""
+    verdicts, search = decide(game, (COMPLETES, DELIVERED), settings)
+    for verdict in verdicts.values():
+        if verdict.witness and (verdict.witness.kind in (Fault.DEADLOCK, Fault.LOST) or not only_deadlock):
+            return search.described(
+                replace(verdict, fields={**verdict.fields, **({} if only_deadlock else search.can_finish)})
+            )
+    if any(verdict.outcome is not Outcome.HOLDS for verdict in verdicts.values()):
+        return None
+    if not only_deadlock and search.doomed(with_mail=True).any():
+        return None
+    claim = "is free of deadlock" if only_deadlock else "can always finish"
+    fields = {} if only_deadlock else {"can_finish": True}
+    return search.described(Verdict(Outcome.HOLDS, f"{game.name} {claim}{search.extent}.", fields=fields))
+
+
+def decide(
+    game: TokenGame, wanted: Collection[str], settings: Settings, *, small: int = SMALL
+) -> tuple[dict[str, Verdict], "Search"]:
+    """The verdict on each property, and the last search."""
     verdicts: dict[str, Verdict] = {}
 
     def undecided() -> list[str]:
@@ -55,6 +80,7 @@ def check(game: TokenGame, wanted: Collection[str], settings: Settings, *, small
     def searched(widest: int, most: int, *, is_small: bool = False) -> Search:
         has_failed = any(verdict.outcome is Outcome.FAILS for verdict in verdicts.values())
         search = Search(game, undecided(), widest, min(most, AFTER_A_FAULT) if has_failed else most, is_small=is_small)
+        search.is_after_a_fault = has_failed
         verdicts.update({name: search.verdict(name) for name in undecided()})
         return search
 
@@ -66,18 +92,8 @@ def check(game: TokenGame, wanted: Collection[str], settings: Settings, *, small
             search = searched(0, settings.max_states)
         piles_up = SAFE in verdicts and verdicts[SAFE].outcome is Outcome.FAILS
         if piles_up or not undecided() or not (wider := _widened(game, search)):
-            break
+            return verdicts, search
         game = wider
-    size = counted(search.product.states, "marking")
-    is_reduced = search.product.partial().any()
-    extent = (
-        f", by a search of {size} (leaving out other orders of independent steps)"
-        if is_reduced
-        else f", in all of its {size}"
-    )
-    verdict = overall(game.name, verdicts, extent if search.product.complete else "")
-    fields = {**verdict.fields, "states": search.product.states}
-    return replace(verdict, caveats=tuple(game.caveats()), fields=fields).assuming(*game.assumptions)
 
 
 def _widened(game: TokenGame, search: "Search") -> TokenGame | None:
@@ -91,7 +107,7 @@ class Search:
     """Breadth first, until all that is `wanted` has failed. Where no run goes on for ever, only its tree is kept."""
 
     def __init__(self, game: TokenGame, wanted: Collection[str], widest: int, most: int, *, is_small: bool) -> None:
-        self.game, self.most = game, most
+        self.game, self.most, self.max_states, self.is_after_a_fault = game, most, most, False
         self.is_tree = not (is_small or game.doubts) and must_end(game.net)
         self.product = product = Product(game.network(widest), tree=self.is_tree)
         self.first: dict[Fault, int] = {}
@@ -106,7 +122,6 @@ class Search:
                 self.most = min(self.most, min(self.first.values()) + AFTER_A_FAULT)
                 if {_FAULTS[fault][0] for fault in self.first} == set(wanted):
                     break
-        self.max_states = most
 
     @cached_property
     def ignores(self) -> bool:
@@ -116,6 +131,22 @@ class Search:
     def overflowed(self) -> list[int]:
         firings: list[int] = np.flatnonzero(self.product.overflowed()).tolist()
         return firings
+
+    @property
+    def extent(self) -> str:
+        size = counted(self.product.states, "marking")
+        if self.product.partial().any():
+            return f", by a search of {size} (leaving out other orders of independent steps)"
+        return f", in all of its {size}" if self.product.complete else ""
+
+    def described(self, verdict: Verdict) -> Verdict:
+        fields, game = {**verdict.fields, "states": self.product.states}, self.game
+        return replace(verdict, caveats=tuple(game.caveats()), fields=fields).assuming(*game.assumptions)
+
+    @property
+    def can_finish(self) -> dict[str, bool | None]:
+        is_whole = self.product.complete and not self.overflowed
+        return {"can_finish": bool(self._finished(True).any()) or (False if is_whole else None)}
 
     def verdict(self, name: str) -> Verdict:
         game, product = self.game, self.product
@@ -128,8 +159,8 @@ class Search:
         if dead == [] or (name == DELIVERED and not (game.mail or product.network.queues)):
             return holding(name)
         if not product.complete or self.ignores:
-            limit = too_many_states(self.max_states)
-            reason = "the search stopped after another fault." if self.most <= AFTER_A_FAULT or self.first else limit
+            is_early = self.first or self.is_after_a_fault
+            reason = "the search stopped after another fault." if is_early else too_many_states(self.max_states)
             return Verdict(Outcome.UNKNOWN, f"{_NOT_FOUND[name]}, but {reason}")
         if self.overflowed:
             return gate.unknown(_NOT_FOUND[name], map(game.gap, self.overflowed))
@@ -153,15 +184,25 @@ class Search:
             shown[shown] = ~busy & waiting if fault is Fault.LOST else busy & ~product.marked(game.crashes, still)
         return shown
 
+    def _finished(self, with_mail: bool) -> Flags:
+        game, product = self.game, self.product
+        finished = ~product.marked([*game.unfinished, *game.crashes, *(game.mail if with_mail else ())])
+        for queue in range(len(product.network.queues) if with_mail else 0):
+            finished &= product.head(queue) < 0
+        return finished
+
     @cached_property
     def _doomed(self) -> Flags:
+        return self.doomed(with_mail=False)
+
+    def doomed(self, *, with_mail: bool) -> Flags:
         """The markings from which neither a finished one nor one with missing steps can be reached."""
         product = self.product
         # A firing that was put off could lead to an instance for which the net has no room, and that could interrupt.
         is_reduced = product.partial().any() and (self.ignores or not product.complete)
         if self.is_tree or (is_reduced and any(firing.interrupts for firing in self.game.net.firings)):
             return np.zeros(1, np.bool_)
-        hopeful = ~product.marked([*self.game.unfinished, *self.game.crashes])
+        hopeful = self._finished(with_mail)
         hopeful[: product.expanded] |= product.blocked()
         hopeful[product.expanded :] = True
         offsets, _, targets = product.lts().graph

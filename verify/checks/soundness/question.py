@@ -19,6 +19,7 @@ from verify.notations.loading import Given, glance, load
 from verify.notations.notation import Document
 from verify.notations.table import diagrams_in
 from verify.systems.relevance import require_relevant
+from verify.systems.spaces import token_game
 
 _DIAGRAMS = Parts("file", "diagrams", "diagrams")
 
@@ -36,15 +37,16 @@ def sound(given: Sequence[Given], skip: Collection[str], settings: Settings) -> 
 
 def _of_system(wanted: Sequence[str], models: Sequence[Document], settings: Settings) -> Verdict:
     require_relevant(settings, models)
-    notation = models[0].notation
-    if all(model.notation == notation for model in models) and (game := notation.token_game(models, settings)):
+    if game := token_game(models, settings):
         return markings.check(game, wanted, settings)
     from verify.checks.soundness import configurations
     from verify.systems.parties import notation_of, system_of
 
-    activities = [one for model in models for one in notation_of(model).activities(model)]
-    system = system_of(models, settings)
-    return configurations.check(system, activities * (not settings.replace), wanted, settings)
+    everyone = [*models, *map(load, settings.replace.values())]
+    activities = [] if settings.replace else [one for model in models for one in notation_of(model).activities(model)]
+    alone, settings = replace(settings, replace={}), replace(settings, observed=frozenset())
+    games = [game for model in everyone if (game := token_game([model], alone))]
+    return configurations.check(system_of(models, settings), activities, games, wanted, settings)
 
 
 def _each(paths: Sequence[str], wanted: Sequence[str], settings: Settings) -> Verdict:

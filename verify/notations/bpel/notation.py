@@ -9,7 +9,7 @@ from verify.model.errors import InputError, suggestion
 from verify.model.findings import Finding
 from verify.model.settings import Settings
 from verify.model.source import Source
-from verify.model.verdict import Table
+from verify.model.verdict import Remark, Table
 from verify.notations.bpel import projects
 from verify.notations.bpel.documents import cast_of, document_of, processes_of, separate, workflow_of
 from verify.notations.bpel.messages import parameters_of
@@ -21,7 +21,16 @@ from verify.notations.bpel.semantics.steps import ANY_FAULT
 from verify.notations.bpel.semantics.translation import Deployment
 from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import activities
-from verify.notations.bpel.syntax.workflow import STANDARD_FAULTS, Scope, Send, Throw, Unexplored, Workflow, walk
+from verify.notations.bpel.syntax.workflow import (
+    STANDARD_FAULTS,
+    Messaging,
+    Scope,
+    Send,
+    Throw,
+    Unexplored,
+    Workflow,
+    walk,
+)
 from verify.notations.notation import Document, Lineage, PartyNotation, Separate
 from verify.notations.table import is_project
 
@@ -131,6 +140,13 @@ class Bpel(PartyNotation):
 
     def parameters(self, document: Document) -> Mapping[Action, tuple[Parameter, ...]]:
         return parameters_of(workflow_of(document))
+
+    def activities(self, document: Document) -> Sequence[Remark]:
+        """Those that send or receive. Others may have no transition of their own."""
+        found = (
+            one for workflow in processes_of(document) for one in walk(workflow.root) if isinstance(one, Messaging)
+        )
+        return [Remark(f"No run reaches the activity for {one.endpoint.operation}.", (one.at,)) for one in found]
 
     def links(self, document: Document) -> Mapping[str, Any]:
         return workflow_of(document).partner_links

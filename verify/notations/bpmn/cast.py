@@ -27,6 +27,8 @@ class Channel:
     at: Span
     closed: bool = False
     tag: int = 0
+    announces: bool = False
+    """Whether it only tells a formula that its node happens."""
 
 
 def pools_of(definitions: Definitions) -> dict[Node, str]:

@@ -1,7 +1,7 @@
 """The growing net, and the patterns that all kinds of nodes share: flows, instances, messages and waiting."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -172,7 +172,14 @@ class Construction:
 
     def sending(self, node: Node, frame: Frame, then: Drafts) -> Drafts:
         """Several messages leave in any order."""
-        channels = self.cast.sends.get(node, ())
+        channels = self.cast.sends.get(node, [])
+        news = [channel for channel in channels if channel.announces]
+        then = self._posting(node, frame, channels[len(news) :], then)
+        return self._posting(
+            node, frame, news, self.later(node, frame, then) if 0 < len(news) < len(channels) else then
+        )
+
+    def _posting(self, node: Node, frame: Frame, channels: Sequence[Channel], then: Drafts) -> Drafts:
         if len(channels) < 2:
             return joined([tuple(Post(channel, True) for channel in channels)], then)
         pairs = [(self.place(frame, node), self.place(frame, node)) for _ in channels]

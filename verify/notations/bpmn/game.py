@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 from verify.data.evaluation import as_json
 from verify.graphs.product import Network, Product
@@ -55,6 +56,7 @@ class Game(TokenGame):
         self.name = cast.roots[self.roots[0]] if len(self.roots) == 1 else "the collaboration"
         waiting = (place for process, place in translation.unborn.items() if process not in translation.invited)
         self.unfinished, self.crashes = [*translation.markers, *waiting], list(translation.crashes.values())
+        self.is_global = self.roots[0].tag == "choreography"
         self.flows, self.ends, self.mail = lowered.flows, lowered.ends, list(lowered.mail.values())
 
     @cached_property
@@ -64,7 +66,7 @@ class Game(TokenGame):
     def network(self, widest: int = 0) -> Network:
         return self.lowered.network(replace(self.net, widest=widest), Mapped(self._action, self.steps))
 
-    def widened(self, overflowed: Sequence[int]) -> "Game | None":
+    def widened(self, overflowed: Sequence[int]) -> Self | None:
         copies, room, bound = dict(self.terms.copies), self.room, self.settings.bound
         for firing in overflowed:
             missing = clues(self.steps[firing], Beyond)
@@ -75,7 +77,7 @@ class Game(TokenGame):
         if room == self.room and all(count == self.terms.copies.get(key, 1) for key, count in copies.items()):
             return None
         terms = self.terms._replace(copies=copies)
-        return Game(self.cast, self.settings, terms, roots=self.roots, queues=self.queues, room=room)
+        return type(self)(self.cast, self.settings, terms, roots=self.roots, queues=self.queues, room=room)
 
     def gap(self, firing: int) -> Gap:
         step, remedy = self.steps[firing], "Raise --bound to search further."

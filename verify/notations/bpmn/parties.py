@@ -23,28 +23,22 @@ from verify.model.settings import Settings
 from verify.notations.bpmn.cast import Cast, Channel, throws
 from verify.notations.bpmn.construction import Terms
 from verify.notations.bpmn.elements import ACTIVITIES, Flow, Node, Pool
-from verify.notations.bpmn.frames import Beyond, Crashing, Post
+from verify.notations.bpmn.frames import Crashing, Post
 from verify.notations.bpmn.game import Game
 from verify.notations.bpmn.lowering import OPEN, clues
 
 SMALL = 2_000
 """A game with up to so many markings keeps them all, and they are named after their tokens."""
-_LOOKAHEAD = 100_000
-"""The markings that are spent on finding out how many instances of each pool run at once."""
 _REDUCED = "In {}, steps that send and receive nothing are taken in one order only; --no-reduce takes every order."
 
 
 def system_of(cast: Cast, settings: Settings, terms: Terms) -> System:
     _require_local_signals(cast)
     _announce(cast, settings.observed or frozenset())
-    whole = Game(cast, settings, terms._replace(exposed=True))
-    while any(clues(step, Beyond) for step in whole.steps) and whole.translation.invited:
-        product = Product(whole.network(ANY), tree=True)
-        product.advance(_LOOKAHEAD)
-        if not (wider := whole.widened(np.flatnonzero(product.overflowed()).tolist())):
-            break
-        whole = wider
-    pools = [_Pool(Game(cast, settings, whole.terms, roots=[root], queues=OPEN)) for root in cast.roots]
+    whole, is_enough = Game(cast, settings, terms._replace(exposed=True)), False
+    if whole.translation.invited:
+        whole, is_enough = whole.settled()
+    pools = [_Pool(Game(cast, settings, whole.terms, roots=[root], queues=OPEN), is_enough) for root in cast.roots]
     peers = {action.peer for pool in pools for action in pool.actions if action and action.peer}
     notes = [_REDUCED.format(pool.game.name) for pool in pools if pool.product.partial().any()]
     notes += whole.assumptions[whole.has_queues :]
@@ -133,7 +127,9 @@ def _idles_for_ever(product: Product) -> bool:
 class _Pool:
     """One pool's game as an automaton. A step for which the net has no room leads to a state that has dropped steps."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, is_enough: bool) -> None:
+        """If the room `is_enough` among the other pools, those steps never happen, and are left out."""
+        self.is_enough = is_enough
         visible = [_action(game, step) is not None for step in range(len(game.steps))]
         self.game, self.product = explored(game, visible, observed=game.settings.observed is not None)
         self.actions = [_action(self.game, firing) for firing in range(len(self.game.steps))]
@@ -142,7 +138,7 @@ class _Pool:
         game, product, lts = self.game, self.product, self.product.lts()
         missing = [
             (state, firing)
-            for state in np.flatnonzero(product.blocked()).tolist()
+            for state in np.flatnonzero(product.blocked() & (not self.is_enough)).tolist()
             for firing in product.hindered(state)
         ]
         beyond = {firing: lts.states + n for n, firing in enumerate(dict.fromkeys(f for _, f in missing))}
@@ -215,9 +211,7 @@ def _action(game: Game, firing: int) -> Action | None:
     """Where a diagram has message flows, an event without one has nothing to do with its partners."""
     for channel, sends in clues(game.steps[firing], Post):
         peer = channel.receiver if sends else channel.sender
-        if peer != game.name and (
-            peer or not game.cast.has_message_flows or channel.name in (game.settings.observed or ())
-        ):
+        if peer != game.name and (peer or channel.announces or not game.cast.has_message_flows):
             return Action(Direction.SEND if sends else Direction.RECEIVE, channel.name, peer, tag=channel.tag)
     return None
 
@@ -228,7 +222,7 @@ def _announce(cast: Cast, observed: frozenset[str]) -> None:
     for node, pool in cast.pool_of.items():
         if node.parent and (node.kind in ACTIVITIES or not node.tag.endswith("Gateway")):
             for name in observed.difference(messages).intersection([node.name, node.id]):
-                cast.sends[node].append(Channel(name, pool, None, node.at))
+                cast.sends[node].insert(0, Channel(name, pool, None, node.at, announces=True))
 
 
 def _require_local_signals(cast: Cast) -> None:

@@ -1,0 +1,265 @@
+"""The meaning of each construct, on diagrams written in a shorthand."""
+
+import json
+import re
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import pytest
+
+import verify
+from tools import diagrams
+from verify.model.errors import InputError
+
+ORDER = Path(__file__).parents[3] / "specs/bpmn/order.bpmn"
+HEADING = '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL">'
+TAGS = {"s": "startEvent", "e": "endEvent", "x": "exclusiveGateway", "p": "parallelGateway", "o": "inclusiveGateway"}
+LOOP, MANY = "<standardLoopCharacteristics/>", "<multiInstanceLoopCharacteristics>{}</multiInstanceLoopCharacteristics>"
+
+
+def node(tag, name, inside="", **attributes):
+    inside = f"<{inside}EventDefinition/>" if inside.isalpha() else inside
+    return f'<{tag} id="{name}"' + "".join(f' {k}="{v}"' for k, v in attributes.items()) + f">{inside}</{tag}>"
+
+
+def boundary(name, host, inside, **attributes):
+    return node("boundaryEvent", name, inside, attachedToRef=host, **attributes)
+
+
+def body(paths, *nodes):
+    """In `s a x[cond] b e; x c e`, a node that is not among the `nodes` has the kind that its first letter says."""
+    parts, declared = list(nodes), "".join(nodes)
+    for path in paths.split(";"):
+        steps = re.findall(r"(\w+)(?:\[(.*?)\](?= ))?", path)
+        for (name, condition), (after, _) in zip(steps, [*steps[1:], (None, None)], strict=True):
+            if f'id="{name}"' not in declared:
+                parts.append(made := node(TAGS.get(name.rstrip("0123456789"), "task"), name))
+                declared += made
+            guard = f"<conditionExpression>{escape(condition)}</conditionExpression>" * bool(condition)
+            parts += [node("sequenceFlow", f"{name}-{after}", guard, sourceRef=name, targetRef=after)] * bool(after)
+    return "\n".join(parts)
+
+
+def text(*bodies, messages="", more=""):
+    pairs = (pair.split(">") for pair in messages.split())
+    flows = "".join(node("messageFlow", f"{a}-to-{b}", sourceRef=a, targetRef=b) for a, b in pairs)
+    processes = "\n".join(node("process", f"P{number}", f"\n{own}\n") for number, own in enumerate(bodies))
+    return f"{HEADING}{more}<collaboration>{flows}</collaboration>\n{processes}</definitions>"
+
+
+def sound(*bodies, messages="", more="", **options):
+    return verify.sound(verify.parse(text(*bodies, messages=messages, more=more), "bpmn"), **options)
+
+
+def broken(result):
+    return {name: verdict for name, verdict in result.properties.items() if verdict != "holds"}
+
+
+def cause(result):
+    return result.witness.findings[0].text
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "gap"),
+    [
+        ("=a > 5", "=a < 5", {"a": 5}),
+        ("${a ge 5}", "#{a lt 5}", None),
+        ("=net total in [1..9]", "=net total < 1 or net total >= 10", {"net total": 9.5}),
+        ("=a between 1 and 9", "=not(a in [1..9])", None),
+        ("${ok}", "${!ok}", None),
+        ("${kind == 'a'}", "${!kind.equals('a')}", None),
+        ('=kind in ("a", "b")', '=kind != "a" and kind != "b"', None),
+        ("${order.total * 2 > 10}", "${order.total < 5}", {"order.total": 5}),
+        ("${a > 5 && stock.has(a)}", "${a < 5}", {"a": 5}),
+        ("${stock.has(a)}", "${stock.lacks(a)}", None),
+        ("yes", "no", None),
+    ],
+)
+def test_a_gap_between_conditions_is_a_crash_with_its_values(first, second, gap):
+    result = sound(body(f"s x[{first}] a e; x[{second}] b e"))
+    assert broken(result) == ({"completes": "fails"} if gap else {})
+    assert not gap or result.values["P0"] == pytest.approx(gap, abs=0.49)
+
+
+def test_a_declared_integer_has_no_gap_between_neighbours():
+    paths = "s x[=n >= 5] a e; x[=n <= 4] b e"
+    assert broken(sound(body(paths))) == {"completes": "fails"}
+    declared = body(paths, node("property", "v", itemSubjectRef="whole").replace('id="v"', 'id="v" name="n"'))
+    assert sound(declared, more='<itemDefinition id="whole" structureRef="xsd:int"/>')
+
+
+def test_the_first_condition_that_holds_wins():
+    assert "never taken" in cause(sound(body("s x[=n > 1] a e; x[=n > 2] b e; x[=n <= 1] c e")))
+
+
+def test_values_last_until_an_activity_may_change_them():
+    second = "x2[=n > 0] a e; x2[=n <= 0] b e; x[=n <= 5] c e"
+    assert broken(sound(body(f"s x[=n > 5] x2; {second}"))) == {"no_dead_activities": "fails"}
+    assert sound(body(f"s x[=n > 5] work x2; {second}"))
+
+
+def test_parallel_branches_see_the_same_values():
+    assert sound(body("s p x1[=ok] p2 e1; x1[=not(ok)] e2; p x2[=ok] p2; x2[=not(ok)] e3"))
+
+
+def test_a_fault_behind_a_condition_that_cannot_be_read_is_unknown():
+    result = sound(body("s x[=some i in items satisfies i > 1] p e; x b e; never p"), skip="no_dead_activities")
+    assert result.verdict == "unknown"
+    assert "is not understood" in result.value.summary
+
+
+def test_an_element_without_a_meaning_matters_only_where_tokens_reach_it():
+    result = sound(body("s g a e", node("complexGateway", "g")))
+    assert result.verdict == "unknown"
+    assert "complex gateway g" in result.value.summary
+    assert sound(body("s a e; g e", node("complexGateway", "g")))
+
+
+def test_links_join_by_name():
+    ends = [node(f"intermediate{kind}Event", kind, '<linkEventDefinition name="L"/>') for kind in ("Throw", "Catch")]
+    assert sound(body("s a Throw; Catch b e", *ends))
+
+
+def test_errors_go_to_the_nearest_event_with_their_code():
+    errors = '<error id="A" errorCode="a" name="Late"/><error id="B" errorCode="b"/>'
+    inner = node(
+        "subProcess", "sub", body("s1 x e1; x e2", node("endEvent", "e2", '<errorEventDefinition errorRef="A"/>'))
+    )
+
+    def catching(code, **options):
+        event = boundary("caught", "sub", f'<errorEventDefinition errorRef="{code}"/>')
+        return sound(body("s sub e; caught mend e", inner, event), more=errors, **options)
+
+    assert catching("A")
+    assert "'Late', which nothing catches" in cause(catching("B"))
+    assert catching("B", allow_fault="Late")
+    with pytest.raises(InputError, match="did you mean 'Late'"):
+        catching("B", allow_fault="Lte")
+
+
+@pytest.mark.parametrize(("interrupts", "faults"), [("false", {}), ("true", {"no_dead_activities": "fails"})])
+def test_an_escalation_goes_on_unless_its_event_interrupts(interrupts, faults):
+    inner = node("subProcess", "sub", body("s1 up rest e1", node("intermediateThrowEvent", "up", "escalation")))
+    event = boundary("heard", "sub", "escalation", cancelActivity=interrupts)
+    assert broken(sound(body("s sub e; heard tell e2", inner, event))) == faults
+
+
+@pytest.mark.parametrize(
+    ("path", "faults"), [("s1 book x e1; x off", {}), ("s1 x book e1; x off", {"no_dead_activities"})]
+)
+def test_a_cancelled_transaction_undoes_what_has_completed(path, faults):
+    undo = [
+        boundary("c", "book", "compensate"),
+        node("task", "undo"),
+        node("association", "l", sourceRef="c", targetRef="undo"),
+    ]
+    inner = node("transaction", "deal", body(path, node("endEvent", "off", "cancel"), *undo))
+    assert set(broken(sound(body("s deal e; gone tell e", inner, boundary("gone", "deal", "cancel"))))) == set(faults)
+
+
+def test_a_call_runs_the_process_that_is_given():
+    caller = body("s call e", node("callActivity", "call", calledElement="P1"))
+    assert "so each is a task" in " ".join(sound(caller).value.assumptions)
+    assert sound(caller, body("s1 x a p e1; x b p")).properties["completes"] == "fails"
+    assert sound(body("s x call e; x e", node("callActivity", "call", calledElement="P0"))).verdict == "unknown"
+
+
+@pytest.mark.parametrize(("count", "faults"), [(1, {"completes"}), (2, set()), (3, {"no_lost_messages"})])
+def test_each_instance_sends_its_own_message(count, faults):
+    marker, twice = (MANY.format(f"<loopCardinality>{number}</loopCardinality>") for number in (count, 2))
+    taker = body("s1 b e1", node("task", "b", twice))
+    inner = node("subProcess", "many", marker + body("s2 a e2"))
+    for sender in (body("s a e", node("task", "a", marker)), body("s many e", inner)):
+        assert set(broken(sound(sender, taker, messages="a>b"))) == faults
+
+
+def test_a_service_that_is_called_in_a_loop_needs_no_bound():
+    service = body("s1 answer tidy e1", node("startEvent", "s1", "message"))
+    assert sound(body("s ask e", node("task", "ask", LOOP)), service, messages="ask>s1 answer>ask")
+    assert sound(body("s ask e", node("task", "ask", LOOP)), service, messages="ask>s1").verdict == "unknown"
+
+
+@pytest.mark.parametrize(("timer", "is_safe"), [("<timeDuration>P1D</timeDuration>", "holds"), ("", "fails")])
+def test_a_timer_that_does_not_interrupt_repeats_unless_it_is_a_single_one(timer, is_safe):
+    event = boundary("late", "a", f"<timerEventDefinition>{timer}</timerEventDefinition>", cancelActivity="false")
+    assert sound(body("s a e; late e", event)).properties["safe"] == is_safe
+    assert sound(body("s a e; late remind e2", event))
+
+
+def test_a_signal_reaches_only_those_who_already_wait():
+    signal = '<signalEventDefinition signalRef="go"/>'
+    thrower = body("s shout e", node("intermediateThrowEvent", "shout", signal))
+    assert sound(thrower, body("s1 a e1", node("startEvent", "s1", signal)))
+    late = sound(thrower, body("s1 hear e1", node("intermediateCatchEvent", "hear", signal)))
+    assert "waits for the signal 'go'" in cause(late)
+
+
+def test_without_message_flows_events_meet_by_name():
+    message, named = '<messageEventDefinition messageRef="m"/>', '<message id="m" name="paid"/>'
+    thrower = body("s x tell e; x e", node("intermediateThrowEvent", "tell", message))
+    catcher = body("s1 hear e1", node("intermediateCatchEvent", "hear", message))
+    assert sound(catcher, more=named)
+    assert "'paid' from P0, which is never sent" in cause(sound(thrower, catcher, more=named))
+
+
+@pytest.mark.parametrize(
+    ("paths", "said"),
+    [
+        ("s x a p e; x b p", "parallel join p waits for a branch that the exclusive split x did not take"),
+        ("s p a x c e; p b x", "exclusive join x passes on each token that the parallel split p makes"),
+        ("s p a x e; x p", "which only a token that has passed it can reach"),
+        ("s x a p x; p b e", "parallel split p lies on a loop"),
+        ("s x e; x a b a", "path leads from the task"),
+        ("s a e; b e", "no flow leads to the task b"),
+    ],
+)
+def test_the_likely_cause_is_named(paths, said):
+    assert said in cause(sound(body(paths)))
+
+
+def test_all_loose_flows_are_listed_with_their_neighbours():
+    loose = [node("sequenceFlow", "out", sourceRef="a"), node("sequenceFlow", "in", targetRef="e")]
+    with pytest.raises(InputError) as error:
+        sound(body("s a e", *loose))
+    assert re.findall(r":(\d+):\d+: error: the sequence flow (\w+ \w+ the [\w ]+),", str(error.value)) == [
+        ("3", "out leaves the task a"),
+        ("4", "in enters the end event e"),
+    ]
+
+
+def test_lint_reports_what_sound_puts_up_with(tmp_path):
+    (tmp_path / "a.bpmn").write_text(text(body("s g a e s; b e", node("eventBasedGateway", "g"))))
+    message = verify.lint(tmp_path / "a.bpmn").message
+    assert all(rule in message for rule in ("event-gateway-target", "start-or-end-flow", "unreachable-node"))
+
+
+def test_each_diagram_of_a_folder_gets_its_verdict_and_may_call_its_neighbours(tmp_path):
+    (tmp_path / "caller.bpmn").write_text(text(body("s call e", node("callActivity", "call", calledElement="Sub"))))
+    (tmp_path / "called.bpmn20.xml").write_text(text(body("s x a p e; x b p")).replace("P0", "Sub"))
+    (tmp_path / "good.bpmn").write_text(text(body("s a e")))
+    (tmp_path / "loose.bpmn").write_text(text(body("s a e", node("sequenceFlow", "out", sourceRef="a"))))
+    assert [row["verdict"] for row in verify.sound(tmp_path).diagrams] == ["fails", "fails", "holds", "error"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [diagrams.parallel, diagrams.repeated, diagrams.with_deadline, diagrams.conversing],
+    ids=lambda f: f.__name__,
+)
+def test_wide_forks_take_a_linear_search(make):
+    model = verify.parse(make(40), "bpmn")
+    assert all(check(model, max_states=6_000) for check in (verify.sound, verify.deadlock, verify.terminates))
+
+
+def test_a_witness_replays_and_a_report_shows_its_tokens_on_the_diagram(tmp_path):
+    for name, source in (("drawn", ORDER.read_text()), ("bare", text(body("s x a p e; x b p")))):
+        (model := tmp_path / f"{name}.bpmn").write_text(source.replace("Pick goods", "&lt;b&gt;"))
+        result = verify.sound(model)
+        (tmp_path / "witness.json").write_text(json.dumps(result.to_json()))
+        assert verify.simulate(model, replay=tmp_path / "witness.json")
+        result.write_report(tmp_path / "report.html")
+        page = (tmp_path / "report.html").read_text()
+        assert len(re.findall(r'class="figure diamond plain fault"', page)) == 2
+        assert f'class="token" data-at="{len(result.witness.runs[0].steps)}"' in page
+        assert ("has no layout" in page) == (name == "bare")
+        assert ">&lt;b&gt;<" in page or name == "bare"
