@@ -36,6 +36,8 @@ class Settings:
     """Whether the model is matched against another of the same notation."""
     mixed: bool = False
     """Whether the parties of one notation will meet others, which may tell all that they do."""
+    horizon: int | None = None
+    """For a first look: a party that has to be translated may drop the steps of all but its nearest so many states."""
 
     def __post_init__(self) -> None:
         if self.evidence and not self.adapter:

@@ -158,6 +158,8 @@ class Notation:
     has_text: ClassVar[bool] = True
     reads_in_parallel: ClassVar[bool] = False
     """Whether reading releases the interpreter's lock, so that two files are best read on two threads."""
+    has_horizon: ClassVar[bool] = False
+    """Whether `Settings.horizon` saves it work."""
     has_complements: ClassVar[bool] = False
     """Whether `'a` sends what `a` receives."""
 

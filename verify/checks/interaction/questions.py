@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from verify.checks import gate
+from verify.checks.first_look import near_first
 from verify.checks.methods import Method, first_decisive, within_limits
 from verify.graphs.product import Network
 from verify.model.automaton import System
@@ -109,7 +110,8 @@ def terminates(models: Sequence[Document], settings: Settings, *, every_run: boo
     from verify.checks.interaction.termination import check
 
     settings = replace(settings, observed=frozenset())
-    return _ask(models, settings, partial(check, every_run=every_run), TERMINATION)
+    ask = partial(_ask, models, check=partial(check, every_run=every_run), methods=TERMINATION)
+    return near_first(ask, models, settings)
 
 
 def terminates_system(system: System, settings: Settings) -> Verdict:

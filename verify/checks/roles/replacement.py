@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from verify.checks.first_look import near_first
 from verify.checks.methods import first_decisive
 from verify.checks.roles import conformance, questions
 from verify.checks.separately import each_pair
@@ -84,7 +85,14 @@ def _by_their_states(problem: _Problem) -> Verdict:
     return verdict
 
 
-METHODS = (_by_identity, _by_their_states)
+def _near_first(problem: _Problem) -> Verdict:
+    def ask(settings: Settings) -> Verdict:
+        return _by_their_states(problem._replace(settings=settings))
+
+    return near_first(ask, (problem.role, problem.player), problem.settings)
+
+
+METHODS = (_by_identity, _near_first)
 
 
 def marks_of(role: Party, player: Party) -> tuple[Marked, Marked] | None:

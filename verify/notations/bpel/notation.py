@@ -43,6 +43,7 @@ class Bpel(PartyNotation):
     wires = True
     knows_parameters = False
     has_marks = False
+    has_horizon = True
 
     def read(self, path: str) -> object:
         return projects.read(path) if is_project(path) else super().read(path)
@@ -122,6 +123,7 @@ class Bpel(PartyNotation):
             allowed=_allowed(settings),
             mixed=settings.mixed,
             reduce=settings.reduce,
+            horizon=settings.horizon,
         )
         workflows = cast_of(documents, settings)
         whole, fields = system.system_of(workflows, deployment)

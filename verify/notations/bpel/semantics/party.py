@@ -66,7 +66,7 @@ def behaviour_of(
     workflow: w.Workflow, symbols: Symbols, partners: Partners, bound: int, max_states: int, *, reduce: bool = True
 ) -> Behaviour:
     machine = Machine(workflow, symbols, partners, bound)
-    space = Space(machine, _observe, max_states, reduce, partners.is_linear).explore(None)
+    space = Space(machine, _observe, max_states, reduce, partners.is_linear, partners.horizon).explore(None)
     with deep():
         full_names = final_names(space)
     if full_names:

@@ -38,6 +38,8 @@ STATES_PER_STEP = 20
 _WORK = 30
 """Of one step, in the units of `progress.spend`."""
 
+_PAST_THE_HORIZON = Gap("only the nearest states were looked at")
+
 Memory = TypeVar("Memory", bound=Hashable)
 
 
@@ -82,6 +84,8 @@ class Space(Generic[Memory]):
     reduces: bool = True
     is_linear: bool = False
     """Whether the question is about runs, and not about branching."""
+    horizon: int | None = None
+    """The steps of all later states are cut."""
     states: list[tuple[Term | None, Store, Memory]] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     opening: Sequence[Step] = ()
@@ -102,10 +106,8 @@ class Space(Generic[Memory]):
                     progress.tick(f"exploring {self.machine.facts.workflow.name}", source)
                 for move in self._unexpanded.pop(source, ()):
                     move.step.term = None  # The move has it, and most are never a state's.
-                    if move.step.cut:
-                        self.edges.append(
-                            Edge(source, move.step, move.labels, (), self._unexplored(move.step.cut, memory))
-                        )
+                    if cut := move.step.cut or (self.horizon and source >= self.horizon and _PAST_THE_HORIZON):
+                        self.edges.append(Edge(source, move.step, move.labels, (), self._unexplored(cut, memory)))
                         continue
                     target, trail = self._settled(move.term, move.store, move.memory)
                     self.edges.append(Edge(source, move.step, move.labels, trail, target))
@@ -221,7 +223,7 @@ class Space(Generic[Memory]):
             self._unexpanded[number] = moves
             self._steps += len(moves)
             self._count(len(self.states), self._steps)
-            if len(moves) > 2:
+            if len(moves) > 2 and not self.horizon:
                 self._count(*self._interleavings(moves))
         self._shortcuts.update((key, (number, trail, start)) for key, start in passed.items())
         return number, trail

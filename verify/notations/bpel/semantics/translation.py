@@ -41,6 +41,7 @@ class Deployment:
     compared: bool = False
     mixed: bool = False
     reduce: bool = True
+    horizon: int | None = None
 
 
 class Translation(NamedTuple):
@@ -120,6 +121,7 @@ class _Cast:
             keys={send: keys for send, keys in self.keys.items() if self.wiring.owners[send] == process},
             compared=deployment.compared,
             unobserved=self.unobserved,
+            horizon=deployment.horizon,
         )
 
     def _peers(self, activity: w.Messaging) -> list[str]:

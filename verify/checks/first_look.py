@@ -1,0 +1,27 @@
+"""A fault is usually near the start, and translating all of a large process can take far longer than finding it."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from verify.model.errors import InputError, LimitReached
+from verify.model.settings import Settings
+from verify.model.verdict import Outcome, Verdict
+from verify.notations.notation import Document
+
+HORIZONS = (300, 3_000)
+
+
+def near_first(
+    ask: Callable[[Settings], Verdict],
+    models: Iterable[Document],
+    settings: Settings,
+    horizons: Iterable[int] = HORIZONS,
+) -> Verdict:
+    """What lies past a horizon is dropped, so the gate lets through only the verdicts that are true of the whole."""
+    if settings.reduce and not settings.adapter and any(model.notation.has_horizon for model in models):
+        for horizon in horizons:
+            with suppress(LimitReached, InputError):  # An option may name what lies past the horizon.
+                if (verdict := ask(replace(settings, horizon=horizon))).outcome is not Outcome.UNKNOWN:
+                    return verdict
+    return ask(settings)
