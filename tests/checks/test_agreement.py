@@ -1,6 +1,7 @@
 """The commands agree with each other on parties with data."""
 
 import os
+import re
 from collections import Counter
 from random import Random
 
@@ -8,6 +9,7 @@ import pytest
 
 import verify
 from tests.oracles.interaction import random_sample
+from tools.truth import generator
 
 SEEDS = int(os.environ.get("VERIFY_SEEDS", "20"))
 GUARDS = ["", "", "{}.x > 0", "{}.x <= 0", "{}.x >= 1", "{}.x == 1"]
@@ -73,3 +75,52 @@ def test_convert_keeps_every_verdict_from_seed_0(extension, tmp_path):
             verdicts[verdict := question(model).verdict] += 1
             assert question(path).verdict == verdict, (seed, sample.text())
     assert verdicts["holds"] and verdicts["fails"], verdicts
+
+
+def processes(seed):
+    """A client, its server, and the server with one constant, relation or name changed."""
+    random = Random(seed)
+    caller, role = generator.pair(random)
+    spots = list(re.finditer(r"(?<=[ >])[0-3](?=<)|&lt;|&gt;", role))
+    spot = random.choice(spots) if spots and seed % 3 else None
+    other = spot and {"&lt;": "&gt;", "&gt;": "&lt;"}.get(spot[0], str(random.randrange(4)))
+    player = (
+        f"{role[: spot.start()]}{other}{role[spot.end() :]}"
+        if spot
+        else role.replace("<sequence>", "<sequence><empty/>")
+    )
+    texts = {"client": caller, "role": role, "player": player}
+    return [verify.parse(text, "bpel", path=name) for name, text in texts.items()]
+
+
+def verdict_of(question, *models, **options):
+    try:
+        return question(*models, **options, max_states=3000).verdict
+    except verify.InputError:
+        return None
+
+
+def test_a_process_that_conforms_fairly_works_wherever_its_role_does_from_seed_0():
+    seen = Counter()
+    for seed in range(SEEDS):
+        caller, role, player = processes(seed)
+        if verdict_of(verify.conform, role, player, fair=True) == verdict_of(verify.interop, caller, role) == "holds":
+            seen[after := verdict_of(verify.interop, caller, player)] += 1
+            assert after != "fails", seed
+    assert seen["holds"], seen
+
+
+def test_convert_overturns_no_verdict_on_processes_from_seed_0(tmp_path):
+    seen = Counter()
+    for seed in range(SEEDS // 2):
+        random, path = Random(seed), tmp_path / f"{seed}.gfsa"
+        texts = (generator.pair if seed % 2 else generator.lone)(random)
+        models = [verify.parse(text, "bpel", path=f"p{number}") for number, text in enumerate(texts)]
+        if verdict_of(verify.convert, *models, output=path) is None:  # A file of two parties has no environment.
+            continue
+        for question in (verify.deadlock, verify.terminates):
+            before, after = verdict_of(question, *models), question(path, max_states=3000).verdict
+            # The file cannot be replayed, so a failure through an added step is lost.
+            assert before == after or (after == "unknown" and "added" in path.read_text()), (seed, before, after)
+            seen[after] += 1
+    assert seen["holds"] and seen["fails"], seen

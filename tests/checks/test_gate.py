@@ -190,3 +190,9 @@ def test_convert_never_passes_a_cut_model_off_as_whole(extension, tmp_path):
     assert not (tmp_path / f"cut.{extension}").exists()
     verify.convert(model, output=tmp_path / "cut.gfsa")
     assert verify.ltl(tmp_path / "cut.gfsa", formula="F final").verdict == "unknown"
+
+
+def test_no_run_goes_round_a_counting_loop_for_ever():
+    model, again = gfsa(f"final 2; {COUNTING}"), gfsa(f"final 3; {COUNTING}; 2 -> 0 : !again; 2 -> 3 : !stop")
+    assert verify.terminates(model, every_run=True) and verify.ltl(model, formula="F final")
+    assert not verify.terminates(again, every_run=True) and not verify.ltl(again, formula="F final")

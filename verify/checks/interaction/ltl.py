@@ -18,6 +18,7 @@ from verify.checks.interaction.runs import (
     LOOP_SEARCH,
     failure,
     loop_at,
+    recurring,
     roundabout,
     run_to,
     second_opinion,
@@ -167,6 +168,9 @@ class _Search:
             )
             inside, premises = fair_parts(lts, self.automaton.premises, holds)
             component, accepting = components(lts.offsets, lts.targets, inside)
+        elif (kept := recurring(self.behaviour, lts)) is not None:
+            component, accepting = components(lts.offsets, lts.targets, kept)
+            inside = within(lts, component, accepting) & kept
         marks = [*self._marks(lts, inside), *premises]
         for mark in marks:
             met = np.zeros_like(accepting)

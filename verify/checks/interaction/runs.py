@@ -9,11 +9,11 @@ import numpy as np
 
 from verify.checks import gate
 from verify.graphs.product import Product, too_many_states
-from verify.kernels.graph import breadth_first, filtered, path_through, path_to
+from verify.kernels.graph import breadth_first, components, filtered, path_through, path_to
 from verify.model.errors import LimitReached, counted
 from verify.model.lts import LTS, Flags, Ints
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
-from verify.semantics.communication.behaviour import Behaviour, Evidence
+from verify.semantics.communication.behaviour import Behaviour, Evidence, counting_loops
 
 LOOP_SEARCH = 100_000
 """A loop is never sure to be shortest, so only this many states are spent on finding a plainer one."""
@@ -50,6 +50,23 @@ def within(lts: LTS, component: Ints, chosen: Flags) -> Flags:
     ends = component[lts.targets]
     inside: Flags = chosen[ends] & (ends == np.repeat(component, np.diff(lts.offsets)))
     return inside
+
+
+def recurring(behaviour: Behaviour, lts: LTS) -> Flags | None:
+    """The transitions, but for rounds of a counting loop that no cycle through them leaves. None if it has no loop."""
+    loops = counting_loops(behaviour.links, lts.labels % len(behaviour.links)) if behaviour.has_added_steps else []
+    if not loops:
+        return None
+    kept = np.ones(lts.transitions, np.bool_)
+    while True:
+        component, cyclic = components(lts.offsets, lts.targets, kept)
+        inside, parts = within(lts, component, cyclic) & kept, component[lts.targets]
+        endless = np.logical_or.reduce(
+            [inside & rounds & ~np.isin(parts, parts[inside & exits]) for rounds, exits in loops]
+        )
+        if not endless.any():
+            return kept
+        kept = kept & ~endless
 
 
 def failure(summary: str, kind: str, evidence: Evidence, *findings: Remark, **fields: Any) -> Verdict:

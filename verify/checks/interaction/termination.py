@@ -15,6 +15,7 @@ from verify.checks.interaction.runs import (
     everywhere,
     failure,
     loop_at,
+    recurring,
     run_to,
     second_opinion,
     undecided,
@@ -119,7 +120,8 @@ def _loop(behaviour: Behaviour, product: Product) -> Verdict | None:
     def shown(component: Ints, cyclic: Flags) -> Verdict:
         entry = int(cyclic[component].argmax())
         root, stem = run_to(behaviour, lts, entry)
-        loop = loop_at(lts, entry, within(lts, component, cyclic))
+        inside = within(lts, component, cyclic)
+        loop = loop_at(lts, entry, inside if kept is None else inside & kept)
         findings = [Remark("Nothing forces the loop to end. To ask only that it can, leave out --every-run.")]
         if final[lts.targets[loop]].any():
             place = "configuration" if behaviour.parties else "state"
@@ -128,10 +130,13 @@ def _loop(behaviour: Behaviour, product: Product) -> Verdict | None:
         evidence = behaviour.evidence(product, root, [*stem, *loop], len(stem))
         return failure(f"{behaviour.name} has a run that goes on for ever.", "loop", evidence, *findings)
 
-    component, cyclic = components(lts.offsets, lts.targets)
+    kept = recurring(behaviour, lts)
+    component, cyclic = components(lts.offsets, lts.targets, kept)
     if not cyclic.any():
         return None
-    unfinished = components(lts.offsets, lts.targets, ~final[lts.targets])
+    unfinished = components(
+        lts.offsets, lts.targets, ~final[lts.targets] if kept is None else ~final[lts.targets] & kept
+    )
     if unfinished[1].any():
         with suppress(Imprecise):
             return shown(*unfinished)

@@ -15,6 +15,7 @@ from verify.model.errors import InternalError
 from verify.model.lts import LTS, Flags, Ints, Origin
 from verify.model.steps import Event, State, Step
 from verify.model.verdict import Remark, Run
+from verify.semantics.communication.way_out import Counting, sure_to_reach
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,14 +144,9 @@ class Behaviour:
 
     def _doubts(self, lts: LTS, links: Sequence[Link], final: Flags, moves: NDArray[np.int64]) -> list[Gap]:
         """Transitions that have one number in `moves` are not the system's to choose between."""
-        from verify.semantics.communication.way_out import Counting, sure_to_reach
 
         def having(test: Callable[[Link], bool]) -> Flags:
             return np.array(list(map(test, links)), np.bool_)[lts.labels]
-
-        def counting(gap: Gap) -> Counting:
-            exits = having(lambda link: any(own == gap and own.promise is Promise.EVENTUALLY for own in link.added))
-            return Counting(having(lambda link: gap in link.added) & ~exits, exits)
 
         tests: dict[object, int] = {}
         test = np.array([tests.setdefault((k.movers, k.added), len(tests)) if k.added else -1 for k in links])[
@@ -159,8 +155,7 @@ class Behaviour:
         moves = np.where(test < 0, moves, -1 - test - len(tests) * lts.sources().astype(np.int64))
         numbers = np.unique(moves, return_inverse=True)[1].astype(np.int32)
         numbers[having(lambda link: any(gap.promise is Promise.NOTHING for gap in link.added))] = -1
-        ending = dict.fromkeys(gap for link in links for gap in link.added if gap.promise is Promise.EVENTUALLY)
-        lost = ~sure_to_reach(lts, numbers, final, list(map(counting, ending)))
+        lost = ~sure_to_reach(lts, numbers, final, counting_loops(links, lts.labels))
         if not lost.any():
             return []
         # A test in a loop is the likelier cause than one on the way to it.
@@ -229,6 +224,16 @@ class Behaviour:
         stuck = (np.flatnonzero(product.stuck(states) & ~product.blocked(states)) + states.start).astype(np.int32)
         dead = stuck[~self.is_over(product, stuck)]
         return int(dead[0]) if len(dead) else None
+
+
+def counting_loops(links: Sequence[Link], kinds: Ints) -> list[Counting]:
+    """`kinds` has the link of each transition."""
+    loops = []
+    for gap in dict.fromkeys(gap for link in links for gap in link.added if gap.promise is Promise.EVENTUALLY):
+        promises = [[own.promise for own in link.added if own == gap] for link in links]
+        rounds, exits = (np.array([p in own for own in promises]) for p in (Promise.ONE_OF, Promise.EVENTUALLY))
+        loops.append(Counting(rounds[kinds], exits[kinds]))
+    return loops
 
 
 def types_of(action: Action | None) -> str:
