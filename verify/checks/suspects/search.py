@@ -93,8 +93,8 @@ class _Search:
                 continue
             verdict, versions = result
             # A repair that leaves parts of the model dead may just have cut the fault off, so it must be a likely one.
-            doubt = min(2, len(verdict.caveats))
-            if verdict.outcome is Outcome.HOLDS and trial.cost * doubt <= _DEAREST / 2:
+            doubt = min(2, len(verdict.caveats)) / 2
+            if verdict.outcome is Outcome.HOLDS and trial.cost * doubt <= _DEAREST / 3:
                 found[line] = (trial.cost + doubt, trial)
                 dearest = min(dearest, found[line][0] + _MARGIN)
                 self.left = min(self.left, max(budget - self.left, _LEAST_MORE_WORK))

@@ -15,6 +15,8 @@ _ACTIVITIES = (*_DROPPABLE, "empty", "compensate", "if", "switch", "while", "pic
 _OPTIONAL = ("copy", "onMessage", "onAlarm", "elseif", "case")
 _CONDITIONS = ("condition", "transitionCondition", "joinCondition")
 _TRUTHS = {"true()": "false()", "false()": "true()"}
+_WIDENING_FIRST = 0.5
+"""A test that is tried in silence is no place of the witness, and so seems further off than it is."""
 _REACH = 3
 """How many activities before and after one of the witness's are near it."""
 
@@ -62,8 +64,8 @@ class _Edits:
         editor, tag, parent = self.editor, name(element), element.getparent()
         if tag in _MESSAGES:
             yield from self._renamed(element)
-        if tag in _DROPPABLE:
-            cost = 0.7 if tag in ("assign", "throw", "exit", "terminate") else 1.0
+        if tag in _DROPPABLE and element.get("createInstance") != "yes":
+            cost = 1.3 if tag in _MESSAGES else 0.7
             yield f"dropping this {tag}", cost, editor.replacing(element, editor.tag("empty", element))
         if tag in _OPTIONAL:
             yield f"dropping this {tag}", 1.5, editor.replacing(element, "")
@@ -113,6 +115,7 @@ class _Edits:
             # Of the tests that let a case slip through, the last is the likeliest to be wrong.
             early = 0.7 if any(name(other) == "elseif" for other in element.itersiblings("*")) else 0.0
             for new, cost in self._variants(text):
+                cost -= 0.0 if cost else _WIDENING_FIRST
                 yield f"{what} {new} instead of {text}", cost + early, editor.content(element, new)
         for attribute in (*_CONDITIONS, "expression"):
             for new, cost in self._variants(old := element.get(attribute, "")):
