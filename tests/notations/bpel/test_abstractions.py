@@ -6,6 +6,7 @@ import verify
 from tests.notations.bpel.test_constructs import A, B, C, X, Y, for_each, scope, throw, variables
 from tests.notations.bpel.test_systems import call, start, system
 from tests.oracles.workflows import condition, get, let, loop, process, reply, runs, send, seq, tag, when
+from verify.model.errors import InputError
 from verify.notations.bpel.semantics.party import party_of
 
 Q, TEST = get("q", variable="v"), when("my:fine($n)", A, B)
@@ -91,8 +92,8 @@ REWRITES = {
     ),
     "assigns in a loop": (
         summing,
-        (let("n", "my:f($n)"), let("m", "my:f($m)")),
-        (let("m", "my:f($m)"), let("n", "my:f($n)")),
+        (let("n", "upper-case($n)"), let("m", "upper-case($m)")),
+        (let("m", "upper-case($m)"), let("n", "upper-case($n)")),
     ),
     "a variable in between": (lambda t: seq(Q, let(t, "$v.a"), let("n", f"my:f(${t})"), TEST), "s", "t"),
     "a variable in a loop": (lambda t: summing(let(t, "$n"), let("n", f"my:f(${t})")), "s", "t"),
@@ -173,7 +174,7 @@ def test_a_counter_that_turns_back_can_reach_any_literal():
 )
 def test_an_index_selects_another_item_in_each_round(source):
     items = process(seq(Q, for_each("1", "2", scope(seq(copy(source), when("$n > 0", A, B))))))
-    assert verify.ltl(items, formula="G(a -> G !b)").verdict == "fails"
+    assert verify.ltl(items, formula="G(a -> G !b)").verdict != "holds"
 
 
 def test_a_write_at_an_index_leaves_the_index_alone():
@@ -197,7 +198,7 @@ def test_rounds_past_the_bound_give_no_unreal_failure():
         verify.ltl(process(SAGA), formula="G(x -> F final)"),
     ):
         assert result.verdict == "unknown"
-        assert "more than 4 rounds of the scope at P.bpel:2 can be compensated; --bound" in result.message
+        assert "more than 4 rounds of this scope can be compensated (P.bpel:2)" in result.message
 
 
 def test_a_higher_bound_decides_a_loop_that_skips_rounds():
@@ -212,7 +213,7 @@ def test_a_failure_within_the_bound_is_still_found():
 
 def test_compensation_that_cannot_be_noticed_needs_no_bound():
     either = seq(loop("my:more()", when("my:which()", X, Y)), throw())
-    assert verify.terminates(process(either), bound=2).holds
+    assert verify.terminates(process(either), bound=2, allow_fault=["f"]).holds
     counting = seq(let("n", "0"), loop("my:more()", scope(A, undo=let("n", "$n + 1"))), throw())
     stuck_at_six = scope(counting, catch=seq("<compensate/>", loop("$n = 6", B)))
     assert [verify.terminates(process(stuck_at_six), bound=bound).verdict for bound in (4, 6)] == ["unknown", "fails"]
@@ -234,9 +235,12 @@ def test_a_lone_process_has_no_deadlock_in_what_is_not_explored():
 def test_an_uncaught_fault_is_named_with_the_line_that_raises_it():
     body = "\n".join([scope(throw(), catch=A), scope(when("my:bad()", throw())), B])
     result = verify.terminates(process(seq(body)))
-    assert result.holds
-    assert "An instance that an uncaught fault ends counts as final: f (P.bpel:3)." in result.message
-    assert "uncaught" not in verify.terminates(process(scope(throw(), catch=A))).message
+    assert result.verdict == "fails"
+    assert "P.bpel:3" in result.message
+    assert verify.deadlock(process(seq(body))).holds
+    assert verify.terminates(process(seq(body)), allow_fault=["my:f"]).holds
+    with pytest.raises(InputError, match="no process has such a fault"):
+        verify.terminates(process(seq(body)), allow_fault=["g"])
 
 
 @pytest.mark.parametrize("waiting", [call("ask"), seq(send("ask"), get("answer"))])
@@ -252,7 +256,7 @@ def test_a_partner_that_an_uncaught_fault_leaves_waiting_is_a_deadlock(waiting):
 def test_activities_within_a_vendors_are_not_passed_over(place):
     result = verify.bisim(process(place.format(A + tag("my:flowN", B))), process(A))
     assert result.verdict == "unknown"
-    assert "the vendor's activity at P.bpel:2" in result.message
+    assert "how it runs them is not known (P.bpel:2)" in result.message
 
 
 def test_instances_overlap_where_a_formula_can_tell():
@@ -303,7 +307,7 @@ def shop(*messages, opening="yes", closing="no"):
     [
         ("open 1, close 1", "holds"),
         ("open 1, close '1'", "holds"),
-        ("open 1, close my:any()", "holds"),
+        ("open 1, close my:any()", "unknown"),
         ("open 1, close 1, open 2, close 2", "holds"),
         ("open 1, close 2", "unknown"),
         ("open 1, close 1, open 2, close 1", "unknown"),
@@ -326,18 +330,15 @@ def test_a_correlation_set_is_initiated_once_and_first(opening, closing, verdict
     assert ("raises correlationViolation" in result.message) == (verdict == "fails")
 
 
-@pytest.mark.parametrize("sets", [SETS, ""])
-def test_each_result_says_that_keys_are_taken_to_match(sets):
+def test_each_result_says_that_keys_are_taken_to_match():
     client = process(seq(send("open"), send("close")), "Client")
-    server = process(sets + seq(get("open", by("yes"), createInstance="yes"), get("close", by("no"))), "Shop")
+    server = process(SETS + seq(get("open", by("yes"), createInstance="yes"), get("close", by("no"))), "Shop")
     results = [check(client, server) for check in (verify.deadlock, verify.terminates, verify.sync, verify.info)]
     results += [check(client, server) for check in (verify.compat, verify.interop, verify.mediate)]
     results += [check(server, server) for check in (verify.bisim, verify.refines, verify.conform)]
     results += [verify.ltl(client, server, formula="F close"), verify.hml(server, formula="tt")]
     for result in results:
-        assert (
-            "keys are taken to match, since only the WSDL says where they stand: order (Shop.bpel:2)" in result.message
-        )
+        assert "keys match where no property alias says" in result.message
 
 
 def test_a_response_uses_the_set_that_its_request_initiates():

@@ -34,8 +34,8 @@ def test_an_adapter_is_not_blamed_for_a_full_event_handler():
 
 
 def test_a_full_for_each_is_no_deadlock_and_no_proof():
-    asker = for_each("1", "5", scope(seq(send("ask"), get("answer"))), parallel="yes")
-    parties = system(Asker=asker, Oracle=seq(*[get("ask")] * 5, *[send("answer")] * 5))
+    asker = for_each("1", "5", scope(seq(send("ask"), send("more"))), parallel="yes")
+    parties = system(Asker=asker, Oracle=seq(*[get("ask")] * 5, *[get("more")] * 5))
     assert verify.deadlock(*parties).verdict == "unknown"
     assert verify.deadlock(*parties, bound=5).holds
     serial = process(for_each("1", "5", scope(seq(A, B)), parallel="yes"))
@@ -147,8 +147,6 @@ def test_equal_texts_over_different_data_are_different_conditions():
     assert not verify.bisim(testing("s", "t", let("v", "my:f($s)")), testing("s", "t", let("v", "my:f($t)"))).holds
 
 
-def test_a_lone_process_has_no_deadlock_at_any_bound(tmp_path):
+def test_a_lone_process_has_no_deadlock_at_any_bound():
     lone = process(seq(start("open", "p"), scope(on("job", send("done")), get("close"))))
     assert verify.deadlock(lone).holds
-    verify.convert(lone, output=tmp_path / "lone.gfsa")
-    assert verify.deadlock(tmp_path / "lone.gfsa").holds

@@ -150,7 +150,7 @@ CASES = {
     "catch by data": (
         variables(v="messageType=my:m")
         + scope(
-            throw(faultVariable="v"),
+            seq(let("v.code", "1"), throw(faultVariable="v")),
             catch=tag("catch", A, faultName="my:f")
             + tag("catch", B, faultName="my:f", faultVariable="e", faultMessageType="my:m"),
         ),
@@ -264,8 +264,10 @@ def test_a_counter_against_data_is_finite():
     assert " ".join("q" + "a" * 30) in runs(body, longest=31)
 
 
-def test_huge_values_and_expressions_are_opaque():
-    assert runs(seq(let("x", "2"), for_each("1", "40", scope(let("x", "$x * $x"))), when("$x > 1", A, B))) == {"a", "b"}
+def test_a_huge_number_is_infinite_and_a_huge_expression_opaque():
+    assert runs(seq(let("x", "2"), for_each("1", "40", scope(let("x", "$x * $x"))), when("$x = 1 div 0", A, B))) == {
+        "a"
+    }
     assert runs(when("not(" * 3000 + "$v" + ")" * 3000, A, B)) == {"a", "b"}
 
 
@@ -293,9 +295,9 @@ def test_conditions_over_message_data_are_guards():
 
 
 def test_an_opaque_condition_keeps_its_value_until_its_variable_is_written():
-    test = when("my:fine($v)", A)
+    test = when("matches($v, 'x')", A)
     found, party = written_guards(seq(ask := get("q", variable="v"), test, test, ask, test))
-    assert {text.removeprefix("not ") for text, _ in found} == {"`my:fine($v) (of p?q)`"}
+    assert {text.removeprefix("not ") for text, _ in found} == {"`matches($v, 'x') (of ?q)`"}
     assert [str(t.action) for t in party.transitions if t.forgets] == ["p?q", "p?q"]
 
 
@@ -306,7 +308,7 @@ def test_an_opaque_condition_on_a_message_is_settled_by_the_message():
 
 def test_a_field_is_not_read_from_a_later_instance_of_its_message():
     found, _ = written_guards(seq(get("q", variable="v"), get("q", variable="w"), when("$v.n > 1", A)))
-    assert found[0][0] == "`$v.n > 1 (of p?q 1 earlier)`"
+    assert found[0][0] == "`$v.n > 1 (of ?q 1 earlier)`"
 
 
 def test_needs_come_from_data_and_links():

@@ -27,7 +27,7 @@ ERRORS = {
     "no link into this activity": flow(linked("one"), '<empty joinCondition="$two"><target linkName="one"/></empty>'),
     "no scope named 'gone'": tag("faultHandlers", tag("catchAll", '<compensateScope target="gone"/>')) + "<empty/>",
     "only inside": "<rethrow/>",
-    "directly inside <receive>": tag("receive", "<empty/>"),
+    "directly inside <receive>": tag("receive", "<exit/>"),
     "waits for nothing": "<pick/>",
     "Entity 'nbsp' not defined": "<empty>&nbsp;</empty>",
 }
@@ -122,8 +122,8 @@ def test_a_long_sequence_with_a_variable_for_each_message():
 def test_a_process_with_too_many_transitions_is_given_up(monkeypatch):
     monkeypatch.setattr("verify.notations.bpel.semantics.space.DEFAULT_MAX_STATES", 2000)
     calls = process(tag("flow", *(tag("sequence", send(f"m{number}") * 2) for number in range(4))))
-    assert "more than 100 transitions" in verify.deadlock(calls, max_states=2000).message
-    assert verify.deadlock(calls, max_states=5000).holds
+    assert "more than 100 transitions" in verify.info(calls, max_states=2000).message
+    assert verify.info(calls, max_states=5000).holds
 
 
 @pytest.mark.parametrize(
@@ -137,6 +137,6 @@ def test_a_process_with_too_many_transitions_is_given_up(monkeypatch):
     ],
 )
 def test_a_flow_with_too_many_interleavings_is_refused_before_they_are_explored(width, branch):
-    result = verify.deadlock(process(tag("flow", branch * width)))
+    result = verify.info(process(tag("flow", *(branch.replace('"m"', f'"m{n}"') for n in range(width)))))
     assert result.verdict == "unknown"
     assert "--max-states" in result.message

@@ -33,9 +33,7 @@ class Basics:
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
         self.symbols, self.partners = symbols, partners
         self.questions = symbols.questions[workflow.name]
-        sends = [a for a in w.walk(workflow.root) if isinstance(a, w.Send)]
-        exported = [send for send in sends if partners.tells or send in partners.readers or send in partners.keys]
-        self.facts = Facts(workflow, exported, partners.awaited)
+        self.facts = Facts(workflow, _exported(workflow, partners), partners.awaited)
         self.racing, self.counters = racing(self.facts), Counters(self.facts)
         self.abstractions = Notes()
         self.watched: Container[w.Activity] = ()
@@ -207,6 +205,21 @@ def _risking(node: w.Assign) -> Iterator[Step]:
     yield Step(node, None, begins=True, added=gap)
     for branch, risk in enumerate(node.risks, 1):
         yield Step(node, None, begins=True, branch=branch, added=gap).raising(risk.fault, risk.reason)
+
+
+def _exported(workflow: w.Workflow, partners: Partners) -> list[w.Send]:
+    """The messages whose content counts. Of one that is only passed on there is nothing to tell, but to a rival."""
+    activities = list(w.walk(workflow.root))
+    made = {copy.target.variable for a in activities if isinstance(a, w.Assign) for copy in a.copies}
+    return [
+        send
+        for send in activities
+        if isinstance(send, w.Send)
+        if partners.compared
+        or send in partners.readers
+        or send in partners.keys
+        or (partners.tells and any(place.variable in made for _, place in send.parts))
+    ]
 
 
 def _is_there(place: Place, store: Store) -> bool:

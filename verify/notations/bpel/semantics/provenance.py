@@ -81,7 +81,7 @@ def _after(facts: Facts, known: Origins, steps: Sequence[Step]) -> Origins:
             read = [place.variable for place in (*places(source), *[target] * bool(target.path))]
             inputs = [None if variable.bit & facts.unsteady else _origin(variable, origins) for variable in read]
             if source and calls_out(source):
-                inputs.append(_latest(f" {show(source)}", origins))
+                inputs.append(_latest(f" {show(anonymous(source))}", origins))
             origins[target.variable] = _made(_shape(event), inputs) if source else None
             continue
         if not (isinstance(event.activity, w.Scope) and event.begins):
