@@ -36,10 +36,12 @@ def racing(facts: Facts) -> set[w.Activity]:
     """An activity that can end others, by a fault or otherwise, counts as reading all that can be read afterwards."""
     own = {activity: used_by(activity, facts) for activity in facts.activities}
     afterwards = _ALL if any(map(_goes_on, facts.activities)) else union(r.bit for r in facts.requests.values())
-    own.update((a, own[a] | Access(afterwards)) for a in facts.activities if _can_end_others(a, facts))
+    ending = {a: own[a] | Access(afterwards) for a in facts.activities if _can_end_others(a, facts)}
     terminating = [a.termination for a in facts.activities if isinstance(a, w.Scope)]
     lasting = union(facts.usage(handler)[0] for handler in terminating) | facts.snapshots.get(facts.workflow.root, 0)
-    within = totals(own, facts)
+    if any(isinstance(a, w.Exit) or (isinstance(a, w.Scope) and a.exits_on_standard_fault) for a in facts.activities):
+        lasting |= union(request.bit for request in facts.requests.values())
+    within = totals(own | ending, facts)
     # A compensation handler runs wherever it is called from.
     undoing = [a.compensation for a in facts.activities if isinstance(a, w.Scope) and a.compensation.tag != w.DEFAULT]
     rivals = dict.fromkeys(undoing, Access(_ALL, _ALL))

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
 
 from verify.model import progress
@@ -171,23 +172,24 @@ class Space(Generic[Memory]):
         found: list[Seen[Memory]] = []
         if term is None:
             return found
-        postponed, current, first, is_persistent = None, None, 0, False
+        postponed = None
         for step in self.machine.enabled(term, store):
             if step.activity is postponed:
                 continue
             moves = self.observe(term, step, store, memory)
             postponed = None if moves[0].step is step else step.activity
-            if step.inert and self.reduces and len(moves) == 1 and not (moves[0].labels or step.note or step.message):
-                return moves
             if step.crash:
                 self._crashes.setdefault(step.crash.fault, step.crash)
-            if step.activity is not current:
-                if is_persistent:
-                    break
-                current, first, is_persistent = step.activity, len(found), self.is_linear and self.reduces
-            is_persistent &= step.inert
+            is_alone = self.is_linear if step.message else not (moves[0].labels or step.note)
+            if step.inert and is_alone and self.reduces and len(moves) == 1:
+                return moves
             found += moves
-        return found[first:] if is_persistent else found
+        # A test comes last, so that as few outcomes as possible are remembered at a time.
+        for _, group in groupby(found, lambda seen: seen.step.activity) if self.is_linear and self.reduces else ():
+            branches = list(group)
+            if all(seen.step.inert for seen in branches):
+                return branches
+        return found
 
     def _settled(self, term: Term | None, store: Store, memory: Memory) -> tuple[int, list[Step]]:
         """The state in which the silent steps from here come to rest, and their trail."""
