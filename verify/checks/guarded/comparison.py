@@ -94,6 +94,6 @@ def check(sides: Sequence[Side], decide: Decide, bound: int, max_states: int, *,
 def _addressed(link: Link) -> str | None:
     """Between two systems, a message must also have the same types, and pass between the same parties."""
     event = link.event
-    if link.action is None or event is None or not link.note:
+    if link.action is None or event is None or not link.note or link.is_lone:
         return link.action and link.action + link.types
     return f"{event.sender}->{event.receiver}{'?' if event.kind == 'receive' else '!'}{event.message}{link.types}"

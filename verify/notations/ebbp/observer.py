@@ -57,6 +57,8 @@ class Observer:
         self.machine, self.translation, self.names = machine, translation, names
         self.routes: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         """The transactions that come on one link and go on another."""
+        self.doubted: dict[str, None] = {}
+        """The opaque conditions that were let go either way."""
         activities = machine.facts.activities
         self._decisions: dict[str, Node | None] = {}
         ambiguous = False
@@ -188,6 +190,7 @@ class Observer:
         assert step.guard
         doubts = self.machine.symbols.doubts
         names = [part.name for part in parts(step.guard) if isinstance(part, ConditionName)]
+        self.doubted.update(dict.fromkeys(names))
         doubt = next((doubts[name] for name in names if not doubts[name].volatile), None)
         if doubt is None:
             return []

@@ -51,6 +51,10 @@ def view(
         LTS.of(ordered, states=len(space.states) + len(between)),
         origin=_Origin(space, [rows[row] for row in ordered], [source for source, _, _ in between]),
         dropped=tuple(space.beyond),
+        added=(
+            *machine.symbols.gaps(observer.doubted),
+            *dict.fromkeys(e.step.added for e in space.edges if e.step.added),
+        ),
         assumptions=(
             "Durations, and the direction of each transaction, are not compared.",
             *routes,

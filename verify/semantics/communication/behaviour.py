@@ -36,6 +36,8 @@ class Link:
     types: str = ""
     added: tuple[Gap, ...] = ()
     outside: bool = False
+    is_lone: bool = False
+    """Whether its party is the whole system, so that the party's name is no part of the action."""
 
     @property
     def sent(self) -> str | None:

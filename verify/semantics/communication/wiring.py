@@ -294,7 +294,7 @@ class Wiring(PartyBehaviour):
             atoms |= {action.message, f"?{action.message}"}
         verb = "to" if action.direction is Direction.SEND else "from"
         note = f"{name} {verb} the environment" * bool(several or transition.link)
-        return Link(str(action), atoms, self._movers(port), event_of(name, transition), note)
+        return Link(str(action), atoms, self._movers(port), event_of(name, transition), note, is_lone=not several)
 
     def _exchange(self, port: Port, other: Port, channel: _Channel) -> Link:
         sender, receiver, message, _ = channel

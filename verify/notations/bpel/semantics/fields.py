@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from hashlib import blake2b
 from itertools import combinations, product
@@ -137,6 +137,12 @@ class Fields:
             return _shown(question) if self.is_whole or is_plain else f"{_shown(question)} {digest(question)}"
         position = int(number(operand.operands[1])) if isinstance(operand, Computed) else 0  # type: ignore[arg-type]
         return f"{name}_node{position + 1}" if position else name
+
+
+def unfree(conditions: Collection[Computed]) -> Iterator[Computed]:
+    """Those that may have only one answer, or whose answers bear on each other."""
+    yield from (one for one in conditions if not (is_basic(one) or _has_both_answers(one)))
+    yield from (one for pair in _related(conditions) for one in pair)
 
 
 def _shown(question: Computed) -> str:

@@ -1,17 +1,18 @@
 """Conditions that the store does not settle, as guards over the fields of messages and over opaque conditions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from verify.model import guards
+from verify.model.approximation import Gap
 from verify.model.guards import ConditionName, Expression, Field, Local, Operation, Vocabulary
 from verify.model.source import Span
 from verify.notations.bpel.semantics.evaluation import truth, value
-from verify.notations.bpel.semantics.fields import Fields
+from verify.notations.bpel.semantics.fields import Fields, unfree
 from verify.notations.bpel.semantics.logic import Truth, joined, negation
 from verify.notations.bpel.semantics.questions import Questions
-from verify.notations.bpel.semantics.store import Doubt, Store
+from verify.notations.bpel.semantics.store import Computed, Doubt, Known, Store, data_in
 from verify.notations.bpel.syntax.paths import selects_nodes
 from verify.notations.bpel.syntax.xpath import Call, Tree, calls_out, places, show, variables
 
@@ -36,6 +37,7 @@ class Symbols:
         self.questions: dict[str, Questions] = defaultdict(lambda: Questions(self.fields))
         """By the process that asks them."""
         self.doubts: dict[str, Doubt] = {}
+        self._meanings: dict[str, set[Known]] = defaultdict(set)
         self._inexact: dict[str, str] = {}
         self._conditions: dict[str, guards.Condition] = {}
         self._names: dict[object, str] = {}
@@ -85,6 +87,18 @@ class Symbols:
                 return self.fields.inexact[part]
         return ""
 
+    def gaps(self, names: Iterable[str]) -> Iterator[Gap]:
+        """Why these opaque conditions may not be free to go either way, each whatever the others do."""
+        doubtful = [name for name in names if name in self._inexact]
+        sources: dict[tuple[str, str], list[Computed]] = defaultdict(list)
+        for known in (known for name in doubtful for known in self._meanings[name] if isinstance(known, Computed)):
+            for datum in data_in(known):
+                sources[datum.message, datum.site].append(known)
+        bound = {question for asked in sources.values() for question in unfree(dict.fromkeys(asked))}
+        for name in doubtful:
+            if any(known is None or known in bound for known in self._meanings[name] or [None]):
+                yield Gap(self._inexact[name], self._conditions[name].at)
+
     def test(self, tree: Tree, store: Store, at: Span, questions: Questions, unsteady: int) -> Truth:
         """The `unsteady` variables have a value in each of several instances."""
         if isinstance(known := truth(value(tree, store)), bool):
@@ -105,6 +119,7 @@ class Symbols:
         is_free = calls_out(tree)
         guard = self.opaque(tree, at, volatile=is_free or bool(variables(tree) & unsteady))
         if not is_free:
+            self._meanings[guard.name].add(known)
             self.doubt(guard, f"the values in {show(tree)} are not followed exactly")
         assumed = store.get(self.doubts[guard.name])
         return bool(assumed[0][1]) if assumed else guard
