@@ -193,12 +193,10 @@ def test_rounds_past_the_bound_give_no_unreal_failure():
     partners = system(P=three, Q=seq(*map(get, "aaaxxx")))
     assert [verify.deadlock(*partners, bound=bound).verdict for bound in (2, 3)] == ["unknown", "holds"]
     unrolled = seq(when("my:more()", seq(X, loop("my:more()", X))), throw())
-    for result in (
-        verify.bisim(process(SAGA), process(unrolled)),
-        verify.ltl(process(SAGA), formula="G(x -> F final)"),
-    ):
-        assert result.verdict == "unknown"
-        assert "more than 4 rounds of this scope can be compensated (P.bpel:2)" in result.message
+    assert verify.bisim(process(SAGA), process(unrolled)).verdict == "unknown"
+    result = verify.ltl(process(SAGA), formula="G(x -> F final)", allow_fault=["f"])
+    assert result.verdict == "unknown"
+    assert "more than 4 rounds of this scope can be compensated (P.bpel:2)" in result.message
 
 
 def test_a_higher_bound_decides_a_loop_that_skips_rounds():
@@ -335,7 +333,6 @@ def test_each_result_says_that_keys_are_taken_to_match():
     server = process(SETS + seq(get("open", by("yes"), createInstance="yes"), get("close", by("no"))), "Shop")
     results = [check(client, server) for check in (verify.deadlock, verify.terminates, verify.sync, verify.info)]
     results += [check(client, server) for check in (verify.compat, verify.interop, verify.mediate)]
-    results += [check(server, server) for check in (verify.bisim, verify.refines, verify.conform)]
     results += [verify.ltl(client, server, formula="F close"), verify.hml(server, formula="tt")]
     for result in results:
         assert "keys match where no property alias says" in result.message

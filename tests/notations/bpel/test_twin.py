@@ -10,7 +10,6 @@ from verify.checks.bisimulation.decision import bisimilar
 from verify.graphs.quotient import Bisimilarity
 from verify.model.errors import LimitReached
 from verify.notations.bpel.semantics.party import behaviour_of, party_of
-from verify.notations.bpel.semantics.space import BEYOND
 from verify.notations.bpel.semantics.steps import Partners
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.semantics.party import party_lts
@@ -39,14 +38,16 @@ def random_parties(seeds, most_states):
 def test_taking_inert_steps_at_once_keeps_the_behaviour_and_a_lone_process_can_always_go_on():
     smaller = cut = 0
     for seed, full, reduced in random_parties(range(180), most_states=120):
-        if BEYOND not in full.states:  # Instances that have only inert steps left count towards the bound in `full`.
+        if not full.dropped:  # Instances that have only inert steps left count towards the bound in `full`.
             assert bisimilar(party_lts(full), party_lts(reduced), Bisimilarity.DIVERGENCE_BRANCHING), seed
-        assert all(goes_on(full, state) for state in full.states.keys() - full.final - {BEYOND}), seed
+        assert all(
+            goes_on(full, state) for state in full.states.keys() - {*full.final, *full.dropped, *full.crashed}
+        ), seed
         smaller += len(reduced.states) < len(full.states)
-        cut += BEYOND in full.states
+        cut += bool(full.dropped)
     assert smaller > 30
     assert cut > 0
 
 
 def goes_on(party, state):
-    return any(step.target != BEYOND for step in party.leaving[state])
+    return any(step.target not in party.dropped for step in party.leaving[state])

@@ -47,7 +47,7 @@ CONFORMING = {
 }
 BROKEN = {
     "no forward": ([waiting(ASK, DECIDE)], "was not passed on"),
-    "forward on the same link": ([waiting(send("order"), ASK, DECIDE)], "p!order"),
+    "forward on the same link": ([waiting(send("order"), ASK, DECIDE)], "missingRequest"),
     "forward after the decision": ([waiting(ASK, DECIDE, PASS)], "unforwarded_order"),
     "forward twice": ([waiting(PASS, PASS, ASK, DECIDE)], "back!order"),
     "forward now and then": ([waiting(when("$mood", PASS), ASK, DECIDE)], "unforwarded_order"),
@@ -63,7 +63,7 @@ BROKEN = {
     "no timer": ([waiting(PASS, ASK, DECIDE, time=UNTIL)], "start_timer"),
     "a fault": (
         [tag("scope", tag("faultHandlers", tag("catchAll", LOST)), waiting(PASS, ASK, DECIDE))],
-        "may raise each fault",
+        "each fault that a handler",
     ),
     "an exit": ([waiting(PASS, ASK, when("$tired", "<exit/>"), DECIDE)], "$tired"),
 }

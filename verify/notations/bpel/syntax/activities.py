@@ -314,7 +314,8 @@ class _Reader:
             initial, variables = [], []
             for declaration in members(element, "variables", "variable"):
                 variable = data.declare(attribute(declaration, "name"), data.declaration(declaration))
-                variables.append(variable)
+                # An attribute of a vendor's may say that the variable is stored elsewhere, and has a value there.
+                variables += [variable] * all("}" not in str(key) for key in declaration.attrib)
                 if (source := child(declaration, "from")) is not None:
                     initial.append(w.Copy(data.source(source), Place(variable), self.document.at(declaration)))
             scope = self.handled(element, head, self.after(initial, self.body(element, _SCOPE)), before)

@@ -246,7 +246,7 @@ class Data:
         name = attribute(element, "variable", "container")
         if not name:
             return None
-        part, property = attribute(element, "part"), attribute(element, "property")
+        part, property = attribute(element, "part", "header"), attribute(element, "property")
         place, (query, holder) = Place(self.variable(name), (f".{part}",) * bool(part)), self.written(element, "query")
         place = expressions.property_of(place, property) if property else place
         return expressions.queried(place, query, self._binding(holder)) if query else place

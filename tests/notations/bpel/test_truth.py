@@ -1,0 +1,97 @@
+"""Verdicts that depend on XPath's own values, on the standard faults, and on what a loop's data allows."""
+
+import pytest
+
+import verify
+from tests.notations.bpel.test_constructs import A, B, for_each, scope, throw, variables
+from tests.notations.bpel.test_systems import call, start, system
+from tests.oracles.workflows import get, let, loop, process, reply, send, seq, tag, when
+
+Q = get("q", variable="v")
+ASK = get("ask", variable="v", createInstance="yes")
+
+
+def can_pass(condition, *before):
+    return {"fails": True, "holds": False}.get(
+        verify.ltl(process(seq(Q, *before, when(condition, A))), formula="G !a").verdict
+    )
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("19.99 * 100 = 1999", False),
+        ("0.1 + 0.2 > 0.3", True),
+        ("number('x') != number('x')", True),
+        ("-5 mod 2 = -1 and round(-2.5) = -2", True),
+        ("substring('12345', 1.5, 2.6) = '234'", True),
+        ("$v.n > 5 and $v.n < 3", False),
+        ("$v.p/n > 5 and $v.p/n < 3", True),
+        ("not($v.p/n = 1) and not($v.p/n != 1)", True),
+        ("$v.p/n = 1 and not($v.p/n)", False),
+        ("count($v.p/n) < 0", False),
+        ("my:f($v) and not(my:g($v))", True),
+    ],
+)
+def test_a_condition_has_the_value_that_xpath_gives_it(condition, expected):
+    assert can_pass(condition) is expected
+
+
+def test_a_message_keeps_its_values_after_another_of_its_name():
+    assert can_pass("$v.n < 3", when("$v.n < 5", "<exit/>"), get("q", variable="w")) is False
+
+
+def test_the_answer_of_a_foreign_function_stays_in_its_variable():
+    assert can_pass("$n < 3", let("n", "my:f()"), when("$n < 5", "<exit/>")) is False
+
+
+@pytest.mark.parametrize(("test", "verdict"), [("$r.n = 5", "holds"), ("$r.n = 4", "fails")])
+def test_a_reply_is_computed_from_its_request(test, verdict):
+    client = seq(let("m.n", "4"), send("ask", inputVariable="m", outputVariable="r"), when(test, send("ok", link="u")))
+    server = seq(ASK, let("out.n", "$v.n + 1"), reply("ask", variable="out"))
+    assert verify.ltl(*system(C=client, S=server), formula="F ok").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("fault", "body"),
+    [
+        ("uninitializedVariable", variables(m="messageType=my:m") + seq(let("m.a", "1"), let("n", "$m.b"))),
+        ("missingReply", seq(ASK, when("$v.n > 1", "<exit/>"), reply("ask"))),
+        ("missingRequest", seq(ASK, reply("ask"), reply("ask"))),
+        ("conflictingRequest", seq(ASK, get("ask"), reply("ask"))),
+        ("conflictingReceive", seq(Q, tag("flow", get("r"), get("r")))),
+        ("invalidBranchCondition", seq(Q, for_each("1", "$v.n", scope(A), enough="2"))),
+    ],
+)
+def test_a_standard_fault_crashes_a_process_and_spares_a_sketch(fault, body):
+    assert verify.terminates(process(body)).verdict == "fails"
+    assert verify.terminates(process(body), allow_fault=[fault]).holds
+    assert verify.terminates(process(body, namespace="http://docs.oasis-open.org/wsbpel/2.0/process/abstract")).holds
+
+
+def test_a_crash_of_one_instance_outlasts_the_next():
+    server = seq(start("ask"), reply("ask", "client"), when("my:bad()", throw()))
+    parties = system(C=seq(call("ask"), call("ask")), S=server)
+    assert verify.deadlock(*parties).holds
+    assert verify.terminates(*parties).verdict == "fails"
+
+
+@pytest.mark.parametrize(
+    ("test", "body", "ends"),
+    [
+        ("not($n >= $v.n)", when("my:far()", let("n", "$n + 2"), let("n", "1 + $n")), True),
+        ("$n < $v.n", seq(let("n", "$n + 2"), let("n", "$n - 1")), True),
+        ("$n < $v.n", when("$v.more", let("n", "$n + 1")), False),
+        ("$n < $v.n", seq(let("n", "$n + 1"), let("v.n", "$v.n + 1")), False),
+        ("$n != $v.n", let("n", "$n + 1"), False),
+    ],
+)
+def test_only_a_loop_that_nears_its_bound_is_proved_to_end(test, body, ends):
+    assert verify.terminates(process(seq(Q, let("n", "0"), loop(test, body)))).holds == ends
+
+
+def test_unobserved_branches_are_not_interleaved():
+    branches = (when(f"$v.f{n} > 0", send(f"m{n}", outputVariable=f"r{n}")) for n in range(30))
+    wide = process(seq(Q, tag("flow", *branches)))
+    assert verify.terminates(wide).holds
+    assert verify.ltl(wide, formula="G(m1 -> G !m0)").verdict == "fails"
