@@ -37,7 +37,7 @@ def random_parties(seeds, most_states):
 
 def test_taking_inert_steps_at_once_keeps_the_behaviour_and_a_lone_process_can_always_go_on():
     smaller = cut = 0
-    for seed, full, reduced in random_parties(range(180), most_states=120):
+    for seed, full, reduced in random_parties(range(150), most_states=180):
         if not full.dropped:  # Instances that have only inert steps left count towards the bound in `full`.
             assert bisimilar(party_lts(full), party_lts(reduced), Bisimilarity.DIVERGENCE_BRANCHING), seed
         assert all(
