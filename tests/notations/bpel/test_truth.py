@@ -3,7 +3,7 @@
 import pytest
 
 import verify
-from tests.notations.bpel.test_constructs import A, B, for_each, scope, throw, variables
+from tests.notations.bpel.test_constructs import A, for_each, scope, throw, variables
 from tests.notations.bpel.test_systems import call, start, system
 from tests.oracles.workflows import get, let, loop, process, reply, send, seq, tag, when
 
