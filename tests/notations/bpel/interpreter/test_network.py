@@ -83,6 +83,10 @@ SOURCE, TARGET = send("a", '<source linkName="l"/>'), send("b", '<target linkNam
         (tag("scope", tag("eventHandlers", tag("onAlarm", "<for>1</for>", B)), A), {"a", "a b", "b a"}),
         (rounds(3, tag("scope", A), 2), {"a a"}),
         (rounds(2, tag("scope", when("$n = 1", A, B)), parallel="yes"), {"a b", "b a"}),
+        (
+            rounds(2, catching(THROW, tag("catchAll", A)), 2, successfulBranchesOnly="yes"),
+            {"a completionConditionFailure"},
+        ),
         (rounds(1, tag("scope", A), 2), {"invalidBranchCondition"}),
         (
             rounds(2, catching(THROW, tag("catchAll", A)), 1, successfulBranchesOnly="yes"),

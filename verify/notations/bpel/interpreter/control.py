@@ -153,8 +153,10 @@ class Control(Memory):
         element, path, upcoming, last, needed, running = term
         if needed is not None and needed <= 0:
             return self.terminated(inner for _, inner in running) or Ended()
+        if needed is not None and needed > len(running) + max(0, last - upcoming + 1):
+            return Raised(standard("completionConditionFailure"), self.terminated(inner for _, inner in running))
         if not running and upcoming > last:
-            return Ended() if needed is None else Raised(standard("completionConditionFailure"))
+            return Ended()
         if not running:
             counters = range(upcoming, last + 1 if is_set(element, "parallel") else upcoming + 1)
             if len(counters) > self.world.outside.most_instances:

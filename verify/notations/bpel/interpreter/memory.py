@@ -187,6 +187,8 @@ class Reader:
         step, rest = use.steps[0], use._replace(steps=use.steps[1:])
         local = "@" * step.name.startswith("@") + step.name.lstrip("@").rpartition("}")[2]
         inner = self.process.definitions.schemas.below(shape and Shape(content=shape.content), [local])
+        if shape and shape.builtin and not step.name.startswith("@"):
+            return
         if place and step.name not in (asked := node.get(_ASKED, "").split()):
             node.set(_ASKED, " ".join(sorted([*asked, step.name])))
             counts = _counts(step, inner, is_test and not rest.steps)

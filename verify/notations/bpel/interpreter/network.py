@@ -9,7 +9,7 @@ from verify.notations.bpel.interpreter import handlers, messaging, nodes
 from verify.notations.bpel.interpreter.activities import perform
 from verify.notations.bpel.interpreter.control import Control
 from verify.notations.bpel.interpreter.memory import Store
-from verify.notations.bpel.interpreter.messaging import ENVIRONMENT, Letter
+from verify.notations.bpel.interpreter.messaging import ENVIRONMENT, Caller, Letter
 from verify.notations.bpel.interpreter.process import INPUTS, Process, is_event_handler
 from verify.notations.bpel.interpreter.routes import Routes
 from verify.notations.bpel.interpreter.terms import (
@@ -233,6 +233,13 @@ class _Draft:
         if self._conflicts(thread, every):
             self._move(thread, partial(_throw, "conflictingReceive"))
             return
+        if (
+            self.world.outside.reports_crashes
+            and xml.name(task.element) == "invoke"
+            and self.world.choose((False, True))
+        ):
+            self._report_crash(thread)
+            return
         is_barred = instance.is_dormant and (
             instance.process in self.started or instance.process not in self.routes.started_outside
         )
@@ -248,6 +255,20 @@ class _Draft:
             if xml.name(task.element) in INPUTS and not messaging.is_addressed(self._control(instance), task, letter):
                 raise Blocked
             self._deliver(letter, [thread])
+
+    def _report_crash(self, thread: Thread) -> None:
+        """The engine answers for a callee that has crashed, with any fault that the caller handles."""
+        instance, invoke = thread.instance, thread.task.element
+        callee = self.world.choose(sorted({name for name, _ in self.crashes if name in self.routes.peers[invoke]}))
+        caller, operation = Caller(instance.process, instance.number, thread.task), self.routes.operations[invoke]
+        letter = self._from_outside(thread)._replace(sender=Caller(callee))
+        if not letter.fault or any(value == caller for other in self.instances.values() for _, value in other.store):
+            raise Blocked
+        inputs = (e for e in self.network.processes[callee].messaging if xml.name(e) in INPUTS)
+        request = self.world.choose([one for one in inputs if self.routes.operations[one] == operation])
+        self.events.append(Event(callee, True, f"{operation}_fault", instance.process, request, letter.content))
+        self.events.append(Event(instance.process, False, f"{operation}_fault", callee, invoke, letter.content))
+        self._move(thread, lambda control: messaging.receive(control, thread.task, letter))
 
     def _queue(self, receiver: str, letter: Letter) -> tuple[str, str]:
         return receiver, "" if self.network.queues == "mailbox" else letter.sender.process

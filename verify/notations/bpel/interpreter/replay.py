@@ -54,7 +54,9 @@ class Replayer:
         if any(firing.party not in names for firing in claim.firings):
             return Replayed(Finding.CANNOT_TELL)
         notes = " ".join(firing.transition.note for firing in claim.firings)
-        outside = Outside(*self._constants, [name for name in HAZARDS if name in notes], most_instances=16)
+        actions = (firing.transition.action for firing in claim.firings)
+        reports = any(action and action.message.endswith("_fault") and action.peer in names for action in actions)
+        outside = Outside(*self._constants, [name for name in HAZARDS if name in notes], reports, most_instances=16)
         network = Network(self.processes, self._routes, outside, claim.queues)
         if any(firing.values for firing in claim.firings):
             pinned = _Search(self, network, claim, is_pinned=True).result()

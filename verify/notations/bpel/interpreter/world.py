@@ -20,6 +20,7 @@ class Outside:
     """The values that are tried for data from outside, after those near the constants of the expression that reads it.
 
     `hazards` are the standard faults that a schema or an engine may cause, wherever a handler catches them.
+    Engines differ in what a caller gets whose callee has crashed: with `reports_crashes` a fault, and else nothing.
     At most `most_instances` instances of a process, an event handler or a parallel `forEach` run at once, and
     at most `most_ways` series of choices are tried for one step.
     """
@@ -27,6 +28,7 @@ class Outside:
     numbers: Sequence[float] = (0, 1)
     strings: Sequence[str] = ()
     hazards: Collection[str] = ()
+    reports_crashes: bool = False
     most_instances: int = 4
     most_ways: int = 1000
 

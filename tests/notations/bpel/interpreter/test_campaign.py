@@ -1,0 +1,26 @@
+"""The first seeds of `python -m tools.truth random`."""
+
+from functools import cache
+
+import pytest
+
+from tools.truth import campaign
+
+SEEDS = range(80)
+
+
+@cache
+def answers(seed):
+    return list(campaign.answers(seed))
+
+
+@pytest.mark.parametrize("seed", [*SEEDS, 188, 203])
+def test_no_holds_is_refuted_and_every_fails_replays(seed):
+    assert [answer for answer in answers(seed) if answer.problem] == []
+
+
+def test_both_verdicts_are_common_and_few_questions_get_none():
+    found = [answer for seed in SEEDS for answer in answers(seed)]
+    counts = campaign.tally(found)["all"]
+    assert min(counts["holds"], counts["fails"]) > len(found) / 4
+    assert counts["unknown"] + counts["refused"] < len(found) / 10
