@@ -61,6 +61,7 @@ class Schemas:
     def __init__(self) -> None:
         self.declared: dict[tuple[str, Name], list[Element]] = {}
         self._documents: dict[Element, Document] = {}
+        self._children: dict[Element | None, dict[str, Shape]] = {}
 
     def add(self, schema: Element, document: Document) -> None:
         self._documents[document.root] = document
@@ -84,10 +85,11 @@ class Schemas:
 
     def children(self, shape: Shape) -> dict[str, Shape]:
         """Its elements by local name, in order, and its attributes as `@name`. One that is declared twice is open."""
-        found: dict[str, Shape] = {}
-        for step, child in self._members(shape.content, 1, 1, ()):
-            found[step] = Shape(least=0, most=None) if step in found else child
-        return found
+        if shape.content not in self._children:
+            found = self._children[shape.content] = {}
+            for step, child in self._members(shape.content, 1, 1, ()):
+                found[step] = Shape(least=0, most=None) if step in found else child
+        return self._children[shape.content]
 
     def below(self, shape: Shape | None, steps: Iterable[str]) -> Shape | None:
         """The shape that these local names lead to. `least` and `most` then count along the whole path."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 Path = tuple[str, ...]
 """`.part`, then `/step` and `[predicate]`; or `#property`. A name with a namespace is written `{namespace}name`."""
@@ -43,6 +44,7 @@ def is_within(inner: Path, outer: Path) -> bool:
     return inner[: len(outer)] == outer
 
 
+@lru_cache(maxsize=1 << 16)
 def overlap(one: Path, other: Path) -> bool:
     """Whether two paths may share a node. A query may or may not begin with the name of the element that it is in."""
     if is_within(one, other) or is_within(other, one):
