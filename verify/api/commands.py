@@ -4,6 +4,7 @@ Each command but `serve` is the function of its name in `verify`.
 """
 
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from verify.api.options import Kind, Option, settings
@@ -12,10 +13,25 @@ from verify.model.verdict import Blames
 from verify.text.outputs import CSV, JUNIT, SARIF
 
 
+class Topic(StrEnum):
+    """What a user comes to ask. The help and the manual list the commands under these, in this order."""
+
+    FAULTS = "Can it get stuck or go wrong?"
+    AGREEMENT = "Does it keep to its specification, or to its old version?"
+    FIT = "Do the services fit, and what would make them fit?"
+    PROPERTIES = "Does what I require of it hold?"
+    VIEWS = "What does it do?"
+
+    @property
+    def commands(self) -> list["Command"]:
+        return [command for command in COMMANDS.values() if command.topic is self]
+
+
 class Command(NamedTuple):
     """Its help is the `question` that it answers, and then `more`."""
 
     name: str
+    topic: Topic
     question: str
     arguments: tuple[Option, ...]
     options: tuple[Option, ...]
@@ -62,11 +78,14 @@ _BATCH = (
 )
 _MEASURING = (
     Option(
-        "notion", Kind.TEXT, "ur is unspecified receptions; uc is unidirectional complementarity.", choices=("ur", "uc")
+        "notion",
+        Kind.TEXT,
+        "ur: each receives all that the other sends. uc: the first matches all that the second sends or receives.",
+        choices=("ur", "uc"),
     ),
     Option("threshold", Kind.DECIMAL, "The degree from which two states count as matched.", "T", least=0, most=1),
     Option("matrix", Kind.FLAG, "Show the degree of each pair of states."),
-    Option("iterations", Kind.INTEGER, "Flood for at most this many rounds.", "K", least=1),
+    Option("iterations", Kind.INTEGER, "Refine the degrees for at most this many rounds.", "K", least=1),
     Option("round", Kind.INTEGER, "Round the degrees after each round.", "DIGITS", least=0, most=MOST_DIGITS),
     Option("synonyms", Kind.INPUT, "Names that mean the same, a group a line.", "FILE"),
     Option("wordnet", Kind.FLAG, "Match names whose words are synonyms in WordNet."),
@@ -77,22 +96,25 @@ _MEASURING = (
 _COMMANDS = (
     Command(
         "bisim",
-        "Are the models equivalent?",
+        Topic.AGREEMENT,
+        "Do the models behave alike?",
         (_model("reference"), _models("others")),
-        (Option("equivalence", Kind.TEXT, choices=EQUIVALENCES), *settings()),
+        (Option("equivalence", Kind.TEXT, "What counts as behaving alike.", choices=EQUIVALENCES), *settings()),
         "Each of OTHERS is compared in turn with REFERENCE, the choreography or specification.",
         blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
         "refines",
+        Topic.AGREEMENT,
         "Does an implementation stay within its specification?",
         (_model("spec"), _models("impls")),
-        (Option("preorder", Kind.TEXT, choices=PREORDERS), *settings()),
+        (Option("preorder", Kind.TEXT, "What counts as staying within it.", choices=PREORDERS), *settings()),
         "Each of IMPLS is compared in turn with SPEC.",
         blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
         "hml",
+        Topic.PROPERTIES,
         "Does the initial state satisfy a formula of HML or the mu-calculus?",
         _SYSTEM,
         (
@@ -103,34 +125,39 @@ _COMMANDS = (
     ),
     Command(
         "conform",
-        "Does the player lead less and follow more?",
+        Topic.AGREEMENT,
+        "Can a service take the place of a role, or of its old version?",
         (_model("role"), _model("player")),
         (
             Option("fair", Kind.FLAG, "Also require that every partner can still finish."),
             Option("link", Kind.NAME, "Ask only about the partner on this link of the role.", "L", many=True),
             *settings("max_states", "ignore_guards", "bound"),
         ),
-        "If so, PLAYER can take ROLE's place beside any partners, which need not be given.",
+        "PLAYER conforms to ROLE if it makes no choice that ROLE does not make, and accepts each that ROLE accepts. "
+        "It then fits all of ROLE's partners, which need not be given.",
         blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
         "interop",
-        "Are the parties interoperable?",
+        Topic.FIT,
+        "Does each party accept whatever the others choose, and can all finish?",
         (_models("parties"),),
         settings("max_states", "replace", "ignore_guards", "queues", "bound", "adapter", "evidence", *_LINKS),
-        "No follower may refuse its leader's choice, someone must always be able to go on, "
-        "and all must be able to finish.",
+        "A party leads where it chooses the next message, and follows where its peer does. "
+        "No follower may refuse its leader's choice, and someone must always be able to go on.",
     ),
     Command(
         "edits",
-        "Which edit operations derive the player from the role?",
+        Topic.AGREEMENT,
+        "What changed between a role, or an old version, and its player?",
         (_model("role"), _model("player")),
         (_EFFORT, *settings("max_states", "ignore_guards", "bound")),
         blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
         "patch",
-        "What is the least conformant change that makes the party fit?",
+        Topic.FIT,
+        "What is the least change that makes a party fit, and harms no other partner?",
         (_model("party"), Option("partners", Kind.MODEL, many=True)),
         (
             Option("run", Kind.INPUT, "An observed run to admit: the party's actions, one a line."),
@@ -143,22 +170,8 @@ _COMMANDS = (
         blames=Blames.AS_FOUND,
     ),
     Command(
-        "sync",
-        "Do queues leave the conversations unchanged?",
-        _SYSTEM,
-        settings("max_states", "queues", "bound", "replace", "ignore_guards", *_LINKS),
-    ),
-    Command("deadlock", "Is the system free of deadlock?", _SYSTEM, (_ALL, *settings())),
-    Command(
-        "progress",
-        "Can every message still be read, and every waiting party still be served?",
-        _SYSTEM,
-        settings("max_states", "reduce", "queues", "bound", "replace", "ignore_guards", "adapter", "evidence", *_LINKS),
-        "It suits systems that never end. The answer is for queues of any length: the search lengthens them by itself, "
-        "and --bound lets it go further.",
-    ),
-    Command(
         "sound",
+        Topic.FAULTS,
         "Does the workflow always complete properly, with no dead activity and no lost message?",
         (_models("model"),),
         (
@@ -167,21 +180,41 @@ _COMMANDS = (
         ),
         "The files of MODEL form one system. In a folder, each BPMN diagram is checked by itself.",
     ),
+    Command("deadlock", Topic.FAULTS, "Is the system free of deadlock?", _SYSTEM, (_ALL, *settings())),
+    Command(
+        "terminates",
+        Topic.FAULTS,
+        "Can the system always finish?",
+        _SYSTEM,
+        (Option("every_run", Kind.FLAG, "Ask that every run finishes, which any loop breaks."), _ALL, *settings()),
+    ),
+    Command(
+        "progress",
+        Topic.FAULTS,
+        "Can every message still be read, and every waiting party still be served?",
+        _SYSTEM,
+        settings("max_states", "reduce", "queues", "bound", "replace", "ignore_guards", "adapter", "evidence", *_LINKS),
+        "It suits systems that never end. The answer is for queues of any length: the search lengthens them by itself, "
+        "and --bound lets it go further.",
+    ),
+    Command(
+        "sync",
+        Topic.FAULTS,
+        "Do queues allow only the orders of messages that direct calls allow?",
+        _SYSTEM,
+        settings("max_states", "queues", "bound", "replace", "ignore_guards", *_LINKS),
+    ),
     Command(
         "realizable",
+        Topic.FAULTS,
         "Can parties that see only their own messages follow the protocol?",
         (_model("protocol"),),
         settings("max_states", "bound", "ignore_guards"),
         "PROTOCOL is a Scribble file or a BPMN choreography. Other commands take a role's projection as FILE:Role.",
     ),
     Command(
-        "terminates",
-        "Can the system always finish?",
-        _SYSTEM,
-        (Option("every_run", Kind.FLAG, "Ask that every run finishes, which any loop breaks."), _ALL, *settings()),
-    ),
-    Command(
         "ltl",
+        Topic.PROPERTIES,
         "Does every run satisfy an LTL formula?",
         _SYSTEM,
         (
@@ -192,7 +225,8 @@ _COMMANDS = (
     ),
     Command(
         "mediate",
-        "Which expected interactions succeed through an adapter, and under which condition?",
+        Topic.FIT,
+        "Can an adapter join the services, and under which condition?",
         (_models("protocols"),),
         (
             Option("expect", Kind.NAME, "Examine only interactions that exchange this.", "MESSAGE", many=True),
@@ -212,6 +246,7 @@ _COMMANDS = (
     ),
     Command(
         "compat",
+        Topic.FIT,
         "Are two services compatible, and how nearly?",
         (_model("first"), _model("second")),
         _MEASURING,
@@ -220,6 +255,7 @@ _COMMANDS = (
     ),
     Command(
         "rank",
+        Topic.FIT,
         "Which candidate fits the client best?",
         (_model("client"), _models("candidates")),
         (
@@ -233,27 +269,40 @@ _COMMANDS = (
     ),
     Command(
         "info",
+        Topic.VIEWS,
         "How large is the reachable state space?",
         _SYSTEM,
         (
-            Option("minimize", Kind.TEXT, "Describe the quotient by this bisimilarity.", choices=BISIMILARITIES),
+            Option(
+                "minimize",
+                Kind.TEXT,
+                "First merge the states that are bisimilar in this sense.",
+                choices=BISIMILARITIES,
+            ),
             *settings(),
         ),
     ),
     Command(
         "convert",
+        Topic.VIEWS,
         "Write the system in another format.",
         _SYSTEM,
         (
             Option(
                 "output", Kind.OUTPUT, "The file to write. Its extension names the format.", required=True, short="-o"
             ),
-            Option("minimize", Kind.TEXT, "Write the quotient by this bisimilarity.", choices=BISIMILARITIES),
+            Option(
+                "minimize",
+                Kind.TEXT,
+                "First merge the states that are bisimilar in this sense.",
+                choices=BISIMILARITIES,
+            ),
             *settings(),
         ),
     ),
     Command(
         "simulate",
+        Topic.VIEWS,
         "Walk through the system: by hand, at random or by a witness.",
         _SYSTEM,
         (
@@ -268,6 +317,7 @@ _COMMANDS = (
     ),
     Command(
         "lint",
+        Topic.FAULTS,
         "Do the files keep their notation's static rules?",
         (_models("paths"),),
         (Option("sarif", Kind.OUTPUT, "Also write the findings as SARIF.", "OUT.sarif", replaces=SARIF),),
@@ -275,6 +325,7 @@ _COMMANDS = (
     ),
     Command(
         "check",
+        Topic.PROPERTIES,
         "Do the checks give what they expect?",
         (Option("paths", Kind.INPUT, many=True, required=True),),
         (
@@ -287,6 +338,7 @@ _COMMANDS = (
     ),
     Command(
         "serve",
+        Topic.VIEWS,
         "Open the workbench in a browser.",
         (),
         (

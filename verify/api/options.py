@@ -80,14 +80,19 @@ _SETTINGS = (
     Option(
         "max_states", Kind.INTEGER, "Answer 'unknown' rather than explore more states.", "N", least=1, most=MOST_STATES
     ),
-    Option("reduce", Kind.FLAG, "Explore every state.", negated=True),
+    Option("reduce", Kind.FLAG, "Explore every state, and skip no order of independent steps.", negated=True),
     Option("hide", Kind.NAME, "Make this action silent, or those that fit a shell pattern.", "ACTION", many=True),
     Option("final", Kind.NAME, "Count the states that this action enters as final.", "ACTION", many=True),
     Option("silent", Kind.NAME, "The silent label of .aut files.", "LABEL", many=True),
-    Option("queues", Kind.TEXT, "How parties communicate.", choices=("none", "mailbox", "pairwise", "unordered")),
+    Option(
+        "queues",
+        Kind.TEXT,
+        "How messages travel. With none, a send waits for its receive.",
+        choices=("none", "mailbox", "pairwise", "unordered"),
+    ),
     Option("bound", Kind.INTEGER, "The capacity of each queue, and the most parallel instances in BPEL.", "K", least=1),
-    Option("replace", Kind.MODEL, "Try a player in a role's place.", "Party=FILE", pairs=True),
-    Option("ignore_guards", Kind.FLAG, "Ask about control flow alone."),
+    Option("replace", Kind.MODEL, "Put the service in FILE in this party's place.", "Party=FILE", pairs=True),
+    Option("ignore_guards", Kind.FLAG, "Ask about control flow alone, as if any condition could go either way."),
     Option("adapter", Kind.TEXT, "Put this adapter between the parties.", choices=("mockup", "evidence", "forward")),
     Option("evidence", Kind.NAME, "A message that the evidence adapter may supply.", "MESSAGE", many=True),
     Option("open", Kind.NAME, "Let the environment speak on a link that a process serves.", "LINK", many=True),

@@ -57,10 +57,14 @@ class Commands(click.Group):
         return click.Command(cmd_name, callback=answer, params=parameters, help=f"{command.question}\n\n{command.more}")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from verify.api.commands import COMMANDS
+        from verify.api.commands import COMMANDS, Topic
 
-        with formatter.section("Commands"):
-            formatter.write_dl([(command.name, command.question) for command in COMMANDS.values()])
+        width = max(map(len, COMMANDS))
+        for topic in Topic:
+            formatter.write_paragraph()
+            formatter.write_text(topic)
+            with formatter.indentation():
+                formatter.write_dl([(command.name.ljust(width), command.question) for command in topic.commands])
 
 
 def _function(command: "Command") -> "Callable[..., Result]":
@@ -88,7 +92,7 @@ def program() -> None:
     """Tell whether services that must talk to each other fit, and if not, where.
 
     A model is FILE, or FILE:Name to pick a process or party. The exit status is 0 if the check holds,
-    1 if it fails, 2 for bad input and 3 if a limit was met first.
+    1 if it fails, 2 for bad input and 3 if a limit was met first. 'verify COMMAND --help' lists a command's options.
     """
 
 
