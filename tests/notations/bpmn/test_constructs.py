@@ -115,6 +115,10 @@ def test_an_element_without_a_meaning_matters_only_where_tokens_reach_it():
     assert sound(body("s a e; g e", node("complexGateway", "g")))
 
 
+def test_an_inclusive_gateway_can_feed_itself():
+    assert sound(body("s o o; o e")).properties["safe"] == "fails"
+
+
 def test_links_join_by_name():
     ends = [node(f"intermediate{kind}Event", kind, '<linkEventDefinition name="L"/>') for kind in ("Throw", "Catch")]
     assert sound(body("s a Throw; Catch b e", *ends))

@@ -234,6 +234,9 @@ class Causes:
             for event in (step.node, *(clue.node for clue in clues(step, Caught))):
                 if event.host in upstream and event.interrupts and event not in upstream and event.host:
                     return event, f"the {event} interrupted the {event.host}"
+            scope = step.node.parent
+            if scope and step.node.trigger("terminate") and any(node.parent is scope for node in upstream):
+                return step.node, f"the {step.node} terminated the {scope}"
             for flow, leaves in clues(step, Took):
                 split = flow.source
                 taken = [took.flow for took in clues(step, Took) if took.leaves == leaves and took.flow.source is split]

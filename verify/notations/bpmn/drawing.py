@@ -19,7 +19,7 @@ _OUTLINES: dict[str, Outline] = {
     "dataStoreReference": "store",
     **dict.fromkeys(["dataObject", "dataObjectReference", "dataInput", "dataOutput"], "sheet"),
 }
-_GAP, _HEADER, _LABEL_WIDTH = 60, 30, 100
+_GAP, _HEADER, _LABEL_WIDTH, _TWO_LINES = 60, 30, 100, 22
 
 
 class Placed(NamedTuple):
@@ -97,7 +97,7 @@ def _title(element: xml.Element, document: xml.Document) -> str:
 def _beside(name: str, given: Box | None, middle: float, top: float) -> list[Label]:
     """Tools measure text in other fonts, so a label gets some room to spare."""
     if given:
-        width = max(given.width * 1.15, 40)
+        width = max(given.width * 1.15, min(7 * len(name) + 6, 300) if given.height < _TWO_LINES else 40)
         return [Label(name, Box(given.centre[0] - width / 2, given.y, width, given.height))] * bool(name)
     lines = 1 + len(name) // 16
     return [Label(name, Box(middle - _LABEL_WIDTH / 2, top, _LABEL_WIDTH, 14 * lines))] * bool(name)

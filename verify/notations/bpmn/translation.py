@@ -128,8 +128,14 @@ class Translation(Construction):
             here = element.target if isinstance(element, Flow) else element
             if reached := [Test(own) for own, nodes in feeders.items() if here in nodes]:
                 guard += ([absent(place), *reached],)
-        taking = tuple(part for place, flow in inputs.items() for part in (Change(place, -1), Took(flow, False)))
-        self.emit(node, "", [guard + taking], then)
+        # Changes to one place add up, so a flow that the join may also mark cannot be emptied on the off chance.
+        taking = [
+            [(*take(place), Took(flow, False)), (absent(place),)]
+            if flow.source is node
+            else [(Change(place, -1), Took(flow, False))]
+            for place, flow in inputs.items()
+        ]
+        self.emit(node, "", [guard], *taking, then)
 
     def _activity(self, node: Node, frame: Frame, entries: Drafts, exits: Drafts) -> None:
         done = put(self._done(node, frame)) if _compensator(node) else ()
