@@ -1,12 +1,13 @@
 """Families of explicit transition systems, with the worst cases of partition refinement among them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from verify import LTS
-from verify.kernels.graph import group_starts
+from verify.kernels.graph import breadth_first, group_starts
 
 
 def from_columns(sources: ArrayLike, labels: ArrayLike, targets: ArrayLike, visible: Sequence[str]) -> LTS:
@@ -73,3 +74,24 @@ def mutated(lts: LTS) -> LTS:
     last = lts.states - 1
     columns = (np.append(lts.sources(), last), np.append(lts.labels, len(lts.actions)), np.append(lts.targets, last))
     return from_columns(*columns, [*lts.actions[1:], "oops"])
+
+
+def with_split_states(lts: LTS) -> LTS:
+    """One state in ten gets a twin with the same transitions, and half of those that enter it enter the twin."""
+    random, sources = np.random.default_rng(0), lts.sources()
+    is_split = random.random(lts.states) < 0.1
+    twin = np.where(is_split, lts.states + np.cumsum(is_split) - 1, np.arange(lts.states))
+    copied = is_split[sources]
+    labels, targets = (np.append(column, column[copied]) for column in (lts.labels, lts.targets))
+    targets = np.where(random.random(len(targets)) < 0.5, twin[targets], targets)
+    split = from_columns(np.append(sources, twin[sources[copied]]), labels, targets, lts.actions[1:])
+    return replace(split, initial=lts.initial)
+
+
+def with_changed_label(lts: LTS) -> LTS:
+    """One reachable visible transition, chosen at random, gets another of the system's actions."""
+    random, labels = np.random.default_rng(0), lts.labels.copy()
+    is_reached = breadth_first(lts.offsets, lts.targets, [lts.initial])[1] != -2
+    changed = random.choice(np.flatnonzero((labels > 0) & is_reached[lts.sources()]))
+    labels[changed] = random.choice(labels[(labels > 0) & (labels != labels[changed])])
+    return replace(lts, labels=labels)

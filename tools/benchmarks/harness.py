@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Scale = Literal["small", "large", "huge"]
 """Page-sized, the size of the speed goal, and ten times that."""
@@ -51,6 +51,8 @@ class Case:
     arguments: Words
     expected: str
     peer: Peer | None = None
+    group: str = ""
+    """The cases of a group are summarised together. By default, so are those with one verdict."""
 
 
 @dataclass(frozen=True)
@@ -58,37 +60,48 @@ class Measure:
     """A run that was stopped at the time limit has the verdict `timeout`."""
 
     seconds: float
+    cpu_seconds: float
     megabytes: float
     verdict: str
 
 
 def measure_verify(case: Case, folder: Path, limit: float) -> Measure:
-    seconds, megabytes, status, _ = _run([sys.executable, "-m", "verify", *case.arguments], folder, limit)
-    return Measure(seconds, megabytes, "timeout" if seconds >= limit else _VERDICTS.get(status, f"exit {status}"))
+    run = _run([sys.executable, "-m", "verify", *case.arguments], folder, limit)
+    verdict = "timeout" if run.seconds >= limit else _VERDICTS.get(run.status, f"exit {run.status}")
+    return Measure(run.seconds, run.cpu_seconds, run.megabytes, verdict)
 
 
 def measure_api(case: Case, folder: Path, limit: float) -> float:
     """The seconds of the Python call alone, after its imports."""
-    _, _, status, output = _run([sys.executable, "-c", _THROUGH_THE_API, *case.arguments], folder, limit)
-    return float("nan") if status else float(output.split()[-1])
+    run = _run([sys.executable, "-c", _THROUGH_THE_API, *case.arguments], folder, limit)
+    return float("nan") if run.status else float(run.output.split()[-1])
 
 
 def measure_peer(peer: Peer, folder: Path, limit: float) -> Measure:
-    total = peak = 0.0
+    total = cpu = peak = 0.0
     for command in peer.commands:
-        seconds, megabytes, status, output = _run(command, folder, limit - total)
-        total, peak = total + seconds, max(peak, megabytes)
-        if total >= limit or status < 0:
-            return Measure(total, peak, "timeout" if total >= limit else f"signal {-status}")
-    return Measure(total, peak, peer.verdict(output) if peer.verdict else "")
+        run = _run(command, folder, limit - total)
+        total, cpu, peak = total + run.seconds, cpu + run.cpu_seconds, max(peak, run.megabytes)
+        if total >= limit or run.status < 0:
+            return Measure(total, cpu, peak, "timeout" if total >= limit else f"signal {-run.status}")
+    if peer.verdict:
+        return Measure(total, cpu, peak, peer.verdict(run.output))
+    return Measure(total, cpu, peak, "" if run.status in _VERDICTS else f"exit {run.status}")
 
 
-def _run(command: Words, folder: Path, limit: float) -> tuple[float, float, int, str]:
-    """Seconds, peak megabytes, exit status and output. GNU time reports the peak, since a child of this
-    process would start from this process's own."""
+class _Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    status: int
+    output: str
+
+
+def _run(command: Words, folder: Path, limit: float) -> _Run:
+    """GNU time reports the peak memory, since a child of this process would start from this process's own."""
     with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
-        timed = ["time", "--format=%M", f"--output={usage.name}", *command]
+        timed = ["time", "--format=%U %S %M", f"--output={usage.name}", *command]
         process = subprocess.Popen(timed, cwd=folder, stdout=output, stderr=subprocess.STDOUT, start_new_session=True)
         timer = threading.Timer(limit, os.killpg, (process.pid, signal.SIGKILL))
         timer.start()
@@ -96,10 +109,6 @@ def _run(command: Words, folder: Path, limit: float) -> tuple[float, float, int,
         seconds = time.perf_counter() - start
         timer.cancel()
         output.seek(0)
-        kilobytes = usage.read().split()[-1:] or ["0"]
-        return (
-            seconds,
-            int(kilobytes[0]) / 1024,
-            128 - status if status > 128 else status,
-            output.read().decode(errors="replace"),
-        )
+        user, system, kilobytes = map(float, usage.read().split()[-3:] or [0, 0, 0])
+        status = 128 - status if status > 128 else status
+        return _Run(seconds, user + system, kilobytes / 1024, status, output.read().decode(errors="replace"))

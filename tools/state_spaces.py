@@ -1,0 +1,49 @@
+"""Makes the state spaces of mCRL2's examples that the benchmark `real` takes, with mCRL2's own tools."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import click
+
+
+def _values(prefix: str, count: int) -> str:
+    return " | ".join(f"{prefix}{number}" for number in range(1, count + 1))
+
+
+EXAMPLES = {
+    "chatbox": ("industrial/chatbox/chatbox", {}),
+    "sliding-window": ("academic/swp/swp_lists", {"D = struct d1 | d2": f"D = struct {_values('d', 6)}"}),
+    "one-bit": ("academic/onebit/onebit", {"dat0 | dat1": f"dat0 | {_values('dat', 3)}"}),
+    "philosophers": ("academic/dining/dining_10", {"K = 10": "K = 11"}),
+    "domineering": ("games/domineering/domineering", {}),
+    "alternating-bit": ("academic/cabp/cabp", {"d1 | d2": _values("d", 80)}),
+    "clobber": ("games/clobber/clobber", {}),
+    "firewire": ("industrial/1394/1394-fin", {"d1 | d2": _values("d", 6)}),
+}
+"""Each example's path, and the edits that give it two million transitions or more."""
+
+
+@click.command()
+@click.argument("examples", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+def main(examples: Path, folder: Path) -> None:
+    """Write the state spaces that FOLDER lacks. EXAMPLES is the folder `examples` of mCRL2's source."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, (path, edits) in EXAMPLES.items():
+        if (folder / f"{name}.aut").exists():
+            continue
+        text = (examples / f"{path}.mcrl2").read_text(errors="replace")
+        for old, new in edits.items():
+            if old not in text:
+                raise click.ClickException(f"{path}.mcrl2 no longer has '{old}'")
+            text = text.replace(old, new)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            Path(scratch, "model.mcrl2").write_text(text)
+            subprocess.run(["mcrl22lps", "model.mcrl2", "model.lps"], cwd=scratch, check=True)
+            subprocess.run(["lps2lts", "--cached", "model.lps", "model.aut"], cwd=scratch, check=True)
+            with Path(scratch, "model.aut").rename(folder / f"{name}.aut").open() as made:
+                click.echo(f"{name}: {made.readline().strip()}")
+
+
+main()
