@@ -1,6 +1,7 @@
 """The kernels are compiled, up to date, listed for the build, and still run as plain Python."""
 
 import importlib
+import re
 import shutil
 import subprocess
 import sys
@@ -17,11 +18,25 @@ NAMES = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in SOUR
 SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
 
 
+def declarations(source):
+    """The .pxd files that a kernel is compiled with: its own, and those that it imports."""
+    imported = re.findall(r"^from cython\.cimports\.(verify\S+)", source.read_text("utf-8"), re.MULTILINE)
+    own = source.with_suffix(".pxd")
+    return [ROOT / f"{name.replace('.', '/')}.pxd" for name in imported] + [own] * own.exists()
+
+
 @pytest.mark.parametrize(("name", "source"), list(zip(NAMES, SOURCES, strict=True)), ids=NAMES)
 def test_a_kernel_is_compiled_from_its_present_source(name, source):
     compiled = Path(importlib.import_module(name).__file__)
     assert compiled.suffix != ".py", "run: pip install -e ."
-    assert compiled.stat().st_mtime >= source.stat().st_mtime, "the source is newer; run: pip install -e ."
+    for part in (source, *declarations(source)):
+        assert compiled.stat().st_mtime >= part.stat().st_mtime, f"{part.name} is newer; run: pip install -e ."
+
+
+def test_the_declarations_that_kernels_use_are_shipped():
+    used = {path for source in SOURCES for path in declarations(source)}
+    assert used == set((ROOT / "verify").rglob("*.pxd"))
+    assert all("*.pxd" in SETUP["package-data"][".".join(path.parent.relative_to(ROOT).parts)] for path in used)
 
 
 def test_the_build_lists_every_kernel_and_package():

@@ -9,13 +9,12 @@ from __future__ import annotations
 
 import cython
 import numpy as np
+from cython.cimports.verify.kernels.lookup import mixed
 from numpy.typing import NDArray
 
 from verify.kernels.threads import each
 from verify.model.lts import Ints
 
-FIRST_MIX = cython.declare(cython.ulonglong, 0xD6E8FEB86659FD93)
-SECOND_MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 
 
@@ -52,22 +51,11 @@ def _digest(
             while mask >> 1 < offsets[states[i - 1] + 1] - offsets[states[i - 1]]:
                 mask = 2 * mask + 1
             for edge in range(offsets[states[i - 1]], offsets[states[i - 1] + 1]):
-                entry = _mixed(labels[edge], block[targets[edge]])
+                entry = cython.cast(cython.ulonglong, labels[edge]) << 32
+                entry = mixed(entry | cython.cast(cython.ulonglong, block[targets[edge]]) + 1)
                 slot = entry & mask
                 while (entries[slot] ^ entry) * (owners[slot] == i):  # As `and`, this would be hard to predict.
                     slot = (slot + 1) & mask
                 total = total + entry * cython.cast(cython.bint, owners[slot] != i) & ALL
                 owners[slot], entries[slot] = i, entry
             into[i - 1] = total >> 1
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _mixed(label: cython.int, block: cython.int) -> cython.ulonglong:
-    """One to one, and never 0."""
-    bits: cython.ulonglong = cython.cast(cython.ulonglong, label) << 32 | cython.cast(cython.ulonglong, block) + 1
-    bits = (bits ^ bits >> 32) * FIRST_MIX & ALL
-    bits = (bits ^ bits >> 32) * SECOND_MIX & ALL
-    return bits ^ bits >> 32

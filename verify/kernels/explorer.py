@@ -16,6 +16,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.verify.kernels.firing import FiringRule
+from cython.cimports.verify.kernels.lookup import Column, mixed
 from numpy.typing import NDArray
 
 from verify.kernels.arrays import grown
@@ -52,7 +53,6 @@ HALTED = cython.declare(cython.int, 4)
 HURRIED = cython.declare(cython.int, 8)
 PARTIAL = cython.declare(cython.int, 16)
 
-MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 HEAVY = cython.declare(cython.longlong, 1 << 30)
 BATCH = cython.declare(cython.int, 128)
@@ -71,7 +71,7 @@ class Explorer:
 
     first_state: cython.int[::1]
     offsets: cython.int[::1]
-    labels: cython.int[::1]
+    labels: Column
     targets: cython.int[::1]
     halts: cython.uchar[::1]
     rule_offsets: cython.int[::1]
@@ -146,11 +146,12 @@ class Explorer:
         field_bits: list[int],
         tree: bool,
     ) -> None:
-        self.first_state, self.offsets, self.labels, self.targets = components
+        self.first_state, self.offsets, labels, self.targets = components
+        self.labels = Column(labels)
         self.rule_offsets, self.rules = rules
         self.halts, self.tree, self.watching, self.reducing = halts, tree, False, False
         self.beam, self.net = 2**31 - 1, None
-        self.fired, self.applied = np.zeros(self.labels.shape[0], np.uint8), np.zeros(self.rules.shape[0], np.uint8)
+        self.fired, self.applied = np.zeros(self.labels.size, np.uint8), np.zeros(self.rules.shape[0], np.uint8)
         self.rule_marks = np.zeros(self.rules.shape[0], np.int64)
         words, shifts, used = [], [], 0
         for bits in field_bits:
@@ -432,7 +433,7 @@ class Explorer:
             if self.reducing:
                 self.weights[component] = 0
             for own in range(self.offsets[local], self.offsets[local + 1]):
-                for rule in range(self.rule_offsets[self.labels[own]], self.rule_offsets[self.labels[own] + 1]):
+                for rule in range(self.rule_offsets[self.labels.at[own]], self.rule_offsets[self.labels.at[own] + 1]):
                     cell = self.rules[rule, HEAD]
                     if self.rules[rule, POPS] and self._get(state, cell) != self.rules[rule, POPS]:
                         continue
@@ -451,7 +452,7 @@ class Explorer:
                         while (
                             self.enabled_count <= self.enabled.shape[0]
                             and theirs < self.offsets[other + 1]
-                            and self.labels[theirs] == self.rules[rule, PARTNER_LABEL]
+                            and self.labels.at[theirs] == self.rules[rule, PARTNER_LABEL]
                         ):
                             self._offer(rule, own, theirs, component)
                             theirs += 1
@@ -528,7 +529,7 @@ class Explorer:
         while i < self.member_count and weight < limit:
             local = self._local(state, self.members[i])
             for own in range(self.offsets[local], self.offsets[local + 1]):
-                label = self.labels[own]
+                label = self.labels.at[own]
                 if self.needs[label, 2] < 0 or not self._get(state, self.needs[label, 2]):
                     weight += self._join(self.needs[label, 0], self.needs[label, 1])
             i += 1
@@ -579,16 +580,7 @@ class Explorer:
     @cython.nogil
     @cython.exceptval(check=False)
     def _first_with(self, local: cython.int, label: cython.int) -> cython.int:
-        low: cython.int = self.offsets[local]
-        high: cython.int = self.offsets[local + 1]
-        middle: cython.int
-        while low < high:
-            middle = low + ((high - low) >> 1)
-            if self.labels[middle] < label:
-                low = middle + 1
-            else:
-                high = middle
-        return low
+        return self.labels.first_at_least(self.offsets[local], self.offsets[local + 1], label)
 
     @cython.cfunc
     @cython.inline
@@ -679,12 +671,11 @@ class Explorer:
     @cython.nogil
     @cython.exceptval(check=False)
     def _hash(self, vectors: cython.ulonglong[::1], i: cython.int) -> cython.ulonglong:
-        mixed: cython.ulonglong = 0
+        bits: cython.ulonglong = 0
         at: cython.Py_ssize_t
         for at in range(i * self.width, (i + 1) * self.width):
-            mixed = (mixed ^ cython.cast(cython.ulonglong, vectors[at])) * MIX & ALL
-            mixed ^= mixed >> 32
-        return mixed * MIX & ALL
+            bits = mixed(bits ^ cython.cast(cython.ulonglong, vectors[at]))
+        return bits
 
     @cython.cfunc
     @cython.inline
@@ -789,7 +780,7 @@ class Explorer:
                     self.slots[slot] = self._tag(i) | cython.cast(cython.uint, first + i + 1)
 
     def _size_batch(self, size: int) -> None:
-        if size > max(1 << 22, 16 * self.labels.shape[0]):
+        if size > max(1 << 22, 16 * self.labels.size):
             raise LimitReached(f"one state has over {size // 2:,} steps, which is the most.")
         self.batch = np.empty(size * self.width, np.uint64)
         self.batch_moves, self.enabled = np.empty((size, 4), np.int32), np.empty((size, 4), np.int32)

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import cython
 import numpy as np
+from cython.cimports.verify.kernels.lookup import Column
 from numpy.typing import NDArray
 
 from verify.model.lts import Flags, Ints
@@ -64,19 +65,10 @@ def breadth_first(
 def path_to(offsets: cython.int[::1], via: cython.int[::1], vertex: cython.int) -> Ints:
     """The edges from a root of `breadth_first` to a vertex that it reached."""
     edges = []
-    low: cython.int
-    high: cython.int
-    middle: cython.int
+    starts: Column = Column(np.asarray(offsets))
     while via[vertex] >= 0:
         edges.append(via[vertex])
-        low, high = 0, offsets.shape[0] - 1
-        while high - low > 1:
-            middle = low + (high - low) // 2
-            if offsets[middle] <= via[vertex]:
-                low = middle
-            else:
-                high = middle
-        vertex = low
+        vertex = starts.first_at_least(0, starts.size, via[vertex] + 1) - 1
     edges.reverse()
     return np.array(edges, np.int32)
 

@@ -12,38 +12,14 @@ from __future__ import annotations
 
 import cython
 import numpy as np
+from cython.cimports.verify.kernels.lookup import Column, mixed
 
-from verify.kernels.arrays import doubled
 from verify.model.lts import Ints
 
-MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
-ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 NONE = cython.declare(cython.int, -1)
 SHORT = cython.declare(cython.int, 8)
 LOOK_UP = cython.declare(cython.int, 16)
 """What finding a set again costs, in steps."""
-
-
-@cython.final
-@cython.cclass
-class Column:
-    """A list of integers, at a tenth of the memory of Python's."""
-
-    at: cython.int[::1]
-    size: cython.int
-
-    def __init__(self) -> None:
-        self.at, self.size = np.empty(64, np.int32), 0
-
-    @cython.cfunc
-    @cython.inline
-    def append(self, value: cython.int) -> cython.int:
-        """Returns its position."""
-        if self.size == self.at.shape[0]:
-            self.at = doubled(self.at)
-        self.at[self.size] = value
-        self.size += 1
-        return self.size - 1
 
 
 @cython.final
@@ -56,7 +32,7 @@ class Subsets:
     """
 
     offsets: cython.int[::1]
-    labels: cython.int[::1]
+    labels: Column
     targets: cython.int[::1]
     final: cython.int
     weak: cython.bint
@@ -86,7 +62,7 @@ class Subsets:
     found: Column
 
     def __init__(self, graph: tuple[Ints, Ints, Ints], final: int, weak: bool) -> None:
-        self.offsets, self.labels, self.targets = graph
+        self.offsets, self.labels, self.targets = graph[0], Column(graph[1]), graph[2]
         self.final, self.weak, self.first = final, weak, len(graph[0])
         self.effort, self.stamp, self.in_hand, self.hashed = 0, 0, NONE, {}
         self.members, self.starts, self.leaders, self.sketches, self.earlier, self.found = (Column() for _ in range(6))
@@ -136,7 +112,7 @@ class Subsets:
         row: cython.int = number - self.first
         if self.row_starts.at[row] == NONE:
             self._make_row(number)
-        at = _position(self.row_labels.at, self.row_starts.at[row], self.row_ends.at[row], label)
+        at = _position(self.row_labels, self.row_starts.at[row], self.row_ends.at[row], label)
         return NONE if at == NONE else self.row_sets.at[at]
 
     @cython.cfunc
@@ -165,9 +141,9 @@ class Subsets:
         before: cython.int = 0 if self.weak else NONE
         edge: cython.int
         for edge in range(self.offsets[vertex], self.offsets[vertex + 1]):
-            if self.labels[edge] == before:
+            if self.labels.at[edge] == before:
                 return False
-            before = self.labels[edge]
+            before = self.labels.at[edge]
         return True
 
     @cython.cfunc
@@ -204,7 +180,7 @@ class Subsets:
             if _scrambled(vertex) < _scrambled(leader):
                 leader = vertex
             edge = self.offsets[vertex]
-            while self.weak and edge < self.offsets[vertex + 1] and self.labels[edge] == 0:
+            while self.weak and edge < self.offsets[vertex + 1] and self.labels.at[edge] == 0:
                 self._draft(self.targets[edge])
                 edge += 1
             self.effort += edge - self.offsets[vertex] + 1
@@ -233,7 +209,7 @@ class Subsets:
         self.found.size = self.earlier.size = 0
         for i in range(self.size(number)):
             for edge in range(self.offsets[self.member(number, i)], self.offsets[self.member(number, i) + 1]):
-                label = self.labels[edge]
+                label = self.labels.at[edge]
                 if label or not self.weak:
                     if self.latest[label] == NONE:
                         labels.append(label)
@@ -273,7 +249,7 @@ class Inclusion:
     """
 
     offsets: cython.int[::1]
-    labels: cython.int[::1]
+    labels: Column
     targets: cython.int[::1]
     final: cython.int
     weak: cython.bint
@@ -312,7 +288,7 @@ class Inclusion:
         divergences: bool = False,
         once: bool = False,
     ) -> None:
-        self.offsets, self.labels, self.targets = graph
+        self.offsets, self.labels, self.targets = graph[0], Column(graph[1]), graph[2]
         self.final, self.weak, self.refusals, self.divergences = final, weak, refusals, divergences
         self.sets, self.newest_led, self.once = Subsets(graph, final, weak), {}, once
         self.vertices, self.subsets, self.parents, self.arrivals, self.older, self.older_led = (
@@ -361,7 +337,7 @@ class Inclusion:
         label: cython.int
         self.sets.effort += self.offsets[vertex + 1] - self.offsets[vertex] + 1
         for edge in range(self.offsets[vertex], self.offsets[vertex + 1]):
-            label = self.labels[edge]
+            label = self.labels.at[edge]
             if label < self.final and silently == (self.weak and label == 0):
                 self._reach(self.targets[edge], subset if silently else self.sets.after(subset, label), node, label)
         return 0
@@ -371,7 +347,7 @@ class Inclusion:
         edge: cython.int
         i: cython.int
         for edge in range(self.offsets[vertex], self.offsets[vertex + 1]):
-            self.fault = self.labels[edge]
+            self.fault = self.labels.at[edge]
             if (self.fault == 0 and self.weak) or (self.fault > self.final and not self.divergences):
                 continue
             if self.sets.after(subset, self.fault) == NONE:
@@ -392,7 +368,7 @@ class Inclusion:
         edge: cython.int
         label: cython.int
         for edge in range(self.offsets[vertex], self.offsets[vertex + 1]):
-            label = self.labels[edge]
+            label = self.labels.at[edge]
             if label == 0 or label > self.final:
                 return False
             if other != vertex and _position(self.labels, self.offsets[other], self.offsets[other + 1], label) == NONE:
@@ -461,17 +437,10 @@ class Inclusion:
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _position(labels: cython.int[::1], low: cython.int, high: cython.int, label: cython.int) -> cython.int:
+def _position(labels: Column, low: cython.int, high: cython.int, label: cython.int) -> cython.int:
     """Where a label first stands in a sorted stretch, or NONE."""
-    end: cython.int = high
-    middle: cython.int
-    while low < high:
-        middle = low + ((high - low) >> 1)
-        if labels[middle] < label:
-            low = middle + 1
-        else:
-            high = middle
-    return low if low < end and labels[low] == label else NONE
+    low = labels.first_at_least(low, high, label)
+    return low if low < high and labels.at[low] == label else NONE
 
 
 @cython.cfunc
@@ -479,8 +448,7 @@ def _position(labels: cython.int[::1], low: cython.int, high: cython.int, label:
 @cython.exceptval(check=False)
 def _scrambled(value: cython.longlong) -> cython.longlong:
     """31 bits that depend on all of the value's."""
-    mixed: cython.ulonglong = (cython.cast(cython.ulonglong, value) + 1) * MIX & ALL
-    return cython.cast(cython.longlong, ((mixed ^ mixed >> 32) * MIX & ALL) >> 33)
+    return cython.cast(cython.longlong, mixed(cython.cast(cython.ulonglong, value) + 1) >> 33)
 
 
 @cython.cfunc

@@ -9,14 +9,13 @@ Large strong rounds compare digests, but a partition counts as stable only once 
 and Laveaux. `Saturated` takes whole weak or branching steps, so that round k parts exactly the states that
 an attacker can part in k moves; it costs as much as those steps are many. Label 0 is silent. Except under
 strong bisimilarity, every silent transition must lead to a lower-numbered state.
-
-The classes share one module because Cython's pure Python mode cannot call across modules at C speed.
 """
 
 from __future__ import annotations
 
 import cython
 import numpy as np
+from cython.cimports.verify.kernels.lookup import mixed
 
 from verify.kernels.arrays import grown
 from verify.kernels.digests import digest
@@ -28,8 +27,6 @@ from verify.model.progress import tick
 INERT = cython.declare(cython.int, 0x7FFFFFFF)
 LOW = cython.declare(cython.longlong, 0xFFFFFFFF)
 HIGHEST = cython.declare(cython.longlong, 0x7FFFFFFFFFFFFFFF)
-MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
-ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 SLICE = cython.declare(cython.longlong, 1 << 23)
 
 WORTH_DIGESTING = 1 << 15
@@ -185,11 +182,11 @@ class Sets:
     @cython.nogil
     @cython.exceptval(check=False)
     def _tag(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.longlong:
-        mixed: cython.ulonglong = 0
+        bits: cython.ulonglong = 0
         i: cython.Py_ssize_t
         for i in range(start, end):
-            mixed = ((mixed >> 29) ^ mixed ^ cython.cast(cython.ulonglong, self.items[i] + 1)) * MIX & ALL
-        return cython.cast(cython.longlong, ((mixed ^ mixed >> 32) * MIX & ALL) >> 33)
+            bits = mixed(bits ^ cython.cast(cython.ulonglong, self.items[i]) + 1)
+        return cython.cast(cython.longlong, bits >> 33)
 
     @cython.cfunc
     @cython.nogil
