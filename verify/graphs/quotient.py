@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.kernels import refinement
-from verify.kernels.graph import breadth_first, components, contract, filtered, group_by
+from verify.kernels.graph import breadth_first, components, contract, filtered, group_by, is_breadth_first
 from verify.kernels.threads import each
 from verify.model.lts import LTS, SILENT, TAU, Flags, Ints, Origin
 from verify.model.steps import State, Step
@@ -78,13 +78,17 @@ class Union:
         """Unless the relation is strong, silent cycles are merged and silent steps lead to lower vertices."""
         actions, labels = alphabet or shared_labels(systems)
         states, transitions = sum(lts.states for lts in systems), sum(lts.transitions for lts in systems)
-        blocks = _no_blocks if relation.strong else _silent_cycles
+        is_plain = relation.strong or not any(has_silent_steps(lts.graph) for lts in systems)
+        blocks = _no_blocks if is_plain else _silent_cycles
         merged = each(blocks, systems) if transitions > _WORTH_A_THREAD else list(map(blocks, systems))
-        graph, first = _room(states, transitions), 0
-        for lts, table, (block, members, cyclic) in zip(systems, labels, merged, strict=True):
-            contract(lts.graph, block, members, table, relation.strong, graph, first)
-            block += first
-            first += len(cyclic)
+        if is_plain and len(systems) == 1 and (labels[0] == np.arange(len(labels[0]))).all():
+            graph, first = systems[0].graph, states
+        else:
+            graph, first = _room(states, transitions), 0
+            for lts, table, (block, members, cyclic) in zip(systems, labels, merged, strict=True):
+                contract(lts.graph, block, members, table, is_plain, graph, first)
+                block += first
+                first += len(cyclic)
         vertices = [block for block, _, _ in merged]
         initial = [int(vertex[lts.initial]) for lts, vertex in zip(systems, vertices, strict=True)]
         union = cls(_trimmed(graph, first), actions, labels, vertices, initial)
@@ -105,7 +109,7 @@ class Union:
 
     def blocks(self, *, branching: bool) -> Ints:
         """Each vertex's class under branching or else strong bisimilarity."""
-        partition = refinement.Inductive(*self.graph, branching=branching)
+        partition = refinement.Inductive(*self.graph, branching=branching and has_silent_steps(self.graph))
         partition.refine()
         block: Ints = partition.result()[0]
         return block
@@ -115,11 +119,7 @@ class Union:
 
         In a strong or branching bisimulation, the lowest member has all its block's steps: hence `by_lowest`.
         """
-        starts, members = group_by(block, int(block.max()) + 1)
-        lowest = np.sort(members[starts[:-1]])
-        number = np.empty(len(lowest), np.int32)
-        number[block[lowest]] = np.arange(len(lowest))
-        block = number[block]
+        block, lowest = refinement.in_order(block)
         graph = _room(len(lowest), len(self.graph[1]))
         same_labels = np.arange(self.cycle_mark + 1, dtype=np.int32)
         contract(
@@ -141,6 +141,8 @@ class Union:
     def as_lts(self) -> LTS:
         """With the marks turned back into final states and silent loops."""
         _, labels, targets = self.graph
+        if labels.max(initial=SILENT) < self.final_mark:
+            return LTS(*self.graph, self.actions, final=np.zeros(len(self.graph[0]) - 1, np.bool_))
         marks, final = labels == self.final_mark, np.zeros(len(self.graph[0]) - 1, np.bool_)
         final[targets[marks]] = True
         offsets, labels, targets = filtered(self.graph, ~marks)
@@ -192,41 +194,48 @@ def shared_labels(systems: Sequence[LTS]) -> Alphabet:
     return (TAU, *numbers), tables
 
 
+def has_silent_steps(graph: Arrays) -> bool:
+    """With none, every bisimilarity is the strong one."""
+    return bool(graph[1].min(initial=1) == SILENT)
+
+
 def minimized(lts: LTS, relation: Bisimilarity) -> LTS:
     """The quotient of all the states. Its origin is a `Quotient`, and its labels are those of `lts`."""
-    union = Union.of([replace(lts, actions=[str(label) for label in range(len(lts.actions))])], relation)
+    union = Union.of([lts], relation, (lts.actions, [np.arange(len(lts.actions), dtype=np.int32)]))
     union = union.merged(union.blocks(branching=not relation.strong), by_lowest=True, keep_inert=relation.strong)
-    if relation.weak:
+    if relation.weak and has_silent_steps(union.graph):
         weak = refinement.Saturated(*union.graph, weak=True)
         weak.refine()
         union = union.merged(weak.result()[0], by_lowest=False)
     (block,), quotient = union.vertices, union.as_lts()
-    offsets, labels, targets = quotient.graph
-    final, origin = None if lts.final is None else quotient.final, Quotient(lts, block, quotient.graph)
-    return replace(
-        lts,
-        offsets=offsets,
-        labels=labels,
-        targets=targets,
-        initial=int(block[lts.initial]),
-        final=final,
-        origin=origin,
-    )
+    return _as_quotient(lts, block, quotient.graph, None if lts.final is None else quotient.final)
 
 
-def tidied(lts: LTS) -> LTS:
-    """The reachable states in breadth-first order, with each transition once and no unused action."""
+def reachable(lts: LTS) -> LTS:
+    """The reachable states in a breadth-first order. Explorers give one, and then nothing is copied."""
+    if lts.initial == 0 and is_breadth_first(lts.offsets, lts.targets):
+        return lts
     order, _ = breadth_first(lts.offsets, lts.targets, [lts.initial])
     block = np.full(lts.states, len(order), np.int32)
     block[order] = np.arange(len(order))
     graph = _room(len(order), lts.transitions)
     contract(lts.graph, block, order, np.arange(len(lts.actions), dtype=np.int32), True, graph, 0)
-    offsets, labels, targets = refinement.distinct(*_trimmed(graph, len(order)))
-    origin = Quotient(lts, block, (offsets, labels, targets))
-    final = None if lts.final is None else lts.final[order]
-    tidy = replace(lts, offsets=offsets, labels=labels, targets=targets, initial=0, final=final, origin=origin)
-    used = frozenset(tidy.used_actions())
-    return tidy.renamed([action if action in used else None for action in lts.actions])
+    return _as_quotient(lts, block, _trimmed(graph, len(order)), None if lts.final is None else lts.final[order])
+
+
+def tidied(lts: LTS) -> LTS:
+    """The `reachable` states, with each transition once and no unused action."""
+    lts = reachable(lts)
+    if not refinement.is_distinct(*lts.graph):
+        lts = _as_quotient(lts, np.arange(lts.states, dtype=np.int32), refinement.distinct(*lts.graph), lts.final)
+    used = frozenset(lts.used_actions())
+    return lts.renamed([action if action in used else None for action in lts.actions])
+
+
+def _as_quotient(lts: LTS, block: Ints, graph: Arrays, final: Flags | None) -> LTS:
+    offsets, labels, targets = graph
+    initial, origin = int(block[lts.initial]), Quotient(lts, block, graph)
+    return replace(lts, offsets=offsets, labels=labels, targets=targets, initial=initial, final=final, origin=origin)
 
 
 def _no_blocks(lts: LTS) -> tuple[Ints, Ints, Flags]:

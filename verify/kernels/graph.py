@@ -26,15 +26,21 @@ def group_starts(keys: cython.int[::1], count: cython.int) -> Ints:
 
 def group_by(keys: cython.int[::1], count: cython.int) -> tuple[Ints, Ints]:
     """A stable counting sort: the `group_starts`, and the positions in key order."""
-    starts, order_array = group_starts(keys, count), np.empty(keys.shape[0], np.int32)
+    starts = group_starts(keys, count)
+    return starts, grouped(None, keys, starts)
+
+
+def grouped(values: cython.int[::1], keys: cython.int[::1], starts: Ints) -> Ints:
+    """The values, or if None their positions, in the order of keys whose `group_starts` are known."""
+    result = np.empty(keys.shape[0], np.int32)
     free: cython.int[::1] = starts.copy()
-    order: cython.int[::1] = order_array
+    into: cython.int[::1] = result
     i: cython.int
     with cython.nogil:
         for i in range(keys.shape[0]):
-            order[free[keys[i]]] = i
+            into[free[keys[i]]] = i if values is None else values[i]
             free[keys[i]] += 1
-    return starts, order_array
+    return result
 
 
 def breadth_first(
@@ -60,6 +66,20 @@ def breadth_first(
                     tail += 1
             head += 1
     return order_array[:tail], via_array
+
+
+def is_breadth_first(offsets: cython.int[::1], targets: cython.int[::1]) -> bool:
+    """Whether some breadth-first search from vertex 0 finds all the vertices in the order of their numbers."""
+    finder_array = np.full(offsets.shape[0] - 1, offsets.shape[0], np.int32)
+    finder: cython.int[::1] = finder_array
+    v: cython.int
+    edge: cython.int
+    with cython.nogil:
+        for v in range(offsets.shape[0] - 2, -1, -1):
+            for edge in range(offsets[v], offsets[v + 1]):
+                finder[targets[edge]] = v
+    finder_array[0] = -1
+    return bool((finder_array < np.arange(len(finder), dtype=np.int32)).all() and (np.diff(finder_array) >= 0).all())
 
 
 def path_to(offsets: cython.int[::1], via: cython.int[::1], vertex: cython.int) -> Ints:

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import cython
 import numpy as np
-from cython.cimports.verify.kernels.lookup import mixed
+from cython.cimports.verify.kernels.interning import Lists
 
 from verify.kernels.arrays import grown
 from verify.kernels.digests import digest
@@ -132,125 +132,31 @@ def distinct(offsets: cython.int[::1], labels: cython.int[::1], targets: cython.
     return arrays[0], arrays[1][:count], arrays[2][:count]
 
 
-@cython.final
-@cython.cclass
-class Sets:
-    """Numbers sorted lists, so that equal lists get the same number. A new one is drafted in `items` from `top`."""
-
-    items: cython.longlong[::1]
-    starts: cython.longlong[::1]
-    tags: cython.int[::1]
-    slots: cython.longlong[::1]
-    hashed: cython.Py_ssize_t
-    mask: cython.Py_ssize_t
-    top: cython.Py_ssize_t
-    count: cython.int
-
-    def __init__(self, lists: int, items: int) -> None:
-        self.items, self.starts = np.empty(items + 1, np.int64), np.zeros(lists + 1, np.int64)
-        self.tags, self.slots = np.empty(lists, np.int32), np.empty(4 * lists + 4, np.int64)
-        self.clear(0)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def clear(self, expected: cython.Py_ssize_t) -> cython.void:
-        """Forget all lists. The table grows if more than `expected` come."""
-        self.top = self.count = self.hashed = 0
-        self.mask = 3
-        while self.mask < expected:
-            self.mask = 2 * self.mask + 1
-        self._fill()
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fill(self) -> cython.void:
-        slot: cython.Py_ssize_t
-        number: cython.int
-        for slot in range(self.mask + 1):
-            self.slots[slot] = 0
-        for number in range(self.count):
-            if self.tags[number] >= 0:
-                slot = self.tags[number] & self.mask
-                while self.slots[slot]:
-                    slot = (slot + 1) & self.mask
-                self.slots[slot] = _entry(self.tags[number], number + 1)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _tag(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.longlong:
-        bits: cython.ulonglong = 0
-        i: cython.Py_ssize_t
-        for i in range(start, end):
-            bits = mixed(bits ^ cython.cast(cython.ulonglong, self.items[i]) + 1)
-        return cython.cast(cython.longlong, bits >> 33)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def intern(self, end: cython.Py_ssize_t) -> cython.int:
-        """The number of the draft that ends at `end`."""
-        tag: cython.longlong = self._tag(self.top, end)
-        slot: cython.Py_ssize_t = tag & self.mask
-        while self.slots[slot]:
-            if self.slots[slot] >> 32 == tag and self.equals((self.slots[slot] & LOW) - 1, end):
-                return (self.slots[slot] & LOW) - 1
-            slot = (slot + 1) & self.mask
-        number: cython.int = self.keep(end)
-        self.tags[number], self.slots[slot] = tag, _entry(tag, number + 1)
-        self.hashed += 1
-        if 2 * self.hashed > self.mask + 1:
-            self.mask = 2 * self.mask + 1
-            self._fill()
-        return number
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def keep(self, end: cython.Py_ssize_t) -> cython.int:
-        """A new number for the draft, which `intern` will not find."""
-        self.tags[self.count] = -1
-        self.count += 1
-        self.top = self.starts[self.count] = end
-        return self.count - 1
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def equals(self, number: cython.int, end: cython.Py_ssize_t) -> cython.bint:
-        apart: cython.Py_ssize_t = self.top - self.starts[number]
-        i: cython.Py_ssize_t = self.top
-        if self.starts[number + 1] + apart != end:
-            return False
-        while i < end and self.items[i] == self.items[i - apart]:
-            i += 1
-        return i == end
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def includes(self, number: cython.int, end: cython.Py_ssize_t) -> cython.bint:
-        """Whether list `number` has every item of the draft. Both begin with the same item."""
-        low: cython.Py_ssize_t = self.starts[number] + 1
-        last: cython.Py_ssize_t = self.starts[number + 1]
-        step: cython.Py_ssize_t
-        i: cython.Py_ssize_t
-        for i in range(self.top + 1, end):
-            while low < last and self.items[low] < self.items[i]:
-                step = 1
-                while low + 2 * step < last and self.items[low + 2 * step] < self.items[i]:
-                    step *= 2
-                low += step
-            if low == last or self.items[low] != self.items[i]:
+def is_distinct(offsets: cython.int[::1], labels: cython.int[::1], targets: cython.int[::1]) -> bool:
+    """Whether `distinct` would change nothing."""
+    state: cython.int
+    i: cython.int
+    for state in range(offsets.shape[0] - 1):
+        for i in range(offsets[state] + 1, offsets[state + 1]):
+            if _entry(labels[i - 1], targets[i - 1]) >= _entry(labels[i], targets[i]):
                 return False
-            low += 1
-        return True
+    return True
+
+
+def in_order(block: cython.int[::1]) -> tuple[Ints, Ints]:
+    """The blocks numbered anew, in the order of their lowest members; and those members."""
+    arrays = (np.empty(block.shape[0], np.int32), np.empty(block.shape[0], np.int32))
+    new_block: cython.int[::1] = arrays[0]
+    lowest: cython.int[::1] = arrays[1]
+    number: cython.int[::1] = np.full(np.max(block) + 1, -1, np.int32)
+    count: cython.int = 0
+    state: cython.int
+    for state in range(block.shape[0]):
+        if number[block[state]] < 0:
+            number[block[state]], lowest[count] = count, state
+            count += 1
+        new_block[state] = number[block[state]]
+    return arrays[0], arrays[1][:count]
 
 
 @cython.cclass
@@ -282,7 +188,7 @@ class Partition:
 
     # A group is the dirty states of one block that share a signature, whose first item is that block.
     # `largest` is one more than a block's largest group; while a round is signed, than its first.
-    signatures: Sets
+    signatures: Lists
     group: cython.int[::1]
     group_size: cython.int[::1]
     group_block: cython.int[::1]
@@ -308,7 +214,7 @@ class Partition:
         self.links, self.flags = np.empty((n, 2), np.int32), np.empty(n, np.uint8)
         self.dirty = np.empty(2 * n, np.int64)
         self.entering, self.sources = np.zeros(2 * n + 2, np.int32), np.empty(len(targets) + 1, np.int32)
-        self.signatures = Sets(n + 1, signature_items)
+        self.signatures = Lists(n + 1, signature_items)
         self.size[0], self.blocks = n, 1
         self.rounds = self.moved_count = self.effort = 0
         self.indexed = self.linked = False
@@ -576,12 +482,23 @@ class Inductive(Partition):
             self.digested_in = self.rounds
         elif not self.dirty_count and self.digested_in >= 0 and self.block[left] == self.block[right]:
             self.fewest_digested, self.digested_in = self.n + 1, -1
-            self._sign_all_afresh(DIRTY)
+            self._sign_shared_blocks()
+
+    def _sign_shared_blocks(self) -> None:
+        """A block of one state cannot split, whatever the digests said."""
+        state: cython.int
+        for state in range(self.n):
+            self.flags[state] = DIRTY if self.size[self.block[state]] > 1 else 0
+            self.dirty[self.dirty_count] = state
+            self.dirty_count += self.flags[state]
+        self.signatures.clear(0)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _sign(self) -> cython.bint:
+        entry: cython.longlong
+        previous: cython.longlong
         i: cython.int
         state: cython.int
         own: cython.int
@@ -603,17 +520,16 @@ class Inductive(Partition):
                 return False
             state = self.dirty[i]
             own, end = self.block[state], self.signatures.top + 1
-            self.signatures.items[end - 1] = own
+            self.signatures.items[end - 1], previous = own, -1
             for edge in range(self.offsets[state], self.offsets[state + 1]):
                 target = self.targets[edge]
                 if self.branching and self.labels[edge] == 0 and self.block[target] == own:
-                    self.signatures.items[end] = _entry(
-                        INERT, self.group[target] + 1 if self.flags[target] & DIRTY else 0
-                    )
+                    entry = _entry(INERT, self.group[target] + 1 if self.flags[target] & DIRTY else 0)
                 else:
-                    self.signatures.items[end] = _entry(self.labels[edge], self.block[target])
-                end += 1
-            self.effort += end - self.signatures.top
+                    entry = _entry(self.labels[edge], self.block[target])
+                self.signatures.items[end] = entry
+                end, previous = end + (entry != previous), entry  # Repeats are common, and need not be sorted.
+            self.effort += self.offsets[state + 1] - self.offsets[state] + 1
             end = _sort_unique(self.signatures.items, self.signatures.top + 1, end)
             # A state that offers no more than the latest group that it enters silently is in that group.
             if self.signatures.items[end - 1] > _entry(INERT, 0):
@@ -727,7 +643,7 @@ class Saturated(Partition):
     """
 
     weak: cython.bint
-    sets: Sets
+    sets: Lists
     reach: cython.int[::1]
     steps: cython.int[::1]
     span: cython.int
@@ -742,7 +658,7 @@ class Saturated(Partition):
         Partition.__init__(self, offsets, labels, targets, 3 * len(offsets))
         self.weak, self.full, self.live = weak, False, 0
         self.looked_ahead, self.paused_in, self.round_effort = -1, -1, 0
-        self.sets = Sets(4 * len(offsets), 4 * (len(offsets) + len(targets)))
+        self.sets = Lists(4 * len(offsets), 4 * (len(offsets) + len(targets)))
         self.reach, self.steps = np.zeros(self.n, np.int32), np.zeros(self.n, np.int32)
         label_bits, span = int(labels.max(initial=0)).bit_length(), 32
         while span + (self.n // span).bit_length() + label_bits > 62 and span > 1:

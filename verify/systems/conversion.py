@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from verify.graphs.quotient import Bisimilarity, minimized, tidied
+from verify.graphs.quotient import Bisimilarity, minimized, reachable, tidied
 from verify.model.approximation import FullQueue, Gap, Undecided
 from verify.model.errors import listing
 from verify.model.lts import LTS, SILENT
@@ -42,12 +42,17 @@ class Conversion:
         return [*(model.path for model in self.documents), *(file_and_pick(os.fspath(file))[0] for file in named)]
 
     @cached_property
-    def lts(self) -> LTS:
-        lts = tidied(state_space(self.documents, self.settings, merge=True))
+    def untidy(self) -> LTS:
+        """The `lts`, but transitions may repeat, and actions may be unused."""
+        lts = reachable(state_space(self.documents, self.settings, merge=True))
         self.notes += lts.assumptions
         self.notes += tuple(f"This is the bounded system: {gap}" for gap in lts.dropped)
         self.notes += tuple(f"Some steps may not be real: {gap}" for gap in lts.added)
-        return tidied(minimized(lts, Bisimilarity(self.minimize))) if self.minimize else lts
+        return reachable(minimized(lts, Bisimilarity(self.minimize))) if self.minimize else lts
+
+    @cached_property
+    def lts(self) -> LTS:
+        return tidied(self.untidy)
 
     def without_final(self) -> LTS:
         self._require_exact(self.lts.gaps)

@@ -5,7 +5,7 @@ Strong and branching bisimilarity cost one signature refinement. Weak bisimilari
 systems are branching bisimilar; otherwise it is refined on their branching quotient.
 """
 
-from verify.graphs.quotient import Alphabet, Arrays, Bisimilarity, Union, shared_labels
+from verify.graphs.quotient import Alphabet, Arrays, Bisimilarity, Union, has_silent_steps, shared_labels
 from verify.kernels.pairing import Pairing
 from verify.kernels.refinement import Inductive, Saturated
 from verify.model.lts import LTS, SILENT
@@ -98,5 +98,4 @@ def _moves(union: Union, relation: Bisimilarity) -> Arrays:
 
 
 def _steps_are_whole(union: Union, relation: Bisimilarity) -> bool:
-    """With no silent step left, every bisimilarity is the strong one."""
-    return relation.strong or bool(union.graph[1].min(initial=1) != SILENT)
+    return relation.strong or not has_silent_steps(union.graph)

@@ -7,13 +7,14 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
 import webencodings
 
-from verify.kernels.graph import group_by, group_starts
+from verify.kernels.graph import group_by, group_starts, grouped
+from verify.kernels.threads import each
 from verify.model.actions import canonical
 from verify.model.errors import InputError, counted, listing
 from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints, Origin
@@ -21,6 +22,7 @@ from verify.model.progress import tick
 from verify.model.source import Source, Span
 from verify.model.steps import State, Step
 from verify.notations.aut import scanner
+from verify.notations.aut.body import Body
 from verify.text.actions import SILENT_WORDS
 from verify.text.files import NOT_UTF8, UNDECODABLE, opened, plain_letters
 
@@ -32,6 +34,7 @@ _CURLY_QUOTES = re.compile("[\u201c\u201d\u201e](.*)[\u201c\u201d]")
 _INNER_QUOTE = "\uff02"
 """A full-width quotation mark. It stands for a plain one where mCRL2 would take that for the end of the label."""
 _CHUNK = 1 << 19
+_LINES_AT_A_TIME = 1 << 16
 _SHORTEST_LINE = len("(0,a,0)\n")
 
 
@@ -39,25 +42,29 @@ _SHORTEST_LINE = len("(0,a,0)\n")
 class Lines(Origin):
     """Finds a transition's line by counting, so that no line number is stored.
 
-    `order` gives each transition's position in the file, and `numbers` each state's number there.
+    `sources` has each line's source, unless they ascend, and `numbers` each state's number in the file.
     """
 
     path: str
     header_line: int
     blank_lines: Sequence[int]
     written: LTS
-    order: Ints | None
+    sources: Ints | None
     numbers: Ints | None
 
     def state(self, number: int) -> State:
         return State(f"state {self._number(number)}")
 
     def step(self, source: int, transition: int) -> Step:
-        position = transition if self.order is None else int(self.order[transition])
+        position = transition if self.sources is None else int(self._positions[transition])
         line = self.header_line + 1 + position + bisect_right(self.blank_lines, position)
         label = self.written.actions[self.written.labels[transition]]
         text = f'({self._number(source)}, "{label}", {self._number(self.written.targets[transition])})'
         return Step(label, State(""), (Span(Source(self.path, text, line), line, 1, len(text)),))
+
+    @cached_property
+    def _positions(self) -> Ints:
+        return group_by(self.sources, self.written.states)[1]
 
     def _number(self, state: int) -> int:
         return int(state if self.numbers is None else self.numbers[state])
@@ -65,6 +72,8 @@ class Lines(Origin):
 
 def read(path: str) -> LTS:
     """Only `tau` is silent in the result: see `with_silent`."""
+    # Once it has freed a large block, glibc keeps smaller ones for reuse, and does not map new pages for each chunk.
+    np.empty(16 * _CHUNK, np.uint8)
     with opened(path) as file:
         chunks, _ = webencodings.iter_decode(iter(partial(file.read, _CHUNK), b""), "utf-8")
         return _scan(path, chunks, os.fstat(file.fileno()).st_size)
@@ -98,12 +107,12 @@ def write(lts: LTS) -> Iterator[bytes]:
     marker = "i" in visible and not (lts.labels == SILENT).any()
     yield f"des ({lts.initial},{lts.transitions + marker},{lts.states + marker})\n".encode()
     spellings = [f",{_spelling(action)},".encode() for action in lts.actions]
-    text, starts = bytearray(b"".join(spellings)), np.cumsum([0, *map(len, spellings)], dtype=np.int64)
-    sources = lts.sources()
-    for start in range(0, lts.transitions, _CHUNK):
-        part = slice(start, start + _CHUNK)
-        yield scanner.lines(sources[part], lts.labels[part], lts.targets[part], text, starts)
-        tick("Writing transitions", start, lts.transitions)
+    text = bytearray(b"".join(spellings) + scanner.PADDING)
+    starts, transitions = np.cumsum([0, *map(len, spellings)], dtype=np.int64), range(lts.transitions)
+    parts = [transitions[start : start + _LINES_AT_A_TIME] for start in transitions[::_LINES_AT_A_TIME]]
+    for first in range(0, len(parts), 2):
+        yield from each(lambda part: scanner.lines(lts.graph, part, text, starts), parts[first : first + 2])
+        tick("Writing transitions", parts[first].start, lts.transitions)
     if marker:
         yield f'({lts.states},"{TAU}",{lts.states})\n'.encode()
 
@@ -112,34 +121,33 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
     blocks = _whole_lines(chunks)
     header, first_block = _header(path, blocks)
     initial, transitions, states = _counts(header)
-    reader = scanner.Scanner(states, min(transitions, size // _SHORTEST_LINE))
-    for block in chain([first_block], blocks):
-        if block and not reader.scan(block, len(block)):
-            line = header.line + 1 + reader.count + len(reader.blank_lines)
-            problem = scanner.PROBLEMS[reader.problem]
-            if "range" in problem:
-                problem += f": the header gives {counted(states, 'state')}, numbered from 0"
-            at = _place(path, block, reader.position, line)
-            raise InputError(_PROBABILISTIC if _DISTRIBUTION.search(at.text) else problem, at)
-        tick("Reading transitions", reader.count, transitions)
-    if reader.count != transitions:
-        way = "the file may be cut short" if reader.count < transitions else "correct the header"
-        found = f"the header promises {counted(transitions, 'transition')}, but the file has {reader.count:,}"
+    body = Body(chain([first_block], blocks), states, min(transitions, size // _SHORTEST_LINE), transitions)
+    if body.problem:
+        kind, block, position = body.problem
+        problem = scanner.PROBLEMS[kind]
+        if "range" in problem:
+            problem += f": the header gives {counted(states, 'state')}, numbered from 0"
+        at = _place(path, block, position, header.line + 1 + body.transitions + len(body.blank_lines))
+        raise InputError(_PROBABILISTIC if _DISTRIBUTION.search(at.text) else problem, at)
+    if body.transitions != transitions:
+        way = "the file may be cut short" if body.transitions < transitions else "correct the header"
+        found = f"the header promises {counted(transitions, 'transition')}, but the file has {body.transitions:,}"
         raise InputError(f"{found}; {way}", header)
 
-    sources, labels, targets = reader.transitions()
+    names, (sources, labels, targets) = body.take()
     numbers = None
     states = max(initial, int(sources.max(initial=0)), int(targets.max(initial=0))) + 1
     if states > 2 * transitions + 1:  # Memory follows what the file holds, and not how high it counts.
         numbers = np.unique(np.concatenate([sources, targets, [initial]]))
         sources, targets = (numbers.searchsorted(ends).astype(np.int32) for ends in (sources, targets))
         initial, states = int(numbers.searchsorted(initial)), len(numbers)
-    offsets, order = _by_source(sources, states)
-    if order is not None:
-        labels, targets = labels[order], targets[order]
-    names = reader.names()
-    written = LTS(offsets, labels, targets, tuple(names), initial, name=path)
-    lts = replace(written, origin=Lines(path, header.line, reader.blank_lines, written, order, numbers))
+    offsets, is_grouped = group_starts(sources, states), bool((sources[:-1] <= sources[1:]).all())
+    if not is_grouped:
+        labels = grouped(labels, sources, offsets)
+        targets = grouped(targets, sources, offsets)
+    written = LTS(offsets, labels, targets, names, initial, name=path)
+    lines = Lines(path, header.line, body.blank_lines, written, None if is_grouped else sources, numbers)
+    lts = replace(written, origin=lines)
     return lts if (spelled := "".join(names)).isascii() and "|" not in spelled else _normalised(lts)
 
 
@@ -185,12 +193,6 @@ def _place(path: str, block: bytearray, position: int, line: int) -> Span:
     start = block.rfind(b"\n", 0, position) + 1
     text = block[start : block.index(b"\n", position)].decode()
     return Span(Source(path, text, line), line, len(block[start:position].decode(errors="ignore")) + 1)
-
-
-def _by_source(sources: Ints, states: int) -> tuple[Ints, Ints | None]:
-    """The offsets, and the order that groups transitions by source unless they already are."""
-    grouped = bool((sources[:-1] <= sources[1:]).all())
-    return (group_starts(sources, states), None) if grouped else group_by(sources, states)
 
 
 def _normalised(lts: LTS) -> LTS:
