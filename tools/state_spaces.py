@@ -7,19 +7,22 @@ from pathlib import Path
 import click
 
 
-def _values(prefix: str, count: int) -> str:
-    return " | ".join(f"{prefix}{number}" for number in range(1, count + 1))
+def _each(pattern: str, first: int, last: int, between: str = " | ") -> str:
+    return between.join(pattern.replace("#", str(number)) for number in range(first, last + 1))
 
 
 EXAMPLES = {
     "chatbox": ("industrial/chatbox/chatbox", {}),
-    "sliding-window": ("academic/swp/swp_lists", {"D = struct d1 | d2": f"D = struct {_values('d', 6)}"}),
-    "one-bit": ("academic/onebit/onebit", {"dat0 | dat1": f"dat0 | {_values('dat', 3)}"}),
-    "philosophers": ("academic/dining/dining_10", {"K = 10": "K = 11"}),
+    "sliding-window": ("academic/swp/swp_lists", {"D = struct d1 | d2": f"D = struct {_each('d#', 1, 6)}"}),
+    "one-bit": ("academic/onebit/onebit", {"dat0 | dat1": _each("dat#", 0, 3)}),
+    "philosophers": ("academic/dining/dining8", {"K = 8": "K = 11", "ForkPhil(8)": _each("ForkPhil(#)", 8, 11, "||")}),
+    "election": (
+        "academic/leader/leader",
+        {"N=5": "N=10", "N(5,f(5)) || Q(5,[])": _each("N(#,f(#)) || Q(#,[])", 5, 10, "||")},
+    ),
+    "retransmission": ("industrial/brp/brp", {"d0 | d1 | d2": _each("d#", 0, 11)}),
     "domineering": ("games/domineering/domineering", {}),
-    "alternating-bit": ("academic/cabp/cabp", {"d1 | d2": _values("d", 80)}),
     "clobber": ("games/clobber/clobber", {}),
-    "firewire": ("industrial/1394/1394-fin", {"d1 | d2": _values("d", 6)}),
 }
 """Each example's path, and the edits that give it two million transitions or more."""
 

@@ -16,6 +16,9 @@ from tools.benchmarks.harness import Case, Peer
 from verify import LTS
 from verify.notations.aut import reader as aut
 
+_SILENT = ("--silent", "tau")
+"""As for the peers, `i` is visible."""
+
 
 def cases(folder: Path, models: Path) -> Iterator[Case]:
     for model in sorted(models.resolve().glob("*.aut")):
@@ -26,27 +29,28 @@ def cases(folder: Path, models: Path) -> Iterator[Case]:
                 files = [str(model), f"{name}-{suffix}.aut"]
                 peer = Peer("mCRL2", [["ltscompare", f"--equivalence={theirs}", *files]], ltscompare_verdict)
                 words, expected = (
-                    ["bisim", *files, "--equivalence", equivalence],
+                    ["bisim", *files, "--equivalence", equivalence, *_SILENT],
                     "fails" if job == "changed" else "holds",
                 )
                 yield Case(f"{name} {job} {equivalence}", words, expected, peer, job)
-            words = ["convert", str(model), "--minimize", equivalence, "-o", "ours.aut"]
+            words = ["convert", str(model), "--minimize", equivalence, "-o", "ours.aut", *_SILENT]
             peer = Peer("mCRL2", [["ltsconvert", f"--equivalence={theirs}", model, "theirs.aut"]])
             yield Case(f"{name} minimize {equivalence}", words, "holds", peer, "minimize")
         peer = Peer("Boa", [["boa", "convert", f"{name}-boa.aut"], ["boa", "nlogn", f"{name}-boa.boa"]])
-        yield Case(f"{name} boa", ["convert", model, "--minimize", "strong", "-o", "ours.aut"], "holds", peer, "boa")
+        yield Case(
+            f"{name} boa", ["convert", model, "--minimize", "strong", "-o", "ours.aut", *_SILENT], "holds", peer, "boa"
+        )
 
 
 def _derive(model: Path, folder: Path) -> None:
     """Write the other sides of the model's comparisons, unless they are there."""
     if (for_boa := folder / f"{model.stem}-boa.aut").exists():
         return
-    loaded = verify.load(model)
-    copy = systems.with_split_states(loaded.lts())
+    copy = systems.with_split_states(verify.load(model).lts(silent=["tau"]))
     _write_shuffled(copy, folder / f"{model.stem}-split.aut")
     _write_shuffled(systems.with_changed_label(copy), folder / f"{model.stem}-changed.aut")
     for equivalence in EQUIVALENCES:
-        verify.convert(loaded, minimize=equivalence, output=folder / f"{model.stem}-{equivalence}.aut")
+        verify.convert(model, silent=["tau"], minimize=equivalence, output=folder / f"{model.stem}-{equivalence}.aut")
     with (
         model.open("rb") as original,
         for_boa.open("wb") as spaced,
