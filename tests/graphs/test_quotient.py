@@ -6,7 +6,7 @@ import pytest
 from tests.oracles import bisimulation as twin
 from tests.oracles.systems import build, random_lts, steps
 from verify import LTS
-from verify.graphs.quotient import Bisimilarity, minimized, tidied
+from verify.graphs.quotient import Bisimilarity, minimized, reachable, tidied
 
 
 def partition(block):
@@ -82,3 +82,21 @@ def test_tidying_drops_what_is_unreachable_repeated_or_unused():
     lts = tidied(LTS.of([(2, "a", 1), (2, "a", 1), (0, "b", 2)], initial=2))
     assert (lts.states, lts.transitions, lts.initial, list(lts.actions)) == (2, 1, 0, ["tau", "a"])
     assert lts.step(0).target.name == "1"
+
+
+def test_only_a_breadth_first_order_is_kept():
+    kept = 0
+    for seed in range(400):
+        lts = random_lts(Random(seed), 4)
+        depths, moves = {lts.initial: 0}, steps(lts)
+        for state in (queue := [lts.initial]):
+            for _, target in moves[state]:
+                if target not in depths:
+                    depths[target] = depths[state] + 1
+                    queue.append(target)
+        ordered = reachable(lts)
+        numbers = list(range(lts.states)) if ordered is lts else ordered.origin.block.tolist()
+        assert sorted(numbers[state] for state in depths) == list(range(ordered.states)), seed
+        assert [depths[state] for state in sorted(depths, key=numbers.__getitem__)] == sorted(depths.values()), seed
+        kept += ordered is lts
+    assert 20 < kept < 380

@@ -109,6 +109,6 @@ def _run(command: Words, folder: Path, limit: float) -> _Run:
         seconds = time.perf_counter() - start
         timer.cancel()
         output.seek(0)
-        user, system, kilobytes = map(float, usage.read().split()[-3:] or [0, 0, 0])
+        user, system, kilobytes = map(float, usage.read().split()[-3:] or ["0"] * 3)
         status = 128 - status if status > 128 else status
         return _Run(seconds, user + system, kilobytes / 1024, status, output.read().decode(errors="replace"))

@@ -30,15 +30,17 @@ def group_by(keys: cython.int[::1], count: cython.int) -> tuple[Ints, Ints]:
     return starts, grouped(None, keys, starts)
 
 
-def grouped(values: cython.int[::1], keys: cython.int[::1], starts: Ints) -> Ints:
+def grouped(values: Ints | None, keys: cython.int[::1], starts: Ints) -> Ints:
     """The values, or if None their positions, in the order of keys whose `group_starts` are known."""
     result = np.empty(keys.shape[0], np.int32)
     free: cython.int[::1] = starts.copy()
     into: cython.int[::1] = result
+    by_position: cython.bint = values is None
+    given: cython.int[::1] = result if by_position else values
     i: cython.int
     with cython.nogil:
         for i in range(keys.shape[0]):
-            into[free[keys[i]]] = i if values is None else values[i]
+            into[free[keys[i]]] = i if by_position else given[i]
             free[keys[i]] += 1
     return result
 

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, overload
+from typing import NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,14 @@ MOST_STATES = 2**31 - 2
 DEFAULT_MAX_STATES = 20_000_000
 
 
+class Rows(NamedTuple):
+    """Steps that are each one line of the file at `path`, and enter states that have a name and nothing else."""
+
+    path: str
+    lines: Sequence[int]
+    names: Sequence[str]
+
+
 class Origin:
     """Describes states and transitions on demand. This one knows only numbers; notations know more."""
 
@@ -33,6 +41,10 @@ class Origin:
     def step(self, source: int, transition: int) -> Step:
         """The places, note and event of a transition. `LTS.step` fills in its action and target."""
         return Step("", State(""))
+
+    def rows(self, transitions: Ints) -> Rows | None:
+        """All that `step` and `state` would say of these transitions and their targets, if it is so little."""
+        return None
 
     def lifted_run(
         self, lts: "LTS", transitions: Ints, offers: Sequence[int], loop: int | None = None

@@ -1,12 +1,15 @@
 """A verdict, or an error, as the JSON object of `--json`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from verify.model.errors import InputError
 from verify.model.lazy import Mapped
-from verify.model.source import Span
+from verify.model.lts import SILENT, Path
+from verify.model.source import Source, Span
 from verify.model.steps import State, Step
 from verify.model.verdict import Outcome, Remark, Run, Verdict
 from verify.report import text
@@ -57,8 +60,24 @@ def pieces(data: Json) -> Iterator[str]:
     for steps, after in zip(runs, rest, strict=True):
         yield "["
         for start in range(0, len(steps), _STEPS_AT_A_TIME):
-            yield ", " * bool(start) + json.dumps(list(steps[start : start + _STEPS_AT_A_TIME]))[1:-1]
+            yield ", " * bool(start) + _listed(steps.seeds[start : start + _STEPS_AT_A_TIME])
         yield f"]{after}"
+
+
+def _listed(steps: Sequence[Step]) -> str:
+    """The JSON text of the steps, without the brackets. Plain rows fill in a template, which is ten times as fast."""
+    import json
+    from json.encoder import encode_basestring_ascii as quoted
+
+    if not isinstance(steps, Path) or not (rows := steps.lts.origin.rows(np.asarray(steps.transitions, np.int32))):
+        return json.dumps(list(map(_step, steps)))[1:-1]
+    blank = json.dumps(_step(Step("", State(""), (Span(Source("", ""), -1),))))
+    template = blank.replace('""', "%s").replace("false", "%s").replace("-1", "%d")
+    actions, path = steps.lts.actions, quoted(rows.path)
+    return ", ".join(
+        template % (quoted(actions[label]), "true" if label == SILENT else "false", path, line, quoted(name))
+        for label, line, name in zip(steps.lts.labels[steps.transitions].tolist(), rows.lines, rows.names, strict=True)
+    )
 
 
 def render_error(error: InputError) -> Json:

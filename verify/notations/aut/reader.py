@@ -4,7 +4,6 @@ import io
 import os
 import re
 import unicodedata
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -12,12 +11,13 @@ from itertools import chain
 
 import numpy as np
 import webencodings
+from numpy.typing import NDArray
 
 from verify.kernels.graph import group_by, group_starts, grouped
 from verify.kernels.threads import each
 from verify.model.actions import canonical
 from verify.model.errors import InputError, counted, listing
-from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints, Origin
+from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints, Origin, Rows
 from verify.model.progress import tick
 from verify.model.source import Source, Span
 from verify.model.steps import State, Step
@@ -33,6 +33,7 @@ _SPACES = re.compile("[\xa0\u2000-\u200a\u202f]")
 _CURLY_QUOTES = re.compile("[\u201c\u201d\u201e](.*)[\u201c\u201d]")
 _INNER_QUOTE = "\uff02"
 """A full-width quotation mark. It stands for a plain one where mCRL2 would take that for the end of the label."""
+_STATE = "state {}".format
 _CHUNK = 1 << 19
 _LINES_AT_A_TIME = 1 << 16
 _SHORTEST_LINE = len("(0,a,0)\n")
@@ -47,20 +48,28 @@ class Lines(Origin):
 
     path: str
     header_line: int
-    blank_lines: Sequence[int]
+    blank_lines: Ints
     written: LTS
     sources: Ints | None
     numbers: Ints | None
 
     def state(self, number: int) -> State:
-        return State(f"state {self._number(number)}")
+        return State(_STATE(self._number(number)))
 
     def step(self, source: int, transition: int) -> Step:
-        position = transition if self.sources is None else int(self._positions[transition])
-        line = self.header_line + 1 + position + bisect_right(self.blank_lines, position)
+        line = int(self._lines(np.int32(transition)))
         label = self.written.actions[self.written.labels[transition]]
         text = f'({self._number(source)}, "{label}", {self._number(self.written.targets[transition])})'
         return Step(label, State(""), (Span(Source(self.path, text, line), line, 1, len(text)),))
+
+    def rows(self, transitions: Ints) -> Rows:
+        targets = self.written.targets[transitions]
+        numbers = targets if self.numbers is None else self.numbers[targets]
+        return Rows(self.path, self._lines(transitions).tolist(), list(map(_STATE, numbers.tolist())))
+
+    def _lines(self, transitions: Ints | np.int32) -> NDArray[np.intp]:
+        positions = transitions if self.sources is None else self._positions[transitions]
+        return np.asarray(self.blank_lines.searchsorted(positions, "right") + positions + self.header_line + 1)
 
     @cached_property
     def _positions(self) -> Ints:
@@ -111,7 +120,7 @@ def write(lts: LTS) -> Iterator[bytes]:
     starts, transitions = np.cumsum([0, *map(len, spellings)], dtype=np.int64), range(lts.transitions)
     parts = [transitions[start : start + _LINES_AT_A_TIME] for start in transitions[::_LINES_AT_A_TIME]]
     for first in range(0, len(parts), 2):
-        yield from each(lambda part: scanner.lines(lts.graph, part, text, starts), parts[first : first + 2])
+        yield from each(lambda part: bytes(scanner.lines(lts.graph, part, text, starts)), parts[first : first + 2])
         tick("Writing transitions", parts[first].start, lts.transitions)
     if marker:
         yield f'({lts.states},"{TAU}",{lts.states})\n'.encode()
@@ -146,7 +155,9 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
         labels = grouped(labels, sources, offsets)
         targets = grouped(targets, sources, offsets)
     written = LTS(offsets, labels, targets, names, initial, name=path)
-    lines = Lines(path, header.line, body.blank_lines, written, None if is_grouped else sources, numbers)
+    lines = Lines(
+        path, header.line, np.array(body.blank_lines, np.int32), written, None if is_grouped else sources, numbers
+    )
     lts = replace(written, origin=lines)
     return lts if (spelled := "".join(names)).isascii() and "|" not in spelled else _normalised(lts)
 
