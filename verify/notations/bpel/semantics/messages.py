@@ -230,6 +230,7 @@ class Messages(Basics):
         if not (readers or self.partners.tells):
             return
         content = answers.content_of(node, store)
+        self.symbols.sent.update(datum.site for _, known in content for datum in s.data_in(known))
         for reader in readers:
             yield from answers.answers(node, message, content, self.questions, self.symbols.questions[reader])
         if self.partners.tells:

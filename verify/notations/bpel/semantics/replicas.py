@@ -70,7 +70,7 @@ class Replicas(Control):
         """A higher bound cannot help if the environment can always ask for one more."""
         if isinstance(node, w.ForEach):
             return "--bound raises that limit." if all(isinstance(n, Constant) for n in (node.first, node.last)) else ""
-        if isinstance(node.trigger, w.Alarm) or node.trigger in self.partners.wired:
+        if isinstance(node.trigger, w.Alarm) or node.trigger in self.partners.wired or not self.symbols.fields.is_whole:
             return "--bound raises that limit." * isinstance(node.trigger, w.Receive)
         return f"Give the process that sends these events, or silence them with --closed {node.trigger.endpoint.link}."
 

@@ -25,6 +25,10 @@ def renamed(guard: Expression, names: Mapping[str, str]) -> Expression:
     return replace(guard, name=names.get(guard.name, guard.name)) if isinstance(guard, ConditionName) else guard
 
 
+def _is_unwritten(condition: Computed) -> bool:
+    return all(datum.site.startswith("$") for datum in data_in(condition)) and not any(unfree([condition]))
+
+
 class Symbols:
     """The fields and conditions that the guards of a system's processes have come to use.
 
@@ -37,6 +41,8 @@ class Symbols:
         self.questions: dict[str, Questions] = defaultdict(lambda: Questions(self.fields))
         """By the process that asks them."""
         self.doubts: dict[str, Doubt] = {}
+        self.sent: set[str] = set()
+        """The sites of the data from outside that a process sends on."""
         self._meanings: dict[str, set[Known]] = defaultdict(set)
         self._inexact: dict[str, str] = {}
         self._conditions: dict[str, guards.Condition] = {}
@@ -77,6 +83,24 @@ class Symbols:
                     if source in questions.loose and any(questions.domain(question, term)):
                         self.fields.inexact.setdefault(term, f"not every value of {term.name} is possible")
         self.fields.spread()
+        for name in self._free_conditions():
+            del self._inexact[name]
+
+    def _free_conditions(self) -> list[str]:
+        """The only test of something that nothing writes or sends can go either way, if it has both answers."""
+        tests: dict[tuple[object, str], set[str]] = defaultdict(set)
+        names = [name for name in self._inexact if name in self._conditions]
+        for name in names:
+            at = self._conditions[name].at
+            for datum in (datum for known in self._meanings[name] for datum in data_in(known)):
+                tests[at and at.source, datum.site].add(name)
+        shared = {name for (_, site), own in tests.items() for name in own if len(own) > 1 or site in self.sent}
+        return [
+            name
+            for name in names
+            if name not in shared and self._meanings[name]
+            if all(isinstance(known, Computed) and _is_unwritten(known) for known in self._meanings[name])
+        ]
 
     def inexact(self, guard: Expression) -> str:
         """Why the guard may hold where the condition that it stands for does not. Empty if it is exact."""
@@ -137,6 +161,7 @@ class Symbols:
     def rename(self, names: Mapping[str, str]) -> None:
         """Give opaque conditions their final names, once a process is explored."""
         self.doubts.update((new, self.doubts[old]._replace(name=new)) for old, new in names.items())
+        self._meanings.update((new, self._meanings[old]) for old, new in names.items())
         self._inexact.update((new, self._inexact[old]) for old, new in names.items() if old in self._inexact)
         conditions = [
             guards.Condition(names.get(name, name), one.definition and renamed(one.definition, names), one.at)

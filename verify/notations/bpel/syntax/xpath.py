@@ -1,6 +1,7 @@
 """The XPath expressions of a BPEL process, as far as control flow depends on them."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -64,7 +65,13 @@ Tree = Constant | Markup | Place | Call | Foreign
 
 PATH = "path "
 """How the name of a call begins that selects within its first operand."""
-CLOCKS = ("current-dateTime", "current-date", "current-time")
+_STANDARD = re.compile(
+    r"last|position|count|id|(local-)?name|namespace-uri|string(-length|-join)?|concat|contains|(starts|ends)-with"
+    r"|substring(-before|-after)?|normalize-space|translate|boolean|not|lang|number|sum|floor|ceiling|round"
+    r"|exists|empty|data|matches|replace|tokenize|(upper|lower)-case|compare|abs|avg|min|max|distinct-values"
+    r"|index-of|subsequence|reverse|deep-equal|\w+-from-\w+"
+)
+"""The functions of XPath 1.0, and the common ones of 2.0, whose result follows from their operands."""
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
 OPERATORS = ("or", "and", *COMPARISONS, "+", "-", "*", "div", "mod")
 
@@ -95,7 +102,8 @@ def anonymous(tree: Tree) -> Tree:
 def is_outside(tree: Tree | None) -> bool:
     """Whether it asks the clock or a foreign function, either of which may answer anew each time."""
     if isinstance(tree, Call):
-        return tree.function in CLOCKS or ":" in tree.function.split()[0]
+        # The translation names its own functions with several words.
+        return not (tree.function in OPERATORS or " " in tree.function or _STANDARD.fullmatch(tree.function))
     return isinstance(tree, Foreign) and tree.outside
 
 
