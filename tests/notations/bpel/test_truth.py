@@ -95,3 +95,9 @@ def test_unobserved_branches_are_not_interleaved():
     wide = process(seq(Q, tag("flow", *branches)))
     assert verify.terminates(wide).holds
     assert verify.ltl(wide, formula="G(m1 -> G !m0)").verdict == "fails"
+
+
+def test_events_that_only_throw_need_no_bound():
+    event = get("e", scope(seq(send("log", outputVariable="r"), when("my:bad()", throw()))), element="onEvent")
+    body = process(seq(Q, scope(tag("eventHandlers", event), get("done"), catch="<empty/>")))
+    assert verify.terminates(body, bound=2).holds

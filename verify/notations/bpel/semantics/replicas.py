@@ -75,21 +75,38 @@ class Replicas(Control):
         return f"Give the process that sends these events, or silence them with --closed {node.trigger.endpoint.link}."
 
     def _has_effect(self, node: w.ForEach | w.Handler) -> bool:
-        return any(
-            (isinstance(a, w.Throw | w.Exit | w.ForEach | w.Unexplored) and a.tag != w.DEFAULT)
-            or (isinstance(a, w.Linked) and not a.suppress)
-            or (isinstance(a, w.Send) and a.response is not None and self.caught(a))
-            or (
-                isinstance(a, w.Messaging)
-                and (self.is_seen(a) or any(use.initiates is not False for use in a.correlations))
-            )
-            or a in self.watched
-            or a in self.facts.doubtful
-            or (isinstance(a, w.Loop) and a.condition.tree is not None)
-            or (a in self.facts.requests and isinstance(node, w.Handler) and a is not node.trigger and a.tag != "reply")
-            or used_by(a, self.facts).written & ~node.owned
-            for child in node.children
-            for a in w.walk(child)
+        """Whether the number of instances can matter.
+
+        Take events that the question does not see, whose instances write nothing that is shared and leave nothing to
+        run when they are terminated. If one of them ends the others, it does so too in the run in which they never
+        began. Two are enough for a conflict, or for a request that is left open.
+        """
+        inside = [a for child in node.children for a in w.walk(child)]
+        if any(self._is_visible(a, node.owned) for a in inside):
+            return True
+        handlers = [h for a in inside if isinstance(a, w.Scope) for h in (a.termination, a.compensation)]
+        is_optional = isinstance(node, w.Handler) and self.partners.is_linear and self.bound > 1
+        if is_optional and all(handler.tag == w.DEFAULT for handler in handlers):
+            return False
+        return any(map(self._can_end_others, inside))
+
+    def _is_visible(self, activity: w.Activity, owned: int) -> bool:
+        use = used_by(activity, self.facts)
+        return (
+            activity in self.watched
+            or isinstance(activity, w.ForEach | w.Unexplored)
+            or (isinstance(activity, w.Messaging) and self.is_seen(activity))
+            or bool((use.written | use.read * isinstance(activity, w.Loop)) & ~owned)
+        )
+
+    def _can_end_others(self, activity: w.Activity) -> bool:
+        return (
+            (isinstance(activity, w.Throw | w.Exit) and activity.tag != w.DEFAULT)
+            or (isinstance(activity, w.Linked) and not activity.suppress)
+            or (isinstance(activity, w.Send) and activity.response is not None and bool(self.caught(activity)))
+            or (isinstance(activity, w.Receive) and activity in self.rivals)
+            or (isinstance(activity, w.Assign) and (activity in self.facts.reads or bool(activity.validates)))
+            or activity in self.facts.doubtful
         )
 
     def _begin_for_each(self, node: w.ForEach, store: Store, context: Context) -> Iterator[Step]:
