@@ -19,7 +19,7 @@ def test_traces_agree_with_the_interpreter():
     sizes = Counter()
     for seed in range(400):
         program = bpel.random_program(Random(seed))
-        if (expected := bpel.traces(program, most_runs=300)) is not None:
+        if (expected := bpel.traces(program, most_states=100)) is not None:
             assert traces(party_of(process(bpel.xml(program)).content), longest=40) == expected, seed
             sizes[min(len(expected), 2)] += 1
     assert min(sizes[1], sizes[2]) > 30

@@ -78,7 +78,7 @@ SOURCE, TARGET = send("a", '<source linkName="l"/>'), send("b", '<target linkNam
         (seq(undoable("<empty/>", A), undoable("<empty/>", B), THROW), {"b a f"}),
         (catching(seq(undoable("<empty/>", A), THROW), tag("catchAll", seq("<compensate/>" * 2))), {"a"}),
         (seq(rounds(2, undoable("<empty/>", when("$n = 1", A, B))), THROW), {"b a f"}),
-        (tag("flow", tag("scope", tag("terminationHandler", B), A), THROW), {"f", "b f", "a f"}),
+        (tag("flow", tag("scope", tag("terminationHandler", B), A), THROW), {"f", "b f", "a b f", "a f"}),
         (tag("flow", tag("scope", tag("terminationHandler", B), A), "<exit/>"), {"", "a"}),
         (tag("scope", tag("eventHandlers", tag("onAlarm", "<for>1</for>", B)), A), {"a", "a b", "b a"}),
         (rounds(3, tag("scope", A), 2), {"a a"}),

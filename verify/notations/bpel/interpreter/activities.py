@@ -208,6 +208,7 @@ _PHASES: dict[Phase, Callable[[Control, Task], Outcome]] = {
     Phase.JOIN: _join,
     Phase.LINKS: _links,
     Phase.OPEN: _open,
+    Phase.COMPLETE: lambda control, task: Ended(),
     Phase.ROUND: _round,
     Phase.CATCH: lambda control, task: handlers.catch(control, task.element, task.path),
     Phase.RAISE: _raise,

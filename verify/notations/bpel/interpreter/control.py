@@ -96,6 +96,9 @@ class Control(Memory):
         kinds = ("{*}onEvent", "{*}onMessage", "{*}onAlarm")
         events = tuple(e for group in scope.iterchildren("{*}eventHandlers") for e in group.iterchildren(*kinds))
         body = Task(scope, path, Phase.RUN) if xml.name(scope) == "invoke" else self.body(scope, path)
+        # A fault can still terminate a scope whose activity is over, and then it is not compensated.
+        if next(scope.iter("{*}terminationHandler", "{*}compensationHandler"), None) is not None:
+            body = self.then(body, [Task(scope, path, Phase.COMPLETE)])
         return self.inside(Scope(scope, path, Mode.RUNNING, (), events), 0, body)
 
     def resume(self, context: Context, outcome: Outcome) -> Outcome:

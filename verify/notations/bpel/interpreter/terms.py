@@ -46,6 +46,7 @@ class Phase(Enum):
     """Of a receiving activity, or of an invoke that waits for its response."""
     LINKS = auto()
     OPEN = auto()
+    COMPLETE = auto()
     ROUND = auto()
     CATCH = auto()
     RAISE = auto()
@@ -171,7 +172,7 @@ def ahead(term: Term) -> Iterator[Element]:
         case Task() | Rounds():
             yield term.element
         case Chain():
-            yield from (task.element for task in term.later if task.phase is not Phase.LINKS)
+            yield from (task.element for task in term.later if task.phase not in (Phase.LINKS, Phase.COMPLETE))
         case Scope(mode=Mode.RUNNING):
             yield from members(term.element, "catch", "faultHandlers") + members(
                 term.element, "catchAll", "faultHandlers"
