@@ -322,6 +322,7 @@ _COMMANDS = (
         (_models("paths"),),
         (Option("sarif", Kind.OUTPUT, "Also write the findings as SARIF.", "OUT.sarif", replaces=SARIF),),
         "PATHS are files, folders to search for them, and zipped BPEL projects. Warnings alone do not make it fail.",
+        blames=Blames.AS_FOUND,
     ),
     Command(
         "check",

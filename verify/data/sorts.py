@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from verify.graphs.search import closure
 from verify.model.automaton import Party, Transition
 from verify.model.errors import InputError, suggestion
 from verify.model.guards import (
@@ -158,13 +159,7 @@ def check_seen(party: Party) -> None:
 
 def reachable(party: Party, usable: Callable[[Transition], bool]) -> Iterator[str]:
     """The states that the usable transitions lead to, nearest first."""
-    reached, known = [party.initial], {party.initial}
-    for state in reached:
-        yield state
-        for transition in party.leaving[state]:
-            if transition.target not in known and usable(transition):
-                known.add(transition.target)
-                reached.append(transition.target)
+    return iter(closure([party.initial], lambda state: (t.target for t in party.leaving[state] if usable(t))))
 
 
 def _avoids(message: str, transition: Transition) -> bool:

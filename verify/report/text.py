@@ -16,8 +16,7 @@ MOST_SUSPECTS = 3
 
 def render(verdict: Verdict) -> str:
     blocks: list[Iterable[str]] = [[f"{verdict.heading}: {verdict.summary}"]]
-    suspects = [Remark(suspect.reason, (suspect.at,)) for suspect in verdict.suspects[:MOST_SUSPECTS]]
-    blocks.append(_detail(Section("Where to look", suspects)))
+    blocks.append(_detail(Section("Where to look", _suspects(verdict))))
     if witness := verdict.witness:
         blocks += map(_run, witness.runs)
         blocks.append(_remarks(witness.findings))
@@ -25,6 +24,14 @@ def render(verdict: Verdict) -> str:
     blocks.append(_detail(Section("Keep in mind", verdict.caveats)))
     blocks.append(_detail(Section("Assumed", [Remark(text) for text in verdict.assumptions])))
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks)))
+
+
+def _suspects(verdict: Verdict) -> list[Remark]:
+    """None where they would only repeat the findings, which then come first anyway."""
+    witness, suspects = verdict.witness, verdict.suspects[:MOST_SUSPECTS]
+    if witness and witness.findings and not witness.runs and not any(suspect.is_repair for suspect in suspects):
+        return []
+    return [Remark(suspect.reason, (suspect.at,)) for suspect in suspects]
 
 
 def shortened(text: str, most: int = 100) -> str:

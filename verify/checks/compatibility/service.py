@@ -1,11 +1,12 @@
 """A party in the form in which it is measured: numbered, with typed labels, and with its silent cycles known."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from verify.checks.compatibility.labels import Label
+from verify.graphs.search import closure
 from verify.kernels.graph import components
 from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.lts import SILENT, Flags, Ints
@@ -67,14 +68,13 @@ class Service:
 
     def silently(self, state: int, *, unguarded: bool = False) -> list[int]:
         """The state and those that it reaches by silent steps, or by `unguarded` ones; the nearest first."""
-        reached, seen = [state], {state}
-        for source in reached:
+
+        def onwards(source: int) -> Iterator[int]:
             for number in self.lts.leaving(source):
-                usable = self.silent[number] and not (unguarded and self.transition(number).guard)
-                if usable and (target := int(self.lts.targets[number])) not in seen:
-                    seen.add(target)
-                    reached.append(target)
-        return reached
+                if self.silent[number] and not (unguarded and self.transition(number).guard):
+                    yield int(self.lts.targets[number])
+
+        return list(closure([state], onwards))
 
     @cached_property
     def collapsed(self) -> tuple[Ints, Ints, Ints]:

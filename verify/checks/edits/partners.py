@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from verify.checks.roles.tuples import Tuples
 from verify.graphs.product import Product
+from verify.graphs.search import closure
 from verify.model.automaton import Action
 from verify.semantics.polarity import Marked, label
 from verify.semantics.synchronous_product import Meeting
@@ -89,10 +90,4 @@ class Partners:
         return self._after[key]
 
     def _closure(self, states: Iterable[int]) -> Knowledge:
-        seen = set(states)
-        pending = list(seen)
-        while pending:
-            fresh = set(self.situations[pending.pop()].among_themselves) - seen
-            seen |= fresh
-            pending += fresh
-        return frozenset(seen)
+        return frozenset(closure(states, lambda state: self.situations[state].among_themselves))

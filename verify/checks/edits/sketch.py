@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from verify.graphs.search import closure
 from verify.model.automaton import Mark, Party, Transition
 from verify.model.lts import LTS, TAU
 from verify.model.source import Span
@@ -108,12 +109,7 @@ class Sketch:
 
     def reachable(self) -> list[int]:
         """In breadth-first order."""
-        found, seen = [self.initial], {self.initial}
-        for arc in (arc for state in found for arc in self.arcs[state]):
-            if arc.target not in seen:
-                seen.add(arc.target)
-                found.append(arc.target)
-        return found
+        return list(closure([self.initial], lambda state: (arc.target for arc in self.arcs[state])))
 
     def folded(self, colours: Sequence[Hashable] = (), *, unreachable: bool = False) -> "Sketch":
         """One node for each class, the initial one first. Nodes of different colours stay apart."""

@@ -18,6 +18,7 @@ from itertools import compress
 import numpy as np
 
 from verify.checks.interaction.runs import run_to
+from verify.graphs.search import closure
 from verify.kernels.graph import breadth_first, can_reach, components, filtered, group_by
 from verify.model.approximation import Imprecise, Promise
 from verify.model.automaton import Action, Direction, Party, System, Transition
@@ -130,7 +131,7 @@ class _Autonomy:
             overwrites = t.action and t.action != action and t.action.message == action.message in self.read
             return not (t.guard or t.forgets or t.updates or t.added or overwrites)
 
-        def after(states: Iterable[str], done: Action | None) -> dict[str, None]:
+        def after(states: Iterable[str], done: Action | None) -> Collection[str]:
             return self._silently([t.target for t in self._leaving(states) if t.action == done and plain(t)], plain)
 
         later = self.closure(other.target)
@@ -142,14 +143,8 @@ class _Autonomy:
             and all(any(t.action == action for t in self._leaving(self.closure(state))) for state in later)
         )
 
-    def _silently(self, states: list[str], usable: Callable[[Transition], bool]) -> dict[str, None]:
-        reached = dict.fromkeys(states)
-        for state in states:
-            for t in self.party.leaving[state]:
-                if self._is_silent(t) and t.target not in reached and usable(t):
-                    reached[t.target] = None
-                    states.append(t.target)
-        return reached
+    def _silently(self, states: list[str], usable: Callable[[Transition], bool]) -> Collection[str]:
+        return closure(states, lambda s: (t.target for t in self.party.leaving[s] if self._is_silent(t) and usable(t)))
 
     def _leaving(self, states: Iterable[str]) -> Iterator[Transition]:
         return (transition for state in states for transition in self.party.leaving[state])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from verify.graphs.search import closure
 from verify.model.source import Span
 
 
@@ -73,10 +74,4 @@ class Choreography:
 
 def reached(start: Node, *, avoiding: Node | None = None) -> Iterator[Node]:
     """Nearest first."""
-    found, seen = [start], {start, avoiding}
-    for node in found:
-        yield node
-        for link in node.leaving:
-            if link.target not in seen:
-                seen.add(link.target)
-                found.append(link.target)
+    return iter(closure([start], lambda node: (link.target for link in node.leaving if link.target is not avoiding)))

@@ -38,7 +38,7 @@ class Forked(NamedTuple):
 Position = Node | Entering | Forked | None
 
 
-class Move(NamedTuple):
+class Passage(NamedTuple):
     """`node` is the one that acts."""
 
     action: str | None
@@ -130,9 +130,9 @@ class Translation:
             return self._enter(Link(join, join.at), forks)
         return Forked(fork, branches) if any(branches) else None
 
-    def _moves(self, position: Position, forks: tuple[Node, ...], choices: tuple[Node, ...]) -> Iterator[Move]:
+    def _moves(self, position: Position, forks: tuple[Node, ...], choices: tuple[Node, ...]) -> Iterator[Passage]:
         if isinstance(position, Entering):
-            yield Move(START_TIMER, position.node.at, position.node, position.node)
+            yield Passage(START_TIMER, position.node.at, position.node, position.node)
         elif isinstance(position, Forked):
             fork, branches = position
             for index, branch in enumerate(branches):
@@ -143,18 +143,18 @@ class Translation:
             return
         elif position.kind in (Kind.ACTIVITY, Kind.END):
             target = self._enter(position.links[0], forks) if position.links else None
-            yield Move(action_of(position), position.at, position, target)
+            yield Passage(action_of(position), position.at, position, target)
         elif position.kind is Kind.DECISION:
             for link in position.links:
-                yield Move(action_of(position, link), link.at, position, self._enter(link, forks))
+                yield Passage(action_of(position, link), link.at, position, self._enter(link, forks))
         else:
             for link in position.links:
                 option = self._enter(link, forks)
                 if option is None or (isinstance(option, Node) and option.kind in _JOINS):
-                    yield Move(None, link.at, position, option)
+                    yield Passage(None, link.at, position, option)
                 yield from self._moves(option, forks, (*choices, position))
             if position.timeout:
-                yield Move(TIMEOUT, position.timeout.at, position, self._enter(position.timeout, forks))
+                yield Passage(TIMEOUT, position.timeout.at, position, self._enter(position.timeout, forks))
 
 
 def _join_of(fork: Node) -> Node | None:
