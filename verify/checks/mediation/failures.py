@@ -103,7 +103,10 @@ class Failure:
         for party, (protocol, state) in enumerate(zip(self._mediation.protocols, run.end.states, strict=True)):
             if state in protocol.party.final or party in active:
                 continue
-            if not (steps := run.kept(party, state)):
+            steps = run.kept(party, state)
+            if crash := protocol.party.crashed.get(state):
+                yield Remark(f"{protocol.name} has crashed with {crash.fault}.", (crash.at,) if crash.at else ())
+            elif not steps:
                 at = protocol.party.states[state]
                 yield Remark(f"{protocol.name} ends in {state}, which is not final.", (at,) if at else ())
             yield from (self._obstacle(Move(party, step)) for step in steps)

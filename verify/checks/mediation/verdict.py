@@ -147,6 +147,9 @@ class Inquiry:
             users = {d: [p.name for p in self._mediation.protocols if p.using(d, message).any()] for d in Direction}
             uses = (f"{verbs[d]} by {listing(names) or 'nobody'}" for d, names in users.items())
             yield Remark(f"{message} is {' and '.join(uses)}.")
+        for party in self._mediation.system.parties:
+            for crash in dict.fromkeys(party.crashed.values()):
+                yield Remark(f"{party.name} can crash with {crash.fault}.", (crash.at,) if crash.at else ())
         if len(self._expect) > 1:
             yield Remark("Every expected message must be exchanged in one and the same interaction.")
 
