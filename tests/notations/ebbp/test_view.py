@@ -47,11 +47,11 @@ CONFORMING = {
 }
 BROKEN = {
     "no forward": ([waiting(ASK, DECIDE)], "was not passed on"),
-    "forward on the same link": ([waiting(send("order"), ASK, DECIDE)], "missingRequest"),
+    "forward on the same link": ([waiting(send("order"), ASK, DECIDE)], "p!order"),
     "forward after the decision": ([waiting(ASK, DECIDE, PASS)], "unforwarded_order"),
     "forward twice": ([waiting(PASS, PASS, ASK, DECIDE)], "back!order"),
     "forward now and then": ([waiting(when("$mood", PASS), ASK, DECIDE)], "unforwarded_order"),
-    "two replies": ([waiting(PASS, reply("order"), reply("order"), ASK, DECIDE)], "p!order"),
+    "two replies": ([waiting(PASS, reply("order"), reply("order"), ASK, DECIDE)], "missingRequest"),
     "a receive that can block": ([waiting(PASS, get("approval"), ASK, DECIDE)], "p?approval"),
     "an answer from before": ([ASK, waiting(PASS, DECIDE)], "dec_order"),
     "no test": ([waiting(PASS, ASK, WON)], "end_Won"),

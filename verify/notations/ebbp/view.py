@@ -95,10 +95,11 @@ class _Origin(Origin):
         for index, later in enumerate(edge.trail):
             if index == 0 and later.activity is edge.step.activity and later.at:
                 places = [later.at]
-            elif (later.fault or later.exits) and later.activity.tag != w.DEFAULT:
+            elif (later.is_standard_fault or later.fault or later.exits) and later.activity.tag != w.DEFAULT:
                 places.append(later.activity.at)
             elif isinstance(later.activity, w.Assign):
                 literal = [copy for copy in later.activity.copies if isinstance(copy.source, Constant)]
                 places += [copy.at for copy in literal if copy.target.variable in later.writes]
-        note = "" if edge.labels == (TIMEOUT,) else edge.step.note
+        raised = [f"then {later.note}" for later in edge.trail if later.is_standard_fault][:1]
+        note = "; ".join(filter(None, ["" if edge.labels == (TIMEOUT,) else edge.step.note, *raised]))
         return Step("", State(""), tuple(dict.fromkeys(places))[:MOST_PLACES], note=note)

@@ -57,6 +57,8 @@ class Step:
     """Where it takes in data from outside."""
     fault: w.Fault | None = None
     fault_data: Content = ()
+    is_standard_fault: bool = False
+    """Whether it raised one, even if a scope has taken the `fault` since."""
     crash: Crash | None = None
     exits: bool = False
     completes: Completed | None = None
@@ -83,7 +85,7 @@ class Step:
 
     def raising(self, name: str, why: str = "") -> "Step":
         """This step, with a standard fault."""
-        self.fault, self.inert = w.Fault(name, w.STANDARD), False
+        self.fault, self.is_standard_fault, self.inert = w.Fault(name, w.STANDARD), True, False
         self.note = f"raises {name}: {why}" if why else f"raises {name}"
         return self
 
