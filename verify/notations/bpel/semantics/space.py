@@ -210,6 +210,7 @@ class Space(Generic[Memory]):
             if (
                 step.at
                 or step.sites
+                or step.is_standard_fault
                 or step.cleared
                 or step.writes
                 or type(step.activity) in (w.Assign, w.Throw, w.Exit)
