@@ -1,66 +1,57 @@
-"""Every transcript and Python example in the manual runs, and gives what it shows."""
+"""Every transcript and Python example in the manual runs and gives what it shows, and the manual misses no command."""
 
 import doctest
-import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+from tools import reference
+from tools.transcripts import GUIDE, ROOT, blocks, follow, transcripts
+from verify.api.commands import COMMANDS, Topic
+
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
+LONGEST_CELL = 160
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+def pages_with(language=None):
+    pages = [page for page in PAGES if not language or blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def pages_with(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: str(page.relative_to(ROOT))
-    )
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
 
 
-def pattern(shown):
-    """A line of three dots stands for any lines, and three dots at the end of a line for the rest of it."""
-    lines = (r"(?:.*\n)*" if line.strip() == "..." else re.escape(line + "\n") for line in shown.splitlines())
-    return "".join(lines).replace(re.escape("...\n"), r".*\n")
+def links(page):
+    """The file and the anchor of each link into the project."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`.*?`", "", prose(page)))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 
-def status_of(arguments, result):
-    """The exit status that the printed text calls for."""
-    if "--help" in arguments or "--version" in arguments:
-        return 0
-    if not result.out:
-        return 2
-    verdict = json.loads(result.out)["verdict"] if "--json" in arguments else result.out.partition(":")[0]
-    return {"holds": 0, "done": 0, "fails": 1, "error": 2, "unknown": 3}[verdict]
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def in_a_copy_of_the_examples(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     monkeypatch.chdir(tmp_path)
 
 
 @pages_with("console")
-def test_transcripts(page, cli):
-    for block in blocks(page, "console"):
-        for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
-            program, _, arguments = command.replace("\\\n", " ").partition(" ")
-            if program == "cat":
-                output = Path(arguments).read_text("utf-8")
-            else:
-                assert program == "verify"
-                result = cli(arguments)
-                output = result.err + result.out
-                assert result.status == status_of(arguments, result)
-            assert re.fullmatch(pattern(shown.rstrip()), output.rstrip() + "\n"), f"$ {command}\n{output}"
+def test_transcripts(page, cli, in_a_copy_of_the_examples):
+    def verify(arguments):
+        result = cli(arguments)
+        return result.status, result.out, result.err
+
+    assert follow(page, verify)
 
 
 @pages_with("python")
-def test_python_examples(page):
+def test_python_examples(page, in_a_copy_of_the_examples):
     names = {"__name__": "example"}
     for block in blocks(page, "python"):
         if block.startswith(">>>"):
@@ -74,13 +65,32 @@ def test_python_examples(page):
             test()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pages_with()
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    broken = [(to, at) for to, at in links(page) if not to.exists() or (at and at not in anchors(to))]
+    assert broken == []
+
+
+@pages_with()
+def test_table_cells_are_short(page):
+    rows = re.findall(r"^\|.*", re.sub(r"\]\([^)]*\)|[\[`]", "", prose(page)), re.MULTILINE)
+    assert [cell for row in rows for cell in re.split(r"(?<!\\)\|", row) if len(cell.strip()) > LONGEST_CELL] == []
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
+    assert set(MANUAL) - {to for to, _ in links(ROOT / "README.md")} == set()
+
+
+def test_the_guide_shows_every_command_at_work():
+    shown = {command.split()[1] for page in GUIDE for command, _ in transcripts(page) if command.startswith("verify ")}
+    assert set(COMMANDS) - shown == {"serve"}, "serve alone never ends, so it has a picture and no transcript"
+
+
+def test_the_page_of_commands_is_current():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "run python -m tools.reference"
+
+
+def test_the_help_lists_each_command_under_its_question(cli):
+    sections = {section.splitlines()[0]: section for section in cli("--help").out.split("\n\n")}
+    for topic in Topic:
+        assert re.findall(r"^  (\w+)", sections[topic], re.MULTILINE) == [command.name for command in topic.commands]

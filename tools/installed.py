@@ -1,13 +1,17 @@
-"""Tries the main job and the workbench of an installed package: `VENV/bin/python tools/installed.py`.
+"""Tries the examples, the guide and the workbench of an installed package: `VENV/bin/python tools/installed.py`.
 
 It works in an empty folder, with the examples that the package ships, so it finds files that were left out of it.
 """
 
 import json
 import re
+import runpy
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
+from contextlib import chdir
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.resources import files
 from pathlib import Path
@@ -27,7 +31,23 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         subprocess.run([VERIFY, "check", str(PACKAGE / "specs")], cwd=folder, check=True, stdout=subprocess.DEVNULL)
         _try_the_workbench(folder)
-    print("The examples and the workbench run.")
+    print(f"The examples, the workbench and the guide's {_follow_the_guide()} commands run.")
+
+
+def _follow_the_guide() -> int:
+    # Importing it as a part of `tools` would put the checkout, and so its `verify`, on the path.
+    transcripts = runpy.run_path(str(Path(__file__).resolve().with_name("transcripts.py")))
+    count = 0
+    for page in transcripts["GUIDE"]:
+        with TemporaryDirectory() as folder, chdir(folder):
+            shutil.copytree(PACKAGE / "specs", "specs")
+            count += transcripts["follow"](page, _verify)
+    return count
+
+
+def _verify(arguments: str) -> tuple[int, str, str]:
+    ended = subprocess.run([VERIFY, *shlex.split(arguments)], capture_output=True, encoding="utf-8", check=False)
+    return ended.returncode, ended.stdout, ended.stderr
 
 
 def _try_the_workbench(folder: str) -> None:
