@@ -58,6 +58,11 @@ kernel.WORTH_DIGESTING = 1
 assert not verify.bisim(folder + "/chor.ccs", "orch.aut", equivalence="strong")
 assert verify.bisim(verify.parse("A = a.A + a.a.A;"), verify.parse("B = a.B;"), equivalence="strong")
 assert verify.bisim(verify.parse("A = a.b.0;"), verify.parse("B = a.c.0;")).formula == "<<a>><<b>>tt"
+assert not verify.sound(folder + "/../bpmn/order.bpmn")
+from verify.checks.soundness.markings import check
+from verify.model.settings import Settings
+model = verify.load(folder + "/../bpmn/quote.bpmn")
+assert check(model.notation.token_game([model], Settings()), ["safe"], Settings(), small=1).outcome == "holds"
 """
     plain = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert plain.returncode == 0, plain.stderr

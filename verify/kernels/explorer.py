@@ -207,7 +207,7 @@ class Explorer:
 
     def layout(self) -> list[tuple[int, int, int]]:
         """The word, the shift and the mask of each field."""
-        return [(self.word[i], self.shift[i], self.mask[i]) for i in range(self.word.shape[0])]
+        return [(int(self.word[i]), int(self.shift[i]), int(self.mask[i])) for i in range(self.word.shape[0])]
 
     def add(self, fields: list[int]) -> int:
         """The number of the state with these fields, which is queued for expansion if it is new."""

@@ -92,13 +92,15 @@ class FiringRule:
         """Write the next marking into `after`."""
         i: cython.int
         word: cython.int
-        difference: cython.ulonglong
+        difference: cython.int
         for i in range(self.before.shape[0]):
             self.after[i] = self.before[i]
         for i in range(self.firings[firing, FIRST_CHANGE], self.firings[firing + 1, FIRST_CHANGE]):
             word = self.changes[i, WORD]
             difference = self._changed(i) ^ self._value(word, self.changes[i, SHIFT], self.changes[i, MASK])
-            self.after[word] ^= difference << cython.cast(cython.uint, self.changes[i, SHIFT])
+            self.after[word] ^= cython.cast(cython.ulonglong, difference) << cython.cast(
+                cython.uint, self.changes[i, SHIFT]
+            )
 
     def choose(self) -> cython.bint:
         """Stamp the first of the smallest stubborn sets. False if none leaves an enabled firing out."""

@@ -1,6 +1,6 @@
-"""Which nodes belong to the main flow, and which to the instance that each firing of a non-interrupting event is."""
+"""Questions about the graph of a diagram: where tokens can go, and which nodes belong to which instance."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from verify.graphs.search import closure, grouped
 from verify.notations.bpmn.elements import Flow, Kind, Node
@@ -77,3 +77,27 @@ def feeders(flow: Flow) -> Collection[Node]:
         return [earlier for earlier in found if earlier and earlier is not flow.target]
 
     return closure([flow.source] * (flow.source is not flow.target), before)
+
+
+def first_events(start: Node) -> list[tuple[Node, list[Flow]]]:
+    """The events at which an instance begins here, each with the flows on which it then awaits the others."""
+    if start.kind is not Kind.EVENT_BASED:
+        return [(start, [])]
+    return [(flow.target, [f for f in start.outgoing if f is not flow and start.needs_all]) for flow in start.outgoing]
+
+
+def in_order(scope: Node) -> Iterable[Node]:
+    return closure(scope.starts or scope.sources, Node.following)
+
+
+def compensator(activity: Node) -> Node | None:
+    inner = (n for n in activity.body if n.is_event_subprocess and any(s.trigger("compensate") for s in n.starts))
+    return activity.handler or next(inner, None)
+
+
+def compensable(activity: Node) -> Iterator[Node]:
+    """A sub-process with no handler of its own is undone by those of the activities in it."""
+    if compensator(activity):
+        yield activity
+    else:
+        yield from (inner for node in in_order(activity) for inner in compensable(node))

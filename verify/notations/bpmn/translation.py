@@ -5,11 +5,10 @@ on with `then`. A call activity is unfolded in place. Instances that can run at 
 need one more copy is `Beyond` the net. docs/theory/bpmn.md gives the meaning.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from verify.graphs.nets import Change, Test
-from verify.graphs.search import closure
 from verify.notations.bpmn import regions
 from verify.notations.bpmn.cast import Cast
 from verify.notations.bpmn.construction import Construction, Terms, is_running, races
@@ -54,7 +53,7 @@ class Translation(Construction):
 
     def _process(self, process: Node) -> None:
         unborn = self.unborn[process] = self.place(None, process, "unborn", 1)
-        events = [pair for start in process.starts for pair in _first_events(start)]
+        events = [pair for start in process.starts for pair in regions.first_events(start)]
         if any(self.cast.is_prompted(event) for event, _ in events):
             self.invited.add(process)
         frames: list[Frame] = []
@@ -138,7 +137,7 @@ class Translation(Construction):
         self.emit(node, "", [guard], *taking, then)
 
     def _activity(self, node: Node, frame: Frame, entries: Drafts, exits: Drafts) -> None:
-        done = put(self._done(node, frame)) if _compensator(node) else ()
+        done = put(self._done(node, frame)) if regions.compensator(node) else ()
         exits = joined([self.changing(frame) + done], exits)
         if not (node.boundaries or self._body(node) or self._repeats(node)):
             return self.emit(node, "", entries, self.exchanging(node, frame, exits))
@@ -172,7 +171,7 @@ class Translation(Construction):
         starts = [start for start in body.starts if not start.triggers] or body.starts
         main = self._scope(body, run, starts, self.receiving(node, frame, then), node)
         begin = put(self.kept(main, node, "entry")) if starts else self._sources(body, main)
-        for event, _ in (pair for start in starts for pair in _first_events(start)):
+        for event, _ in (pair for start in starts for pair in regions.first_events(start)):
             self.catch(event, main, [take(self.kept(main, node, "entry"))], self.fired(event, main))
         entering = [put(run.marker) + begin]
         return self.later(node, frame, self.sending(node, frame, entering)) if self.cast.sends.get(node) else entering
@@ -281,9 +280,9 @@ class Translation(Construction):
         scope = node.parent
         assert scope
         scopes = [scope, scope.parent] if scope.is_event_subprocess and scope.parent else [scope]
-        chosen = [n for own in scopes for n in _in_order(own) if node.refers in ("", n.id)]
-        for activity in (inner for outer in chosen for inner in _compensable(outer)):
-            turn, done, handler = self.place(frame, node), self._done(activity, frame), _compensator(activity)
+        chosen = [n for own in scopes for n in regions.in_order(own) if node.refers in ("", n.id)]
+        for activity in (inner for outer in chosen for inner in regions.compensable(outer)):
+            turn, done, handler = self.place(frame, node), self._done(activity, frame), regions.compensator(activity)
             assert handler
             self.emit(node, f"has nothing more to undo of '{activity.label}'", [(*take(turn), absent(done))], then)
             self._activity(handler, frame, [(*take(turn), Test(done), Change(done, 0, True))], then := [put(turn)])
@@ -298,27 +297,3 @@ def _around(frame: Frame) -> set[Node]:
     return {
         node for outer in frame.outwards() if outer is not frame and outer.scope is frame.scope for node in outer.nodes
     }
-
-
-def _first_events(start: Node) -> list[tuple[Node, list[Flow]]]:
-    """The events at which an instance begins here, each with the flows on which it then awaits the others."""
-    if start.kind is not Kind.EVENT_BASED:
-        return [(start, [])]
-    return [(flow.target, [f for f in start.outgoing if f is not flow and start.needs_all]) for flow in start.outgoing]
-
-
-def _in_order(scope: Node) -> Iterable[Node]:
-    return closure(scope.starts or scope.sources, Node.following)
-
-
-def _compensator(activity: Node) -> Node | None:
-    inner = (n for n in activity.body if n.is_event_subprocess and any(s.trigger("compensate") for s in n.starts))
-    return activity.handler or next(inner, None)
-
-
-def _compensable(activity: Node) -> Iterator[Node]:
-    """A sub-process with no handler of its own is undone by those of the activities in it."""
-    if _compensator(activity):
-        yield activity
-    else:
-        yield from (inner for node in _in_order(activity) for inner in _compensable(node))
