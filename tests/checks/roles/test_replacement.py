@@ -148,3 +148,14 @@ def test_edits_names_activities_and_guards():
         "Added: invoke 'thank' (thank on p).",
         "Removed: invoke 'log' (log on p).",
     ]
+
+
+def test_a_failure_near_the_start_is_found_before_a_flow_that_is_too_wide():
+    wide = tag("flow", *(call(f"s{number}") for number in range(11)))
+    assert verify.conform(version(seq(START, wide)), version(seq(START, send("new"), wide))).verdict == "fails"
+
+
+def test_a_difference_past_the_first_horizon_is_found():
+    long = seq(START, *(send(f"m{number}") for number in range(400)))
+    assert verify.conform(version(seq(long, send("a"))), version(seq(long, send("b")))).verdict == "fails"
+    assert verify.conform(version(seq(long, send("a"))), version(seq(long, "<empty/>", send("a")))).holds
