@@ -33,7 +33,7 @@ def first_decisive(methods: Sequence[Method[Problem]], problem: Problem) -> Verd
         if verdict and verdict.outcome is not Outcome.UNKNOWN:
             return verdict
         doubts += [verdict] if verdict else []
-    unmet = [Section("Why no theorem settles it", reasons)] if reasons else []
+    unmet = [Section("Why there is no proof", reasons)] if reasons else []
     return replace(doubts[-1], details=(*doubts[-1].details, *unmet))
 
 

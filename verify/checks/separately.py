@@ -116,7 +116,8 @@ def combined(results: Sequence[tuple[str, Result]], parts: Parts) -> Verdict:
         shared = {
             key: value for key, value in worst.fields.items() if all(v.fields.get(key) == value for v in verdicts)
         }
-        details = tuple(detail for verdict in verdicts for detail in verdict.details)
+        every = [detail for verdict in verdicts for detail in verdict.details]
+        details = tuple(detail for index, detail in enumerate(every) if detail not in every[:index])
         worst = Verdict(Outcome.HOLDS, f"this is true of each of the {all_parts}.", details=details, fields=shared)
     else:
         first, *alike = [row[0] for row in rows if row[1] == worst.outcome]

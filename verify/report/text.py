@@ -44,7 +44,7 @@ def printable(text: str) -> str:
 
 
 def _run(run: Run) -> Iterator[str]:
-    count, subject = len(run.steps), "The system" if run.system == "the system" else run.system
+    count, subject = len(run.steps), re.sub(r"\Athe (?=\w+\Z)", "The ", run.system)
     if count:
         yield f"{subject} takes {counted(count, 'step')}:"
         yield from _aligned(_numbered(run), indent="  ")

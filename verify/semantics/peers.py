@@ -13,7 +13,7 @@ from verify.model.notes import Note
 
 _Owners = Mapping[tuple[Direction, str, str | None], Sequence[str]]
 _QUEUES = {
-    "none": "The parties meet by rendezvous.",
+    "none": "The parties meet by rendezvous: there are no queues, so a send waits until it is received.",
     "mailbox": "Each party has one queue, its mailbox, for {}.",
     "pairwise": "Each ordered pair of parties has a queue for {}.",
     "unordered": "Messages of different names are taken in any order. Each name has room for {}.",

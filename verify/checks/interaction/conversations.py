@@ -141,5 +141,5 @@ def _shown(pair: Pair, excess: Excess, queued: _Conversations, capacity: int) ->
         values = " with these values" * bool(evidence.fields)
         text = f"Queues allow the conversation {shown}. By rendezvous its last message cannot be sent{values}."
         finding = Remark(text, evidence.run.steps[max(sends)].places)
-    summary = f"the system is not synchronizable: queues of {counted(capacity, 'message')} add a conversation."
+    summary = f"the system is not synchronizable: queues of {counted(capacity, 'message')} allow a new order of sends."
     return failure(summary, "conversation", evidence, finding, conversation=conversation, bound=capacity)

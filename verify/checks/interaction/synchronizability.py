@@ -15,7 +15,10 @@ from verify.semantics.behaviours import behaviours
 def check(system: System, bound: int, max_states: int) -> Verdict:
     reasons = unmet(system, max_states)
     if not reasons:
-        summary = "the system is synchronizable: it is synchronous compatible, and every party is autonomous."
+        summary = (
+            "the system is synchronizable: each message that can be sent can be received, "
+            "and no party chooses between sending and receiving."
+        )
         rendezvous = next(behaviours(replace(system, queues="none"), 1, max_states))
         caveats = rendezvous.idle(rendezvous.product(tree=True).explore(max_states))
         return Verdict(Outcome.HOLDS, summary, caveats=tuple(caveats), fields={"method": "conditions"})

@@ -69,7 +69,8 @@ class Scene:
             yield from ((0.4, Suspect(at, instead)) for at in run.end.places)
             distance, count = 0.0, len(run.steps)
             for back, step in enumerate(reversed(list(run.steps[-_LAST_STEPS:]))):
-                reason = f"Step {count - back:,} of the run, {step.action}, is taken here."
+                what = (step.note or "a silent one") if step.silent else step.action
+                reason = f"Step {count - back:,} of the run ({what}) is taken here."
                 yield from ((distance + 0.3, Suspect(at, reason)) for at in reversed(step.places))
                 distance += 0.2 if step.silent else 0.5
         for depth, text, finding in _flattened(self.witness.findings):

@@ -166,7 +166,7 @@ class Basics:
         if is_open:
             step.guard = all_of(failed)
             only = conditions[0].tree if len(conditions) == 1 else None
-            step.note = f"not({show(only)})" if only else "otherwise"
+            step.note = f"not({show(only)})" if only else "none of the conditions holds"
         yield step
 
     def _bad_time(self, node: w.Assign) -> Step | None:

@@ -22,8 +22,8 @@ from verify.notations.bpel.syntax.declarations import Declaration
 from verify.notations.bpel.syntax.xpath import Call, Variable
 
 _ANY_CAUGHT = "The environment may answer an invoke with each fault that a handler around it catches, and with no other"
-_ONLY_REPLIED = "An invoke that a given process answers faults only if that one replies with a fault, or ends first"
-_SAME_KEYS = "Correlation keys match where no property alias says in which part of a message they stand"
+_ONLY_REPLIED = "A call to one of the given processes fails only if that process replies with a fault, or ends first"
+_SAME_KEYS = "These correlation keys match, since no property alias says where a message carries them"
 
 _OWN_KEYS = "Keys that come from different messages or from foreign code match"
 

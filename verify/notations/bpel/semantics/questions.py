@@ -192,11 +192,11 @@ class Questions:
             for question in filter(is_basic, asked) if source in self.loose else ():
                 shape = self.shape(spot := spot_of(question))
                 if question.function == "number" and not (shape and shape.sort in ("int", "real")):
-                    yield "What is used as a number is one", spot
+                    yield "Where no schema gives its type, what is used as a number is a number", spot
                 if spot in self.summed and not (shape and shape.sort == "int"):
                     yield "These numbers are such that their sums need no rounding", spot
                 if spot in self._single and not (shape and shape.least == shape.most == 1):
-                    yield "What is copied from a message is one node", spot
+                    yield "Each path that is copied from a message finds exactly one node", spot
                 elif len(self._tests[spot]) > MOST_NODES and not (shape and shape.most == 1):
                     yield f"A message has at most {MOST_NODES} different values at", spot
 

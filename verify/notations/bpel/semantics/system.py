@@ -150,7 +150,7 @@ def _with_instances(system: System, called: Sequence[str], deployment: Deploymen
             remedy = "If its callers keep only so many busy, a higher --bound follows them all."
             crowded = Gap(f"{name} can have more than {bound} instances at once", party.at, remedy)
             parties[name] = replace(parties[name], dropped={**dict.fromkeys(full, crowded), **parties[name].dropped})
-    notes = [f"A process that is never started counts as final: {listing(called)}."] * bool(called)
+    notes = [f"In a run in which nobody calls it, a process counts as finished: {listing(called)}."] * bool(called)
     return replace(
         system,
         parties=tuple(parties.values()),
