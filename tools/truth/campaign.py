@@ -47,7 +47,7 @@ class Subject:
     def __init__(self, texts: Sequence[str], names: Sequence[str]) -> None:
         self.models = [verify.parse(text, "bpel", path=name) for text, name in zip(texts, names, strict=True)]
         files = [(Source(name, text), Definitions()) for text, name in zip(texts, names, strict=True)]
-        self.replayer = Replayer(files, System(()), _contents)
+        self.replayer = Replayer(files, System(()), _contents, effort=40_000)
 
     @cached_property
     def runs(self) -> Runs:
