@@ -30,6 +30,10 @@ def answers(text):
         ("max(X. Pos(<a>X))", "holds"),
         ("max(X. min(Y. ['b]X & [-'b]Y))", "holds"),
         ("Pos(Can('b)) & ~Can({c, d}) & Can(In)", "holds"),
+        ("Can(-) & Can(-b) & Can(-Out) & Can(-{b, c}) & Can({-b, c})", "holds"),
+        ("Can(-a) | Can(-In) | Can(-{a, c})", "fails"),
+        ("T | F & F", "holds"),
+        ("<a><<-a>>T & <<-a>><a>T & ~<<-a, eps>>T", "holds"),
     ],
 )
 def test_propositions(proposition, verdict):
@@ -38,6 +42,28 @@ def test_propositions(proposition, verdict):
     prop Inv(P) = max(X. P & [-]X);  prop Pos(P) = min(X. P | <->X);  prop Can(k) = <k>T;
     """
     assert answers(f"{definitions}cp(A,\n  {proposition});") == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("proposition", "message"),
+    [
+        ("F & T | T", "add the brackets"),
+        ("[-eps]F", "a strong modality cannot name 'eps'"),
+        ("[[-tau]]F", "a weak modality cannot name 'tau'"),
+    ],
+)
+def test_propositions_that_would_be_misread(proposition, message):
+    assert message in answers(f"agent A = tau.0; cp(A, {proposition});")[0]
+
+
+def test_a_parameter_in_a_list_is_an_action():
+    text = "agent A = c.0; prop One(a) = <a>T; prop Two(a) = <a, b>T; cp(A, One(c)); cp(A, Two(c));"
+    assert answers(text) == ["holds", "fails"]
+
+
+def test_short_commands_and_the_names_of_translated_values():
+    text = "agent A%1% = 'put%1%.A%1%; cp(A%1%, <'put%1%>T); fd A%1%; fdobs 0; df(0, tau.0);"
+    assert answers(text) == ["holds", "holds", "fails", "fails"]
 
 
 def test_each_query_sees_the_definitions_of_its_time():

@@ -6,6 +6,7 @@ when a query is asked.
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 from lark import Token
@@ -75,7 +76,8 @@ class _Expansion:
             return fixed_point(node.operator, fresh, body, node.at)
         if node.operator in MODALITIES:
             actions, body = node.operands
-            return replace(node, operands=(self._actions(actions, names), self.of(body, names, bound, within)))
+            steps = self._actions(actions, names, is_weak=node.operator in MODALITIES[2:])
+            return replace(node, operands=(steps, self.of(body, names, bound, within)))
         if node.operator == "actions":
             raise InputError("expected a proposition, but found a set of actions", node.at)
         return replace(node, operands=tuple(self.of(operand, names, bound, within) for operand in node.operands))
@@ -100,23 +102,27 @@ class _Expansion:
         }
         return self.of(body, given, bound, (*within, name))
 
-    def _actions(self, node: Node, names: _Names) -> Node:
-        listed = Node("||", tuple(self._members(node.operands, names)), at=node.at)
-        listed = listed.operands[0] if len(listed.operands) == 1 else listed
+    def _actions(self, node: Node, names: _Names, *, is_weak: bool) -> Node:
+        """A parameter stands for a whole modality, so in a longer list its name is that of an action."""
+        own = {} if node.operands[1:] else names
+        members = tuple(member for each in node.operands for member in self._members(each, own, is_weak=is_weak))
+        listed = members[0] if len(members) == 1 else Node("||", members, at=node.at)
         return Node("!", (listed,), at=node.at) if node.name else listed
 
-    def _members(self, nodes: tuple[Node, ...], names: _Names) -> Iterator[Node]:
-        for node in nodes:
-            if node.operator == "actions":
-                yield self._actions(node, names)
-            elif node.operator != "use" or node.operands:
-                raise InputError("expected an action or a set, but found a proposition", node.at)
-            elif isinstance(meaning := names.get(node.name), _Argument):
-                yield from self._members((meaning.node,), meaning.names)
-            elif node.name in (*SILENT_WORDS, "eps"):
-                yield Node("multi", at=node.at)
-            else:
-                yield from (Node("label", name=a, at=node.at) for a in sorted(self.sets.get(node.name, [node.name])))
+    def _members(self, node: Node, names: _Names, *, is_weak: bool) -> Iterator[Node]:
+        if node.operator == "actions":
+            yield self._actions(node, names, is_weak=is_weak)
+        elif node.operator != "use" or node.operands:
+            raise InputError("expected an action or a set, but found a proposition", node.at)
+        elif isinstance(meaning := names.get(node.name), _Argument):
+            yield from self._members(meaning.node, meaning.names, is_weak=is_weak)
+        elif node.name not in (*SILENT_WORDS, "eps"):
+            yield from (Node("label", name=a, at=node.at) for a in sorted(self.sets.get(node.name, [node.name])))
+        elif is_weak == (node.name == "eps"):
+            yield Node("multi", at=node.at)
+        else:
+            way = "<tau> is one silent step, and <<eps>> any number of them"
+            raise InputError(f"a {'weak' if is_weak else 'strong'} modality cannot name '{node.name}'; {way}", node.at)
 
 
 class _Propositions(Builder):
@@ -128,13 +134,19 @@ class _Propositions(Builder):
         return Proposition(str(name), tuple(map(str, parts[:-1])), parts[-1])
 
     def implication(self, left: Node, sign: Token, right: Node) -> Node:
-        return self.either(self.negation(sign, left), right)
+        return Node("||", (self.negation(sign, left), right), at=left.at)
 
-    def either(self, left: Node, right: Node) -> Node:
-        return Node("||", (left, right), at=left.at)
-
-    def both(self, left: Node, right: Node) -> Node:
-        return Node("&&", (left, right), at=left.at)
+    def junction(self, *parts: Node | Token) -> Node:
+        """The Workbench 7.0 groups `&` and `|` alike, to the right. Its manual for 7.1 does not say."""
+        *operands, whole = (part for part in parts if isinstance(part, Node))
+        signs = [part for part in parts if isinstance(part, Token)]
+        for first, second in pairwise(signs):
+            if (first, second) == ("&", "|"):
+                problem = "the Workbench 7.0 reads 'P & Q | R' as 'P & (Q | R)', and textbooks as '(P & Q) | R'"
+                raise InputError(f"{problem}; add the brackets that you mean", self.at(second))
+        for operand, sign in zip(reversed(operands), reversed(signs), strict=True):
+            whole = Node(2 * str(sign), (operand, whole), at=operand.at)
+        return whole
 
     def negation(self, sign: Token, operand: Node) -> Node:
         return Node("!", (operand,), at=self.at(sign))

@@ -18,7 +18,7 @@ _MAY_BOTH, _MUST_BOTH = Relation("equivalence", "weak-trace"), (_MUST, Relation(
 _QUERIES = {
     **dict.fromkeys(("eq", "dfweak"), (Relation("equivalence", "weak"),)),
     # The strong preorder differs from the equivalence only on the undefined agent `@`, which cannot be read.
-    **dict.fromkeys(("strongeq", "dfstrong", "strongpre"), (Relation("equivalence", "strong"),)),
+    **dict.fromkeys(("strongeq", "dfstrong", "df", "strongpre"), (Relation("equivalence", "strong"),)),
     **dict.fromkeys(("mayeq", "dftrace"), (_MAY_BOTH,)),
     "cong": (Relation("equivalence", "congruence"),),
     "branchingeq": (Relation("equivalence", "branching"),),
@@ -33,7 +33,7 @@ _CHECKPROP = ("checkprop", "checkpropold", "cp")
 _PROPERTIES = {
     "stable": "[tau]F",
     # The Workbench counts a state as deadlocked if nothing observable can follow, though it may go on silently.
-    **dict.fromkeys(("deadlocks", "deadlocksobs"), "max(Alive. <<-eps>>T & [-]Alive)"),
+    **dict.fromkeys(("deadlocks", "deadlocksobs", "fd", "fdobs"), "max(Alive. <<-eps>>T & [-]Alive)"),
 }
 _NO_QUERIES = (
     "bye",
