@@ -51,7 +51,7 @@ _INITIAL = r"\A(?=.*?^[ \t]*initial[ \t]+\S).*?->"
 _LOCAL_TYPE = r"(?:^|\*/)[ \t]*\w+[ \t]*:(?:\s|--[^\n]*|/\*.*?\*/|\{)*+(?:rec\s+\w+\s*\.|end\b|\w+\s*[!?]\s*\w+\s*[;<])"
 NOTATIONS = (
     Entry("aut", "Aldebaran", reads=(".aut",), writes=(".aut",), likely=r"(?i)\A\s*des\s*\("),
-    Entry("bpel", "BPEL", reads=(".bpel",), content=_xml_root("process"), projects=True),
+    Entry("bpel", "BPEL", reads=(".bpel",), writes=(".bpel",), content=_xml_root("process"), projects=True),
     Entry("bpmn", "BPMN", reads=(".bpmn", ".bpmn2"), content=_BPMN, diagrams=True),
     Entry("ccs", "CCS", reads=(".caal", ".ccs", ".cwb"), writes=(".ccs",), likely=_DEFINITION),
     Entry("ebbp", "ebBP", reads=(".ebbp",), content=_xml_root("ProcessSpecification")),

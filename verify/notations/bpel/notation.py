@@ -31,7 +31,7 @@ from verify.notations.bpel.syntax.workflow import (
     Workflow,
     walk,
 )
-from verify.notations.notation import Document, Lineage, PartyNotation, Separate
+from verify.notations.notation import Document, Export, Lineage, PartyNotation, Separate
 from verify.notations.table import is_project
 
 if TYPE_CHECKING:
@@ -66,6 +66,18 @@ class Bpel(PartyNotation):
 
         folder = Folder(around(path).root)
         return [folder.path(name) for name in folder.names if name.lower().endswith((".wsdl", ".xsd", *DESCRIPTORS))]
+
+    def write(self, export: Export) -> str:
+        from verify.notations.bpel.skeleton import Skeleton
+
+        if any(document.notation is self for document in export.documents):
+            raise InputError("a skeleton would keep only the messages of a BPEL process; copy the file instead")
+        given = export.parties()
+        if given is None or len(given.parties) != 1:
+            raise InputError("a BPEL process is written from one party as it is; pick a role, as in FILE:Role")
+        skeleton = Skeleton(given.parties[0])
+        export.notes += tuple(skeleton.notes())
+        return skeleton.text()
 
     def members(self, document: Document) -> Sequence[Document]:
         if not isinstance(document.content, projects.Project):
