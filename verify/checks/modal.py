@@ -6,6 +6,7 @@ from dataclasses import replace
 from verify.checks.hml import check
 from verify.checks.on_the_fly import Shortcuts, decided
 from verify.graphs.quotient import Bisimilarity
+from verify.model.errors import InputError
 from verify.model.lts import LTS, TAU
 from verify.model.modal import Property
 from verify.model.settings import Settings
@@ -18,8 +19,7 @@ from verify.systems.spaces import composed, has_parties, observed
 def satisfies(models: Sequence[Document], settings: Settings, formula: Property) -> Verdict:
     require_relevant(settings, models)
     if not settings.silent and formula.names("i") and any("silent" in model.notation.options for model in models):
-        # A format may take `i` for the silent action, but mCRL2 writes it for a visible one.
-        settings = replace(settings, silent=(TAU,))
+        settings = _with_i_by_name(models, settings, formula)
 
     def decide(whole: LTS) -> Verdict:
         (lts,) = observed([whole], settings)
@@ -35,6 +35,19 @@ def satisfies(models: Sequence[Document], settings: Settings, formula: Property)
 
     system = described(system_of(models, settings), settings.bound)
     return branching.check(system, decide, settings.bound, settings.max_states)
+
+
+def _with_i_by_name(models: Sequence[Document], settings: Settings, formula: Property) -> Settings:
+    """CADP writes `i` for the silent action, and mCRL2 for a visible one. Most formulas mean the same either way."""
+    by_name = replace(settings, silent=(TAU,))
+    if formula.sees_silence and len(models) == 1:
+        visible, by_default = ("i" in composed(models, each).used_actions() for each in (by_name, settings))
+        if visible and not by_default:
+            raise InputError(
+                f"the formula names 'i' and also speaks of silent steps, but in {models[0]} 'i' is the silent step; "
+                "write tau for it, or give --silent tau to keep 'i' visible"
+            )
+    return by_name
 
 
 def reduction_for(formula: Property) -> Bisimilarity | None:

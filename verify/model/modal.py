@@ -57,6 +57,11 @@ class Property:
     def needs_all_labels(self) -> bool:
         return False
 
+    @property
+    def sees_silence(self) -> bool:
+        """Whether it names the silent action, or passes over it."""
+        raise NotImplementedError
+
     def names(self, action: str) -> bool:
         raise NotImplementedError
 
@@ -90,6 +95,11 @@ class Formula(Property):
     @property
     def counts_steps(self) -> bool:
         return not {Op.DIAMOND, Op.BOX, Op.UNTIL, Op.LOOPS}.isdisjoint(self.ops)
+
+    @property
+    def sees_silence(self) -> bool:
+        is_weak = not {Op.WEAK_DIAMOND, Op.WEAK_BOX, Op.UNTIL, Op.LOOPS}.isdisjoint(self.ops)
+        return is_weak or any(actions and None in actions for actions in self.modalities)
 
     def over(self, actions: Sequence[str]) -> "Formula":
         return self

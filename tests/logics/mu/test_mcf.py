@@ -144,3 +144,12 @@ def test_the_result_says_what_a_sort_ranged_over_and_what_never_happens():
     ).message
     assert "labels: d1 and d2" in message
     assert "'t(...)'" in message and "'r(d3)'" in message
+
+
+@pytest.mark.parametrize("formula", ["[[a]][i]ff and [[b]]ff", "[tau]ff and <i>tt", "[tau]false && <i>true"])
+def test_naming_i_does_not_quietly_change_which_steps_are_silent(formula):
+    model = verify.parse("des (0, 2, 3)\n(0, i, 1)\n(1, b, 2)\n", "aut")
+    with pytest.raises(verify.InputError, match="--silent tau"):
+        verify.hml(model, formula=formula)
+    assert verify.hml(model, formula=formula, silent=["tau"]).verdict == "holds"
+    assert verify.hml(model, formula="<i><b>tt").verdict == "holds"

@@ -32,6 +32,11 @@ class Written(Property):
     def needs_all_labels(self) -> bool:
         return _has_data([self.root])
 
+    @property
+    def sees_silence(self) -> bool:
+        nodes = self.root.walk()
+        return any(node.operator in MODALITIES[2:] or (node.operator, node.operands) == ("multi", ()) for node in nodes)
+
     def names(self, action: str) -> bool:
         return any(node.operator in ("action", "label") and node.name == action for node in self.root.walk())
 
@@ -55,6 +60,10 @@ class WithRegularModalities(Property):
     @property
     def needs_all_labels(self) -> bool:
         return _has_data(self.regular.values())
+
+    @property
+    def sees_silence(self) -> bool:
+        return self.formula.sees_silence or any(Written(root).sees_silence for root in self.regular.values())
 
     def names(self, action: str) -> bool:
         return self.formula.names(action) or any(Written(root).names(action) for root in self.regular.values())
