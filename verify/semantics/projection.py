@@ -63,6 +63,7 @@ class Projection:
         """Subsets that differ only in nodes where the role has nothing to do are one state."""
         protocol, graph = self.protocol, self.subsets
         own = protocol.final.union(edge.source for edge in protocol.edges if self.action(edge))
+        own |= {node for node, edges in protocol.leaving.items() if not edges}
         groups = grouped(range(len(graph.nodes)), lambda number: graph.nodes[number] & own)
         names = {number: str(state) for state, group in enumerate(groups.values()) for number in group}
         transitions = [
@@ -72,8 +73,14 @@ class Projection:
         ]
         places = {t.target: t.at for t in transitions} | {t.source: t.at for t in reversed(transitions)}
         states = {name: places.get(name, protocol.roles[self.role]) for name in names.values()}
-        final = frozenset(names[group[0]] for subset, group in groups.items() if subset & protocol.final)
+        final = frozenset(names[first] for first, *_ in groups.values() if self._may_stop(graph.nodes[first]))
         return Party(self.role, states, "0", final, transitions, {}, protocol.vocabulary, protocol.roles[self.role])
+
+    def _may_stop(self, subset: Subset) -> bool:
+        """The protocol may be over, or it goes on for ever without the role."""
+        if subset & self.protocol.final:
+            return True
+        return all(self.protocol.leaving[node] for node in subset) and not self.offers(subset)
 
     def _transition(self, source: str, target: str, action: Action, edges: Sequence[Edge]) -> Transition:
         step = Transition(source, target, action, at=edges[0].at)

@@ -127,6 +127,22 @@ def test_refinements_are_never_passed_over(body, verdict, said):
     assert said in result.message
 
 
+def test_a_refinement_that_stops_the_protocol_is_found_while_other_roles_go_on():
+    body = "a(x: int) from A to B; b(y: int{y > x%s}) from B to A; rec X { m() from C to D; continue X; }"
+    assert verify.realizable(scribble(body % "", "ABCD")).verdict == "holds"
+    result = verify.realizable(scribble(body % " && y < 0", "ABCD"))
+    assert (result.verdict, "nothing to send" in result.message) == ("fails", True)
+
+
+def test_a_role_has_finished_once_the_protocol_goes_on_without_it(tmp_path):
+    path = tmp_path / "p.scr"
+    path.write_text(
+        "global protocol P(role A, role B, role C) { a() from C to A; rec X { m() from A to B; continue X; } }"
+    )
+    player = verify.parse("party C\ninitial 0\nfinal 1\n0 -> 1 : A!a", "fsa")
+    assert verify.conform(f"{path}:C", player).verdict == "holds"
+
+
 def test_a_file_of_parties_is_refused():
     with pytest.raises(verify.InputError, match="has no global protocol"):
         verify.realizable(verify.parse("A: B!m; end  B: A?m; end", "types"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from verify.graphs.search import closure, grouped
 from verify.model.approximation import Gap
-from verify.model.automaton import Direction
+from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.guards import Field, Local, parts
 from verify.model.protocol import Edge, GlobalProtocol
 from verify.semantics.projection import Projection
@@ -14,6 +14,30 @@ _REMEDY = "Give --ignore-guards to ask about control flow alone."
 
 def has_guards(protocol: GlobalProtocol) -> bool:
     return any(edge.guard for edge in protocol.edges)
+
+
+def in_order(protocol: GlobalProtocol) -> System:
+    """The protocol as one party that sends each message in its turn, to roles that take whatever comes.
+
+    It is stuck as soon as a refinement is, even where two other roles of the projections could go on for ever.
+    """
+    name, steps = f"protocol {protocol.name}", []
+    taken: dict[str, dict[Action, None]] = {}
+    for edge in protocol.edges:
+        action = None
+        if each := edge.interaction:
+            action = Action(Direction.SEND, each.message, each.receiver, each.parameters)
+            taken.setdefault(each.receiver, {})[Action(Direction.RECEIVE, each.message, name, each.parameters)] = None
+        source, target = str(edge.source), str(edge.target)
+        steps.append(Transition(source, target, action, guard=edge.guard, updates=edge.updates, at=edge.at))
+    states = {str(node): edges[0].at if edges else protocol.at for node, edges in protocol.leaving.items()}
+    final, vocabulary = frozenset(map(str, protocol.final)), protocol.vocabulary
+    sender = Party(name, states, str(protocol.initial), final, steps, {}, vocabulary, protocol.at)
+    receivers = (
+        Party(role, {"0": None}, "0", frozenset("0"), [Transition("0", "0", a) for a in own], {}, vocabulary)
+        for role, own in taken.items()
+    )
+    return System((sender, *receivers), "none")
 
 
 def telling(protocol: GlobalProtocol) -> list[Gap]:

@@ -135,6 +135,9 @@ def _with_data(problem: Problem, verdict: Verdict) -> Verdict:
     ]:
         return gate.proved(verdict, finding, gaps)
     stuck = questions.deadlock_of_system(replace(problem.system, queues="none"), problem.settings)
+    if stuck.outcome is Outcome.HOLDS and len(problem.protocol.roles) > 3:
+        # Beside a sender that is stuck and its receiver, it takes two roles to keep the system moving.
+        stuck = questions.deadlock_of_system(data.in_order(problem.protocol), problem.settings)
     if stuck.outcome is Outcome.FAILS:
         return _stuck(problem, stuck, "its refinements can leave a sender with nothing to send")
     if stuck.outcome is Outcome.UNKNOWN:
