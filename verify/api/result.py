@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 from verify.api.commands import COMMANDS
 from verify.api.options import Kind
 from verify.checks.methods import within_limits
-from verify.model.notes import said_once
+from verify.model.notes import Doubt, said_once
 from verify.model.progress import listening, metered
 from verify.model.settings import File
-from verify.model.verdict import Blames, Outcome, Suspect, Verdict, Witness
+from verify.model.verdict import Blames, Outcome, Remark, Suspect, Verdict, Witness
 from verify.notations.loading import noting_models, reading_once
 from verify.notations.notation import Document
 from verify.report import text
@@ -159,7 +159,10 @@ def answered(
             if not is_shortage(error):
                 raise
             verdict = Verdict(Outcome.UNKNOWN, SHORTAGE)
-    verdict = replace(verdict, assumptions=said_once(verdict.assumptions))
+    said = said_once(verdict.assumptions)
+    doubts = (Remark(str(sentence)) for sentence in said if isinstance(sentence, Doubt))
+    assumptions = tuple(sentence for sentence in said if not isinstance(sentence, Doubt))
+    verdict = replace(verdict, assumptions=assumptions, caveats=(*doubts, *verdict.caveats))
     # Threads may have loaded them in any order.
     order = {str(given): position for position, given in reversed([*enumerate(arguments)])}
     are_named = order.keys() <= set(map(str, noted))

@@ -23,6 +23,10 @@ class Note(str):
         return note
 
 
+class Doubt(str):
+    """A likely slip in a file. It travels with the assumptions, and the result shows it as a caveat."""
+
+
 class Notes:
     def __init__(self) -> None:
         self._subjects: dict[str, dict[str, None]] = {}

@@ -36,3 +36,4 @@ def test_a_restricted_name_that_no_action_uses_is_pointed_out():
     message = verify.deadlock(verify.parse("A = (send.A + ack.A) \\ {snd, ack}")).message
     assert "restricts 'snd', which no action uses; did you mean 'send'?" in message
     assert "'ack'" not in message
+    assert message.index("Keep in mind") < message.index("restricts") < message.index("Assumed")

@@ -10,6 +10,7 @@ from typing import ClassVar
 from lark import Token
 
 from verify.model.errors import InputError, suggestion
+from verify.model.notes import Doubt
 from verify.model.source import Source, Span
 from verify.notations.ccs import slips
 from verify.notations.ccs import terms as ccs
@@ -86,7 +87,7 @@ class _Main(Builder):
             if name[0].islower() and (name in self.actions or ccs.complement(name) in self.actions):
                 self.sets.setdefault(name, frozenset([name]))  # `P \ a` is short for `P \ {a}`.
         slips.refuse_other_complements(self.spelt, self.used, {*self.restricted, *self.set_uses})
-        doubts = tuple(slips.doubts(self.used, self.restricted))
+        doubts = tuple(map(Doubt, slips.doubts(self.used, self.restricted)))
         eras = [ccs.Era(self.definitions, self.sets, self.listed)]
         for era in reversed(self.eras):  # A query may come before a definition that it needs.
             eras.append(ccs.Era(eras[-1][0] | era[0], eras[-1][1] | era[1], eras[-1][2] | era[2]))
