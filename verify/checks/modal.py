@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from verify.checks.hml import check
 from verify.checks.on_the_fly import Shortcuts, decided
-from verify.graphs.quotient import Bisimilarity
+from verify.graphs.quotient import Bisimilarity, has_silent_steps, minimized
 from verify.model.errors import InputError
 from verify.model.lts import LTS, TAU
 from verify.model.modal import Property
 from verify.model.settings import Settings
-from verify.model.verdict import Verdict
+from verify.model.verdict import Outcome, Verdict
 from verify.notations.notation import Document
 from verify.systems.relevance import require_relevant
 from verify.systems.spaces import composed, has_parties, observed
@@ -23,7 +23,8 @@ def satisfies(models: Sequence[Document], settings: Settings, formula: Property)
 
     def decide(whole: LTS) -> Verdict:
         (lts,) = observed([whole], settings)
-        return check(lts, formula).assuming(*lts.assumptions)
+        proved = _on_quotient(lts, formula) if settings.reduce else None
+        return (proved or check(lts, formula)).assuming(*lts.assumptions)
 
     if len(models) == 1 and models[0].is_whole:
         return decided(models, decide, settings, Shortcuts(reduction_for(formula), local=not formula.needs_all_labels))
@@ -35,6 +36,17 @@ def satisfies(models: Sequence[Document], settings: Settings, formula: Property)
 
     system = described(system_of(models, settings), settings.bound)
     return branching.check(system, decide, settings.bound, settings.max_states)
+
+
+def _on_quotient(lts: LTS, formula: Property) -> Verdict | None:
+    """Only a proof is taken from it, since a failure is shown by the system's own steps."""
+    if lts.gaps or lts.unexplored is not None or not (formula.suits_a_quotient and has_silent_steps(lts.graph)):
+        return None
+    quotient = minimized(lts, Bisimilarity.BRANCHING)
+    if 2 * quotient.transitions > lts.transitions:
+        return None
+    verdict = check(quotient, formula)
+    return verdict if verdict.outcome is Outcome.HOLDS else None
 
 
 def _with_i_by_name(models: Sequence[Document], settings: Settings, formula: Property) -> Settings:

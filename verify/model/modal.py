@@ -58,6 +58,11 @@ class Property:
         return False
 
     @property
+    def suits_a_quotient(self) -> bool:
+        """Whether it means the same modulo branching bisimilarity, and costs more to check than the quotient does."""
+        return False
+
+    @property
     def sees_silence(self) -> bool:
         """Whether it names the silent action, or passes over it."""
         raise NotImplementedError

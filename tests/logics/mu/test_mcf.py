@@ -5,6 +5,10 @@ import pytest
 
 import verify
 from tests.oracles import mu
+from verify.graphs.quotient import Bisimilarity, minimized
+from verify.logics.mu import mcf
+from verify.logics.mu.stuttering import is_stutter_invariant
+from verify.model.source import Source
 
 
 def system(*labels):
@@ -36,6 +40,9 @@ def test_verdicts_agree_with_the_definition(first_seed):
         (["r(d1)", "s(d1)"], "forall d:D. [r(d)]<s(d)>true", True),
         (["r(d1)", "r(d2)"], "forall d:D. <r(d)>true", False),
         (["r(d1)", "s(d2)"], "exists d,e:D. val(d != e) && <r(d).s(e)>true", True),
+        (["r(d1)"], "forall d:D. val(d == d2) => <r(d)>true", False),
+        (["r(d1)"], "exists d:D. val(d in [d1, d2]) && [r(d)]false", True),
+        (["r([1])"], "forall l:List(Nat). val([] == l) => <r(l)>true", False),
         (["a(0)"], "forall n:Nat. <a(n)>true", False),
         (["a(0)"], "forall n:Nat. val(n < 1) => <a(n)>true", True),
         (["a(0)", "a(2)"], "forall n:Nat. val(n <= 2) => <true*.a(n)>true", False),
@@ -153,3 +160,39 @@ def test_naming_i_does_not_quietly_change_which_steps_are_silent(formula):
         verify.hml(model, formula=formula)
     assert verify.hml(model, formula=formula, silent=["tau"]).verdict == "holds"
     assert verify.hml(model, formula="<i><b>tt").verdict == "holds"
+
+
+def test_formulas_taken_for_stutter_invariant_mean_the_same_on_the_quotient_from_seed_0():
+    def state(random, depth):
+        if not depth:
+            return random.choice(["true", "false", "X"])
+        steps = ["true*", "true*", "(!a)*", "tau*", "a", "b", "a*", "!tau", "!b", "(tau || a)*"]
+        path = ".".join(random.choices(steps, k=random.randint(1, 2)))
+        form = random.choice(["[{0}]{1}", "<{0}>{1}"] * 2 + ["({1} && {2})", "({1} || {2})"])
+        return form.format(path, state(random, depth - 1), state(random, depth - 1))
+
+    seen = Counter()
+    for seed in range(2500):
+        random = Random(seed)
+        text = f"{random.choice(['mu', 'nu'])} X. {state(random, random.randint(2, 3))}"
+        if is_stutter_invariant(mcf.parse(Source("formula", text))):
+            rows = [
+                (random.randrange(5), random.choice(["tau", "tau", "a", "b"]), random.randrange(5)) for _ in range(8)
+            ]
+            lts = verify.LTS.of(rows, states=5)
+            holds = verify.hml(lts, formula=text).holds
+            assert holds == verify.hml(minimized(lts, Bisimilarity.BRANCHING), formula=text).holds, (seed, text)
+            seen[holds] += 1
+    assert min(seen[True], seen[False]) > 30
+
+
+@pytest.mark.parametrize(
+    ("formula", "holds"),
+    [
+        ("[true*]forall d:D. [put(d)]<true*.get(d)>true", True),
+        ("[true*]forall d:D. [get(d)]<true*.get(d)>true", False),
+        ("[true*]forall d:D. [put(d)]<get(d)>true", False),
+    ],
+)
+def test_a_quotient_is_used_only_where_it_keeps_the_answer(formula, holds):
+    assert verify.hml(system("put(d1)", *["tau"] * 9, "get(d1)"), formula=formula).holds == holds

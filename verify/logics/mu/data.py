@@ -2,7 +2,8 @@
 
 A quantifier over `Bool`, `Pos`, `Nat` or `Int` is exact. It starts with all numbers as one interval, and halves an
 interval for as long as the formula can tell its members apart. A transition system does not declare its other sorts,
-so each of those is taken to consist of the values that occur in the labels.
+so each of those is taken to consist of the values that occur in the labels, and those to which the formula compares
+its variables.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -55,7 +56,7 @@ class Data:
     def assumptions(self) -> Iterator[str]:
         for sort, values in self.sorts.items():
             if seen := [str(value) for value in values if value != _UNSEEN]:
-                yield f"The values of {sort} are those that occur in the labels: {listing(seen)}."
+                yield f"The values of {sort} are those in comparisons and in the labels: {listing(seen)}."
 
     def instances(
         self, node: Node, values: Values, meaning: Callable[[Node, Values], Answer | Open]
@@ -212,20 +213,37 @@ class Data:
                 problem = f"the values of {sort} are not known, since none of its variables is an action's argument"
                 raise InputError(problem, node.at)
             seen = self.labels.sort_at(positions)
-            self.sorts[sort] = [*seen, _UNSEEN] if not seen or sort.startswith("List(") else seen
+            others = [_UNSEEN] if not seen or sort.startswith("List(") else []
+            self.sorts[sort] = list(dict.fromkeys([*seen, *self._compared(sort), *others]))
         return self.sorts[sort]
 
-    def _positions(self, sort: str) -> Iterator[Position]:
+    def _uses(self, sort: str) -> Iterator[tuple[Node, int]]:
+        """Each node that has a variable of the sort as an operand, and which operand that is."""
         for binder in (node for root in self.roots for node in root.walk() if node.sort == sort):
             users = [binder.operands[0]]
             for user in users:
                 users += [operand for operand in user.operands if binder.name in operand.names]
-                if user.operator in ("action", "list") or (
-                    user.operator == "apply" and user.name in self.labels.constructors
-                ):
-                    for index, argument in enumerate(user.operands):
-                        if argument.operator == "apply" and argument.name == binder.name:
-                            yield position(user.name or LIST, len(user.operands), index)
+                yield from (
+                    (user, n) for n, o in enumerate(user.operands) if (o.operator, o.name) == ("apply", binder.name)
+                )
+
+    def _positions(self, sort: str) -> Iterator[Position]:
+        for user, index in self._uses(sort):
+            if user.operator in ("action", "list") or (
+                user.operator == "apply" and user.name in self.labels.constructors
+            ):
+                yield position(user.name or LIST, len(user.operands), index)
+
+    def _compared(self, sort: str) -> Iterator[Value]:
+        """The constants to which the formula compares a variable of the sort."""
+        variables = {node.name for root in self.roots for node in root.walk() if node.operator in QUANTIFIERS}
+        for user, index in self._uses(sort):
+            if user.operator in ("==", "!=", "in") and variables.isdisjoint((other := user.operands[1 - index]).names):
+                value = self.value(other, {})
+                if user.operator != "in":
+                    yield value
+                elif not index and isinstance(value, Term):
+                    yield from value.arguments
 
     def _halves(self, interval: Interval) -> list[Value]:
         """Nothing if it is infinite and far beyond every number in the labels and the formula."""

@@ -10,6 +10,7 @@ from math import inf
 
 from verify.logics.mu.data import Data, Values
 from verify.logics.mu.labels import Labels
+from verify.logics.mu.stuttering import is_stutter_invariant
 from verify.logics.mu.syntax import FIXED_POINTS, MODALITIES, QUANTIFIERS, Node
 from verify.logics.mu.values import TRUE, Open, open_in
 from verify.model.depth import deep
@@ -31,6 +32,12 @@ class Written(Property):
     @property
     def needs_all_labels(self) -> bool:
         return _has_data([self.root])
+
+    @property
+    def suits_a_quotient(self) -> bool:
+        """A quantifier multiplies the game by the number of values."""
+        with deep():
+            return any(node.operator in QUANTIFIERS for node in self.root.walk()) and is_stutter_invariant(self.root)
 
     @property
     def sees_silence(self) -> bool:
