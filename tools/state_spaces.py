@@ -16,13 +16,16 @@ EXAMPLES = {
     "sliding-window": ("academic/swp/swp_lists", {"D = struct d1 | d2": f"D = struct {_each('d#', 1, 6)}"}),
     "one-bit": ("academic/onebit/onebit", {"dat0 | dat1": _each("dat#", 0, 3)}),
     "philosophers": ("academic/dining/dining8", {"K = 8": "K = 11", "ForkPhil(8)": _each("ForkPhil(#)", 8, 11, "||")}),
+    "scheduler": (
+        "academic/scheduler/scheduler",
+        {"Cycler(0,2)||Cycler(1,2)": _each("Cycler(#,14)", 0, 13, "||")},
+    ),
+    "cube": ("visualisation/cube/cube", {"_max=10": "_max=90"}),
     "election": (
         "academic/leader/leader",
-        {"N=5": "N=10", "N(5,f(5)) || Q(5,[])": _each("N(#,f(#)) || Q(#,[])", 5, 10, "||")},
+        {"N=5": "N=12", "N(5,f(5)) || Q(5,[])": _each("N(#,f(#)) || Q(#,[])", 5, 12, "||")},
     ),
-    "retransmission": ("industrial/brp/brp", {"d0 | d1 | d2": _each("d#", 0, 11)}),
-    "domineering": ("games/domineering/domineering", {}),
-    "clobber": ("games/clobber/clobber", {}),
+    "retransmission": ("industrial/brp/brp", {"d0 | d1 | d2": _each("d#", 0, 21)}),
 }
 """Each example's path, and the edits that give it two million transitions or more."""
 

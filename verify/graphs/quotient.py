@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from itertools import count
+from itertools import accumulate, count
 from typing import Self
 
 import numpy as np
@@ -17,13 +17,14 @@ from numpy.typing import NDArray
 
 from verify.kernels import refinement
 from verify.kernels.graph import breadth_first, components, contract, filtered, group_by, is_breadth_first
-from verify.kernels.threads import each
+from verify.kernels.threads import each_if_large
 from verify.model.lts import LTS, SILENT, TAU, Flags, Ints, Origin
 from verify.model.steps import State, Step
 
 Arrays = tuple[Ints, Ints, Ints]
 Alphabet = tuple[Sequence[str], Sequence[Ints]]
-_WORTH_A_THREAD = 100_000
+Merging = tuple[Ints, Ints, Flags]
+"""Each state's block, the states in the order of their blocks, and which blocks are silent cycles."""
 
 
 class Bisimilarity(StrEnum):
@@ -77,21 +78,15 @@ class Union:
     def of(cls, systems: Sequence[LTS], relation: Bisimilarity, alphabet: Alphabet | None = None) -> Self:
         """Unless the relation is strong, silent cycles are merged and silent steps lead to lower vertices."""
         actions, labels = alphabet or shared_labels(systems)
-        states, transitions = sum(lts.states for lts in systems), sum(lts.transitions for lts in systems)
         is_plain = relation.strong or not any(has_silent_steps(lts.graph) for lts in systems)
         blocks = _no_blocks if is_plain else _silent_cycles
-        merged = each(blocks, systems) if transitions > _WORTH_A_THREAD else list(map(blocks, systems))
+        merged = each_if_large(blocks, systems, sum(lts.transitions for lts in systems))
         if is_plain and len(systems) == 1 and (labels[0] == np.arange(len(labels[0]))).all():
-            graph, first = systems[0].graph, states
+            graph, vertices = systems[0].graph, [merged[0][0]]
         else:
-            graph, first = _room(states, transitions), 0
-            for lts, table, (block, members, cyclic) in zip(systems, labels, merged, strict=True):
-                contract(lts.graph, block, members, table, is_plain, graph, first)
-                block += first
-                first += len(cyclic)
-        vertices = [block for block, _, _ in merged]
+            graph, vertices = _side_by_side(systems, labels, merged, is_plain)
         initial = [int(vertex[lts.initial]) for lts, vertex in zip(systems, vertices, strict=True)]
-        union = cls(_trimmed(graph, first), actions, labels, vertices, initial)
+        union = cls(graph, actions, labels, vertices, initial)
         if all(lts.final is not None for lts in systems):
             final = np.concatenate([vertex[lts.final] for lts, vertex in zip(systems, vertices, strict=True)])
             union = union._marking(np.flatnonzero(np.bincount(final)), union.final_mark)
@@ -238,7 +233,30 @@ def _as_quotient(lts: LTS, block: Ints, graph: Arrays, final: Flags | None) -> L
     return replace(lts, offsets=offsets, labels=labels, targets=targets, initial=initial, final=final, origin=origin)
 
 
-def _no_blocks(lts: LTS) -> tuple[Ints, Ints, Flags]:
+def _side_by_side(
+    systems: Sequence[LTS], tables: Sequence[Ints], merged: Sequence[Merging], keep_inert: bool
+) -> tuple[Arrays, list[Ints]]:
+    """One graph, and each system's vertices. Each fills its own stretch at once, and the gaps are closed later."""
+    firsts = [0, *accumulate(len(cyclic) for _, _, cyclic in merged)]
+    starts = [0, *accumulate(lts.transitions for lts in systems)]
+    graph = offsets, labels, targets = _room(firsts[-1], starts[-1])
+
+    def fill(i: int) -> Ints:
+        (block, members, _), ends = merged[i], np.zeros(firsts[i + 1] + 1, np.int32)
+        into = (ends, labels[starts[i] :], targets[starts[i] :])
+        contract(systems[i].graph, block, members, tables[i], keep_inert, into, firsts[i])
+        block += firsts[i]
+        return ends[firsts[i] :]
+
+    for first, start, ends in zip(firsts, starts, each_if_large(fill, range(len(systems)), starts[-1]), strict=False):
+        at, count = int(offsets[first]), int(ends[-1])
+        offsets[first : first + len(ends)] = ends + at
+        for column in (labels, targets) if at < start else ():
+            column[at : at + count] = column[start : start + count]
+    return _trimmed(graph, firsts[-1]), [block for block, _, _ in merged]
+
+
+def _no_blocks(lts: LTS) -> Merging:
     return (
         np.arange(lts.states, dtype=np.int32),
         np.arange(lts.states, dtype=np.int32),
@@ -246,8 +264,7 @@ def _no_blocks(lts: LTS) -> tuple[Ints, Ints, Flags]:
     )
 
 
-def _silent_cycles(lts: LTS) -> tuple[Ints, Ints, Flags]:
-    """Each state's cycle, the states in the order of their cycles, and which cycles are real ones."""
+def _silent_cycles(lts: LTS) -> Merging:
     block, cyclic = components(lts.offsets, lts.targets, lts.labels == SILENT)
     return block, group_by(block, len(cyclic))[1], cyclic
 

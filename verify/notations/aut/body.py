@@ -8,13 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.kernels.threads import each
+from verify.kernels.threads import WORTH_A_THREAD, each
 from verify.model.lts import TAU, Ints
 from verify.model.progress import tick
 from verify.notations.aut.scanner import PADDING, Scanner
-
-_WORTH_A_THREAD = 50_000
-"""In transitions."""
 
 
 class Problem(NamedTuple):
@@ -39,7 +36,7 @@ class Body:
     """All up to the first `problem`, if there is one. `blank_lines` says how many transitions come before each."""
 
     def __init__(self, blocks: Iterator[bytearray], states: int, expected: int, promised: int) -> None:
-        self._scanners = [Scanner(states, expected) for _ in range(1 + (promised >= _WORTH_A_THREAD))]
+        self._scanners = [Scanner(states, expected) for _ in range(1 + (promised >= WORTH_A_THREAD))]
         self._blocks, self._lock, self._promised = enumerate(blocks), Lock(), promised
         scanned = each(lambda scanner: dict(self._scan(scanner)), range(len(self._scanners)))
         self._pieces: list[_Piece] = []

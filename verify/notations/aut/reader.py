@@ -14,7 +14,7 @@ import webencodings
 from numpy.typing import NDArray
 
 from verify.kernels.graph import group_by, group_starts, grouped
-from verify.kernels.threads import each
+from verify.kernels.threads import each, each_if_large
 from verify.model.actions import canonical
 from verify.model.errors import InputError, counted, listing
 from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints, Origin, Rows
@@ -152,8 +152,7 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
         initial, states = int(numbers.searchsorted(initial)), len(numbers)
     offsets, is_grouped = group_starts(sources, states), bool((sources[:-1] <= sources[1:]).all())
     if not is_grouped:
-        labels = grouped(labels, sources, offsets)
-        targets = grouped(targets, sources, offsets)
+        labels, targets = each_if_large(partial(grouped, keys=sources, starts=offsets), [labels, targets], transitions)
     written = LTS(offsets, labels, targets, names, initial, name=path)
     lines = Lines(
         path, header.line, np.array(body.blank_lines, np.int32), written, None if is_grouped else sources, numbers
