@@ -7,6 +7,7 @@ from tests.oracles import bisimulation as twin
 from tests.oracles.systems import build, random_lts, steps
 from verify import LTS
 from verify.graphs.quotient import Bisimilarity, minimized, reachable, tidied
+from verify.kernels.refinement import acyclic_blocks
 
 
 def partition(block):
@@ -100,3 +101,17 @@ def test_only_a_breadth_first_order_is_kept():
         assert [depths[state] for state in sorted(depths, key=numbers.__getitem__)] == sorted(depths.values()), seed
         kept += ordered is lts
     assert 20 < kept < 380
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_one_pass_finds_the_classes_of_an_acyclic_system_and_declines_others(seed):
+    random = Random(seed)
+    number = random.sample(range(40), 40)
+    ends = [sorted(random.sample(range(40), 2)) for _ in range(random.randrange(20, 70))] + [
+        (0, t) for t in range(1, 20)
+    ]
+    rows = [(number[low], random.choice("aab"), number[high]) for low, high in ends]
+    lts = LTS.of(rows, states=40)
+    assert partition(acyclic_blocks(*lts.graph)) == partition(by_whole_signatures(lts, "strong"))
+    source, _, target = random.choice(rows)
+    assert acyclic_blocks(*LTS.of([*rows, (target, "a", random.choice([source, target]))]).graph) is None

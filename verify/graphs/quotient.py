@@ -104,7 +104,10 @@ class Union:
 
     def blocks(self, *, branching: bool) -> Ints:
         """Each vertex's class under branching or else strong bisimilarity."""
-        partition = refinement.Inductive(*self.graph, branching=branching and has_silent_steps(self.graph))
+        branching = branching and has_silent_steps(self.graph)
+        if not branching and (found := refinement.acyclic_blocks(*self.graph)) is not None:
+            return found
+        partition = refinement.Inductive(*self.graph, branching=branching)
         partition.refine()
         block: Ints = partition.result()[0]
         return block

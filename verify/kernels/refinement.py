@@ -32,6 +32,10 @@ SLICE = cython.declare(cython.longlong, 1 << 23)
 WORTH_DIGESTING = 1 << 15
 """The dirty states that pay for starting a thread."""
 
+# In place of a block, during a depth-first search.
+UNSEEN = cython.declare(cython.int, -1)
+ON_PATH = cython.declare(cython.int, -2)
+
 # The bits of a state's flags.
 DIRTY = cython.declare(cython.int, 1)
 MOVED = cython.declare(cython.int, 2)
@@ -157,6 +161,48 @@ def in_order(block: cython.int[::1]) -> tuple[Ints, Ints]:
             count += 1
         new_block[state] = number[block[state]]
     return arrays[0], arrays[1][:count]
+
+
+def acyclic_blocks(offsets: cython.int[::1], labels: cython.int[::1], targets: cython.int[::1]) -> Ints | None:
+    """Each state's class under strong bisimilarity, or None as soon as a cycle is met.
+
+    Without cycles one signature for each state is enough, if it is made after those of its successors.
+    """
+    n: cython.int = offsets.shape[0] - 1
+    block_array = np.full(n, UNSEEN, np.int32)
+    block: cython.int[::1] = block_array
+    path: cython.int[:, ::1] = np.empty((n, 2), np.int32)  # Rows of a state, and its next edge to follow.
+    signatures: Lists = Lists(n, targets.shape[0] + int(np.diff(offsets).max(initial=0)))
+    depth: cython.int = -1
+    root: cython.int = n  # Explorers number states breadth first, so from the end most successors are done.
+    state: cython.int
+    edge: cython.int
+    end: cython.Py_ssize_t
+    with cython.nogil:
+        while depth >= 0 or root:
+            if depth < 0:
+                root -= 1
+                if block[root] != UNSEEN:
+                    continue
+                depth, path[0, 0], path[0, 1] = 0, root, offsets[root]
+            state, edge = path[depth, 0], path[depth, 1]
+            block[state] = ON_PATH
+            while edge < offsets[state + 1] and block[targets[edge]] >= 0:
+                edge += 1
+            if edge == offsets[state + 1]:
+                end = signatures.top
+                for edge in range(offsets[state], offsets[state + 1]):
+                    signatures.items[end] = _entry(labels[edge], block[targets[edge]])
+                    end += 1
+                block[state] = signatures.intern(_sort_unique(signatures.items, signatures.top, end))
+                depth -= 1
+            elif block[targets[edge]] == ON_PATH:
+                break
+            else:
+                path[depth, 1] = edge
+                depth += 1
+                path[depth, 0], path[depth, 1] = targets[edge], offsets[targets[edge]]
+    return block_array if depth < 0 else None
 
 
 @cython.cclass
@@ -469,7 +515,7 @@ class Inductive(Partition):
         Partition.__init__(self, offsets, labels, targets, 2 * len(offsets) + len(targets) + self.most_edges)
         self.branching, self.in_step, self.waited = branching, in_step, False
         self.cost, self.waiting = np.zeros(self.n + 1, np.int32), np.empty(self.n, np.int32)
-        self.waiting_count, self.scans_left = 0, 4
+        self.waiting_count, self.scans_left = 0, 6
         self.digests, self.digested_in = np.empty(self.n, np.int64), -1
         self.fewest_digested = self.n + 1 if branching else WORTH_DIGESTING
 
@@ -544,7 +590,7 @@ class Inductive(Partition):
     @cython.nogil
     @cython.exceptval(check=False)
     def _find_dirty(self) -> cython.void:
-        if self.moved_count > self.n >> 5:
+        if self.moved_count > self.n >> 4:
             self._scan()
         elif self.moved_count and self.scans_left:
             self.scans_left -= 1  # Many systems settle in these few scans, and never need the index.
@@ -560,24 +606,26 @@ class Inductive(Partition):
         edge: cython.int
         i: cython.int
         seen: cython.int
-        for i in range(self.moved_count):
+        # Where many moved, it is cheaper to sign every state than to ask which need it.
+        signs_all: cython.bint = self.moved_count > self.n >> (4 if self.digested_in >= 0 else 2)
+        for i in range(0 if signs_all else self.moved_count):
             self.flags[self.moved[i]] |= MOVED
         self.waiting_count = 0
         for state in range(self.n):
-            # Where many moved, it is cheaper to sign every state than to ask which need it.
-            seen = self.flags[state] & DIRTY or self.moved_count > self.n >> (4 if self.digested_in >= 0 else 2)
-            edge = self.offsets[state]
+            if self.size[self.block[state]] == 1:
+                continue
+            seen, edge = signs_all or self.flags[state] & DIRTY, self.offsets[state]
             while not seen and edge < self.offsets[state + 1]:
                 if self.branching and self.labels[edge] == 0 and self.block[self.targets[edge]] == self.block[state]:
                     seen = self.flags[self.targets[edge]] & DIRTY
                 else:
                     seen = self.flags[self.targets[edge]] & MOVED
                 edge += 1
-            if seen and self.size[self.block[state]] > 1:
+            if seen:
                 self.flags[state] |= DIRTY
                 self.dirty[self.dirty_count] = state
                 self.dirty_count += 1
-        for i in range(self.moved_count):
+        for i in range(0 if signs_all else self.moved_count):
             self.flags[self.moved[i]] &= DIRTY
         self.effort += self.n
 
@@ -615,7 +663,7 @@ class Inductive(Partition):
             self._soil_silent_sources(0, True)
         if not self.in_step:
             self._weigh(j)
-        if self.branching:
+        if self.branching or (self.dirty_count > self.n >> 5 and not self.waiting_count):
             self._order_dirty(self.waiting_count == 0)
 
     @cython.cfunc

@@ -7,7 +7,7 @@ systems are branching bisimilar; otherwise it is refined on their branching quot
 
 from verify.graphs.quotient import Alphabet, Arrays, Bisimilarity, Union, has_silent_steps, shared_labels
 from verify.kernels.pairing import Pairing
-from verify.kernels.refinement import Inductive, Saturated
+from verify.kernels.refinement import Inductive, Saturated, acyclic_blocks
 from verify.model.lts import LTS, SILENT
 from verify.model.verdict import Outcome, Verdict
 
@@ -74,6 +74,8 @@ def _refined(left: LTS, right: LTS, relation: Bisimilarity, alphabet: Alphabet) 
     union = Union.of([left, right], relation, alphabet)
     first, second = union.initial
     if _steps_are_whole(union, relation):
+        if (found := acyclic_blocks(*union.graph)) is not None and found[first] == found[second]:
+            return None
         partition = Inductive(*union.graph, branching=False)
         if partition.refine(first, second):
             return None
