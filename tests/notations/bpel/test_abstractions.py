@@ -335,7 +335,7 @@ def test_each_result_says_that_keys_are_taken_to_match():
     results += [check(client, server) for check in (verify.compat, verify.interop, verify.mediate)]
     results += [verify.ltl(client, server, formula="F close"), verify.hml(server, formula="tt")]
     for result in results:
-        assert "keys match where no property alias says" in result.message
+        assert "keys are taken to match, since no property alias says" in result.message
 
 
 def test_a_response_uses_the_set_that_its_request_initiates():

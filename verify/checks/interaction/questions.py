@@ -53,8 +53,8 @@ def by_synchronizability(problem: Problem) -> Verdict | None:
         if system.queues != "none" and not unmet(system, problem.settings.max_states):
             theorem = (
                 "The queues outgrow the search. But each message that can be sent can be received, and no party "
-                "chooses between sending and receiving. So the answer under rendezvous, without queues, is also the "
-                "answer for queues of any length."
+                "has to choose between sending and receiving. So the answer under rendezvous, without queues, is "
+                "also the answer for queues of any length."
             )
             return _searched(problem, replace(system, queues="none", assumptions=(*system.assumptions, theorem)))
     return None

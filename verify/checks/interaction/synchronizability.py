@@ -17,7 +17,7 @@ def check(system: System, bound: int, max_states: int) -> Verdict:
     if not reasons:
         summary = (
             "the system is synchronizable: each message that can be sent can be received, "
-            "and no party chooses between sending and receiving."
+            "and no party has to choose between sending and receiving."
         )
         rendezvous = next(behaviours(replace(system, queues="none"), 1, max_states))
         caveats = rendezvous.idle(rendezvous.product(tree=True).explore(max_states))

@@ -23,7 +23,7 @@ from verify.notations.bpel.syntax.xpath import Call, Variable
 
 _ANY_CAUGHT = "The environment may answer an invoke with each fault that a handler around it catches, and with no other"
 _ONLY_REPLIED = "A call to one of the given processes fails only if that process replies with a fault, or ends first"
-_SAME_KEYS = "These correlation keys match, since no property alias says where a message carries them"
+_SAME_KEYS = "These correlation keys are taken to match, since no property alias says where a message carries them"
 
 _OWN_KEYS = "Keys that come from different messages or from foreign code match"
 
