@@ -5,7 +5,7 @@ import pytest
 import verify
 from tests.notations.bpel.test_constructs import A, for_each, scope, throw, variables
 from tests.notations.bpel.test_systems import call, start, system
-from tests.oracles.workflows import get, let, loop, process, reply, send, seq, tag, when
+from tests.oracles.workflows import condition, get, let, loop, process, reply, send, seq, tag, when
 
 Q = get("q", variable="v")
 ASK = get("ask", variable="v", createInstance="yes")
@@ -101,3 +101,66 @@ def test_events_that_only_throw_need_no_bound():
     event = get("e", scope(seq(send("log", outputVariable="r"), when("my:bad()", throw()))), element="onEvent")
     body = process(seq(Q, scope(tag("eventHandlers", event), get("done"), catch="<empty/>")))
     assert verify.terminates(body, bound=2).holds
+
+
+COUNT = let("n", "$n + 1")
+
+
+def until(test, body):
+    return tag("repeatUntil", body, condition(test))
+
+
+def literal(target, text):
+    return tag("assign", tag("copy", tag("from", tag("literal", text)), tag("to", f"${target}")))
+
+
+@pytest.mark.parametrize(
+    ("bound", "ends_while", "ends_until"),
+    [
+        ("$v.n", True, True),
+        ("ceiling($v.n div 10) * 2", True, True),
+        ("my:f()", True, True),
+        ("'ten'", True, False),
+        ("concat($v.n, 'x')", True, False),
+        ("$v.n mod $v.m", True, False),
+        ("$v.n div $v.m", False, False),
+        ("1 div 0", False, False),
+    ],
+)
+def test_a_counter_never_reaches_infinity_or_nan(bound, ends_while, ends_until):
+    for repeated, ends in [(loop("$n < $most", COUNT), ends_while), (until("$n >= $most", COUNT), ends_until)]:
+        assert verify.terminates(process(seq(Q, let("n", "0"), let("most", bound), repeated))).holds == ends
+
+
+def test_a_counter_stalls_where_doubles_cannot_show_its_step():
+    assert not verify.terminates(process(seq(Q, let("n", str(2**53)), loop("$n < $v.n", COUNT)))).holds
+
+
+@pytest.mark.parametrize(("sent", "ends"), [("3", True), ("'three'", False)])
+def test_a_bound_that_a_given_process_sends_is_not_taken_to_be_a_number(sent, ends):
+    client = seq(let("m.n", sent), send("ask", inputVariable="m", outputVariable="r"))
+    server = seq(ASK, let("n", "0"), until("$n >= $v.n", COUNT), reply("ask"))
+    assert verify.terminates(*system(C=client, S=server)).holds == ends
+
+
+@pytest.mark.parametrize(
+    ("place", "test"),
+    [("m/a[. = 1]", "not($m/a[. = 1])"), ("m/a[b = 1]/b", "not($m/a[b = 1]/b = 5)"), ("m/a[b = 1]/c", "$m/a/c = 5")],
+)
+def test_a_copy_can_change_what_its_own_path_selects(place, test):
+    assert can_pass(test, literal("m", "<r xmlns=''><a><b>1</b><c/></a></r>"), let(place, "5"))
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        ("$v.n > 1 and $x = 1", "holds"),
+        ("not($v.n <= 1 or $x = 1)", "holds"),
+        ("$v.n > 0 and $x = 1", "fails"),
+        ("$x = 1 or true()", "fails"),
+        ("true() or $x = 1", "holds"),
+    ],
+)
+def test_and_and_or_read_an_operand_only_if_they_need_it(test, verdict):
+    body = variables(x="type=my:t") + seq(Q, when("$v.n > 1", let("x", "1")), when(test, A))
+    assert verify.terminates(process(body)).verdict == verdict

@@ -5,20 +5,21 @@ from collections.abc import Container, Iterator, Sequence
 
 from verify.model.approximation import Gap, Promise
 from verify.model.notes import Notes
+from verify.model.source import Span
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.cascades import Cascades
 from verify.notations.bpel.semantics.counters import Counters
-from verify.notations.bpel.semantics.evaluation import truth, value
+from verify.notations.bpel.semantics.evaluation import value
 from verify.notations.bpel.semantics.facts import Facts
 from verify.notations.bpel.semantics.initialisation import is_unset, reads
-from verify.notations.bpel.semantics.logic import Truth, all_of, negation
+from verify.notations.bpel.semantics.logic import Truth, all_of, joined, negation
 from verify.notations.bpel.semantics.races import racing
 from verify.notations.bpel.semantics.steps import Partners, Step
 from verify.notations.bpel.semantics.store import Content, Datum, Store
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Waiting
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.paths import selects_nodes
+from verify.notations.bpel.syntax.paths import selects_nodes, steady_part
 from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree, Variable, is_outside, places, show
 
 MOST_OPEN = 32
@@ -106,6 +107,8 @@ class Basics:
         variable, path = place
         if not variable.bit & self.facts.data:
             path, new = tuple(part for part in path[:1] if part.startswith(".")), s.LOST
+        elif (steady := steady_part(path)) != path:
+            path, new = steady, s.LOST
         if variable.bit & self.facts.tracked:
             step.writes[variable] = self.steady(variable, s.written(store.get(variable, ()), path, new))
 
@@ -137,7 +140,7 @@ class Basics:
         is_open = False
         for branch in range(start, len(conditions)):
             tree, at, name = conditions[branch]
-            if len(failed) == MOST_OPEN and isinstance(node, w.If):
+            if len(failed) >= MOST_OPEN and isinstance(node, w.If):
                 yield Step(
                     node, Waiting(node, branch), note="none so far", guard=all_of(failed), branch=branch, data=data
                 )
@@ -146,10 +149,12 @@ class Basics:
                 is_open = True
                 yield Step(node, None, at=at, note="an open condition", guard=all_of(failed), branch=branch)
                 continue
-            if (fault := self.unset(node, store, tree)) and not isinstance(truth(value(tree, store)), bool):
-                fault.at, fault.guard, fault.branch = at, all_of(failed), branch
+            for reached, fault in self._unset_operands(node, tree, store, at):
+                fault.at, fault.guard, fault.branch = at, all_of([*failed, reached]), branch
                 yield fault
-                return
+                if reached is True:
+                    return
+                failed, is_open = [*failed, negation(reached)], True
             holds = self.symbols.test(tree, store, at, self.questions, self.facts.unsteady)
             if holds is False:
                 continue
@@ -168,6 +173,25 @@ class Basics:
             only = conditions[0].tree if len(conditions) == 1 else None
             step.note = f"not({show(only)})" if only else "none of the conditions holds"
         yield step
+
+    def _unset_operands(self, node: w.Activity, tree: Tree, store: Store, at: Span) -> Iterator[tuple[Truth, Step]]:
+        """Each fault of a condition, after the truth under which `and` and `or` get as far as its operand."""
+        if not (fault := self.unset(node, store, tree)):
+            return
+        if not (isinstance(tree, Call) and tree.function in ("and", "or", "not", "boolean")):
+            yield True, fault
+            return
+        reached: Truth = True
+        for position, operand in enumerate(tree.operands, 1):
+            for within, fault in self._unset_operands(node, operand, store, at):
+                yield joined("and", [reached, within]), fault
+                if within is True:
+                    return
+            if not self.unset(node, store, *tree.operands[position:]):
+                return
+            holds = self.symbols.test(operand, store, at, self.questions, self.facts.unsteady)
+            if (reached := joined("and", [reached, holds if tree.function == "and" else negation(holds)])) is False:
+                return
 
     def _bad_time(self, node: w.Assign) -> Step | None:
         time = node.time

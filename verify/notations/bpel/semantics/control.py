@@ -126,13 +126,18 @@ class Control(Messages):
             for step in self.tests(node, [node.condition], store):
                 if not step.fault:
                     step.term = t.Looping(node, node.body) if step.branch == node.until else None
-                    step.ends_loop = bool(step.guard) and step.term is None and self.ranking.ends(node)
+                    step.ends_loop = (
+                        bool(step.guard) and step.term is None and self.ranking.ends(node, self._is_regular)
+                    )
                 yield step
             return
         for step in self.steps(inner, store, context):
             if not step.fault:
                 step.term = t.Looping(node, step.term)
             yield step
+
+    def _is_regular(self, node: w.Messaging) -> bool:
+        return all(spot.message != self.partners.message(node) for spot in self.questions.irregular)
 
     def _join(self, node: w.Linked, store: Store, context: Context) -> Iterator[Step]:
         if not node.targets and node.join.tree == Constant(True):

@@ -1,5 +1,6 @@
 """XPath over a store. What depends on data from outside is `Computed` from it, and what cannot be told is None."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -170,14 +171,13 @@ def _of_past(function: str, operands: Sequence[Any]) -> Known:
         return operands[0]  # type: ignore[no-any-return]
     is_first = isinstance(operands[0], Past)
     past, other = (operands if is_first else operands[::-1]) if len(operands) == 2 else (None, None)
-    if (
-        past is None
-        or other is None
-        or isinstance(other, Past | bool)
-        or (isinstance(other, Nodes) and len(other.texts) != 1)
-    ):
+    if past is None or other is None or isinstance(other, Past | bool):
         return None
+    if isinstance(other, Nodes) and len(other.texts) != 1:
+        return False if function in COMPARISONS and not other.texts else None
     count = number(other)
+    if function in COMPARISONS and math.isnan(count):
+        return function == "!="
     if function in COMPARISONS:
         sides = (float(past.sign), 0.0) if is_first else (0.0, float(past.sign))
         return compared(function, *sides) if past.sign * (past.edge - count) >= 0 else None

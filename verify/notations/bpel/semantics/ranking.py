@@ -2,14 +2,16 @@
 
 Each comparison that the loop needs in order to go on gives a candidate: the distance between its two sides. The loop
 ends if every way through its body lessens that distance by some constant, and nothing beside the loop can change it.
+That is so of real numbers. Of doubles it is so only while they are small enough to show the step, and not NaN.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from verify.notations.bpel.semantics.facts import Facts
 from verify.notations.bpel.semantics.functions import ORDERS, number
+from verify.notations.bpel.semantics.magnitudes import Magnitudes
 from verify.notations.bpel.semantics.store import overlap
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree, calls_out, places
@@ -17,19 +19,34 @@ from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree, call
 Sum = dict[Tree | None, float]
 """A linear form: the factor of each term, and under None the constant."""
 
+_MOST_STEPS = 2.0**51
+"""A step that is a smaller part of a double than one in so many may be lost in rounding."""
+
 
 class Ranking:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
-        self.ends = cache(self._ends)
+        self._proofs = cache(lambda loop: list(self._each_proof(loop)))
 
-    def _ends(self, loop: w.Loop) -> bool:
-        return any(
-            not any(map(calls_out, distance))
-            and _growth(loop.body, distance) < 0
-            and not any(_growth(other, distance) > 0 for other in self._beside(loop, distance))
-            for distance in _distances(loop.condition.tree, holds=not loop.until)
-        )
+    def ends(self, loop: w.Loop, is_regular: Callable[[w.Messaging], bool]) -> bool:
+        """A message `is_regular` unless a given process may put something else in the place of a number."""
+        return any(all(map(is_regular, inputs)) for inputs in self._proofs(loop))
+
+    def _each_proof(self, loop: w.Loop) -> Iterator[list[w.Messaging]]:
+        """For each distance that ranks the loop, the activities that receive its numbers."""
+        for sides, distance, is_negated in _distances(loop.condition.tree, holds=not loop.until):
+            if any(map(calls_out, distance)) or not (step := -_growth(loop.body, distance)) > 0:
+                continue
+            if any(_growth(other, distance) > 0 for other in self._beside(loop, distance)):
+                continue
+            # NaN fails every comparison, which ends the loop unless it goes on while the comparison fails.
+            sizes = Magnitudes(self.facts, sides, nan=math.inf if is_negated else 0)
+            if is_negated and any(isinstance(term, Place) and sizes.may_be_missing(term) for term in distance):
+                continue
+            if max(1, *map(sizes.of, sides)) < step * _MOST_STEPS:
+                read = {place.variable for place in sizes.writers}
+                messaging = (a for a in self.facts.activities if isinstance(a, w.Messaging))
+                yield [a for a in messaging if any(place.variable in read for _, place in a.incoming)]
 
     def _beside(self, loop: w.Loop, distance: Sum) -> Iterator[w.Activity]:
         """What can run while the loop does. Another instance of the loop itself only helps."""
@@ -47,8 +64,11 @@ class Ranking:
             inner = outer
 
 
-def _distances(tree: Tree | None, *, holds: bool) -> Iterator[Sum]:
-    """Sums that are not negative whenever the condition `holds`, or does not."""
+def _distances(tree: Tree | None, *, holds: bool) -> Iterator[tuple[tuple[Tree, Tree], Sum, bool]]:
+    """Sums that are not negative whenever the condition `holds`, or does not.
+
+    Each comes after the two sides of its comparison, and before whether that must fail.
+    """
     match tree:
         case Call("not", (inner,)):
             yield from _distances(inner, holds=not holds)
@@ -56,7 +76,8 @@ def _distances(tree: Tree | None, *, holds: bool) -> Iterator[Sum]:
             for operand in operands:
                 yield from _distances(operand, holds=holds)
         case Call(comparison, (left, right)) if comparison in ORDERS:
-            yield _sum(Call("-", (right, left) if comparison.startswith("<") == holds else (left, right)))
+            sides = (right, left) if comparison.startswith("<") == holds else (left, right)
+            yield sides, _sum(Call("-", sides)), not holds
 
 
 def _sum(tree: Tree, factor: float = 1, total: Sum | None = None) -> Sum:

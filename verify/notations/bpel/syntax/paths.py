@@ -12,6 +12,8 @@ _STEP = re.compile(r"""//?[^/\[]*|\[(?:'[^']*'|"[^"]*"|[^\[\]]|\[[^\[\]]*\])*\]"
 _PREFIX = re.compile(r"""'[^']*'|"[^"]*"|([^\W\d][\w.-]*):(?=[\w*])(?![\w.-]+\s*\()""")
 _NAMESPACE = re.compile(r"\{[^}]*\}")
 _NAMED = re.compile(r"\.[^/]+|/@?[^\W\d][\w.:-]*")
+_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
+_WORD = re.compile(r"\w[\w.-]*|[.*]|\(\)")
 _POSITION = re.compile(r"\[\d+\]")
 
 
@@ -38,6 +40,17 @@ def local_name(step: str) -> str:
 def selects_nodes(path: Path) -> bool:
     """Whether it leads below a variable or a part."""
     return bool(path) and path[-1][0] in "/["
+
+
+def steady_part(path: Path) -> Path:
+    """The path up to the first predicate whose answer may change when something is written at its end."""
+    for index, step in enumerate(path):
+        if step.startswith("[") and not _POSITION.fullmatch(step) and step != "[last()]":
+            below = {local_name(later) for later in path[index + 1 :]}
+            words = set(_WORD.findall(_QUOTED.sub("", without_namespaces(step))))
+            if not below or not words.isdisjoint({*below, ".", "*", "node", "text", "()"}):
+                return path[:index]
+    return path
 
 
 def is_within(inner: Path, outer: Path) -> bool:
