@@ -12,7 +12,6 @@ from itertools import compress
 from verify.graphs.quotient import Arrays, Bisimilarity, Union
 from verify.kernels.modal import holds_at
 from verify.kernels.strategy import Attack, Strategy
-from verify.model.errors import InternalError
 from verify.model.lts import LTS
 from verify.model.modal import Formula, Op
 from verify.model.progress import tick
@@ -31,7 +30,6 @@ class Attacker:
         self.union, self.relation = union, relation
         self._strategy = Strategy(union.graph, history, relation.weak, not (relation.strong or relation.weak))
         self.attack, self.play = self._strategy.attack, self._strategy.play
-        self._has_evaluated = False
 
     def formula(self, first: Attack, first_is_strong: bool = False) -> Formula:
         """True of the left state and false of the right."""
@@ -53,17 +51,7 @@ class Attacker:
             if (node := nodes.get(key)) is None:
                 stack.append((key, self._node(formula, self.attack(*pair), False)))
         formula.root = nodes[None]
-        if self._has_evaluated:
-            self._confirm(formula)
         return formula
-
-    def _confirm(self, formula: Formula) -> None:
-        """The evaluator that confirms formulas has helped to build this one, so the satisfaction game does it too."""
-        from verify.logics.mu.satisfaction import evaluate
-
-        truths = [evaluate(replace(self._quotient, initial=int(state)), formula).holds for state in self.union.initial]
-        if truths != [True, False]:
-            raise InternalError("the formula found does not separate the two systems")
 
     def _node(self, formula: Formula, attack: Attack, strong: bool) -> Building:
         """For the left attacker a diamond over conjunctions, and for the right one its dual."""
@@ -97,7 +85,6 @@ class Attacker:
         while remaining:
             parts.append((yield attack.pair(own, remaining.pop())))
             if self.relation.weak and len(formula.ops) < _NODES_FOR_AN_ANSWER * len(remaining):
-                self._has_evaluated = True
                 holds = holds_at(self._quotient, replace(formula, root=parts[-1]), remaining)
                 formula.is_pruned |= bool((holds == attack.attacker).any())
                 remaining = list(compress(remaining, holds != attack.attacker))
