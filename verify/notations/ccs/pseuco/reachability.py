@@ -43,10 +43,17 @@ def unfolded(module: Module, pick: str | None, max_states: int, first_work: int 
         if grounding.work >= most or spent > 4 * most:
             raise _growing(grounding, [question for question in questions if isinstance(question, Instance)])
         with deep():
-            # Look ahead as far as the runs have come, since much of what lies further may never happen.
-            grounding.unfold(min(max(_LEAST_WORK, min(4 * steps, 2 * grounding.work)), most - grounding.work), reached)
+            grounding.unfold(min(_look_ahead(steps, grounding.work), most - grounding.work), reached)
     whole = program(grounding.specification(asking=False), None)
     return replace(whole, assumptions=(f"The process in {module.source.path} is {main.text}.",))
+
+
+def _look_ahead(steps: int, work: int) -> int:
+    """About as far as the runs have come, since much of what lies further may never happen.
+
+    Long runs get a share of all the work so far, because each search pays for all of that again.
+    """
+    return max(_LEAST_WORK, min(4 * steps, 2 * work), min(steps * steps // 2, work // 2))
 
 
 def _reached(grounding: Grounding, max_states: int) -> tuple[list[str], int]:
