@@ -108,6 +108,11 @@ def test_a_failure_names_the_role_the_choice_and_both_lines():
         ),
         ("choice at A { a(x: int{false}) from A to B; } or { b() from A to B; c() from C to B; }", "unknown", "rule"),
         (
+            "choice at A { a(x: int{false}) from A to C; c() from B to C; } or { b() from A to C; }",
+            "unknown",
+            "no values",
+        ),
+        (
             "choice at A { m(x: int{x > 0}) from A to C; c() from C to B; }"
             "or { m(y: int{y <= 0}) from A to C; d() from C to B; }",
             "unknown",

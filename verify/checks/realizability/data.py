@@ -59,6 +59,20 @@ def telling(protocol: GlobalProtocol) -> list[Gap]:
     ]
 
 
+def impossible(protocol: GlobalProtocol) -> Iterator[Gap]:
+    """The guards that no values satisfy. A role cannot mistake another branch for one that is never taken."""
+    if not has_guards(protocol):
+        return
+    from verify.data.solver import Solver
+
+    solver = Solver()
+    for guard, edges in grouped(protocol.edges, lambda edge: edge.guard).items():
+        if guard and not solver.satisfiable(
+            solver.formula(guard, protocol.vocabulary, lambda m, name, sort: solver.constant(f"{m}.{name}", sort))
+        ):
+            yield Gap("a refinement that no values satisfy rules out its branch", edges[0].at, "Correct or remove it.")
+
+
 def unseen_loops(protocol: GlobalProtocol, max_states: int) -> Iterator[Gap]:
     """A role may send before a loop that it does not see has ended. That is wrong if a guard keeps it from ending."""
     for role in protocol.roles:

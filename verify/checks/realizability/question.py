@@ -201,7 +201,7 @@ def _failure(problem: Problem, summary: str, run: Sequence[Half], role: str, *fi
     """The run is taken by the projections themselves, with values if they have guards."""
     protocol, settings = problem.protocol, problem.settings
     doubt = f"without its refinements {protocol.name} is not realizable, since {summary}"
-    if gaps := data.telling(protocol):
+    if gaps := data.telling(protocol) or list(data.impossible(protocol)):
         return gate.unknown(doubt, gaps)
 
     def shown(behaviour: Behaviour) -> Verdict:
