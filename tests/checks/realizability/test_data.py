@@ -7,7 +7,7 @@ from random import Random
 
 import verify
 
-SEEDS = range(int(os.environ.get("RANDOM_PROTOCOLS", "60")))
+SEEDS = range(int(os.environ.get("RANDOM_PROTOCOLS", "200")))
 
 
 class Stuck(Exception):
