@@ -89,9 +89,11 @@ def with_split_states(lts: LTS) -> LTS:
 
 
 def with_changed_label(lts: LTS) -> LTS:
-    """One reachable visible transition, chosen at random, gets another of the system's actions."""
+    """One reachable transition, if possible a visible one, gets another of the system's actions, or else a new one."""
     random, labels = np.random.default_rng(0), lts.labels.copy()
-    is_reached = breadth_first(lts.offsets, lts.targets, [lts.initial])[1] != -2
-    changed = random.choice(np.flatnonzero((labels > 0) & is_reached[lts.sources()]))
-    labels[changed] = random.choice(labels[(labels > 0) & (labels != labels[changed])])
-    return replace(lts, labels=labels)
+    is_reached = (breadth_first(lts.offsets, lts.targets, [lts.initial])[1] != -2)[lts.sources()]
+    is_visible = is_reached & (labels > 0)
+    changed = random.choice(np.flatnonzero(is_visible if is_visible.any() else is_reached))
+    others = labels[(labels > 0) & (labels != labels[changed])]
+    labels[changed] = random.choice(others) if len(others) else len(lts.actions)
+    return replace(lts, labels=labels, actions=lts.actions if len(others) else (*lts.actions, "oops"))
