@@ -57,6 +57,11 @@ class TokenGame:
         """The firings that may not exist, so that no witness may use them."""
         raise NotImplementedError
 
+    @property
+    def risks(self) -> Mapping[int, Gap]:
+        """The firings among the `doubts` in whose place there may be a crash."""
+        raise NotImplementedError
+
     def network(self, widest: int = 0) -> Network:
         raise NotImplementedError
 

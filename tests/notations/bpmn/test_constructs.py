@@ -108,6 +108,62 @@ def test_a_fault_behind_a_condition_that_cannot_be_read_is_unknown():
     assert "is not understood" in result.value.summary
 
 
+UNREAD = "=some i in items satisfies i > 1"
+
+
+@pytest.mark.parametrize(
+    ("paths", "doubtful"),
+    [
+        (f"s x[{UNREAD}] e1; x[=a > 1] e2", {"completes"}),
+        ("s x[${n % 2 == 0}] e1; x[${n % 3 == 0}] e2", {"completes"}),
+        (f"s x[{UNREAD}] a e1; x e2", {"no_dead_activities"}),
+        (f"s a x[{UNREAD}] e; x a", {"completes"}),
+        (f"s a x[{UNREAD}] e1; x e2", set()),
+    ],
+)
+def test_what_needs_a_condition_that_cannot_be_read_does_not_hold(paths, doubtful):
+    assert broken(sound(body(paths))) == dict.fromkeys(doubtful, "unknown")
+    assert sound(body(paths), ignore_guards=True)
+
+
+@pytest.mark.parametrize("quantity", ["startQuantity", "completionQuantity"])
+def test_a_task_that_takes_or_makes_several_tokens_is_not_read_as_a_plain_one(quantity):
+    assert sound(body("s a e", node("task", "a", **{quantity: 1})))
+    assert sound(body("s a e", node("task", "a", **{quantity: 2}))).verdict == "unknown"
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(1, "holds"), (2, "fails")])
+def test_each_instance_throws_its_own_escalation(count, verdict):
+    marker = MANY.format(f"<loopCardinality>{count}</loopCardinality>")
+    inner = node("subProcess", "sub", marker + body("s1 up", node("endEvent", "up", "escalation")))
+    event = boundary("heard", "sub", "escalation", cancelActivity="false")
+    assert sound(body("s sub p e; heard p", inner, event)).verdict == verdict
+
+
+def test_any_number_of_escalations_may_end_by_themselves():
+    inner = node("subProcess", "sub", MANY.format("") + body("s1 up", node("endEvent", "up", "escalation")))
+    assert sound(body("s sub e; heard tell e2", inner, boundary("heard", "sub", "escalation", cancelActivity="false")))
+
+
+def test_an_activity_may_have_no_instance():
+    inner = node("subProcess", "sub", MANY.format("") + body("s1 up", node("endEvent", "up", "error")))
+    result = sound(body("s sub x p e; x p; caught e2", inner, boundary("caught", "sub", "error")))
+    assert broken(result) == {"completes": "fails"}
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(1, "holds"), (2, "unknown")])
+def test_one_compensation_does_not_stand_for_several_that_send(count, verdict):
+    shop = body(
+        "s book back",
+        node("task", "book", MANY.format(f"<loopCardinality>{count}</loopCardinality>")),
+        node("endEvent", "back", "compensate"),
+        boundary("c", "book", "compensate"),
+        node("task", "undo"),
+        node("association", "l", sourceRef="c", targetRef="undo"),
+    )
+    assert sound(shop, body("s1 refund e1"), messages="undo>refund").verdict == verdict
+
+
 def test_an_element_without_a_meaning_matters_only_where_tokens_reach_it():
     result = sound(body("s g a e", node("complexGateway", "g")))
     assert result.verdict == "unknown"

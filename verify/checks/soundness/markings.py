@@ -18,6 +18,7 @@ from verify.checks.soundness.properties import COMPLETES, DELIVERED, LIVE, PROPE
 from verify.graphs.nets import ANY, must_end, replay
 from verify.graphs.product import Product, too_many_states
 from verify.kernels.graph import breadth_first, can_reach, components, filtered, path_to
+from verify.model.approximation import Gap
 from verify.model.errors import InternalError, LimitReached, counted
 from verify.model.lts import Flags, Ints
 from verify.model.settings import Settings
@@ -156,7 +157,9 @@ class Search:
         if name == COMPLETES and self._doomed.any():
             return self._failure(Fault.TRAP, int(self._doomed.argmax()))
         dead = game.dead((np.flatnonzero(product.happened()) - 1).tolist()) if name == LIVE else None
-        if dead == [] or (name == DELIVERED and not (game.mail or product.network.queues)):
+        if dead == []:
+            return gate.proved(holding(name), "each activity seems to run", self._doubts_on_running())
+        if name == DELIVERED and not (game.mail or product.network.queues):
             return holding(name)
         if not product.complete or self.ignores:
             is_early = self.first or self.is_after_a_fault
@@ -167,7 +170,29 @@ class Search:
         if dead:
             witness = Witness(Fault.DEAD, findings=tuple(dead))
             return Verdict(Outcome.FAILS, f"{game.name} has an activity that never runs.", witness)
-        return holding(name)
+        return gate.proved(holding(name), _NOT_FOUND[name], self._doubts_on_finishing() if name == COMPLETES else ())
+
+    def _doubts_on_running(self) -> list[Gap]:
+        """None if each activity runs without a firing that is in doubt."""
+        if not (doubts := self.game.doubts):
+            return []
+        lts = self.product.lts()
+        exact = ~np.isin(lts.labels - 1, list(doubts))
+        offsets, _, targets = filtered(lts.graph, exact)
+        reached = np.isin(lts.sources(), breadth_first(offsets, targets, [0])[0])
+        # A task that decides among its own flows has run, whichever it takes.
+        fired = np.unique(lts.labels[reached] - 1).tolist()
+        return [doubts[firing] for firing in fired if firing in doubts] if self.game.dead(fired) else []
+
+    def _doubts_on_finishing(self) -> list[Gap]:
+        """A choice in doubt does no harm if one of its branches is surely taken, and it cannot keep a loop going."""
+        if not (doubts := self.game.doubts):
+            return []
+        lts, risks = self.product.lts(), self.game.risks
+        component = components(lts.offsets, lts.targets)[0]
+        looping = set((lts.labels[component[lts.sources()] == component[lts.targets]] - 1).tolist())
+        fired = np.unique(lts.labels - 1).tolist()
+        return [doubts[firing] for firing in fired if firing in risks or (firing in doubts and firing in looping)]
 
     def _showing(self, fault: Fault, states: slice) -> Flags:
         """Which of these expanded markings show the fault."""

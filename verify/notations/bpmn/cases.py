@@ -10,7 +10,7 @@ from verify.data.solver import Solver, Term
 from verify.model.errors import InternalError, LimitReached
 from verify.model.guards import OWN, Field, Message, Sort, Value, Vocabulary, parts
 from verify.notations.bpmn.elements import Flow
-from verify.notations.bpmn.expressions import OPAQUE, Typing, parse
+from verify.notations.bpmn.expressions import OPAQUE, Typing, is_solvable, parse
 
 MOST_CASES = 4096
 
@@ -38,6 +38,7 @@ class Conditions:
 
     def __init__(self, formulas: Mapping[Flow, Written], integers: Collection[str]) -> None:
         terms = {flow: term for flow, f in formulas.items() if (term := parse(f.text, is_feel=f.is_feel))}
+        self.solvable = {flow for flow, term in terms.items() if is_solvable(term)}
         typing = Typing(terms.values(), integers)
         self._guards = {flow: typing.condition(term) for flow, term in terms.items()}
         self._sorts, self._solver = typing.sorts, Solver()

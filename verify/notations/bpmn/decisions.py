@@ -76,7 +76,7 @@ class Decisions:
         formulas = {flow: formula for flow, formula in written.items() if formula and read}
         self.memories: dict[Node, Memory] = {}
         self.unread: list[Flow] = []
-        """The flows whose FEEL or JUEL could not be parsed."""
+        """The flows whose FEEL or JUEL could not be parsed, or has arithmetic that is not solved."""
         self.free = list(written)
         """The flows whose conditions are a free choice, at least in part."""
         self._cases: dict[Node, Cases] = {}
@@ -85,7 +85,7 @@ class Decisions:
         from verify.notations.bpmn.cases import Conditions
 
         conditions = Conditions(formulas, integers)
-        self.unread = [flow for flow, formula in formulas.items() if formula.is_declared and flow not in conditions]
+        self.unread = [flow for flow, own in formulas.items() if own.is_declared and flow not in conditions.solvable]
         self.free = [flow for flow in written if not conditions.is_understood(flow)]
         readers = {node: names for node in scope.body if (names := conditions.variables(optional_flows(node)))}
         spells = list(_spells(scope, changes))

@@ -42,6 +42,12 @@ def parse(text: str, *, is_feel: bool) -> Term | None:
     return term
 
 
+def is_solvable(term: Term) -> bool:
+    """Whether it is free of remainders, powers and division by anything but a number."""
+    is_hard = term.sign in ("%", "**") or (term.sign == "/" and term.operands[1].sign != "literal")
+    return not is_hard and all(map(is_solvable, term.operands))
+
+
 @cache
 def _grammar(is_feel: bool) -> pp.ParserElement:
     def operators(pattern: str) -> pp.ParserElement:

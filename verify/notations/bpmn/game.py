@@ -103,6 +103,17 @@ class Game(TokenGame):
         }
 
     @property
+    def risks(self) -> Mapping[int, Gap]:
+        def may_refuse(node: Node) -> bool:
+            return all(flow.condition and not flow.is_default for flow in node.outgoing)
+
+        return {
+            number: gap
+            for number, gap in self.doubts.items()
+            if any(took.leaves and may_refuse(took.flow.source) for took in clues(self.steps[number], Took))
+        }
+
+    @property
     def assumptions(self) -> tuple[str, ...]:
         channels = [post.channel for step in self.steps for post in clues(step, Post) if not step.node.exchanges]
         outside = dict.fromkeys(f"'{channel.name}'" for channel in channels if not channel.closed)

@@ -6,11 +6,11 @@ need one more copy is `Beyond` the net. docs/theory/bpmn.md gives the meaning.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from verify.graphs.nets import Change, Test
 from verify.notations.bpmn import regions
-from verify.notations.bpmn.cast import Cast
+from verify.notations.bpmn.cast import Cast, throws
 from verify.notations.bpmn.construction import Construction, Terms, is_running, races
 from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node, Trigger
 from verify.notations.bpmn.frames import (
@@ -137,8 +137,7 @@ class Translation(Construction):
         self.emit(node, "", [guard], *taking, then)
 
     def _activity(self, node: Node, frame: Frame, entries: Drafts, exits: Drafts) -> None:
-        done = put(self._done(node, frame)) if regions.compensator(node) else ()
-        exits = joined([self.changing(frame) + done], exits)
+        exits = joined([self.changing(frame)], self._completing(node, frame), exits)
         if not (node.boundaries or self._body(node) or self._repeats(node)):
             return self.emit(node, "", entries, self.exchanging(node, frame, exits))
         busy: Draft = ()
@@ -148,9 +147,18 @@ class Translation(Construction):
                 self._boundary(event, frame, inner)
             leave = joined([(*take(inner.marker), Wipe(inner.memory))], exits)
             work = self._repeated(node, inner, leave) if self._repeats(node) else self._once(node, inner, leave)
+            if node.repetition and not node.repetition.least and self._body(node) and not self._repeats(node):
+                work = [*work, *self.later(node, inner, leave, "has nothing to do")]
             self.emit(node, "starts", entries, [begin + self.changing(frame)], work)
             busy += is_running(inner)
         return self.emit(node, "", entries, [(*busy, Beyond(node))])
+
+    def _completing(self, node: Node, frame: Frame) -> Drafts:
+        """Notes that there is something to compensate. Each instance of a multi-instance activity counts."""
+        if not regions.compensator(node):
+            return ALWAYS
+        many = node.repetition
+        return [put(self._done(node, frame)) * (2 if many and not many.is_loop and many.most != 1 else 1)]
 
     def _body(self, node: Node) -> Node | None:
         return node if node.body else self.cast.called(node)
@@ -158,8 +166,25 @@ class Translation(Construction):
     def _repeats(self, node: Node) -> bool:
         """Finitely many runs of an activity that nobody else notices do what one does."""
         again = node.repetition
-        is_endless = again and again.is_loop and again.most is None
-        return bool(again and (is_endless or any(self.talks(n) or n.exchanges for n in self.cast.inside(node))))
+        if not again:
+            return False
+        inside, is_endless = self.cast.inside(node), again.is_loop and again.most is None
+        return is_endless or any(self.talks(n) or n.exchanges or self._alerts(n) for n in inside)
+
+    def _alerts(self, node: Node) -> bool:
+        """Whether it throws an escalation, each of which may set off a handler that others notice."""
+        return throws(node) and bool(node.trigger("escalation")) and self._has_noticeable_handler
+
+    @cached_property
+    def _has_noticeable_handler(self) -> bool:
+        def handling(event: Node) -> set[Node]:
+            assert event.parent
+            main = regions.region(event.parent.starts or event.parent.sources, ())
+            own = regions.beyond(event, main) if event.host else [event.parent]
+            return {inner for node in own for inner in self.cast.inside(node)}
+
+        events = (n for n in self.cast.pool_of if n.trigger("escalation") and not (throws(n) or n.interrupts))
+        return not all(regions.is_independent(handling(event), self.talks) for event in events)
 
     def _once(self, node: Node, frame: Frame, then: Drafts) -> Drafts:
         if not (body := self._body(node)):
@@ -285,11 +310,19 @@ class Translation(Construction):
             turn, done, handler = self.place(frame, node), self._done(activity, frame), regions.compensator(activity)
             assert handler
             self.emit(node, f"has nothing more to undo of '{activity.label}'", [(*take(turn), absent(done))], then)
-            self._activity(handler, frame, [(*take(turn), Test(done), Change(done, 0, True))], then := [put(turn)])
+            is_noticed = any(map(self.talks, self.cast.inside(handler)))
+            if is_noticed:
+                reason = "may have to be compensated more than once, which is not supported"
+                self.emit(node, "", [(*take(turn), Test(done, 2), Beyond(activity, reason))])
+            due = Test(done, 1, 1) if is_noticed else Test(done)
+            self._activity(handler, frame, [(*take(turn), due, Change(done, 0, True))], then := [put(turn)])
         return then
 
     def _done(self, activity: Node, frame: Frame) -> int:
-        return self.kept(frame.root, activity, "flag", 1)
+        """Counts completions up to two if others notice the handler, and else up to one."""
+        handler = regions.compensator(activity)
+        assert handler
+        return self.kept(frame.root, activity, "flag", 1 + any(map(self.talks, self.cast.inside(handler))))
 
 
 def _around(frame: Frame) -> set[Node]:
