@@ -134,7 +134,7 @@ _COMMANDS = (
             *settings("max_states", "ignore_guards", "bound"),
         ),
         "PLAYER conforms to ROLE if it makes no choice that ROLE does not make, and accepts each that ROLE accepts. "
-        "It then fits all of ROLE's partners, which need not be given.",
+        "It then brings no refusal or deadlock to ROLE's partners, which need not be given.",
         blames=Blames.ALL_BUT_THE_FIRST,
     ),
     Command(
