@@ -1,5 +1,7 @@
 """What the atoms of a formula say of one system. An atom that names nothing in it is an error."""
 
+from itertools import combinations
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,8 @@ from verify.semantics.communication.stubborn_sets import using
 _UNFINISHED = 1
 """The fact that a party is not final or that a queue is not empty."""
 _MOST_FACTS = 63
+_MOST_NAMES = 3
+"""Of one step, among those in a formula: its label, its sending and its receipt."""
 
 
 class Atoms:
@@ -28,14 +32,21 @@ class Atoms:
         actions = [atom.name for atom in named if isinstance(atom, Does)]
         self.behaviour = behaviour = behaviour.speaking_of(actions, states=any(isinstance(a, IsIn) for a in named))
         self.kinds = len(behaviour.links)
-        self.everything = (1 << len(behaviour.links)) - 1
+        is_cut = any(flags.any() for flags in behaviour.network.halts)
+        sizes = range(_MOST_NAMES + 1 if is_cut else 0)
+        self._unseen = [names for size in sizes for names in combinations(dict.fromkeys(actions), size)]
+        """The kinds of step that may follow where states were not explored, each by the names that are true of it.
+
+        Without them, a formula would be settled by there being no step of some kind, before any search.
+        """
+        self.everything = (1 << self.kinds + len(self._unseen)) - 1
         self.facts: list[NDArray[np.int64]] = [(~final).astype(np.int64) for final in behaviour.final]
         self._count = 1
         self.tests = {atom: self._test(atom) for atom in named}
 
     def flags(self, actions: int) -> Flags:
         """For each action, whether it is in the mask."""
-        packed = np.frombuffer(actions.to_bytes(len(self.behaviour.links) // 8 + 1, "little"), np.uint8)
+        packed = np.frombuffer(actions.to_bytes(self.everything.bit_length() // 8 + 1, "little"), np.uint8)
         return np.unpackbits(packed, count=len(self.behaviour.links), bitorder="little").view(np.bool_)
 
     def visible(self) -> list[Flags]:
@@ -65,7 +76,7 @@ class Atoms:
             if atom.name not in behaviour.names:
                 problem = f"{behaviour.name} has no action or message '{atom.name}'"
                 raise InputError(problem + suggestion(atom.name, {*behaviour.names, "final", "deadlock"}), atom.at)
-            chosen = np.array([atom.name in link.atoms for link in behaviour.links])
+            chosen = np.array([atom.name in names for names in (*(k.atoms for k in behaviour.links), *self._unseen)])
             return Test(int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little"))
         if isinstance(atom, IsIn):
             return Test(self.everything, self._fact(atom))

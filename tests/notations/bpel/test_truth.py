@@ -164,3 +164,31 @@ def test_a_copy_can_change_what_its_own_path_selects(place, test):
 def test_and_and_or_read_an_operand_only_if_they_need_it(test, verdict):
     body = variables(x="type=my:t") + seq(Q, when("$v.n > 1", let("x", "1")), when(test, A))
     assert verify.terminates(process(body)).verdict == verdict
+
+
+@pytest.mark.parametrize(("content", "verdict"), [("<n>1</n>", "holds"), ("<k>1</k>", "fails"), ("<n/><n/>", "fails")])
+def test_a_copy_faults_on_what_a_given_process_leaves_out(content, verdict):
+    fill, ask = literal("m.p", f"<o xmlns=''>{content}</o>"), send("ask", inputVariable="m", outputVariable="r")
+    asking = system(C=seq(fill, ask), S=seq(ASK, let("x", "$v.p/n"), reply("ask")))
+    answering = system(C=seq(call("ask"), let("x", "$answer.p/n")), S=seq(ASK, fill, reply("ask", variable="m")))
+    assert verify.deadlock(*asking).verdict == verdict
+    assert verify.terminates(*answering).verdict == verdict
+
+
+def test_a_copy_that_a_test_protects_does_not_fault():
+    client = seq(literal("m.p", "<o xmlns=''/>"), send("ask", inputVariable="m", outputVariable="r"))
+    assert verify.terminates(*system(C=client, S=seq(ASK, when("$v.p/n", let("x", "$v.p/n")), reply("ask")))).holds
+
+
+@pytest.mark.parametrize(("duration", "verdict"), [("PT1H", "holds"), ("P1DT0.5S", "holds"), ("P1H", "fails")])
+def test_a_wait_needs_a_duration(duration, verdict):
+    assert verify.terminates(process(seq(Q, tag("wait", tag("for", f"'{duration}'"))))).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("formula", "bound", "verdict"), [("G !a", 4, "unknown"), ("G !a", 7, "fails"), ("F ?q", 4, "holds")]
+)
+def test_a_message_that_is_sent_only_beyond_the_bound_is_not_impossible(formula, bound, verdict):
+    rounds = seq(loop("my:more()", scope(send("b"), undo=COUNT)), throw())
+    body = seq(Q, let("n", "0"), scope(rounds, catch=seq("<compensate/>", when("$n = 7", A))))
+    assert verify.ltl(process(body), formula=formula, bound=bound).verdict == verdict

@@ -25,7 +25,8 @@ from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree, Vari
 MOST_OPEN = 32
 """How many undecided conditions of an `if` one step tests. Each guard negates those before it."""
 
-_TIME = re.compile(r"\s*-?(P[\dT.YMDHS]+|\d{4,}-\d\d-\d\d\S*)\s*")
+_DURATION = r"P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?([\d.]+S)?)?"
+_TIME = re.compile(rf"\s*-?({_DURATION}|\d{{4,}}-\d\d-\d\d\S*)\s*")
 
 
 class Basics:
@@ -34,7 +35,7 @@ class Basics:
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
         self.symbols, self.partners = symbols, partners
         self.questions = symbols.questions[workflow.name]
-        self.facts = Facts(workflow, _exported(workflow, partners), partners.awaited)
+        self.facts = Facts(workflow, _exported(workflow, partners), partners.awaited, partners.misfits)
         self.racing, self.counters = racing(self.facts), Counters(self.facts)
         self.abstractions = Notes()
         self.watched: Container[w.Activity] = ()
@@ -63,6 +64,16 @@ class Basics:
         if fault := fault or self.unset(node, step.applied_to(store), *map(Place, node.validates)):
             yield fault
             return
+        if sources := self.partners.misfits.get(node):
+            counts = tuple(Call("!=", (Call("count", (source,)), Constant(1.0))) for source in sources)
+            misses = self.symbols.test(Call("or", counts), store, node.at, self.questions, self.facts.unsteady)
+            if misses is not False:
+                why = f"{' or '.join(map(show, sources))} selects no node of the message, or several"
+                yield Step(node, None, begins=True, guard=all_of([misses]), branch=-1).raising("selectionFailure", why)
+                if misses is True:
+                    return
+                step.guard, step.note = all_of([negation(misses)]), "each copy selects one node"
+                step.inert = False
         doubts |= {"invalidVariables": None} if node.validates else {}
         doubts |= {"invalidExpressionValue": None} if node.time and not isinstance(node.time, Constant) else {}
         possible = [(name, gap) for name, gap in doubts.items() if self.facts.is_caught(node, name)]

@@ -57,7 +57,11 @@ class Facts:
     """`exported` are the messages that carry data which another process tests."""
 
     def __init__(
-        self, workflow: w.Workflow, exported: Collection[w.Send] = (), awaited: Container[w.Receive] = ()
+        self,
+        workflow: w.Workflow,
+        exported: Collection[w.Send] = (),
+        awaited: Container[w.Receive] = (),
+        misfits: Container[w.Assign] = (),
     ) -> None:
         self.workflow = workflow
         self.activities = list(w.walk(workflow.root))
@@ -69,7 +73,7 @@ class Facts:
         self.requests = {} if workflow.is_sketch else self._requests(awaited)
         """For each receive that needs a reply, and each reply, the variable that is set in between."""
         for node in self.activities:
-            if read := self._read_for_faults(node):
+            if read := self._read_for_faults(node, misfits):
                 self.reads[node] = self.reads.get(node, 0) | read
         links = union(link.bit for a in self.activities if isinstance(a, w.Flow) for link in a.links)
         self.data = self._feeding(union(self.reads.values())) & ~links
@@ -157,7 +161,7 @@ class Facts:
 
         return {node: request for node, request in paired if is_request(node)}
 
-    def _read_for_faults(self, node: w.Activity) -> int:
+    def _read_for_faults(self, node: w.Activity, misfits: Container[w.Assign]) -> int:
         """The variables whose values say whether it raises a standard fault."""
         if self.workflow.is_sketch:
             return 0
@@ -170,7 +174,7 @@ class Facts:
         ends = [end for copy in node.copies for end in copy[:2] if isinstance(end, Place) and selects_nodes(end.path)]
         selected = union(end.variable.bit for end in ends)
         is_caught = selected and self.is_caught(node, "selectionFailure")
-        return selected & (-1 if is_caught else self._literals)
+        return selected & (-1 if is_caught or node in misfits else self._literals)
 
     @cached_property
     def _literals(self) -> int:

@@ -13,7 +13,7 @@ from verify.notations.bpel.semantics.correlation import Key
 from verify.notations.bpel.semantics.store import Content, Datum, Store
 from verify.notations.bpel.semantics.terms import Completed, Term
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.xpath import Tree, Variable
+from verify.notations.bpel.syntax.xpath import Place, Tree, Variable
 
 ANY_FAULT = w.Fault("fault")
 CONTENT = "what is sent"
@@ -126,6 +126,8 @@ class Partners:
     """The invokes whose callee can end without a reply."""
     keys: Mapping[w.Send, Sequence[Key]] = field(default_factory=dict)
     """The correlation sets by which other processes receive each message."""
+    misfits: Mapping[w.Assign, Collection[Place]] = field(default_factory=dict)
+    """The sources of copies at which another process may send no node, or several."""
     compared: bool = False
     """Whether the process is matched against another, which must then repeat things for the same reasons."""
     unobserved: Container[w.Messaging] = ()
