@@ -196,3 +196,31 @@ def test_no_run_goes_round_a_counting_loop_for_ever():
     model, again = gfsa(f"final 2; {COUNTING}"), gfsa(f"final 3; {COUNTING}; 2 -> 0 : !again; 2 -> 3 : !stop")
     assert verify.terminates(model, every_run=True) and verify.ltl(model, formula="F final")
     assert not verify.terminates(again, every_run=True) and not verify.ltl(again, formula="F final")
+
+
+BEHIND_A_FULL_QUEUE = """
+message m(x: int)
+party A
+ initial 0
+ final 3
+ 0 -> 1 : !m [m.x > 0]
+ 1 -> 2 : !m
+ 2 -> 3 : !go
+party B
+ initial 0
+ final 3
+ 0 -> 1 : ?wake
+ 1 -> 2 : ?m [m.x > 0]
+ 2 -> 3 : ?m
+party C
+ initial 0
+ final 2
+ 0 -> 1 : ?go
+ 1 -> 2 : !wake
+"""
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [(1, "unknown"), (2, "fails")])
+def test_a_message_that_a_full_queue_holds_up_is_not_impossible(bound, verdict):
+    model = verify.parse(BEHIND_A_FULL_QUEUE, "gfsa")
+    assert verify.ltl(model, formula="G !wake", queues="pairwise", bound=bound).verdict == verdict

@@ -32,8 +32,7 @@ class Atoms:
         actions = [atom.name for atom in named if isinstance(atom, Does)]
         self.behaviour = behaviour = behaviour.speaking_of(actions, states=any(isinstance(a, IsIn) for a in named))
         self.kinds = len(behaviour.links)
-        is_cut = any(flags.any() for flags in behaviour.network.halts)
-        sizes = range(_MOST_NAMES + 1 if is_cut else 0)
+        sizes = range(0 if behaviour.has_all_links else _MOST_NAMES + 1)
         self._unseen = [names for size in sizes for names in combinations(dict.fromkeys(actions), size)]
         """The kinds of step that may follow where states were not explored, each by the names that are true of it.
 

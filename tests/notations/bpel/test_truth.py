@@ -28,6 +28,9 @@ def can_pass(condition, *before):
         ("$v.n > 5 and $v.n < 3", False),
         ("$v.p/n > 5 and $v.p/n < 3", True),
         ("not($v.p/n = 1) and not($v.p/n != 1)", True),
+        ("$v.p/n > 3 and 3 > $v.p/n", True),
+        ("3 < $v.p/n and $v.p/n < 3", True),
+        ("$v.p/n > 5 and not(3 < $v.p/n)", False),
         ("$v.p/n = 1 and not($v.p/n)", False),
         ("count($v.p/n) < 0", False),
         ("my:f($v) and not(my:g($v))", True),
@@ -192,3 +195,8 @@ def test_a_message_that_is_sent_only_beyond_the_bound_is_not_impossible(formula,
     rounds = seq(loop("my:more()", scope(send("b"), undo=COUNT)), throw())
     body = seq(Q, let("n", "0"), scope(rounds, catch=seq("<compensate/>", when("$n = 7", A))))
     assert verify.ltl(process(body), formula=formula, bound=bound).verdict == verdict
+
+
+def test_no_number_passes_a_test_against_no_node():
+    polling = until("$w.n >= $v.p/n", get("r", variable="w"))
+    assert verify.terminates(process(seq(Q, polling))).verdict == "fails"

@@ -97,7 +97,9 @@ def walked(space: Stepwise, steps: Sequence[Step], loop: int | None = None) -> V
         Outcome.HOLDS,
         f"after {counted(len(steps), 'step')}, {space.name} {ending}.",
         Witness("run", (Walk(space.name, space.start, steps, loop, offers, space=space),)),
-        caveats=tuple(Remark(f"This is not exactly the real system: {gap}") for gap in space.gaps),
+        caveats=tuple(
+            Remark(f"This is not exactly the real system: {gap}") for gap in dict.fromkeys(map(str, space.gaps))
+        ),
         fields={"steps": len(steps), "trace": [step.action for step in steps if not step.silent]},
     )
     if not (steps and isinstance(space, Explored) and space.lts.added):

@@ -130,6 +130,11 @@ class Behaviour:
         return list(dict.fromkeys(gap for link, happens in happened if happens for gap in link.added))
 
     @property
+    def has_all_links(self) -> bool:
+        """Whether the steps that a bound keeps from being explored are all of some kind among the `links`."""
+        return not any(flags.any() for flags in self.network.halts)
+
+    @property
     def has_added_steps(self) -> bool:
         return any(link.added for link in self.links)
 

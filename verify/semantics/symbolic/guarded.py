@@ -54,6 +54,10 @@ class Guarded(PartyBehaviour):
         self.network = Network([LTS(next(graph), next(graph), next(graph), names)], rules, names, [0], [halts])
         self.final = [wiring.is_final(self.control.product, self.configurations)]
 
+    @property
+    def has_all_links(self) -> bool:
+        return super().has_all_links and not any(rule.push for rule in self.network.rules)
+
     def state(self, product: Product, number: int) -> State:
         return self.wiring.state(self.control.product, int(self.configurations[product.vector(number)[0]]))
 

@@ -235,7 +235,11 @@ class Questions:
         """Whether some node of the set passes."""
         other = sides[sides[0] is nodes]
         tests = self._tests[spot_of(nodes)]
-        tests.add((comparison, _about_latest(other)))
+        if comparison not in ORDERS:
+            tests.add((comparison, _about_latest(other)))
+        else:  # One node settles all the tests in one direction.
+            tests.add("greatest" if comparison.startswith(">") == (sides[0] is nodes) else "least")
+            tests.update(["exists"] * (not isinstance(other, Atom)))
         form, cases = self._relied_on(nodes), []
         for position in range(max(form.nodes, 1)):
             one = Computed(NTH, (nodes, float(position)))
