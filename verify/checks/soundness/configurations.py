@@ -51,6 +51,8 @@ def check(
         }
     name = system.parties[0].name if len(system.parties) == 1 else "the system"
     plain = {own: holding(own) if v.outcome is Outcome.HOLDS else v for own, v in verdicts.items() if own in wanted}
+    if LIVE in plain and plain[LIVE].outcome is Outcome.HOLDS:
+        plain[LIVE] = Verdict(Outcome.HOLDS, "Each activity that sends, receives or has a guard runs in some run.")
     return overall(name, plain, "").assuming(*finishing.assumptions)
 
 

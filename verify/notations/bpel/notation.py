@@ -29,6 +29,7 @@ from verify.notations.bpel.syntax.workflow import (
     Throw,
     Unexplored,
     Workflow,
+    cut_off,
     walk,
 )
 from verify.notations.notation import Document, Export, Lineage, PartyNotation, Separate
@@ -156,11 +157,17 @@ class Bpel(PartyNotation):
         return parameters_of(workflow_of(document))
 
     def activities(self, document: Document) -> Sequence[Remark]:
-        """Those that send or receive. Others may have no transition of their own."""
-        found = (
-            one for workflow in processes_of(document) for one in walk(workflow.root) if isinstance(one, Messaging)
-        )
-        return [Remark(f"No run reaches the activity for {one.endpoint.operation}.", (one.at,)) for one in found]
+        """Those that send or receive, or follow one that never completes. Others may have no transition anyway."""
+        found = [one for workflow in processes_of(document) for one in walk(workflow.root)]
+        messaging = [one for one in found if isinstance(one, Messaging)]
+        return [
+            *(Remark(f"No run reaches the activity for {one.endpoint.operation}.", (one.at,)) for one in messaging),
+            *(
+                Remark(f"No run reaches this <{after.tag}>: the <{last.tag}> before it never completes.", (after.at,))
+                for one in found
+                for last, after in cut_off(one)
+            ),
+        ]
 
     def links(self, document: Document) -> Mapping[str, Any]:
         return workflow_of(document).partner_links

@@ -32,6 +32,7 @@ from verify.notations.bpel.interpreter.terms import (
 )
 from verify.notations.bpel.interpreter.world import Beyond, Blocked
 from verify.notations.bpel.project.names import Name
+from verify.notations.bpel.project.subprocesses import with_called
 from verify.text import xml
 from verify.text.xml import Element
 
@@ -199,7 +200,8 @@ def _compensate(control: Control, task: Task) -> Outcome:
 def _opaque(control: Control, task: Task) -> None:
     """Only its vendor knows whether the activities within a vendor's own are run."""
     noticeable = (*MESSAGING, "throw", "exit", "terminate")
-    if any(control.process.is_own(e) and xml.name(e) in noticeable for e in task.element.iterdescendants("*")):
+    inside = (inner for piece in with_called(task.element) for inner in piece.iterdescendants("*"))
+    if any(control.process.is_own(e) and xml.name(e) in noticeable for e in inside):
         raise Beyond
     assignment.overwrite_mentioned(control, task.element, task.path)
 

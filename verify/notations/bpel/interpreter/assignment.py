@@ -14,6 +14,7 @@ from verify.notations.bpel.interpreter.process import Slot, attribute, child, is
 from verify.notations.bpel.interpreter.terms import Path, Thrown
 from verify.notations.bpel.interpreter.world import Beyond
 from verify.notations.bpel.project.names import reference
+from verify.notations.bpel.project.subprocesses import with_called
 from verify.text import xml
 from verify.text.xml import Element
 
@@ -38,7 +39,8 @@ def assign(memory: Memory, element: Element, path: Path) -> None:
 def overwrite_mentioned(memory: Memory, element: Element, path: Path) -> None:
     """Code that is not interpreted may put anything into the variables that it mentions."""
     reader = Reader(memory, element, path)
-    texts = (text for inner in element.iter("*") for text in (own_text(inner), *map(str, inner.values())))
+    inside = (inner for piece in with_called(element) for inner in piece.iter("*"))
+    texts = (text for inner in inside for text in (own_text(inner), *map(str, inner.values())))
     for word in dict.fromkeys(word for text in texts for word in re.findall(r"[\w-]+", text)):
         variable = memory.process.variable(element, word)
         if variable.declaration is not None or memory.key(variable, path) in memory.store:

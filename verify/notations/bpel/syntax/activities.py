@@ -9,6 +9,7 @@ from verify.model.source import Source, Span
 from verify.notations.bpel.project.folder import Folder, around
 from verify.notations.bpel.project.imports import definitions_of
 from verify.notations.bpel.project.names import XSD, Name, reference
+from verify.notations.bpel.project.subprocesses import with_called
 from verify.notations.bpel.project.wsdl import Definitions
 from verify.notations.bpel.syntax import link_rules, requests
 from verify.notations.bpel.syntax import workflow as w
@@ -69,7 +70,8 @@ def _vendors_words(root: Element) -> frozenset[str]:
 
 
 def _hides_activities(vendors: Element) -> bool:
-    return any(is_bpel(xml.namespace(inner)) for inner in vendors.iterdescendants(*_NOTICEABLE))
+    found = (inner for piece in with_called(vendors) for inner in piece.iterdescendants(*_NOTICEABLE))
+    return any(is_bpel(xml.namespace(inner)) for inner in found)
 
 
 class _Reader:

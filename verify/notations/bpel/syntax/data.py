@@ -14,6 +14,7 @@ from lxml.etree import XPath
 from verify.model.errors import listing
 from verify.model.notes import Notes
 from verify.notations.bpel.project.names import reference
+from verify.notations.bpel.project.subprocesses import with_called
 from verify.notations.bpel.project.wsdl import Definitions
 from verify.notations.bpel.syntax import expressions
 from verify.notations.bpel.syntax.declarations import Declaration
@@ -204,7 +205,7 @@ class Data:
 
     def unknown(self, element: Element) -> tuple[Copy, ...]:
         """Code that is not interpreted may read and write any variable that it mentions."""
-        text = _spelled(element)
+        text = " ".join(map(_spelled, with_called(element)))
         code, at = Foreign(text, expressions.mentioned(text, self.declared), True), self.document.at(element)
         return tuple(Copy(code, place, at, guessed=True) for place in code.mentions)
 

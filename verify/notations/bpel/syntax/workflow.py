@@ -5,6 +5,7 @@ Activities compare by identity. Links, inline handlers and default handlers are 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from verify.model.source import Span
@@ -359,6 +360,22 @@ def walk(root: Activity) -> Iterator[Activity]:
     while todo:
         yield (activity := todo.pop())
         todo += reversed(activity.children)
+
+
+def cut_off(activity: Activity) -> list[tuple[Activity, Activity]]:
+    """In a sequence, the first activity that always ends in a `throw` or `exit`, and the one that follows it."""
+    pairs = pairwise(activity.body) if isinstance(activity, Sequence) else ()
+    return [(last, after) for last, after in pairs if _never_completes(last)][:1]
+
+
+def _never_completes(activity: Activity) -> bool:
+    if isinstance(activity, Sequence | Flow):
+        return any(map(_never_completes, activity.body))
+    if isinstance(activity, If | Pick):
+        return bool(activity.children) and all(map(_never_completes, activity.children))
+    if isinstance(activity, Handler):
+        return _never_completes(activity.body)
+    return isinstance(activity, Throw | Exit)
 
 
 def parents_of(root: Activity) -> dict[Activity, Activity]:
