@@ -75,7 +75,7 @@ def test_else_holds_if_no_instance_suits_the_other_sends():
 
 
 def test_a_loop_that_only_the_abstraction_has_is_never_shown(monkeypatch):
-    monkeypatch.setattr("verify.semantics.symbolic.guarded.DEPTHS", (1, 4))
+    monkeypatch.setattr("verify.semantics.symbolic.refinement.DEPTHS", (1, 4))
     falling = ("m.x > 0", "0 < m.x < n.x")
     assert verify.deadlock(haggling(*falling))
     assert verify.terminates(haggling(*falling, stop=""))

@@ -139,7 +139,7 @@ def test_a_counter_stalls_where_doubles_cannot_show_its_step():
     assert not verify.terminates(process(seq(Q, let("n", str(2**53)), loop("$n < $v.n", COUNT)))).holds
 
 
-@pytest.mark.parametrize(("sent", "ends"), [("3", True), ("'three'", False)])
+@pytest.mark.parametrize(("sent", "ends"), [("3", True), ("'three'", False), ("concat(my:f(), 'x')", False)])
 def test_a_bound_that_a_given_process_sends_is_not_taken_to_be_a_number(sent, ends):
     client = seq(let("m.n", sent), send("ask", inputVariable="m", outputVariable="r"))
     server = seq(ASK, let("n", "0"), until("$n >= $v.n", COUNT), reply("ask"))
@@ -184,8 +184,12 @@ def test_a_copy_that_a_test_protects_does_not_fault():
 
 
 @pytest.mark.parametrize(("duration", "verdict"), [("PT1H", "holds"), ("P1DT0.5S", "holds"), ("P1H", "fails")])
-def test_a_wait_needs_a_duration(duration, verdict):
-    assert verify.terminates(process(seq(Q, tag("wait", tag("for", f"'{duration}'"))))).verdict == verdict
+def test_a_wait_or_alarm_needs_a_duration(duration, verdict):
+    time = tag("for", f"'{duration}'")
+    alarm = tag("onAlarm", time, scope(A))
+    pick, event = tag("pick", get("r", A, element="onMessage"), alarm), scope(tag("eventHandlers", alarm), get("r"))
+    for waiting in (tag("wait", time), pick, event):
+        assert verify.terminates(process(seq(Q, waiting))).verdict == verdict
 
 
 @pytest.mark.parametrize(

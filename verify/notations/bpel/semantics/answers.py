@@ -85,6 +85,8 @@ def _answer(
     kind, spot = type_of(question), spot_of(question)
     if size(known) > max(size(question), MOST_SIZE):
         return None
+    if known is None and kind is float and is_basic(question):
+        theirs.irregular.add(spot)  # A value that is lost may be NaN.
     if kind is bool or known is None:
         return own.truth(known)
     assert kind

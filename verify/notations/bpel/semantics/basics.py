@@ -48,7 +48,7 @@ class Basics:
             yield from _risking(node)
             return
         step = Step(node, None, node not in self.racing, True)
-        fault = self.unset(node, store, node.time) or self._bad_time(node)
+        fault = self.unset(node, store, node.time) or self.bad_time(node, node.time)
         doubts: dict[str, Gap | None] = {}
         for copy in node.copies:
             if fault or not (
@@ -204,11 +204,13 @@ class Basics:
             if (reached := joined("and", [reached, holds if tree.function == "and" else negation(holds)])) is False:
                 return
 
-    def _bad_time(self, node: w.Assign) -> Step | None:
-        time = node.time
-        if not isinstance(time, Constant) or _TIME.fullmatch(str(time.value)) or self.facts.workflow.is_sketch:
-            return None
-        return Step(node, None, begins=True).raising("invalidExpressionValue", f"{show(time)} is no duration or date")
+    def bad_time(self, node: w.Activity, *times: Tree | None) -> Step | None:
+        """The step that raises the fault, if one of these is a literal and no time."""
+        for time in () if self.facts.workflow.is_sketch else times:
+            if isinstance(time, Constant) and not _TIME.fullmatch(str(time.value)):
+                why = f"{show(time)} is no duration or date"
+                return Step(node, None, begins=True).raising("invalidExpressionValue", why)
+        return None
 
     def _unselected(self, node: w.Assign, copy: w.Copy, store: Store, doubts: dict[str, Gap | None]) -> Step | None:
         """Each end of a copy must select one node. Adds to `doubts` if that depends on a message."""

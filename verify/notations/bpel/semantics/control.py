@@ -44,7 +44,7 @@ class Control(Messages):
             w.Send: lambda node, store, _: self.send(node, store),
             w.Exit: lambda node, *_: [Step(node, None, begins=True, note="exits", exits=True)],
             w.Unexplored: lambda node, *_: [Step(node, None, cut=Gap(_UNEXPLORED, node.at))],
-            w.Pick: lambda node, *_: [Step(node, t.Waiting(node), True, True)],
+            w.Pick: self._begin_pick,
             w.Loop: lambda node, *_: [Step(node, t.Looping(node, node.body if node.until else None), True, True)],
             w.Sequence: self._begin_sequence,
             w.Flow: self._begin_flow,
@@ -70,8 +70,14 @@ class Control(Messages):
     def triggered(self, handler: w.Handler, store: Store) -> Iterator[Step]:
         if isinstance(handler.trigger, w.Receive):
             return self.receive(handler.trigger, store, handler.body)
+        if fault := self.bad_time(handler.trigger, *handler.trigger.times):
+            return iter([fault])
         note = "the idle alarm rings" if handler.trigger.idle else "the alarm rings"
         return iter([Step(handler.trigger, handler.body, begins=True, note=note)])
+
+    def _begin_pick(self, node: w.Pick, store: Store, context: Context) -> Iterable[Step]:
+        times = [time for one in node.handlers if isinstance(one.trigger, w.Alarm) for time in one.trigger.times]
+        return [self.bad_time(node, *times) or Step(node, t.Waiting(node), True, True)]
 
     def _begin_sequence(self, node: w.Sequence, store: Store, context: Context) -> Iterable[Step]:
         first = _from(node, 0)

@@ -276,7 +276,8 @@ class _Reader:
                     has = {time for time in _TIMES if element.get(time) or child(element, time) is not None}
                     deadline = self.data.condition(element, "until").tree
                     idle = element.get("{urn:verify:adapter}idle") == "yes"
-                    trigger = w.Alarm(*head, deadline, "until" not in has, "repeatEvery" in has, idle)
+                    times = tuple(self.data.condition(element, time).tree for time in sorted(has))
+                    trigger = w.Alarm(*head, deadline, "until" not in has, "repeatEvery" in has, idle, times)
                 else:
                     trigger = self.reception(element, head, flag(parent, "createInstance"))
                 body = self.body(element, _MESSAGE | _TIMES)

@@ -168,6 +168,8 @@ class Alarm(Activity):
     relative: bool
     repeats: bool
     idle: bool = False
+    times: tuple[Tree | None, ...] = ()
+    """Its duration, deadline and interval, as far as it has them."""
 
 
 @dataclass(eq=False, slots=True)
