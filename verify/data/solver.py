@@ -4,11 +4,13 @@ Strings are only ever compared for equality, so they are numbered, which keeps l
 with quantifier elimination. `/` is exact. `%` is never negative. `x / 0` is 0, and `x % 0` is `x`.
 """
 
+import gc
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import reduce
+from itertools import count
 from threading import current_thread, main_thread
 from time import monotonic
 from typing import Any, TypeAlias
@@ -27,6 +29,8 @@ Fields = Callable[[str, str, Sort], Term]
 """Gives the term for a message's field."""
 Opaque = Callable[[str], Term]
 
+_CONTEXTS_PER_COLLECTION = 6
+_contexts_made = count(1)
 _WORK_PER_QUERY = 1000
 SECONDS = 10
 """The time limit of one question to Z3."""
@@ -57,6 +61,8 @@ class Solver:
 
     def __init__(self) -> None:
         self.strings = {"": 0}
+        if next(_contexts_made) % _CONTEXTS_PER_COLLECTION == 0:
+            gc.collect(1)  # A context holds megabytes that Python's collector does not see, and so waits too long for.
         self._context = z3.Context()
         # Python may collect our garbage on another thread.
         z3.Z3_enable_concurrent_dec_ref(self._context.ref())

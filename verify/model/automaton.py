@@ -238,15 +238,6 @@ class Party:
         """The first transition with one of the `actions`."""
         return self.transitions[int(np.argmax(self.table.kinds == self.table.actions.index(action)))].at
 
-    def silently(self, start: str) -> list[str]:
-        """The state and those that it reaches by silent steps, the nearest first."""
-        reached, seen = [start], {start}
-        for step in (step for state in reached for step in self.leaving[state]):
-            if not step.action and step.target not in seen:
-                seen.add(step.target)
-                reached.append(step.target)
-        return reached
-
     def require_marks(self) -> None:
         """Raises `InputError` if an unmarked state both sends and receives."""
         _ = self.leads

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from verify.graphs.search import closure
 from verify.kernels.graph import group_by
 from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.lts import LTS, SILENT, TAU, Ints, Origin
@@ -78,3 +79,8 @@ def event_of(name: str, transition: Transition) -> Event:
     if action.direction is Direction.SEND:
         return Event("send", action.message, name, action.peer)
     return Event("receive", action.message, action.peer or "", name)
+
+
+def silently(party: Party, start: str) -> list[str]:
+    """The state and those that it reaches by silent steps, the nearest first."""
+    return list(closure([start], lambda state: (step.target for step in party.leaving[state] if not step.action)))

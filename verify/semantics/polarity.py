@@ -16,7 +16,7 @@ from verify.kernels.graph import breadth_first, can_reach
 from verify.model.automaton import Action, Direction, Mark, Party, Transition
 from verify.model.errors import InputError
 from verify.model.lts import LTS, Flags, Ints
-from verify.semantics.party import origin_of, party_lts
+from verify.semantics.party import origin_of, party_lts, silently
 from verify.text.names import name
 
 NOBODY, SEVERAL = -1, -2
@@ -181,7 +181,7 @@ class _Stabilizer:
     def _outcomes(self, start: str) -> list[str]:
         """The states in which the party can settle after it enters `start`."""
         groups: dict[object, list[str]] = {}
-        for state in self.party.silently(start):
+        for state in silently(self.party, start):
             steps = self.party.leaving[state]
             actions = [step.action for step in steps if step.action]
             silent = [step for step in steps if not step.action]

@@ -56,7 +56,7 @@ def test_state_names_stay_text_in_a_spreadsheet(tmp_path):
 def test_csv_never_replaces_an_input(specs, tmp_path):
     client = tmp_path / "client.sts"
     client.write_text(text := (specs / "medical/client.sts").read_text())
-    with pytest.raises(verify.InputError, match="also an input"):
+    with pytest.raises(verify.InputError, match="not a CSV file"):
         verify.compat(specs / "medical/server.sts", client, csv=client)
     assert client.read_text() == text
 

@@ -14,6 +14,7 @@ from verify.checks.compatibility.names import Thesaurus
 from verify.model.automaton import Action, Direction, Parameter, Party
 from verify.model.errors import InputError, listing
 from verify.model.guards import Sort
+from verify.semantics.party import silently
 from verify.semantics.peers import with_actions
 
 if TYPE_CHECKING:
@@ -130,7 +131,7 @@ def _sharing(own: Side, other: Side, peers: set[str], evident: set[str], namesak
 
 def _first_peers(party: Party) -> set[str | None]:
     """The peers of the actions with which the party can begin."""
-    return {step.peer for state in party.silently(party.initial) for step in party.leaving[state] if step.action}
+    return {step.peer for state in silently(party, party.initial) for step in party.leaving[state] if step.action}
 
 
 def _parameters(action: Action, own: Side, other: Side, namesakes: Namesakes) -> tuple[Parameter, ...]:

@@ -20,6 +20,7 @@ from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import listing
 from verify.model.guards import Else, Literal, Operation, Sort, reads
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
+from verify.semantics.party import silently
 from verify.semantics.polarity import label
 from verify.semantics.synchronous_product import Meeting
 
@@ -148,7 +149,7 @@ def _refusing(party: Party) -> Iterator[Transition]:
 def _doubtful(party: Party) -> Iterator[tuple[str, Action, list[Transition]]]:
     """Each waiting state and reception for which all the ways to take it, or to move on, are guarded."""
     for state in dict.fromkeys(step.source for step in party.guarded):
-        for action in _receptions(party, party.silently(state)) if _waits(party, state) else ():
+        for action in _receptions(party, silently(party, state)) if _waits(party, state) else ():
             ways = _ways(party, state, action)
             if all(step.guard for step in ways):
                 yield state, action, ways
@@ -166,7 +167,7 @@ def _escapes_probes(party: Party) -> bool:
 def _may_spin(party: Party) -> bool:
     """Whether a waiting state is on a silent cycle that guards could keep from taking some reception."""
     for state in (step.source for step in party.transitions if not step.action and _waits(party, step.source)):
-        around = party.silently(state)
+        around = silently(party, state)
         steps = [step for other in around for step in party.leaving[other]]
         sure = {step.action for step in party.leaving[state] if not step.guard}
         returns = any(step.target == state and not step.action for step in steps)
@@ -178,7 +179,7 @@ def _may_spin(party: Party) -> bool:
 def _may_rest(party: Party) -> bool:
     """Whether guards might keep the party in a final state from which it would otherwise lead."""
     for state in party.final:
-        ahead = [step for other in party.silently(state) for step in party.leaving[other]]
+        ahead = [step for other in silently(party, state) for step in party.leaving[other]]
         sure = any(_sends(step) and not step.guard for step in party.leaving[state])
         if not sure and any(map(_sends, ahead)) and any(step.guard for step in ahead):
             return True
