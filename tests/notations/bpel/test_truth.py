@@ -204,3 +204,16 @@ def test_a_message_that_is_sent_only_beyond_the_bound_is_not_impossible(formula,
 def test_no_number_passes_a_test_against_no_node():
     polling = until("$w.n >= $v.p/n", get("r", variable="w"))
     assert verify.terminates(process(seq(Q, polling))).verdict == "fails"
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [
+        ("<from>$m/id</from>", "holds"),
+        ("<from>$m/order/id</from>", "fails"),
+        ('<from variable="m"><query>/order/id</query></from>', "holds"),
+    ],
+)
+def test_a_variable_is_its_element_and_not_a_document_around_it(source, verdict):
+    fill, read = literal("m", "<order xmlns=''><id>1</id></order>"), tag("assign", tag("copy", source, "<to>$x</to>"))
+    assert verify.terminates(process(variables(m="element=order") + seq(Q, fill, read))).verdict == verdict

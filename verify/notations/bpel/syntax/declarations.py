@@ -68,6 +68,15 @@ class Declaration:
         """A query that begins with a slash names the element in which it selects."""
         return self._relative(place[0][1:] if place else "", query) if len(place) < 2 else query
 
+    def repeats_root(self, place: Path, step: str) -> bool:
+        """Whether the step names the element that a variable or part is declared to be, and none of its children."""
+        message = self.definitions.messages.get(self.name) if self.kind == "message" and len(place) == 1 else None
+        part = message.parts.get(place[0][1:]) if message else None
+        own = part.element if part else self.name if self.kind == "element" and not place else None
+        if not own or local_name(step) != own.local or step.startswith("/@"):
+            return False
+        return not ((top := self.shape(place)) and own.local in self.definitions.schemas.children(top))
+
     def _relative(self, part: str, query: Path) -> Path:
         top = self.shape((f".{part}",) * bool(part))
         own = top.name.local if top and top.name else part

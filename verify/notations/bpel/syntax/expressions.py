@@ -133,13 +133,23 @@ def _bound(tree: Tree, names: Names) -> Tree:
     texts = [str(operand.value) for operand in operands if isinstance(operand, Constant)]
     prefix, _, function = tree.function.rpartition(":")
     if function == "/":
-        return within(operands[0], texts[-1], names)
+        return _below(operands[0], texts[-1], names)
     if function in _ACCESSORS and texts and len(texts) == len(operands):
         return _accessed(function, texts, names) or Foreign(show(tree), ())
     if not prefix or names.namespaces.get(prefix) == _STANDARD_FUNCTIONS:
         return Call(function, operands)
     # A vendor's function may take a variable by its name.
     return Call(tree.function, operands + mentioned(" ".join(texts), names.declared))
+
+
+def _below(start: Tree, query: str, names: Names) -> Tree:
+    """`$order/order/id` selects nothing, although the query `/order/id` does. A leading `[1]` keeps the two apart."""
+    tree = within(start, query, names)
+    if isinstance(start, Place) and isinstance(tree, Place) and (declaration := start.variable.declaration):
+        rest = tree.path[len(start.path) :]
+        if rest and declaration.repeats_root(start.path, rest[0]):
+            return Place(start.variable, (*start.path, "[1]", *rest))
+    return tree
 
 
 def _accessed(function: str, arguments: list[str], names: Names) -> Tree | None:
