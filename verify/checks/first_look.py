@@ -1,4 +1,4 @@
-"""A fault is usually near the start, and translating all of a large process can take far longer than finding it."""
+"""A fault usually shows in a few runs, and translating all of a large process can take far longer than finding it."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress

@@ -25,6 +25,7 @@ from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.source import Span
 from verify.notations.bpel.semantics.facts import CRASH, STARTED
 from verify.notations.bpel.semantics.scopes import Machine
+from verify.notations.bpel.semantics.scouting import scouted
 from verify.notations.bpel.semantics.steps import Step
 from verify.notations.bpel.semantics.store import Store
 from verify.notations.bpel.semantics.terms import Term, leaves
@@ -39,7 +40,7 @@ STATES_PER_STEP = 20
 _WORK = 30
 """Of one step, in the units of `progress.spend`."""
 
-_PAST_THE_HORIZON = Gap("only the nearest states were looked at")
+_PAST_THE_HORIZON = Gap("only some runs were looked at")
 
 Memory = TypeVar("Memory", bound=Hashable)
 
@@ -86,7 +87,7 @@ class Space(Generic[Memory]):
     is_linear: bool = False
     """Whether the question is about runs, and not about branching."""
     horizon: int | None = None
-    """The steps of all later states are cut."""
+    """Once there are so many states, all steps that `scouted` has not followed are cut."""
     states: list[tuple[Term | None, Store, Memory]] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     opening: Sequence[Step] = ()
@@ -102,16 +103,16 @@ class Space(Generic[Memory]):
     def explore(self, memory: Memory) -> "Space[Memory]":
         with deep():
             self.opening = self._settled(self.machine.facts.workflow.root, {}, memory)[1]
+            followed = scouted(self._offers, self._follow, self._is_far) if self.horizon else None
             for source, _ in enumerate(self.states):
                 if not source % 1024:
                     progress.tick(f"exploring {self.machine.facts.workflow.name}", source)
-                for move in self._unexpanded.pop(source, ()):
+                for index, move in enumerate(self._unexpanded.get(source, ())):
                     move.step.term = None  # The move has it, and most are never a state's.
-                    if cut := move.step.cut or (self.horizon and source >= self.horizon and _PAST_THE_HORIZON):
-                        self.edges.append(Edge(source, move.step, move.labels, (), self._unexplored(cut, memory)))
-                        continue
-                    target, trail = self._settled(move.term, move.store, move.memory)
+                    end = self._follow(source, index) if followed is None else followed.get((source, index))
+                    target, trail = end or (self._unexplored(_PAST_THE_HORIZON, memory), ())
                     self.edges.append(Edge(source, move.step, move.labels, trail, target))
+                self._unexpanded.pop(source, None)
         return self
 
     @cached_property
@@ -142,6 +143,19 @@ class Space(Generic[Memory]):
     def _next(self) -> list[list[w.Activity]]:
         root = self.machine.facts.workflow.root
         return [[root] if term is None else _next_in(term) for term, _, _ in self.states]
+
+    def _offers(self, state: int) -> list[str]:
+        steps = (move.step for move in self._unexpanded.get(state, ()))
+        return [step.message and f"{step.message} {step.direction}" for step in steps]
+
+    def _follow(self, state: int, index: int) -> tuple[int, Sequence[Step]]:
+        move = self._unexpanded[state][index]
+        if move.step.cut:
+            return self._unexplored(move.step.cut, move.memory), ()
+        return self._settled(move.term, move.store, move.memory)
+
+    def _is_far(self) -> bool:
+        return len(self.states) >= (self.horizon or math.inf)
 
     def _unexplored(self, gap: Gap, memory: Memory) -> int:
         if gap not in self.beyond:
