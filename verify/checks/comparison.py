@@ -138,12 +138,13 @@ def _of_parties(problem: _Problem) -> Verdict | None:
     from verify.semantics.peers import described
     from verify.systems.conversion import spelled_as
     from verify.systems.parties import system_of
-    from verify.systems.versions import aligned, lineage_of
+    from verify.systems.versions import aligned, lineage_of, with_cutoff
 
-    settings = replace(settings, compared=models[0].notation == models[1].notation)
+    lineage = lineage_of(*models)
+    settings = replace(with_cutoff(settings, lineage), compared=models[0].notation == models[1].notation)
 
     systems = {model: system_of([model], settings) for model in models if not model.is_whole}
-    if (lineage := lineage_of(*models)) and all(len(system.parties) == 1 for system in systems.values()):
+    if lineage and all(len(system.parties) == 1 for system in systems.values()):
         systems = dict(zip(models, aligned(systems[models[0]], systems[models[1]], models, lineage), strict=True))
 
     def side(model: Document) -> comparison.Side:

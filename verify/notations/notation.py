@@ -87,8 +87,8 @@ class Change(NamedTuple):
 class Lineage(NamedTuple):
     """What the texts of two versions tell about them.
 
-    `peers` gives the old name of each peer that the new version calls otherwise. If the `replicas_agree`, both run
-    the same code in parallel instances, and their number decides nothing, so `within_bound` loses no difference.
+    `peers` gives the old name of each peer that the new version calls otherwise. If the `replicas_agree`, two
+    parallel instances show all that any number can, so `within_bound` loses no difference.
     """
 
     old_peers: Sequence[str]

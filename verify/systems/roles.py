@@ -14,7 +14,7 @@ from verify.semantics.peers import matched, resolved
 from verify.semantics.polarity import Marked, without_silent_steps
 from verify.systems.parties import notation_of, parties_of, require_agreement, system_of
 from verify.systems.payloads import comparable
-from verify.systems.versions import aligned, replay_either
+from verify.systems.versions import aligned, replay_either, with_cutoff
 
 
 def marked(party: Party) -> Marked:
@@ -76,7 +76,7 @@ def versions_of(
     role: Document, player: Document, settings: Settings, lineage: Lineage | None = None, *, may_be_cut: bool = False
 ) -> System:
     """The role and the player, with their peers matched. Unless they `may_be_cut`, no step of theirs is missing."""
-    settings = replace(settings, compared=role.notation == player.notation)
+    settings = replace(with_cutoff(settings, lineage), compared=role.notation == player.notation)
     names = [_only_name(model) for model in (role, player)]
     systems = _one_party(role, settings, names[1]), _one_party(player, settings, names[0])
     if lineage:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from verify.model.automaton import Claim, Finding, Replayed, System
 from verify.model.errors import listing
+from verify.model.settings import Settings
 from verify.notations.notation import Document, Lineage
 from verify.semantics.peers import with_actions
 from verify.systems.parties import notation_of
@@ -14,14 +15,19 @@ def lineage_of(old: Document, new: Document) -> Lineage | None:
     return old.notation.lineage(old, new) if old.notation == new.notation else None
 
 
+def with_cutoff(settings: Settings, lineage: Lineage | None) -> Settings:
+    """The settings for two systems that are to be `aligned`. It takes two instances to conflict."""
+    return replace(settings, bound=2) if lineage and lineage.replicas_agree else settings
+
+
 def aligned(old: System, new: System, models: tuple[Document, Document], lineage: Lineage) -> tuple[System, System]:
     """The new one in the peers of the old, and both cut to their bound if that loses no difference."""
     new = _renamed(new, lineage.peers)
     if not (lineage.replicas_agree and any(party.dropped for system in (old, new) for party in system.parties)):
         return old, new
     theorem = (
-        "Both run the same code in parallel instances, and no condition reads what those write. So what holds with "
-        "as many as --bound allows holds with any number."
+        "Each event handler keeps its messages and what it writes to itself. So two instances of it at a time stand "
+        "for any number."
     )
     old, new = (notation_of(model).within_bound(system) for model, system in zip(models, (old, new), strict=True))
     return replace(old, assumptions=(*old.assumptions, theorem)), new

@@ -116,6 +116,59 @@ def test_instances_that_steer_a_condition_are_not_cut_off():
     assert not verify.conform(version(counting(9)), version(counting(8)), bound=2).holds
 
 
+@pytest.mark.parametrize("bound", [1, 2, 4])
+def test_branches_that_are_counted_are_not_cut_off(bound):
+    """Both versions make five calls at once, though only one of them passes the bound in a single forEach."""
+
+    def rounds(first, second):
+        def calls(last):
+            bounds = tag("startCounterValue", "1"), tag("finalCounterValue", last)
+            return tag("forEach", *bounds, tag("scope", call("a")), parallel="yes", counterName="i")
+
+        return version(seq(START, let("m", first), let("n", second), tag("flow", calls("$m"), calls("$n"))))
+
+    assert verify.conform(rounds("4", "1"), rounds("5", "0"), bound=bound).verdict != "fails"
+    assert verify.bisim(rounds("4", "1"), rounds("5", "0"), bound=bound).verdict != "fails"
+
+
+def test_one_instance_does_not_stand_for_all():
+    """Only two instances that wait for one message lead to the fault handler that changed."""
+
+    def guarded(message):
+        handler = tag("faultHandlers", tag("catchAll", send(message, link="client")))
+        return version(
+            seq(START, tag("scope", handler, handling(STOP, handler=get("more", link="b")).replace(START, "")))
+        )
+
+    assert verify.conform(guarded("sorry"), guarded("oops"), bound=1).verdict == "fails"
+
+
+def test_a_version_may_mend_a_crash():
+    crashing, mended = seq(START, tag("throw", faultName="my:bug")), seq(START, send("done", link="client"))
+    assert verify.conform(version(crashing), version(mended)).holds
+    assert verify.conform(version(mended), version(crashing)).verdict == "fails"
+
+
+def test_a_crash_on_one_branch_frees_no_other():
+    def choosing(first, second):
+        other = get("other", second, link="client", element="onMessage")
+        return version(waiting(get("answer", first, link="client", element="onMessage"), other))
+
+    crash, yes, no = tag("throw", faultName="my:bug"), send("yes", link="client"), send("no", link="client")
+    assert verify.conform(choosing(crash, yes), choosing(no, yes)).holds
+    assert verify.conform(choosing(crash, yes), choosing(no, no)).verdict == "fails"
+
+
+def test_a_role_that_may_crash_does_not_excuse_a_player_that_must():
+    def asking(outcome):
+        bad = get("bad", tag("throw", faultName="my:bug"), link="a", element="onMessage")
+        return version(seq(START, tag("pick", bad, get("good", outcome, link="a", element="onMessage"))))
+
+    old = asking(send("done", link="client"))
+    assert verify.conform(old, asking(tag("throw", faultName="my:bug")), link="client").verdict == "fails"
+    assert verify.conform(old, asking(seq("<empty/>", send("done", link="client"))), link="client").holds
+
+
 def declaring(body, **links):
     declared = "".join(f'<partnerLink name="{n}" partnerLinkType="my:{t}" partnerRole="r"/>' for n, t in links.items())
     return version(tag("partnerLinks", declared) + body)

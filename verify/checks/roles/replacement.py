@@ -96,9 +96,9 @@ METHODS = (_by_identity, _near_first)
 
 
 def marks_of(role: Party, player: Party) -> tuple[Marked, Marked] | None:
-    """The two as lead and follow sees them, if each of their states is plainly one or the other."""
+    """The two as lead and follow sees them, if each of their states is plainly one or the other. A crash is neither."""
     with suppress(InputError):
-        if not (role.dropped or player.dropped):
+        if not (role.dropped or player.dropped or role.crashed):
             both = marked(role), marked(player)
             return None if any((party.ill_formed & party.reachable).any() for party in both) else both
     return None

@@ -31,6 +31,8 @@ _RULES = {
     "cannot-finish": "it has no way to finish",
 }
 
+_AFTER_A_CRASH = Remark("The role can crash. No partner relies on that, so the player may do anything in its place.")
+
 
 class Position(NamedTuple):
     """`role` has the states that the last message can lead to, and `is_fresh` that the player has not moved since."""
@@ -53,6 +55,7 @@ class _Side:
     def __init__(self, party: Party) -> None:
         self.party = _reduced(party)
         self.leaving = self.party.leaving
+        self.can_crash = bool(party.crashed)
         self.around = cache(self._around)
         self.after = cache(self._after)
         self.surely = cache(self._surely)
@@ -65,6 +68,13 @@ class _Side:
 
     def silent(self, state: str) -> list[str]:
         return [step.target for step in self.leaving[state] if not step.action]
+
+    def is_doomed(self, states: States) -> bool:
+        """Whether all that is left to it is to crash."""
+        party = self.party
+        return self.can_crash and not (
+            self.after(states) or any(state in party.final or state in party.dropped for state in self.around(states))
+        )
 
     @cached_property
     def can_finish(self) -> States:
@@ -101,14 +111,17 @@ def check(role: Party, player: Party, *, fair: bool, max_states: int, names: tup
         return game.refutation(*found, names)
     if gaps := [gap for position in game.graph.nodes for gap in game.gaps(position)]:
         raise Undecided(f"no run was found in which {names[1]} departs from {names[0]}", gaps)
+    crashes = any(game.role.is_doomed(position.role) for position in game.graph.nodes)
+    caveats = (_AFTER_A_CRASH,) * crashes
     if game.keeps_termination():
-        claim = "partners that work with the role also do with the player."
-        return Verdict(Outcome.HOLDS, f"{names[1]} conforms to {names[0]}: {claim}", fields={"termination": "kept"})
+        summary = f"{names[1]} conforms to {names[0]}: partners that work with the role also do with the player."
+        return Verdict(Outcome.HOLDS, summary, caveats=caveats, fields={"termination": "kept"})
     claim = "it brings no refusal or deadlock, but whether it can finish depends on its partners."
     if fair:
         return Verdict(Outcome.UNKNOWN, f"{names[1]} may not conform fairly to {names[0]}: {claim}", caveats=(ADVICE,))
     fields = {"termination": "depends-on-partners"}
-    return Verdict(Outcome.HOLDS, f"{names[1]} conforms to {names[0]}: {claim}", caveats=(ADVICE,), fields=fields)
+    caveats += (ADVICE,)
+    return Verdict(Outcome.HOLDS, f"{names[1]} conforms to {names[0]}: {claim}", caveats=caveats, fields=fields)
 
 
 class _Game:
@@ -131,11 +144,16 @@ class _Game:
         ends = [n for n, position in enumerate(self.graph.nodes) if position.player in self.player.party.final]
         entering = grouped(((n, to) for n, row in enumerate(self.graph.edges) for _, to in row), lambda edge: edge[1])
         unknown = set(range(len(self.graph.nodes))).difference(number for number, _ in known)
-        hopeful = closure([*ends, *unknown], lambda number: (source for source, _ in entering.get(number, ())))
+        free = [n for n, position in known if self.role.is_doomed(position.role)]
+        hopeful = closure([*ends, *unknown, *free], lambda number: (source for source, _ in entering.get(number, ())))
+        # A role that may crash excuses a player that may, but not one that must.
+        served = {self.graph.nodes[number].role for number in hopeful}
         for number, (state, role, _) in known:
-            if number not in hopeful and self.role.can_finish.issuperset(self.role.around(role)):
+            able = self.role.can_finish & role
+            is_owed = self.role.can_crash and able and role not in served
+            if number not in hopeful and (is_owed or self.role.can_finish.issuperset(self.role.around(role))):
                 text = f"The player in '{state}' can reach no final state by the role's messages, but the role can."
-                return number, Fault("cannot-finish", min(role), text)
+                return number, Fault("cannot-finish", min(able), text)
         return None
 
     def keeps_termination(self) -> bool:
@@ -178,9 +196,12 @@ class _Game:
         )
 
     def _moves(self, position: Position) -> Iterable[tuple[Transition, Position]]:
-        """What follows a receive that the role lacks is free, since no partner of the role sends it."""
+        """What follows a receive that the role lacks is free, since no partner of the role sends it.
+
+        So is what follows the messages after which the role must crash, since no partner that works with it goes there.
+        """
         after = self.role.after(position.role)
-        for step in self.player.leaving[position.player]:
+        for step in () if self.role.is_doomed(position.role) else self.player.leaving[position.player]:
             if not step.action:
                 yield step, Position(step.target, position.role, is_fresh=False)
             elif label(step.action) in after:
@@ -191,6 +212,8 @@ class _Game:
         around, known = role.around(position.role), role.after(position.role)
         shown = next((r for r in around if any(step.action for step in role.leaving[r])), around[-1])
         own = f"The player in '{state}'"
+        if role.is_doomed(position.role):
+            return None
         if extra := [t for t in player.steps([state], Direction.SEND) if label(t.action) not in known]:
             text = f"{own} may choose {labels(extra)}, which the role never does here, so a partner need not accept it."
             return Fault("leads-more", shown, text, tuple(extra))

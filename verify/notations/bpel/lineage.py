@@ -1,14 +1,14 @@
 """What the texts of two versions of a process tell, before either is run."""
 
-import re
 from collections.abc import Iterator
 
-from verify.graphs.search import closure
+from verify.graphs.search import closure, grouped
 from verify.model.errors import listing
 from verify.model.verdict import Remark
 from verify.notations.bpel.changes import changes
+from verify.notations.bpel.cutoff import has_cutoff
 from verify.notations.bpel.messages import fields_of
-from verify.notations.bpel.outline import CONDITIONS, Node, outline, spelled
+from verify.notations.bpel.outline import outline, spelled, words
 from verify.notations.bpel.project.wsdl import Definitions
 from verify.notations.bpel.semantics.wiring import messaging_of
 from verify.notations.bpel.syntax.workflow import Workflow
@@ -16,28 +16,44 @@ from verify.notations.bpel.versions import counterparts
 from verify.notations.notation import Lineage
 from verify.text import xml
 
+_NO_TYPES = ("service", "binding", "documentation", "annotation", "types", "import", "include")
+
 
 def lineage(old: Workflow, new: Workflow) -> Lineage:
     links = counterparts(old, new)
     used = dict.fromkeys(activity.endpoint.link for activity in messaging_of(new))
     links |= {link: f"{link} (new)" for link in used if link not in links and link in links.values()}
     first, second = outline(xml.read(old.root.at.source), {}), outline(xml.read(new.root.at.source), links)
-    has_same_types = _types(old.definitions) == _types(new.definitions)
-    replicas = [[node.content for node in _replicated(version)] for version in (first, second)]
+    has_same_types = _types(old.definitions, first.element) == _types(new.definitions, second.element)
     return Lineage(
         old_peers=[link for activity in messaging_of(old) if (link := activity.endpoint.link)],
         peers={link: earlier for link, earlier in links.items() if link != earlier},
         is_same=has_same_types and first.content == second.content,
-        replicas_agree=replicas[0] == replicas[1] and not any(map(_replicas_steer, (first, second))),
+        replicas_agree=has_cutoff(first, second),
         changes=lambda: list(changes(first, second)),
         caveats=() if has_same_types else tuple(_changed_messages(old, new, links)),
     )
 
 
-def _types(definitions: Definitions) -> list[str]:
-    """All that the WSDL and schemas say, but for where services are found."""
-    parts = (part for document in definitions.documents for part in document.root.iterchildren("*"))
-    return sorted(spelled(part, {}) for part in parts if xml.name(part) not in ("service", "binding", "documentation"))
+def _types(definitions: Definitions, process: xml.Element) -> list[str]:
+    """What the WSDL and schemas say of all that the process names, directly or not, but for where services are."""
+    holders = (e for d in definitions.documents for e in d.root.iter("{*}definitions", "{*}schema"))
+    parts = [part for holder in holders for part in holder.iterchildren("*") if xml.name(part) not in _NO_TYPES]
+    named = grouped(parts, lambda part: part.get("name"))
+    validates = any(xml.name(e) == "validate" or e.get("validate") == "yes" for e in process.iter("*"))
+    starts = [process, *(part for part in parts if validates or _applies_unnamed(part))]
+    used = closure(starts, lambda element: (part for word in words(element) for part in named.get(word, ())))
+    return sorted(_in_context(part) for part in parts if part in used)
+
+
+def _applies_unnamed(part: xml.Element) -> bool:
+    """An alias, or what can stand in for another element or type."""
+    return not part.get("name") or bool(part.get("substitutionGroup")) or part.find("*/{*}extension") is not None
+
+
+def _in_context(part: xml.Element) -> str:
+    holder = next(part.iterancestors())
+    return f"{holder.get('targetNamespace')} {holder.get('elementFormDefault')} {spelled(part, {})}"
 
 
 def _changed_messages(old: Workflow, new: Workflow, links: dict[str, str]) -> Iterator[Remark]:
@@ -58,40 +74,3 @@ def _changed_messages(old: Workflow, new: Workflow, links: dict[str, str]) -> It
                     ]
                     subject = f"The {'response' if is_response else 'message'} of {name}"
                     yield Remark(f"{subject} {listing(found)}. This check does not cover that.", (activity.at,))
-
-
-def _replicated(root: Node) -> list[Node]:
-    """What can run in several instances at once."""
-    return [
-        node
-        for node in root.walk()
-        if (node.tag == "forEach" and node.facts.get("parallel") == "yes")
-        or ("repeatEvery" in node.facts)
-        or (node.tag in ("onEvent", "onMessage") and node.parent and node.parent.tag != "pick")
-    ]
-
-
-def _replicas_steer(root: Node) -> bool:
-    """Whether a condition may read what instances write outside themselves. Any mention of a name counts."""
-
-    def words(element: xml.Element) -> set[str]:
-        return set(re.findall(r"[\w-]+", " ".join(f"{e.text} {e.values()}" for e in element.iter("*"))))
-
-    def written(element: xml.Element) -> set[str]:
-        keys = ("variable", "outputVariable", "toVariable")
-        takers = element.iter("{*}receive", "{*}onMessage", "{*}invoke", "{*}fromPart")
-        names = {taker.get(key, "") for taker in takers for key in keys}
-        vendors = (e for e in element.iter("{*}assign", "{*}extensionActivity") if e.find("{*}copy") is None)
-        return names.union(*map(words, element.iter("{*}to")), *map(words, vendors))
-
-    def declared(element: xml.Element) -> set[str]:
-        return {variable.get("name", "") for variable in element.iter("{*}variable")}
-
-    variables = declared(root.element)
-    shared = set[str]().union(*(written(node.element) - declared(node.element) for node in _replicated(root)))
-    shared = shared & variables if variables else shared
-    flows = [(words(node.element), written(node.element)) for node in root.walk() if node.tag == "assign"]
-    reached = closure(shared, lambda name: (to for read, wrote in flows if name in read for to in wrote & variables))
-    tests = [e for e in root.element.iter("*") if xml.name(e) in CONDITIONS]
-    attributes = " ".join(e.get(key, "") for e in root.element.iter("*") for key in CONDITIONS)
-    return not reached.keys().isdisjoint(set(re.findall(r"[\w-]+", attributes)).union(*map(words, tests)))

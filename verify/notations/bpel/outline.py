@@ -103,6 +103,12 @@ def spelled(element: Element, links: Mapping[str, str]) -> str:
     return f"<{element.tag} {sorted(_attributes(element, links))} {text!r} {' '.join(inner)}>"
 
 
+def words(element: Element) -> set[str]:
+    """All that could be a name in its text and attributes. One with dots counts both whole and in pieces."""
+    text = " ".join(f"{inner.text or ''} {inner.tail or ''} {inner.values()}" for inner in element.iter("*"))
+    return {*re.findall(r"[\w.-]+", text), *re.findall(r"[\w-]+", text)}
+
+
 def _attributes(element: Element, links: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for key in map(str, element.attrib):
         value = element.get(key, "").strip()
