@@ -46,6 +46,7 @@ def test_the_scanner_agrees_with_a_regular_expression_on_damaged_lines():
     ("labels", "silent", "visible"),
     [
         (["i", "a"], [], ["a"]),
+        (['"tau\N{NO-BREAK SPACE}"', "a"], [], ["a"]),
         (["i", "tau"], [], ["i"]),
         (["i", "tau"], ["i"], ["tau"]),
         (["i", "a"], ["a"], ["i"]),

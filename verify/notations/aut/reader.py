@@ -158,7 +158,9 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
         path, header.line, np.array(body.blank_lines, np.int32), written, None if is_grouped else sources, numbers
     )
     lts = replace(written, origin=lines)
-    return lts if (spelled := "".join(names)).isascii() and "|" not in spelled else _normalised(lts)
+    spelled = "\n".join(["", *names, ""])
+    is_plain = spelled.isascii() and not any(sign in spelled for sign in ("|", " \n", "\n "))
+    return lts if is_plain else _normalised(lts)
 
 
 def _whole_lines(chunks: Iterable[str]) -> Iterator[bytearray]:
@@ -215,6 +217,7 @@ def _normalised(lts: LTS) -> LTS:
 
 def _meaning(label: str) -> str | None:
     label = plain_letters(unicodedata.normalize("NFC", label)).replace(_INNER_QUOTE, '"')
+    label = label.strip() or label
     if quoted := _CURLY_QUOTES.fullmatch(label):
         label = quoted[1]
     return None if label in SILENT_WORDS else canonical(label)
