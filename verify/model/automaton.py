@@ -194,6 +194,8 @@ class Party:
     at: Span | None = None
     dropped: Mapping[str, Gap] = field(default_factory=dict)
     crashed: Mapping[str, Crash] = field(default_factory=dict)
+    passed: frozenset[Span] = frozenset()
+    """The places of the silent activities that it can reach, which need no transition of their own."""
 
     @cached_property
     def leaving(self) -> Mapping[str, Sequence[Transition]]:

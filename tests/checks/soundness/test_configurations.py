@@ -28,6 +28,8 @@ def subprocesses(body):
     [
         ("<empty/><exit/>", "holds"),
         ("<exit/><empty/>", "fails"),
+        ("<if><condition>false()</condition><empty/></if>", "fails"),
+        ("<if><condition>true()</condition><empty/></if><wait><for>'PT1S'</for></wait>", "holds"),
         ("<flow><exit/><empty/></flow><wait><for>'PT1S'</for></wait>", "fails"),
         (
             '<scope><faultHandlers><catchAll><empty/></catchAll></faultHandlers><throw faultName="f"/></scope><empty/>',

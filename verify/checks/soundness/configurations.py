@@ -51,13 +51,12 @@ def check(
         }
     name = system.parties[0].name if len(system.parties) == 1 else "the system"
     plain = {own: holding(own) if v.outcome is Outcome.HOLDS else v for own, v in verdicts.items() if own in wanted}
-    if LIVE in plain and plain[LIVE].outcome is Outcome.HOLDS:
-        plain[LIVE] = Verdict(Outcome.HOLDS, "Each activity that sends, receives or has a guard runs in some run.")
     return overall(name, plain, "").assuming(*finishing.assumptions)
 
 
 def _missing(system: System, activities: Sequence[Remark]) -> list[Remark]:
     places = {step.at for party in system.parties for step in party.transitions} if activities else set()
+    places.update(*(party.passed for party in system.parties))
     return [activity for activity in activities if places.isdisjoint(activity.places)]
 
 

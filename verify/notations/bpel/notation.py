@@ -26,10 +26,11 @@ from verify.notations.bpel.syntax.workflow import (
     Messaging,
     Scope,
     Send,
+    Silent,
     Throw,
     Unexplored,
     Workflow,
-    cut_off,
+    main_flow,
     walk,
 )
 from verify.notations.notation import Document, Export, Lineage, PartyNotation, Separate
@@ -37,6 +38,9 @@ from verify.notations.table import is_project
 
 if TYPE_CHECKING:
     from verify.model.repairs import Clues, Repair
+
+_WRITTEN = ("assign", "empty", "wait", "validate", "throw", "exit", "terminate")
+"""The tags of silent activities, as opposed to those that the reader supplies."""
 
 
 class Bpel(PartyNotation):
@@ -157,16 +161,13 @@ class Bpel(PartyNotation):
         return parameters_of(workflow_of(document))
 
     def activities(self, document: Document) -> Sequence[Remark]:
-        """Those that send or receive, or follow one that never completes. Others may have no transition anyway."""
-        found = [one for workflow in processes_of(document) for one in walk(workflow.root)]
-        messaging = [one for one in found if isinstance(one, Messaging)]
+        """Those that send or receive, and the silent ones of the main flow."""
+        roots = [workflow.root for workflow in processes_of(document)]
+        messaging = [one for root in roots for one in walk(root) if isinstance(one, Messaging)]
+        silent = [one for root in roots for one in main_flow(root) if isinstance(one, Silent) and one.tag in _WRITTEN]
         return [
             *(Remark(f"No run reaches the activity for {one.endpoint.operation}.", (one.at,)) for one in messaging),
-            *(
-                Remark(f"No run reaches this <{after.tag}>: the <{last.tag}> before it never completes.", (after.at,))
-                for one in found
-                for last, after in cut_off(one)
-            ),
+            *(Remark(f"No run reaches this <{one.tag}>.", (one.at,)) for one in silent),
         ]
 
     def links(self, document: Document) -> Mapping[str, Any]:

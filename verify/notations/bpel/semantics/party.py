@@ -108,7 +108,10 @@ def behaviour_of(
     crashed = {names[number]: crash for number, crash in space.crashed.items()}
     ended = frozenset(name for name, (term, _, _) in zip(names, space.states, strict=True) if term is None)
     final, at = ended.difference(dropped, crashed), workflow.root.at
-    party = Party(party_name(workflow), states, names[0], final, transitions, {}, vocabulary, at, dropped, crashed)
+    steps = (*space.opening, *(step for edge in space.edges for step in (edge.step, *edge.trail)))
+    passed = frozenset(step.activity.at for step in steps if isinstance(step.activity, w.Silent))
+    name = party_name(workflow)
+    party = Party(name, states, names[0], final, transitions, {}, vocabulary, at, dropped, crashed, passed)
     handled = [
         a for a in machine.facts.activities if isinstance(a, w.Send) and a in partners.faults and machine.caught(a)
     ]

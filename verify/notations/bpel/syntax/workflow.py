@@ -5,7 +5,6 @@ Activities compare by identity. Links, inline handlers and default handlers are 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple
 
 from verify.model.source import Span
@@ -364,20 +363,15 @@ def walk(root: Activity) -> Iterator[Activity]:
         todo += reversed(activity.children)
 
 
-def cut_off(activity: Activity) -> list[tuple[Activity, Activity]]:
-    """In a sequence, the first activity that always ends in a `throw` or `exit`, and the one that follows it."""
-    pairs = pairwise(activity.body) if isinstance(activity, Sequence) else ()
-    return [(last, after) for last, after in pairs if _never_completes(last)][:1]
+Silent = Assign | Throw | Exit
 
 
-def _never_completes(activity: Activity) -> bool:
-    if isinstance(activity, Sequence | Flow):
-        return any(map(_never_completes, activity.body))
-    if isinstance(activity, If | Pick):
-        return bool(activity.children) and all(map(_never_completes, activity.children))
-    if isinstance(activity, Handler):
-        return _never_completes(activity.body)
-    return isinstance(activity, Throw | Exit)
+def main_flow(root: Activity) -> Iterator[Activity]:
+    """Without the handlers of faults, compensation and termination, which are often there only as a precaution."""
+    todo = [root]
+    while todo:
+        yield (activity := todo.pop())
+        todo += reversed((activity.body, *activity.events) if isinstance(activity, Scope) else activity.children)
 
 
 def parents_of(root: Activity) -> dict[Activity, Activity]:
