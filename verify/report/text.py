@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from verify.model.errors import counted, listing
 from verify.model.source import Span
@@ -31,7 +32,8 @@ def _suspects(verdict: Verdict) -> list[Remark]:
     witness, suspects = verdict.witness, verdict.suspects[:MOST_SUSPECTS]
     if witness and witness.findings and not witness.runs and not any(suspect.is_repair for suspect in suspects):
         return []
-    return [Remark(suspect.reason, (suspect.at,)) for suspect in suspects]
+    alike = groupby(suspects, lambda suspect: suspect.reason)
+    return [Remark(reason, tuple(suspect.at for suspect in own)) for reason, own in alike]
 
 
 def shortened(text: str, most: int = 100) -> str:

@@ -277,6 +277,12 @@ def test_the_likely_cause_is_named(paths, said):
     assert said in cause(sound(body(paths)))
 
 
+def test_a_question_is_not_repaired_by_taking_both_its_answers(tmp_path):
+    path = tmp_path / "insurance.bpmn"
+    path.write_text(text(body("s p1 pack p2 e; p1 x[yes] insure p2; x[no] p2")))
+    assert verify.sound(path).suspects[0].reason == "Making the gateway p2 inclusive makes it hold."
+
+
 def test_all_loose_flows_are_listed_with_their_neighbours():
     loose = [node("sequenceFlow", "out", sourceRef="a"), node("sequenceFlow", "in", targetRef="e")]
     with pytest.raises(InputError) as error:

@@ -78,4 +78,5 @@ def _each(paths: Sequence[str], wanted: Sequence[str], settings: Settings) -> Ve
         raise InputError.of_all([result for _, result in results if isinstance(result, InputError)])
     verdict = combined(results, _DIAGRAMS)
     total = Remark(f"Of {counted(len(paths), 'diagram')}: {listing(f'{n:,} {word}' for word, n in tally.items())}.")
-    return replace(verdict, details=(*verdict.details, Section("In all", [total])))
+    advice = [Remark("To have repairs tried on a diagram that fails, check its file by itself.")] if shown else []
+    return replace(verdict, details=(*verdict.details, Section("In all", [total, *advice])))

@@ -109,7 +109,7 @@ class _Search:
         for position, model in enumerate(scene.tested):
             if all(other.content is not model.content for other in scene.tested[:position]):
                 for repair in _repairs(model, scene):
-                    is_again = any(repair.doing.split()[:4] == earlier.doing.split()[:4] for earlier in made)
+                    is_again = any(repair.doing.split()[:5] == earlier.doing.split()[:5] for earlier in made)
                     price = cost - _FURTHER_EDIT + repair.cost / 4 if is_again else cost + repair.cost
                     self.left -= _WORK_PER_CANDIDATE
                     if self.left < 0:

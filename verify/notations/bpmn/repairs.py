@@ -63,6 +63,8 @@ class _Edits:
             for tag, word in _GATEWAYS.items():
                 # Making a join inclusive mends most diagrams, but it is seldom what their author meant.
                 cost = {"inclusiveGateway": 2.0, "eventBasedGateway": 1.0}.get(tag, 0.6) + self._loyalty(node)
+                # A join of three flows may close a fork and a choice at once, which no other single edit mends.
+                cost -= tag == "inclusiveGateway" and len(self._attached(node, 1, "sequenceFlow")) > 2
                 if tag != kind:
                     yield f"making the gateway {_label(node)} {word}", cost, *editor.renaming(node, tag)
         for side, flow_kind in ((0, "sequenceFlow"), (1, "sequenceFlow"), (1, "messageFlow")):
@@ -78,24 +80,33 @@ class _Edits:
     def _of_flow(self, flow: Element) -> Iterator[_Edit]:
         editor, kind, ends = self.editor, name(flow), self.ends[flow]
         told = f"the {_noun(kind)} from {_label(ends[0])} to {_label(ends[1])}"
+        is_answer = name(ends[0]) in _GATEWAYS and _is_answer(flow) and len(self._attached(ends[0], 0, kind)) == 2
+        is_branch = name(ends[1]) == "parallelGateway" and kind == "sequenceFlow"
         for side, attribute, verb in ((1, "targetRef", "ending"), (0, "sourceRef", "starting")):
             is_needed = len(self._attached(ends[side], side, kind)) == 1 and kind == "sequenceFlow"
+            is_needed |= is_answer and side == 0
             for other, cost in self._others(ends[side], side, kind).items():
+                is_idle = other is ends[1 - side] or (side == 1 and (ends[0], other) in self.ends.values())
+                cost += 2 * (is_idle or (is_branch and side == 1 and self._leads(other, ends[0])))
                 change = editor.attribute(flow, attribute, other.get("id", ""))
                 yield f"{verb} {told} at {_label(other)} instead", cost + 2 * is_needed + 0.1 * (1 - side), change
         is_needed = any(len(self._attached(end, side, kind)) == 1 for side, end in enumerate(ends))
-        yield f"dropping {told}", 2.0 if is_needed else 0.8, editor.replacing(flow, "")
+        yield f"dropping {told}", 2.0 if is_needed or is_answer else 0.8, editor.replacing(flow, "")
         for condition in (child for child in flow.iterchildren("*") if name(child) == "conditionExpression"):
             text = (condition.text or "").strip()
             for new, cost in near_misses(text, self.constants, equals="==" if "${" in text else "="):
                 yield f"the condition {new} instead of {text}", cost - 0.2, editor.content(condition, new)
 
+    def _leads(self, node: Element, other: Element) -> bool:
+        """Whether a path of sequence flows does. To send a branch back hides it from its join, and mends nothing."""
+        return other in closure([node], lambda one: [self.ends[f][1] for f in self._attached(one, 0, "sequenceFlow")])
+
     def _loyalty(self, gateway: Element) -> float:
         """A split whose flows have names or conditions was meant to choose. Any split says more than its join."""
         if len(self._attached(gateway, 0, "sequenceFlow")) < 2:
             return 0.0
-        has_conditions = any(len(flow) or flow.get("name") for flow in self._attached(gateway, 0, "sequenceFlow"))
-        return 0.5 if has_conditions and name(gateway) != "parallelGateway" else 0.2
+        has_conditions = any(map(_is_answer, self._attached(gateway, 0, "sequenceFlow")))
+        return 2.0 if has_conditions and name(gateway) != "parallelGateway" else 0.2
 
     def _others(self, node: Element, side: int, kind: str) -> dict[Element, float]:
         """Where else this end of a flow might be: first at a node that lacks one, then nearby."""
@@ -131,6 +142,11 @@ class _Edits:
     @staticmethod
     def _is_beside(flow: Element, node: Element, kind: str) -> bool:
         return name(flow) == kind and (kind == "messageFlow" or flow.getparent() is node.getparent())
+
+
+def _is_answer(flow: Element) -> bool:
+    """Whether it says when it is taken."""
+    return bool(flow.get("name")) or flow.find("{*}conditionExpression") is not None
 
 
 def _noun(kind: str) -> str:
