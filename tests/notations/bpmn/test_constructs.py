@@ -217,6 +217,30 @@ def test_a_cancelled_transaction_undoes_what_has_completed(path, faults):
     assert set(broken(sound(body("s deal e; gone tell e", inner, boundary("gone", "deal", "cancel"))))) == set(faults)
 
 
+@pytest.mark.parametrize(
+    ("paths", "faults"), [("s sub e; err back", {"no_dead_activities"}), ("s sub back; err e", set())]
+)
+def test_only_a_subprocess_that_completed_is_compensated(paths, faults):
+    undo = (
+        boundary("c", "book", "compensate"),
+        node("task", "undo"),
+        node("association", "l", sourceRef="c", targetRef="undo"),
+    )
+    inner = node("subProcess", "sub", body("s1 book x e1; x bad", node("endEvent", "bad", "error"), *undo))
+    diagram = body(paths, inner, boundary("err", "sub", "error"), node("endEvent", "back", "compensate"))
+    assert set(broken(sound(diagram))) == faults
+
+
+def test_nothing_runs_in_an_activity_with_no_instances():
+    inner = node("subProcess", "sub", MANY.format("<loopCardinality>0</loopCardinality>") + body("s1 a e1"))
+    assert broken(sound(body("s sub e", inner))) == {"no_dead_activities": "fails"}
+
+
+def test_a_gateway_that_may_take_no_flow_is_not_said_to_terminate():
+    diagram = verify.parse(text(body(f"s x[{UNREAD}] e1; x[=a > 1] e2")), "bpmn")
+    assert verify.terminates(diagram).verdict == "unknown"
+
+
 def test_a_call_runs_the_process_that_is_given():
     caller = body("s call e", node("callActivity", "call", calledElement="P1"))
     assert "so each is a task" in " ".join(sound(caller).value.assumptions)

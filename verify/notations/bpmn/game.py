@@ -102,7 +102,7 @@ class Game(TokenGame):
             if flow
         }
 
-    @property
+    @cached_property
     def risks(self) -> Mapping[int, Gap]:
         def may_refuse(node: Node) -> bool:
             return all(flow.condition and not flow.is_default for flow in node.outgoing)

@@ -155,7 +155,7 @@ class _Pool:
             firing = int(firings[number])
             step, gap = game.steps[firing], game.doubts.get(firing)
             note = " ".join(filter(None, [str(step.node), "" if action else game.step(firing).note]))
-            added = gap and replace(gap, promise=Promise.ONE_OF)
+            added = gap and replace(gap, promise=Promise.NOTHING if firing in game.risks else Promise.ONE_OF)
             return Transition(
                 names[sources[number]], names[targets[number]], action, note=note, at=step.node.at, added=added
             )

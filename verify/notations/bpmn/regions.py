@@ -101,3 +101,11 @@ def compensable(activity: Node) -> Iterator[Node]:
         yield activity
     else:
         yield from (inner for node in in_order(activity) for inner in compensable(node))
+
+
+def voided(activity: Node) -> list[Node]:
+    """What can no longer be compensated once the activity is interrupted. An earlier run of it may have completed."""
+    around = closure([activity], lambda node: filter(None, [node.parent]))
+    if any(node.repetition or node in closure(node.following(), Node.following) for node in around):
+        return []
+    return [inner for node in in_order(activity) for inner in compensable(node)]

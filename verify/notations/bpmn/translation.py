@@ -148,7 +148,10 @@ class Translation(Construction):
             leave = joined([(*take(inner.marker), Wipe(inner.memory))], exits)
             work = self._repeated(node, inner, leave) if self._repeats(node) else self._once(node, inner, leave)
             if node.repetition and not node.repetition.least and self._body(node) and not self._repeats(node):
-                work = [*work, *self.later(node, inner, leave, "has nothing to do")]
+                work = [
+                    *(work if node.repetition.most != 0 else ()),
+                    *self.later(node, inner, leave, "has nothing to do"),
+                ]
             self.emit(node, "starts", entries, [begin + self.changing(frame)], work)
             busy += is_running(inner)
         return self.emit(node, "", entries, [(*busy, Beyond(node))])
@@ -226,7 +229,9 @@ class Translation(Construction):
 
     def _boundary(self, event: Node, frame: Frame, activity: Frame) -> None:
         if not regions.is_aside(event):
-            then = joined([wiping(activity)], self.fired(event, frame))
+            assert event.host
+            void = tuple(Change(self._done(node, frame), 0, True) for node in regions.voided(event.host))
+            then = joined([wiping(activity) + void], self.fired(event, frame))
             return self.catch(event, activity, [is_running(activity)], then)
         aside = regions.beyond(event, frame.nodes, _around(frame))
         is_single = self._is_single(event, [inner for node in aside for inner in self.cast.inside(node)])
