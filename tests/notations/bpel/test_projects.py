@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import verify
-from tests.oracles.workflows import get, process, reply, send, seq
+from tests.oracles.workflows import get, let, process, reply, send, seq, tag, when
 from verify.notations.bpel.project.folder import Archive, Folder
 from verify.notations.bpel.project.imports import definitions_of
 from verify.notations.bpel.project.names import Name
@@ -68,6 +68,40 @@ def test_the_descriptor_says_who_is_called(tmp_path, describe, called, expected)
     write(tmp_path, Client=ASK, Good=GOOD, Silent=SILENT)
     describe(tmp_path, called)
     assert verdicts(verify.terminates(tmp_path)) == expected
+
+
+def test_deployed_processes_that_start_each_other_are_started_from_outside(tmp_path):
+    def passing(own, other):
+        start = get(own, link="in", createInstance="yes", variable="v")
+        return seq(start, when("false()", send(other, link="out")))
+
+    def entry(own, other):
+        uses = f'<provide partnerLink="in"><service name="{own}" port="p"/></provide>'
+        uses += f'<invoke partnerLink="out"><service name="{other}" port="p"/></invoke>'
+        return f'<process name="{own}">{uses}</process>'
+
+    write(tmp_path, Ping=passing("ping", "pong"), Pong=passing("pong", "ping"))
+    assert verify.deadlock(tmp_path).verdict == "fails"
+    (tmp_path / "deploy.xml").write_text(f"<deploy>{entry('Ping', 'Pong')}{entry('Pong', 'Ping')}</deploy>")
+    assert verify.deadlock(tmp_path).holds
+
+
+@pytest.mark.parametrize(("later", "verdict"), [("<empty/>", "holds"), (let("ticket.number", "1"), "fails")])
+def test_a_message_that_is_only_sent_may_have_no_parts(later, verdict):
+    declared = '<variables><variable name="ticket" messageType="my:ticket"/></variables>'
+    body = seq(get("go", link="in", createInstance="yes"), send("create", inputVariable="ticket"), later)
+    result = verify.terminates(process(declared + body))
+    assert (result.verdict, "so they have no parts" in result.message) == (verdict, verdict == "holds")
+
+
+def test_counted_branches_past_the_bound_are_named_as_the_cause():
+    bounds = tag("startCounterValue", "1"), tag("finalCounterValue", "$v.count")
+    body = tag("scope", seq(send("ask", outputVariable="answer"), let("sum", "$sum + $i")))
+    rounds = tag("forEach", *bounds, body, parallel="yes", counterName="i")
+    start = get("go", link="in", createInstance="yes", variable="v")
+    summing = process(seq(start, let("sum", "0"), rounds, when("$sum = 3", send("three"))))
+    assert verify.ltl(summing, formula="G !three").verdict == "fails"
+    assert "more than 1 branches" in verify.ltl(summing, formula="G !three", bound=1).message
 
 
 def test_a_call_to_a_process_that_lacks_the_operation_blocks(tmp_path):

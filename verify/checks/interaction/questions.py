@@ -131,7 +131,8 @@ def ltl(models: Sequence[Document], settings: Settings, formula: "Formula", *, f
             return verdict.assuming(f"{behaviour.name} has no fixed parallel parts, so every run counts as fair.")
         return verdict.assuming("Each parallel part that can move from some point on does move.") if fair else verdict
 
-    return _ask(models, replace(settings, observed=observed_messages(formula)), decide, LTL, fair=fair)
+    ask = partial(_ask, models, check=decide, methods=LTL, fair=fair)
+    return near_first(ask, models, replace(settings, observed=observed_messages(formula)))
 
 
 def sync(models: Sequence[Document], settings: Settings) -> Verdict:

@@ -67,11 +67,15 @@ class Reader:
                 self._hold(variable, nodes.parsed(text))
             elif variable.declaration is None or self.process.is_sketch:
                 self.save(variable, nodes.free(self.world.origin()))
-            elif create or ((message := self.process.definitions.messages.get(variable.message)) and not message.parts):
+            elif create or self._has_no_parts(variable):
                 self._hold(variable, nodes.named(variable.element))
             else:
                 raise Thrown(standard("uninitializedVariable"))
         return self._open[variable]
+
+    def _has_no_parts(self, variable: Slot) -> bool:
+        message = self.process.definitions.messages.get(variable.message)
+        return not message.parts if message else variable.declaration in self.process.empty_messages
 
     def _hold(self, variable: Slot, root: Element) -> None:
         self._open[variable] = root

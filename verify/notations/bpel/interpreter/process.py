@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from verify.graphs.search import closure
+from verify.notations.bpel.project.empty_messages import maybe_empty
 from verify.notations.bpel.project.names import Name, reference
 from verify.notations.bpel.project.schemas import Shape
 from verify.notations.bpel.project.wsdl import Definitions, Operation
@@ -110,6 +111,10 @@ class Process:
         """Those of the language, in document order."""
         data = {inner for holder in self.root.iter("{*}from") for inner in holder.iterdescendants()}
         return [element for element in self.root.iter("*") if self.is_own(element) and element not in data]
+
+    @cached_property
+    def empty_messages(self) -> list[Element]:
+        return maybe_empty(self.root, self.definitions)
 
     @cached_property
     def messaging(self) -> list[Element]:

@@ -49,7 +49,7 @@ class Initialisation:
         self.variables = 0
         self._bits: dict[tuple[Variable, str], int] = defaultdict((1 << n for n in count()).__next__)
         scopes = [] if workflow.is_sketch else [a for a in w.walk(workflow.root) if isinstance(a, w.Scope)]
-        self._declared = {v for scope in scopes for v in scope.variables if v.name not in workflow.vendors_words}
+        self._declared = {v for scope in scopes for v in scope.variables if v.name not in workflow.unchecked}
         if self._declared:
             self._after(workflow.root, 0)
 

@@ -1,5 +1,6 @@
 """Several instances of one activity, each with its own variables: `forEach` (11.7), and event handlers."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
@@ -27,6 +28,8 @@ class Replicas(Control):
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners, bound: int) -> None:
         super().__init__(workflow, symbols, partners)
         self.bound = bound
+        # A branch has about ten states, and a first look should see all that its branches can do.
+        self._most_apart = min(bound, round(math.log10(partners.horizon))) if partners.horizon else bound
         self.is_seen: Callable[[w.Messaging], bool] = lambda activity: activity not in partners.unobserved
         self._is_noticeable = cache(self._has_effect)
         self._ranks: dict[Term, int] = {}
@@ -195,6 +198,10 @@ class Replicas(Control):
                 step.term, step.note = term._replace(left=0), step.note and "no more rounds"
                 step.ends_loop = bool(step.guard)
                 yield step
+            elif step.guard and begun == self._most_apart and self._tells_branches_apart(node):
+                reason = f"this forEach can have more than {begun} branches, each with its own counter"
+                step.term, step.inert, step.cut = term, False, Gap(reason, node.at, "--bound raises that limit.")
+                yield step
             elif len(running) == self.bound and node.parallel:
                 step.term = term
                 yield from self.exceeding(node, [step])
@@ -211,6 +218,10 @@ class Replicas(Control):
                     self.among(running, None, instance),
                 )
                 yield step
+
+    def _tells_branches_apart(self, node: w.ForEach) -> bool:
+        """Then further branches multiply the states and prove nothing, since all of them could run at once."""
+        return node.parallel and bool(node.counter.bit & self.facts.data) and self._is_noticeable(node)
 
     def _is_there_more(self, node: w.ForEach, counter: Tree | None, store: Store) -> Iterator[Step]:
         if counter:

@@ -24,6 +24,8 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> tuple[
     """The system, and what its fields stand for."""
     wiring = Wiring(workflows, deployment.wires, lenient=deployment.single or len(workflows) == 1)
     opened, closed = _links(wiring, "open", deployment.open), _links(wiring, "closed", deployment.closed)
+    entries = frozenset() if opened or deployment.single else _entries(wiring, closed)
+    opened |= entries
     behaviours, abandoned, notes, fields = translated(wiring, replace(deployment, open=opened, closed=closed))
     notes = (*[f"The environment is silent on {listing(sorted(closed), 20)}."] * bool(closed), *notes)
     if len(behaviours) == 1:
@@ -42,6 +44,8 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> tuple[
     heading = []
     if starting := [name for name, router in routers.items() if router.started_by_environment]:
         heading.append(f"The environment starts {listing(starting)}, once.")
+    if entries:
+        heading.append(f"The processes start each other, so the environment calls too, on {listing(sorted(entries))}.")
     system = System(
         tuple(parties.values()),
         assumptions=(*heading, *notes),
@@ -112,6 +116,15 @@ def _links(wiring: Wiring, option: str, names: Collection[str]) -> frozenset[str
         if name not in known:
             raise InputError(f"--{option} names '{name}', but no process uses such a link{suggestion(name, known)}")
     return frozenset(opened)
+
+
+def _entries(wiring: Wiring, closed: frozenset[str]) -> frozenset[str]:
+    """If each process waits for another to start it, the links on which the descriptor lets anyone do so."""
+    starts = [wiring.port(a) for a in wiring.owners if isinstance(a, w.Receive) and a.creates]
+    if {port.process for port in starts} != wiring.workflows.keys() or not all(map(wiring.sources, starts)):
+        return frozenset()
+    offered = (port for port in starts if (binding := wiring.binding(port.line)) and binding.listens)
+    return frozenset(".".join(port.line) for port in offered if not is_among(port, closed))
 
 
 def _called(routers: Mapping[str, Router], wiring: Wiring) -> list[str]:

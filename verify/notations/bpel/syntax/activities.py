@@ -6,6 +6,7 @@ from pathlib import Path
 from verify.model.depth import deep
 from verify.model.errors import suggestion
 from verify.model.source import Source, Span
+from verify.notations.bpel.project.empty_messages import maybe_empty
 from verify.notations.bpel.project.folder import Folder, around
 from verify.notations.bpel.project.imports import definitions_of
 from verify.notations.bpel.project.names import XSD, Name, reference
@@ -44,6 +45,7 @@ _SCOPE = {
 }
 _SCOPES = ("{*}process", "{*}scope", "{*}invoke")
 _NOTICEABLE = [f"{{*}}{tag}" for tag in ("invoke", "receive", "reply", "onMessage", "throw", "exit", "terminate")]
+_EMPTY = "Nothing writes these messages before they are sent and no WSDL defines them, so they have no parts"
 _OPAQUE = "These activities are opaque: each is one silent step, and may write the variables that it mentions"
 
 
@@ -61,6 +63,9 @@ def parse(source: Source, folder: Folder | None = None) -> w.Workflow:
     name, data, namespace = scope.name or Path(source.path).stem, reader.data, xml.namespace(root)
     is_sketch = not namespace or namespace.endswith("/abstract") or flag(root, "abstractProcess")
     undeclared, words = tuple(data.undeclared.values()), _vendors_words(root)
+    for variable in () if is_sketch else maybe_empty(root, definitions):
+        data.note(_EMPTY, variable, variable.get("name", ""))
+        words |= {variable.get("name", "")}
     return w.Workflow(name, scope, reader.partner_links, awaits, data.notes, definitions, is_sketch, undeclared, words)
 
 

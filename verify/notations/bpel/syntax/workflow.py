@@ -326,8 +326,8 @@ class Workflow:
     """`awaits` gives, for a link that can turn false early, the links that must be settled before that counts.
 
     `notes` says what in the file is not interpreted. A sketch is abstract or has no namespace, and raises no standard
-    fault. `undeclared` are the variables that it uses and does not declare. `vendors_words` are all that stand in
-    attributes of extensions, which may name a variable in order to write it.
+    fault. `undeclared` are the variables that it uses and does not declare. Those in `unchecked` may be read before
+    they are written: an extension names them, perhaps in order to write them, or they may have no parts.
     """
 
     name: str
@@ -338,7 +338,7 @@ class Workflow:
     definitions: Definitions
     is_sketch: bool
     undeclared: tuple[Variable, ...]
-    vendors_words: frozenset[str]
+    unchecked: frozenset[str]
 
     def operation(self, activity: Messaging) -> Operation | None:
         """What the WSDL says of it."""
