@@ -176,7 +176,7 @@ def test_a_run_in_the_actions_of_a_choreography_asks_for_it(specs, name):
 
 @pytest.mark.parametrize(("last", "verdict"), [(4, "holds"), (1001, "unknown")])
 def test_a_run_that_only_an_approximation_has_does_not_hold(tmp_path, monkeypatch, last, verdict):
-    monkeypatch.setattr("verify.semantics.symbolic.guarded.DEPTHS", (1,))
+    monkeypatch.setattr("verify.semantics.symbolic.refinement.DEPTHS", (1,))
     counting = verify.parse(
         "message A(v: int)\nmessage B(v: int)\ninitial 0\n0 -> 1 : !A [A.v == 0]\n1 -> 2 : !B [B.v == A.v + 1]\n"
         f"2 -> 1 : !A [A.v == B.v + 1]\n1 -> 3 : !stop [A.v == {last}]\n",
