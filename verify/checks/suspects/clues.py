@@ -66,9 +66,12 @@ class Scene:
             instead = self._instead(run)
             for offer in (run.offers or ())[:_MOST_OFFERS]:
                 yield from ((0.2, Suspect(at, instead)) for at in offer.places)
-            yield from ((0.4, Suspect(at, instead)) for at in run.end.places)
+            aftermath = self._aftermath(run)
+            yield from ((0.4, Suspect(at, instead)) for at in run.end.places if aftermath is None)
             distance, count = 0.0, len(run.steps)
             for back, step in enumerate(reversed(list(run.steps[-_LAST_STEPS:]))):
+                if step.silent and back < (aftermath or 0):
+                    continue
                 what = (step.note or "a silent one") if step.silent else step.action
                 reason = f"Step {count - back:,} of the run ({what}) is taken here."
                 yield from ((distance + 0.3, Suspect(at, reason)) for at in reversed(step.places))
@@ -77,6 +80,14 @@ class Scene:
             # What stands under a finding is its cause. The finding of a comparison only restates the offers.
             distance, reason = (0.45, self._instead(self.runs[0])) if self.expected else (0.1 - depth / 50, text)
             yield from ((distance, Suspect(at, reason)) for at in reversed(finding.places))
+
+    def _aftermath(self, run: Run) -> int | None:
+        """If the run ends in a crash, how many of its steps follow the one that raised the fault."""
+        if self.witness.kind != "crash":
+            return None
+        raised = {at for finding in self.witness.findings for at in finding.places}
+        last = reversed(list(run.steps[-_LAST_STEPS:]))
+        return next((back for back, step in enumerate(last) if raised.intersection(step.places)), None)
 
     def _instead(self, run: Run) -> str:
         if run.offers is None:
