@@ -50,3 +50,15 @@ def test_a_call_may_write_what_its_subprocess_writes():
 
 def test_a_call_does_not_hide_the_fault_of_its_subprocess():
     assert verify.terminates(process(CALL, subprocesses('<throw faultName="f"/>'))).verdict == "unknown"
+
+
+@pytest.mark.parametrize("call", [CALL.replace("outer", "x:standalone"), '<x:call target="standalone"/>'])
+def test_a_call_of_a_subprocess_in_another_file_is_not_a_silent_step(call):
+    assert verify.terminates(process(call)).verdict == "unknown"
+    assert verify.terminates(process(CALL, subprocesses(call))).verdict == "unknown"
+
+
+def test_the_scopes_that_a_fault_leaves_are_no_suspects():
+    result = verify.terminates(process('\n<scope>\n<throw faultName="f"/>\n</scope><throw faultName="g"/>'))
+    assert result.suspects[0].at.line == 3
+    assert not any("leaves" in suspect.reason or suspect.at.line == 2 for suspect in result.suspects)

@@ -19,7 +19,7 @@ from verify.notations.bpel.semantics.terms import Term, terminated, together
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Constant
 
-_UNEXPLORED = "a vendor's activity has activities within it, and how it runs them is not known"
+_UNEXPLORED = "a vendor's activity has activities within it or calls them, and how it runs them is not known"
 
 
 class Context(NamedTuple):

@@ -10,7 +10,7 @@ from verify.notations.bpel.project.empty_messages import maybe_empty
 from verify.notations.bpel.project.folder import Folder, around
 from verify.notations.bpel.project.imports import definitions_of
 from verify.notations.bpel.project.names import XSD, Name, reference
-from verify.notations.bpel.project.subprocesses import with_called
+from verify.notations.bpel.project.subprocesses import calls_another_file, with_called
 from verify.notations.bpel.project.wsdl import Definitions
 from verify.notations.bpel.syntax import link_rules, requests
 from verify.notations.bpel.syntax import workflow as w
@@ -76,7 +76,7 @@ def _vendors_words(root: Element) -> frozenset[str]:
 
 def _hides_activities(vendors: Element) -> bool:
     found = (inner for piece in with_called(vendors) for inner in piece.iterdescendants(*_NOTICEABLE))
-    return any(is_bpel(xml.namespace(inner)) for inner in found)
+    return any(is_bpel(xml.namespace(inner)) for inner in found) or calls_another_file(vendors)
 
 
 class _Reader:
