@@ -231,6 +231,70 @@ def test_only_a_subprocess_that_completed_is_compensated(paths, faults):
     assert set(broken(sound(diagram))) == faults
 
 
+def looping(name, condition, **attributes):
+    test = f"<loopCondition>{escape(condition)}</loopCondition>"
+    return node("task", name, node("standardLoopCharacteristics", f"{name}-loop", test, **attributes))
+
+
+@pytest.mark.parametrize(
+    ("condition", "attributes", "faults"),
+    [
+        *((always, {}, {"completes": "fails"}) for always in ("${true}", "=true", "true", "=n > 1 or n < 2")),
+        ("${true}", {"loopMaximum": 3}, {}),
+        ("${false}", {}, {}),
+        ("${false}", {"testBefore": "true"}, {"no_dead_activities": "fails"}),
+        ("${n < 3}", {}, {}),
+        ("until it is right", {}, {}),
+        (UNREAD, {}, {"completes": "unknown"}),
+    ],
+)
+def test_a_loop_obeys_its_condition(condition, attributes, faults):
+    diagram = body("s a e", looping("a", condition, **attributes))
+    assert broken(sound(diagram)) == faults
+    assert sound(diagram, ignore_guards=True)
+
+
+@pytest.mark.parametrize(("condition", "count"), [("${true}", 2), ("${false}", 1)])
+def test_a_constant_loop_condition_fixes_the_number_of_messages(condition, count):
+    sender = body("s a e", looping("a", condition, loopMaximum=2))
+    taker = body("s1 b e1", node("task", "b", MANY.format(f"<loopCardinality>{count}</loopCardinality>")))
+    assert sound(sender, taker, messages="a>b")
+
+
+def test_a_gateway_after_a_loop_sees_the_values_that_ended_it():
+    assert sound(body("s a x[${ok}] e", looping("a", "${!ok}")))
+    assert broken(sound(body("s a x[${ok}] e", looping("a", "${late}")))) == {"completes": "fails"}
+
+
+def test_a_first_test_on_values_that_a_gateway_has_read_proves_no_failure():
+    sender = body("s x[=n > 0] a e; x[=n <= 0] b e", looping("a", "=n > 0", testBefore="true", loopMaximum=1))
+    assert sound(sender, body("s1 c e1"), messages="a>c b>c").verdict == "unknown"
+
+
+def test_an_event_subprocess_fires_again_while_only_its_earlier_instance_runs():
+    start = node("startEvent", "s2", "message", isInterrupting="false")
+    handler = node("subProcess", "on", body("s2 x answer tidy e2; x answer2 e3", start), triggeredByEvent="true")
+    server = body("s done bye", handler, node("receiveTask", "done"), node("endEvent", "bye", "message"))
+    client = body("s1 ask stop ask2 after e1")
+    result = sound(server, client, messages="ask>s2 answer>ask stop>done bye>stop ask2>s2 answer2>ask2")
+    assert result.properties["no_dead_activities"] == "holds"
+
+
+@pytest.mark.parametrize(
+    ("paths", "verdict"),
+    [("s sub e; err x sub; x back", "fails"), ("s sub x sub; x e; err back", "unknown")],
+)
+def test_an_interrupted_run_in_a_loop_is_not_compensated(paths, verdict):
+    undo = (
+        boundary("c", "book", "compensate"),
+        node("task", "undo"),
+        node("association", "l", sourceRef="c", targetRef="undo"),
+    )
+    inner = node("subProcess", "sub", body("s1 book x1 e1; x1 bad", node("endEvent", "bad", "error"), *undo))
+    diagram = body(paths, inner, boundary("err", "sub", "error"), node("endEvent", "back", "compensate"))
+    assert sound(diagram).properties["no_dead_activities"] == verdict
+
+
 def test_nothing_runs_in_an_activity_with_no_instances():
     inner = node("subProcess", "sub", MANY.format("<loopCardinality>0</loopCardinality>") + body("s1 a e1"))
     assert broken(sound(body("s sub e", inner))) == {"no_dead_activities": "fails"}

@@ -9,7 +9,7 @@ from verify.graphs.nets import Change, Test
 from verify.model.errors import LimitReached
 from verify.notations.bpmn.cast import Cast, Channel
 from verify.notations.bpmn.decisions import Decisions
-from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node
+from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node, Repetition
 from verify.notations.bpmn.frames import (
     Beyond,
     Catcher,
@@ -122,6 +122,12 @@ class Construction:
                 ways += [(absent(place), Change(place, case), *way), (Test(place, case, case), *way)]
         return ways
 
+    def rounds(self, node: Node) -> Repetition | None:
+        return self.decisions(node.parent).rounds(node) if node.again and node.parent else node.repetition
+
+    def never_ends(self, node: Node) -> bool:
+        return bool(node.again and node.parent and self.decisions(node.parent).never_ends(node))
+
     def changing(self, frame: Frame) -> Draft:
         """The variables of the instance get new values."""
         return (Wipe(self._data[frame.root]),)
@@ -154,9 +160,8 @@ class Construction:
             throws = frame.parent and any(
                 n.kind is not Kind.BOUNDARY and n.trigger(*THROWN, "terminate") for n in inside
             )
-            return bool(
-                throws or node in rejoins or len(inside) > 1 or any(self.talks(n) or n.obscurity for n in inside)
-            )
+            lingers = any(self.talks(n) or n.obscurity or self.never_ends(n) for n in inside)
+            return bool(throws or node in rejoins or len(inside) > 1 or lingers)
 
         listens = frame.marker is not None and any(node.is_event_subprocess for node in frame.owner.body)
         if listens or event.trigger("signal", "escalation"):

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from verify.graphs.search import closure, connected
 from verify.model.errors import LimitReached
 from verify.model.guards import Value
-from verify.notations.bpmn.elements import ACTIVITIES, Condition, Flow, Kind, Node
+from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node, Repetition
+from verify.notations.bpmn.frames import Guess
 
 if TYPE_CHECKING:
     from verify.notations.bpmn.cases import Cases
@@ -47,11 +48,13 @@ class Formula(NamedTuple):
     is_declared: bool
 
 
-def formula_of(condition: Condition | None) -> Formula | None:
-    """None for free text and for other languages."""
-    if not condition:
+def formula_of(flow: Flow) -> Formula | None:
+    """None for free text and for other languages. On a sequence flow, a bare `true` is an answer to a question."""
+    if not flow.condition:
         return None
-    text, language = condition.text, condition.language.lower()
+    text, language = flow.condition.text, flow.condition.language.lower()
+    if flow is flow.source.again and (constant := re.fullmatch(r"(true|false)(?:\(\))?", text.lower())):
+        return Formula(constant[1], True, True)
     if juel := _JUEL.fullmatch(text):
         return Formula(juel[1], False, True)
     if text.startswith("="):
@@ -68,17 +71,23 @@ def optional_flows(node: Node) -> list[Flow]:
     return [flow for flow in node.outgoing if not flow.is_default and node.kind in (Kind.EXCLUSIVE, Kind.INCLUSIVE)]
 
 
+def _tested(node: Node) -> list[Flow]:
+    return [*optional_flows(node), *filter(None, [node.again])]
+
+
 class Decisions:
     """Of the nodes directly inside one process or sub-process. `changes` says which nodes may change variables."""
 
     def __init__(self, scope: Node, changes: Callable[[Node], bool], integers: Collection[str], *, read: bool) -> None:
-        written = {f: formula_of(f.condition) for node in scope.body for f in optional_flows(node) if f.condition}
+        written = {f: formula_of(f) for node in scope.body for f in _tested(node) if f.condition}
         formulas = {flow: formula for flow, formula in written.items() if formula and read}
         self.memories: dict[Node, Memory] = {}
         self.unread: list[Flow] = []
         """The flows whose FEEL or JUEL could not be parsed, or has arithmetic that is not solved."""
         self.free = list(written)
         """The flows whose conditions are a free choice, at least in part."""
+        self.guesses: dict[Node, Guess] = {}
+        """The loops whose tests may go ways that the values do not allow."""
         self._cases: dict[Node, Cases] = {}
         if not formulas:
             return
@@ -87,7 +96,7 @@ class Decisions:
         conditions = Conditions(formulas, integers)
         self.unread = [flow for flow, own in formulas.items() if own.is_declared and flow not in conditions.solvable]
         self.free = [flow for flow in written if not conditions.is_understood(flow)]
-        readers = {node: names for node in scope.body if (names := conditions.variables(optional_flows(node)))}
+        readers = {node: names for node in scope.body if (names := conditions.variables(_tested(node)))}
         spells = list(_spells(scope, changes))
         deciders = dict.fromkeys(flow.source for flow in formulas)
 
@@ -95,10 +104,35 @@ class Decisions:
             return [(n, name) for n, spell in enumerate(spells) if node in spell for name in readers.get(node, ())]
 
         for group in connected(list(deciders), shared):
-            cases = conditions.cases([(optional_flows(node), node.kind is Kind.EXCLUSIVE) for node in group])
+            cases = conditions.cases([(_tested(node), node.kind is Kind.EXCLUSIVE) for node in group])
             self._cases |= dict.fromkeys(group, cases)
             if len(group) > 1 or group[0] in _unchanged([flow.target for flow in group[0].outgoing], changes):
                 self.memories |= dict.fromkeys(group, Memory(group[0], len(cases)))
+        for test in (flow for flow in formulas if flow is flow.source.again):
+            loop, own = test.source, set(conditions.variables([test]))
+            assert loop.repetition
+            others = [flow.source for flow in formulas if flow is not test and own & {*conditions.variables([flow])}]
+            near = {node for spell in spells if not spell.isdisjoint(others) for node in spell}
+            if test in self.unread:
+                self.unread.remove(test)
+                self.guesses[loop] = Guess(test, "is not understood")
+            elif loop.repetition.most and loop in near:
+                self.guesses[loop] = Guess(test, "shares a variable with a later condition, and the loop has a maximum")
+            elif not loop.repetition.least and any(loop in node.following() for node in near):
+                self.guesses[loop] = Guess(test, "is first tested on values that another condition has read", True)
+
+    def rounds(self, node: Node) -> Repetition | None:
+        """Its marker, narrowed by a loop condition that never holds, or that always does up to a maximum."""
+        marker = node.repetition
+        if marker and node.again and node in self._cases:
+            if not any(node.again in case.may for case in self._cases[node]):
+                return marker._replace(most=marker.least)
+            if marker.most and all(node.again in case.must for case in self._cases[node]):
+                return marker._replace(least=marker.most)
+        return marker
+
+    def never_ends(self, node: Node) -> bool:
+        return node in self._cases and all(_goes_round(node, case.must) for case in self._cases[node])
 
     def outcomes(self, node: Node) -> Iterator[Outcome]:
         optional = optional_flows(node)
@@ -106,9 +140,15 @@ class Decisions:
             yield from _outcomes(node, optional, ())
             return
         for number, case in enumerate(self._cases[node]):
+            if _goes_round(node, case.must):
+                continue
             may, must = ([flow for flow in optional if flow in flows] for flows in (case.may, case.must))
             for outcome in _outcomes(node, may, must):
                 yield outcome._replace(case=number, values=case.values)
+
+
+def _goes_round(node: Node, must: Collection[Flow]) -> bool:
+    return node.again in must and not (node.repetition and node.repetition.most)
 
 
 def _outcomes(node: Node, may: Sequence[Flow], must: Sequence[Flow]) -> Iterator[Outcome]:

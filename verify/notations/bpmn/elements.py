@@ -119,6 +119,8 @@ class Node(Element):
     """The activity that compensates this one."""
     exchanges: list["MessageFlow"] = field(default_factory=list)
     repetition: Repetition | None = None
+    again: Flow | None = None
+    """A loop's condition, as a flow from the activity to itself that is not among its `outgoing`."""
     default: str = ""
     refers: str = ""
     obscurity: str = ""

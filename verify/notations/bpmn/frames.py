@@ -86,6 +86,14 @@ class Took(NamedTuple):
     leaves: bool
 
 
+class Guess(NamedTuple):
+    """The step tests a loop's condition, and may go a way that the values do not allow."""
+
+    test: Flow
+    reason: str
+    is_first_only: bool = False
+
+
 class Values(NamedTuple):
     values: Mapping[str, Value]
 
@@ -101,7 +109,7 @@ class Caught(NamedTuple):
 
 
 Clause = Sequence[Test]
-Clue = Post | Beyond | Crashing | Took | Values | Signal | Caught
+Clue = Post | Beyond | Crashing | Took | Guess | Values | Signal | Caught
 Draft = tuple[Test | list[Test] | Empty | Change | Wipe | Clue, ...]
 """All its tests are of the marking before the step. Its changes are made in order. Drafts are joined with `+`."""
 Drafts = Sequence[Draft]

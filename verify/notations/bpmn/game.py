@@ -20,7 +20,7 @@ from verify.notations.bpmn.cast import Cast, Channel
 from verify.notations.bpmn.causes import Causes, Standstill, shown
 from verify.notations.bpmn.construction import Terms
 from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node
-from verify.notations.bpmn.frames import Beyond, Caught, Post, Took, Values
+from verify.notations.bpmn.frames import Beyond, Caught, Guess, Post, Took, Values
 from verify.notations.bpmn.lowering import Lowered, clues
 from verify.notations.bpmn.translation import Translation
 from verify.semantics.token_game import Fault, TokenGame
@@ -95,7 +95,12 @@ class Game(TokenGame):
     def doubts(self) -> Mapping[int, Gap]:
         unread = {flow.source: flow for scope in self._scopes for flow in self.translation.decisions(scope).unread}
         remedy = "To take every condition as a free choice, use --ignore-guards."
-        return {
+        loops = {
+            number: Gap(f"the loop condition of the {test.source} {reason}", test.at, remedy)
+            for number, step in enumerate(self.steps)
+            for test, reason, _ in clues(step, Guess)
+        }
+        return loops | {
             number: Gap(f"the condition of the {flow} is not understood", flow.at, remedy)
             for number, step in enumerate(self.steps if unread else ())
             for flow in {unread.get(took.flow.source) for took in clues(step, Took) if took.leaves}
@@ -180,7 +185,13 @@ class Game(TokenGame):
         ran |= {node.parent for node in ran if node.parent}
         nodes = dict.fromkeys(node for root in self.roots for node in self.cast.inside(root))
         dead = [node for node in nodes if node.kind in ACTIVITIES and node not in ran]
-        return Causes(self.cast, steps).dead(dead, ran) if dead else []
+        marked = (node for node in nodes if node.repetition and node in ran)
+        idle = [node for node in marked if (rounds := self.translation.rounds(node)) and rounds.most == 0]
+        return [
+            *(Remark(f"The {node} never runs, since its marker allows no round.", (node.at,)) for node in idle),
+            *(_endless(node) for node in nodes if dead and node in ran and self.translation.never_ends(node)),
+            *(Causes(self.cast, steps).dead(dead, ran) if dead else ()),
+        ]
 
     def explain(self, fault: Fault, run: Sequence[int], product: Product, state: int) -> list[Remark]:
         marking = product.marking(state)
@@ -194,6 +205,9 @@ class Game(TokenGame):
                 assert not isinstance(element, Channel)
                 return causes.doubled(element)
         held = [element for _, element in self.tokens(marking)]
+        endless = (n for n in held if isinstance(n, Node) and self.translation.never_ends(n))
+        if fault is Fault.TRAP and (loop := next(endless, None)):
+            return [_endless(loop)]
         standstill = Standstill(
             held, self._in_transit(product, state), bool(self.lowered.letters), self.queues == "none"
         )
@@ -222,6 +236,10 @@ class Game(TokenGame):
         marking, queues = product.marking(state), zip(self.lowered.letters, product.contents(state), strict=True)
         counted = [channel for channel, place in self.lowered.mail.items() for _ in range(marking[place])]
         return [*counted, *(channels[letter] for channels, letters in queues for letter in letters)]
+
+
+def _endless(loop: Node) -> Remark:
+    return Remark(f"The loop condition of the {loop} always holds, so it repeats for ever.", ((loop.again or loop).at,))
 
 
 def _position(element: Flow | Node) -> str:

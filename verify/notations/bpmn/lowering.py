@@ -32,6 +32,7 @@ Clue = TypeVar("Clue")
 MOST_BROADCASTS = 4096
 OPEN = "open"
 """In place of a kind of queues: messages between pools are only announced, and another explorer delivers them."""
+_SATURATING = ("flag", "ended", "stale", "completed")
 
 
 def clues(step: Step, kind: type[Clue]) -> list[Clue]:
@@ -64,7 +65,7 @@ class Lowered:
             [*(place.capacity or (1 if place.role == "running" else room) for place in self.places), 1],
             [*marking, 1],
             [self._firing(number, step) for number, step in enumerate(self.steps)],
-            saturating=frozenset(n for n, place in enumerate(self.places) if place.role in ("flag", "ended")),
+            saturating=frozenset(n for n, place in enumerate(self.places) if place.role in _SATURATING),
             watched=frozenset([*self.flows, *self.ends]),
         )
 

@@ -168,6 +168,8 @@ class _Reader:
                 node.triggers.append(self._trigger(node, shared))
             elif tag.endswith("LoopCharacteristics"):
                 node.repetition = self._repetition(child)
+                for written in self._children(child, "loopCondition"):
+                    node.again = Flow(*self._basics(written), node, node, self._condition(written))
         return node
 
     def _trigger(self, node: Node, element: xml.Element) -> Trigger:
@@ -197,6 +199,10 @@ class _Reader:
         count = _number(self._text(element, "loopCardinality"))
         least = min(count or 0, 1) if self._text(element, "completionCondition") else count or 0
         return Repetition(least, count, is_loop=False, is_parallel=not is_true(element.get("isSequential")))
+
+    def _condition(self, element: xml.Element) -> Condition:
+        language = element.get("language") or self.root.get("expressionLanguage", "")
+        return Condition("".join(map(str, element.itertext())).strip(), language)
 
     def _pool(self, element: xml.Element) -> Pool:
         process = self.nodes.get(self._id(element.get("processRef")))
@@ -235,11 +241,9 @@ class _Reader:
         if target.kind is Kind.BOUNDARY:
             message = f"the {flow} enters a boundary event; lead it to the activity instead"
             return self._fault(rules.LOOSE_BOUNDARY, message, element, target)
-        for condition in self._children(element, "conditionExpression"):
-            language = condition.get("language") or self.root.get("expressionLanguage", "")
-            text = "".join(map(str, condition.itertext())).strip()
-            if text or source.kind in ACTIVITIES:
-                flow.condition = Condition(text, language)
+        for condition in map(self._condition, self._children(element, "conditionExpression")):
+            if condition.text or source.kind in ACTIVITIES:
+                flow.condition = condition
         source.outgoing.append(flow)
         target.incoming.append(flow)
         return None

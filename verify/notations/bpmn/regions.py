@@ -104,8 +104,13 @@ def compensable(activity: Node) -> Iterator[Node]:
 
 
 def voided(activity: Node) -> list[Node]:
-    """What can no longer be compensated once the activity is interrupted. An earlier run of it may have completed."""
-    around = closure([activity], lambda node: filter(None, [node.parent]))
-    if any(node.repetition or node in closure(node.following(), Node.following) for node in around):
-        return []
+    """What can no longer be compensated in a run of the activity that is interrupted."""
     return [inner for node in in_order(activity) for inner in compensable(node)]
+
+
+def enclosing(node: Node) -> Collection[Node]:
+    return closure([node], lambda inner: filter(None, [inner.parent]))
+
+
+def recurs(activity: Node) -> bool:
+    return any(node.repetition or node in closure(node.following(), Node.following) for node in enclosing(activity))

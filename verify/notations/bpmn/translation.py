@@ -22,6 +22,7 @@ from verify.notations.bpmn.frames import (
     Drafts,
     Empty,
     Frame,
+    Guess,
     Signal,
     Took,
     Wipe,
@@ -147,9 +148,9 @@ class Translation(Construction):
                 self._boundary(event, frame, inner)
             leave = joined([(*take(inner.marker), Wipe(inner.memory))], exits)
             work = self._repeated(node, inner, leave) if self._repeats(node) else self._once(node, inner, leave)
-            if node.repetition and not node.repetition.least and self._body(node) and not self._repeats(node):
+            if (rounds := self.rounds(node)) and not rounds.least and self._body(node) and not self._repeats(node):
                 work = [
-                    *(work if node.repetition.most != 0 else ()),
+                    *(work if rounds.most != 0 else ()),
                     *self.later(node, inner, leave, "has nothing to do"),
                 ]
             self.emit(node, "starts", entries, [begin + self.changing(frame)], work)
@@ -161,18 +162,24 @@ class Translation(Construction):
         if not regions.compensator(node):
             return ALWAYS
         many = node.repetition
-        return [put(self._done(node, frame)) * (2 if many and not many.is_loop and many.most != 1 else 1)]
+        done = put(self._done(node, frame)) * (2 if many and not many.is_loop and many.most != 1 else 1)
+        return [(*done, Change(self._stale(node, frame), 0, True))]
 
     def _body(self, node: Node) -> Node | None:
         return node if node.body else self.cast.called(node)
 
     def _repeats(self, node: Node) -> bool:
         """Finitely many runs of an activity that nobody else notices do what one does."""
-        again = node.repetition
+        again = self.rounds(node)
         if not again:
             return False
+        if not again.least and self._guess(node):
+            return True
         inside, is_endless = self.cast.inside(node), again.is_loop and again.most is None
         return is_endless or any(self.talks(n) or n.exchanges or self._alerts(n) for n in inside)
+
+    def _guess(self, node: Node) -> Guess | None:
+        return self.decisions(node.parent).guesses.get(node) if node.again and node.parent else None
 
     def _alerts(self, node: Node) -> bool:
         """Whether it throws an escalation, each of which may set off a handler that others notice."""
@@ -194,6 +201,8 @@ class Translation(Construction):
             return self.later(node, frame, self.exchanging(node, frame, then), "completes")
         if body is not node and any(outer.owner is body for outer in frame.outwards()):
             return self.later(node, frame, [(Beyond(node, "calls a process that it is itself a part of"),)])
+        if node.boundaries and regions.voided(node) and regions.recurs(node):
+            then = joined([put(self._has_completed(node, frame))], then)
         run = Frame(frame, node)
         run.marker = self.place(run, node, "running")
         starts = [start for start in body.starts if not start.triggers] or body.starts
@@ -205,15 +214,22 @@ class Translation(Construction):
         return self.later(node, frame, self.sending(node, frame, entering)) if self.cast.sends.get(node) else entering
 
     def _repeated(self, node: Node, frame: Frame, then: Drafts) -> Drafts:
-        assert node.repetition
-        least, most, _, is_parallel = node.repetition
+        rounds = self.rounds(node)
+        assert rounds
+        least, most, _, is_parallel = rounds
         deciding, count = self.place(frame, node), self.place(frame, node, "flag", most or least or 1)
         again = (*take(deciding), *([] if most is None else [Test(count, 0, most - 1)]), *put(count))
         enough = (*take(deciding), *([Test(count, least)] if least else []))
         both = self.cast.sends.get(node) and self.cast.receives.get(node)
         if not (is_parallel and (both or self._body(node) or len(node.exchanges) > 1)):
-            self.emit(node, "begins a round", [again], self._once(node, frame, [put(deciding)]))
-            self.emit(node, "has no more rounds", [enough], then)
+            begins: Drafts = [again]
+            ends: Drafts = [enough] * (not self.never_ends(node))
+            if guess := self._guess(node):
+                first: Draft = (absent(count),) if least else (absent(count), guess)
+                later: Draft = (Test(count),) if guess.is_first_only else (Test(count), guess)
+                begins, ends = joined(begins, [first, later]), joined(ends, [first, later])
+            self.emit(node, "begins a round", begins, self._once(node, frame, [put(deciding)]))
+            self.emit(node, "has no more rounds", ends, then)
             return [put(deciding)]
         several = Frame(frame, node)
         busy: Draft = ()
@@ -230,8 +246,7 @@ class Translation(Construction):
     def _boundary(self, event: Node, frame: Frame, activity: Frame) -> None:
         if not regions.is_aside(event):
             assert event.host
-            void = tuple(Change(self._done(node, frame), 0, True) for node in regions.voided(event.host))
-            then = joined([wiping(activity) + void], self.fired(event, frame))
+            then = joined([wiping(activity)], self._voiding(event.host, frame), self.fired(event, frame))
             return self.catch(event, activity, [is_running(activity)], then)
         aside = regions.beyond(event, frame.nodes, _around(frame))
         is_single = self._is_single(event, [inner for node in aside for inner in self.cast.inside(node)])
@@ -247,6 +262,18 @@ class Translation(Construction):
         ways += [(*engaged, Beyond(event))] * (not is_single)
         return self.catch(event, activity, [is_running(activity) + self._ticking(event, activity, is_single)], ways)
 
+    def _voiding(self, host: Node, frame: Frame) -> Drafts:
+        """Forgets what completed in an interrupted run, unless the same record may stand for another run too."""
+        inside = regions.voided(host)
+        void = tuple(Change(self._done(node, frame), 0, True) for node in inside)
+        if not (inside and regions.recurs(host)):
+            return [void]
+        stale = tuple(part for node in inside for part in put(self._stale(node, frame)))
+        if any(node.repetition and node.repetition.is_parallel for node in regions.enclosing(host) if node is not host):
+            return [stale]
+        completed = self._has_completed(host, frame)
+        return [(absent(completed), *void), (Test(completed), *stale)]
+
     def _event_subprocess(self, handler: Node, start: Node, main: Frame, running: Draft) -> None:
         scope = main.scope
         stopped = self.kept(scope, scope.owner, "interrupted", 1)
@@ -254,12 +281,15 @@ class Translation(Construction):
         is_single = interrupts or self._is_single(start, self.cast.inside(handler))
         ways: list[Draft] = []
         busy: Draft = ()
+        full: Draft = ()
         for frame, begin in self.instances(handler, scope):
             assert frame.marker is not None
             begin = wiping(scope) + put(stopped) + put(frame.marker) if interrupts else begin
             ways += joined([begin], self.fired(start, self._scope(handler, frame, [start], ALWAYS)))
             busy += () if is_single else self.engaged(frame, start)
-        ways += [(*busy, Beyond(handler))] * (not is_single)
+            full += is_running(frame)
+        # After the main flow, a new instance cannot wait for an old one to end, since the scope may end with it.
+        ways += [(*busy, Beyond(handler)), (*full, Empty(main), Beyond(handler))] * (not is_single)
         ticking = () if interrupts else self._ticking(start, scope, is_single)
         self.catch(start, main, [(*running, absent(stopped), *ticking)], ways)
 
@@ -315,13 +345,24 @@ class Translation(Construction):
             turn, done, handler = self.place(frame, node), self._done(activity, frame), regions.compensator(activity)
             assert handler
             self.emit(node, f"has nothing more to undo of '{activity.label}'", [(*take(turn), absent(done))], then)
+            stale = self._stale(activity, frame)
+            if any(outer.boundaries and regions.recurs(outer) for outer in regions.enclosing(activity)):
+                reason = "may have completed only in a run of its sub-process that was interrupted"
+                self.emit(node, "", [(*take(turn), Test(done), Test(stale), Beyond(activity, reason))])
             is_noticed = any(map(self.talks, self.cast.inside(handler)))
             if is_noticed:
                 reason = "may have to be compensated more than once, which is not supported"
                 self.emit(node, "", [(*take(turn), Test(done, 2), Beyond(activity, reason))])
-            due = Test(done, 1, 1) if is_noticed else Test(done)
-            self._activity(handler, frame, [(*take(turn), due, Change(done, 0, True))], then := [put(turn)])
+            due = Test(done, 1, 1) if is_noticed else Test(done), absent(stale)
+            self._activity(handler, frame, [(*take(turn), *due, Change(done, 0, True))], then := [put(turn)])
         return then
+
+    def _stale(self, activity: Node, frame: Frame) -> int:
+        """Marked while it is open whether the activity's completion still counts."""
+        return self.kept(frame.root, activity, "stale", 1)
+
+    def _has_completed(self, activity: Node, frame: Frame) -> int:
+        return self.kept(frame.root, activity, "completed", 1)
 
     def _done(self, activity: Node, frame: Frame) -> int:
         """Counts completions up to two if others notice the handler, and else up to one."""
