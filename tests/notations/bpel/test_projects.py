@@ -157,6 +157,14 @@ def test_a_zip_file_past_the_limits_is_refused(store, limit):
         Archive(shutil.make_archive(str(store), "zip", store), **limit)
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_zip_file_of_another_method_is_refused(tmp_path, method):
+    with zipfile.ZipFile(tmp_path / "p.zip", "w", method) as archive:
+        archive.writestr("P.bpel", process(GOOD).source.text)
+    with pytest.raises(verify.InputError, match="unpack it yourself"):
+        verify.terminates(tmp_path / "p.zip")
+
+
 def test_what_is_no_project_is_an_error(tmp_path):
     with pytest.raises(verify.InputError, match=r"holds no \.bpel file"):
         verify.terminates(tmp_path)

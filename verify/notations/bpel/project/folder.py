@@ -93,6 +93,9 @@ class Archive(Folder):
                 for member in members:
                     if leaves(member.filename, ""):
                         raise InputError(f"{root} is refused: its entry '{member.filename}' lies outside its folder")
+                    # The other methods unpack a whole block before its size is checked.
+                    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                        raise InputError(f"{root} is not compressed by Deflate; unpack it yourself and give the folder")
                 named = {_joined(member.filename, ""): member for member in members if not member.is_dir()}
                 # The reader stops at the size that a member declares, so a false size cannot pass the limit.
                 self._data = {name: archive.read(m) for name, m in named.items() if _may_matter(name)}
