@@ -106,7 +106,9 @@ def answers(seed: int) -> Iterator[Answer]:
         run = result.witness.runs[0]
         is_endless = run.loop is not None and run.loop < len(run.steps)
         if not is_endless:
-            return replays(result, Ending.FINAL, Ending.STUCK, Ending.CRASHED)
+            # A run may stop early if every way on from there breaks the formula.
+            is_over = replays(result, Ending.FINAL, Ending.STUCK, Ending.CRASHED)
+            return is_over or (replays(result, Ending.REACHED) and is_refuted())
         # A counter that grows for ever repeats no state, so there the interpreter can only go round once.
         return replays(result, Ending.LOOP) or (replays(result, Ending.REACHED) and bool(subject.runs.open))
 

@@ -7,6 +7,7 @@ import pytest
 
 import verify
 from tools import choreographies as generator
+from verify.report import text
 
 
 def moves(plan, state):
@@ -70,13 +71,18 @@ def test_a_mutation_fails_at_its_line_exactly_if_it_changes_the_behaviour(check,
         plan = generator.random_plan(random, 2 + seed % 4)
         for kind, mutant in generator.mutations(random, plan, random.randrange(len(plan))):
             result = check(plan, mutant, style)
-            assert result.holds == same_behaviour(plan, mutant), (seed, kind)
-            verdicts[result.holds] += 1
-            if not result.holds:
+            expected = "holds" if same_behaviour(plan, mutant) else "fails"
+            # The answer to a transaction that the choreography lacks is none of its decisions, and is not followed.
+            allowed = (expected, "unknown") if kind == "extra transaction" else (expected,)
+            assert result.verdict in allowed, (seed, kind, result.value.summary)
+            verdicts[result.verdict] += 1
+            if result.verdict == "fails":
                 choreography, process = result.witness.runs
                 places = [place for step in (*process.steps, *process.offers, process.end) for place in step.places]
                 marked = [str(place) for place in places if generator.MARK in place.text]
-                assert any(place in result.message for place in marked), (seed, kind)
-                assert str(choreography.end.places[0]) in result.message
-    assert verdicts[False] > 60
-    assert verdicts[True] >= 10
+                message = text.render(result.value)
+                assert any(place in message for place in marked), (seed, kind)
+                assert str(choreography.end.places[0]) in message
+    assert verdicts["fails"] > 60
+    assert verdicts["unknown"] <= 2
+    assert verdicts["holds"] >= 10
