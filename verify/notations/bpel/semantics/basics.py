@@ -1,6 +1,5 @@
 """The steps of assignments and tests (WS-BPEL 2.0, section 8), with the standard faults that they raise."""
 
-import re
 from collections.abc import Container, Iterator, Sequence
 
 from verify.model.approximation import Gap, Promise
@@ -11,6 +10,7 @@ from verify.notations.bpel.semantics.cascades import Cascades
 from verify.notations.bpel.semantics.counters import Counters
 from verify.notations.bpel.semantics.evaluation import value
 from verify.notations.bpel.semantics.facts import Facts
+from verify.notations.bpel.semantics.functions import NO_COUNT, NO_DEADLINE, NO_DURATION
 from verify.notations.bpel.semantics.initialisation import is_unset, reads
 from verify.notations.bpel.semantics.logic import Truth, all_of, joined, negation
 from verify.notations.bpel.semantics.races import racing
@@ -18,15 +18,25 @@ from verify.notations.bpel.semantics.steps import Partners, Step
 from verify.notations.bpel.semantics.store import Content, Datum, Store
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Waiting
+from verify.notations.bpel.semantics.times import time_flaws
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.paths import selects_nodes, steady_part
-from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree, Variable, is_outside, places, show
+from verify.notations.bpel.syntax.xpath import (
+    Call,
+    Constant,
+    Place,
+    Tree,
+    Variable,
+    calls_out,
+    is_outside,
+    places,
+    show,
+)
 
 MOST_OPEN = 32
 """How many undecided conditions of an `if` one step tests. Each guard negates those before it."""
 
-_DURATION = r"P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?([\d.]+S)?)?"
-_TIME = re.compile(rf"\s*-?({_DURATION}|\d{{4,}}-\d\d-\d\d\S*)\s*")
+_UNFIT = {NO_COUNT: "negative, or no whole number", NO_DURATION: "no duration", NO_DEADLINE: "no date"}
 
 
 class Basics:
@@ -38,6 +48,8 @@ class Basics:
         self.facts = Facts(workflow, _exported(workflow, partners), partners.awaited, partners.misfits)
         self.racing, self.counters = racing(self.facts), Counters(self.facts)
         self.abstractions = Notes()
+        self.from_given = 0
+        """The variables that take the messages of given processes."""
         self.watched: Container[w.Activity] = ()
         """The activities whose beginning an observer must see."""
         self.cascades = Cascades(lambda a: not (a in self.racing or a in self.watched or self.facts.outgoing.get(a)))
@@ -48,7 +60,7 @@ class Basics:
             yield from _risking(node)
             return
         step = Step(node, None, node not in self.racing, True)
-        fault = self.unset(node, store, node.time) or self.bad_time(node, node.time)
+        fault = None
         doubts: dict[str, Gap | None] = {}
         for copy in node.copies:
             if fault or not (
@@ -78,7 +90,7 @@ class Basics:
         doubts |= {"invalidExpressionValue": None} if node.time and not isinstance(node.time, Constant) else {}
         possible = [(name, gap) for name, gap in doubts.items() if self.facts.is_caught(node, name)]
         step.inert &= not possible
-        yield step
+        yield from self.timed(step, store) if node.time else [step]
         for branch, (name, gap) in enumerate(possible, 1):
             yield Step(node, None, begins=True, branch=branch, added=gap).raising(name)
 
@@ -204,13 +216,36 @@ class Basics:
             if (reached := joined("and", [reached, holds if tree.function == "and" else negation(holds)])) is False:
                 return
 
-    def bad_time(self, node: w.Activity, *times: Tree | None) -> Step | None:
-        """The step that raises the fault, if one of these is a literal and no time."""
-        for time in () if self.facts.workflow.is_sketch else times:
-            if isinstance(time, Constant) and not _TIME.fullmatch(str(time.value)):
-                why = f"{show(time)} is no duration or date"
-                return Step(node, None, begins=True).raising("invalidExpressionValue", why)
-        return None
+    def timed(self, step: Step, store: Store) -> Iterator[Step]:
+        """The step of an activity that evaluates times, and the fault that it may raise instead."""
+        flaws = [] if self.facts.workflow.is_sketch else time_flaws(step.activity)
+        if fault := self.unset(step.activity, store, *(flaw.operands[0] for flaw in flaws)):
+            yield fault
+        else:
+            yield from self.unless(flaws, step, store)
+
+    def unless(self, flaws: Sequence[Call], step: Step, store: Store) -> Iterator[Step]:
+        """The step where no value has its flaw, and the fault where one has."""
+        node = step.activity
+        found = {flaw: truth for flaw in flaws if (truth := self._has(flaw, store, node.at)) is not False}
+        if not found:
+            yield step
+            return
+        is_flawed = joined("or", list(found.values()))
+        why = " or ".join(f"{show(flaw.operands[0])} is {_UNFIT[flaw.function]}" for flaw in found)
+        yield Step(node, None, begins=True, guard=all_of([is_flawed]), branch=-1).raising("invalidExpressionValue", why)
+        if is_flawed is not True:
+            step.guard, step.inert = all_of([negation(is_flawed)]), False
+            yield step
+
+    def _has(self, flaw: Call, store: Store, at: Span) -> Truth:
+        """A value that was lost is in doubt if a given partner may have sent it. What comes from outside is fit."""
+        if value(flaw, store) is None:
+            (tree,) = flaw.operands
+            is_size = isinstance(tree, Call) and tree.function in ("count", "string-length")
+            if is_size or calls_out(tree) or not (self.from_given and self.facts.sources(tree) & self.from_given):
+                return False
+        return self.symbols.test(flaw, store, at, self.questions, self.facts.unsteady)
 
     def _unselected(self, node: w.Assign, copy: w.Copy, store: Store, doubts: dict[str, Gap | None]) -> Step | None:
         """Each end of a copy must select one node. Adds to `doubts` if that depends on a message."""

@@ -5,12 +5,14 @@ each term on the way terminates its other parts.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from verify.model.approximation import Gap
 from verify.notations.bpel.semantics import terms as t
 from verify.notations.bpel.semantics.joins import Joins
 from verify.notations.bpel.semantics.messages import Messages
+from verify.notations.bpel.semantics.races import used_by
 from verify.notations.bpel.semantics.ranking import Ranking
 from verify.notations.bpel.semantics.steps import Partners, Step
 from verify.notations.bpel.semantics.store import FALSE, TRUE, Store
@@ -70,14 +72,24 @@ class Control(Messages):
     def triggered(self, handler: w.Handler, store: Store) -> Iterator[Step]:
         if isinstance(handler.trigger, w.Receive):
             return self.receive(handler.trigger, store, handler.body)
-        if fault := self.bad_time(handler.trigger, *handler.trigger.times):
-            return iter([fault])
         note = "the idle alarm rings" if handler.trigger.idle else "the alarm rings"
-        return iter([Step(handler.trigger, handler.body, begins=True, note=note)])
+        step = Step(handler.trigger, handler.body, begins=True, note=note)
+        owner = self.facts.parents[handler]
+        return self._event_alarm(step, owner, store) if isinstance(owner, w.Scope) else iter([step])
+
+    def _event_alarm(self, rings: Step, scope: w.Scope, store: Store) -> Iterator[Step]:
+        """Its times are those of when the scope began, so a flaw that the scope may have written proves nothing."""
+        steps = list(self.timed(rings, store))
+        faults = [step for step in steps if step.fault and step.fault.name == "invalidExpressionValue"]
+        read = self.facts.reads.get(rings.activity, 0)
+        writers = (a for a in w.walk(scope) if a.tag != "variable" and not (isinstance(a, w.Receive) and a.creates))
+        if faults and any(used_by(writer, self.facts).written & read for writer in writers):
+            gap = Gap("the time of this alarm may have changed since it was set", rings.activity.at)
+            steps = [replace(step, guard=None, added=gap) for step in (*faults, rings)]
+        return iter(steps)
 
     def _begin_pick(self, node: w.Pick, store: Store, context: Context) -> Iterable[Step]:
-        times = [time for one in node.handlers if isinstance(one.trigger, w.Alarm) for time in one.trigger.times]
-        return [self.bad_time(node, *times) or Step(node, t.Waiting(node), True, True)]
+        return self.timed(Step(node, t.Waiting(node), node not in self.racing, True), store)
 
     def _begin_sequence(self, node: w.Sequence, store: Store, context: Context) -> Iterable[Step]:
         first = _from(node, 0)

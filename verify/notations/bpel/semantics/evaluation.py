@@ -6,7 +6,16 @@ from functools import lru_cache
 from typing import Any
 
 from verify.notations.bpel.semantics import store as s
-from verify.notations.bpel.semantics.functions import FLAG, called, compared, number, result_type, string
+from verify.notations.bpel.semantics.functions import (
+    FLAG,
+    FLAWS,
+    NO_COUNT,
+    called,
+    compared,
+    number,
+    result_type,
+    string,
+)
 from verify.notations.bpel.semantics.store import Computed, Content, Datum, Known, Nodes, Past, Store
 from verify.notations.bpel.syntax.declarations import NODE
 from verify.notations.bpel.syntax.paths import Path, selects_nodes
@@ -151,6 +160,8 @@ def _simplified(function: str, operands: Sequence[Any], result: type) -> Known:
     first = operands[0]
     if function in ("number", "string", "boolean", FLAG) and type_of(first) is result:
         return first  # type: ignore[no-any-return]
+    if function == NO_COUNT and is_call(first, "count", "string-length"):
+        return False
     if function in ("boolean", "count") and is_call(first, ONE):
         return result(1)  # type: ignore[no-any-return]
     if any(is_call(operand, ONE) for operand in operands):
@@ -169,6 +180,8 @@ def _of_past(function: str, operands: Sequence[Any]) -> Known:
     """A function of operands that are all known, though some only to be past their ceiling."""
     if function == "number":
         return operands[0]  # type: ignore[no-any-return]
+    if function in FLAWS:
+        return function != NO_COUNT or (operands[0].sign < 0 and (operands[0].edge <= 0 or None))
     is_first = isinstance(operands[0], Past)
     past, other = (operands if is_first else operands[::-1]) if len(operands) == 2 else (None, None)
     if past is None or other is None or isinstance(other, Past | bool):

@@ -11,7 +11,8 @@ from functools import cached_property, reduce
 from verify.model.masks import union
 from verify.notations.bpel.semantics import terms as t
 from verify.notations.bpel.semantics.aliases import key_places
-from verify.notations.bpel.semantics.initialisation import Initialisation
+from verify.notations.bpel.semantics.initialisation import Initialisation, reads
+from verify.notations.bpel.semantics.times import time_flaws
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.paths import selects_nodes
 from verify.notations.bpel.syntax.xpath import Constant, Markup, Place, Tree, Variable, variables
@@ -169,6 +170,8 @@ class Facts:
             keyed = [place.variable for _, place in node.parts if isinstance(node, w.Send) and key_places(node, place)]
             request = [self.requests[node]] if node in self.requests else []
             return union(variable.bit for variable in (*(use.set for use in node.correlations), *keyed, *request))
+        if flaws := time_flaws(node):
+            return union(place.variable.bit for flaw in flaws for place in reads(flaw))
         if not isinstance(node, w.Assign):
             return 0
         ends = [end for copy in node.copies for end in copy[:2] if isinstance(end, Place) and selects_nodes(end.path)]
@@ -208,6 +211,10 @@ class Facts:
             case t.Replica():
                 return read & ~term.owned, 0
         return read, 0
+
+    def sources(self, tree: Tree) -> int:
+        """The variables from which its value can come."""
+        return self._feeding(variables(tree))
 
     def _feeding(self, tracked: int) -> int:
         """These variables, and all from which a value can be copied into them."""

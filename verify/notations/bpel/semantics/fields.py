@@ -9,7 +9,7 @@ from itertools import combinations, product
 
 from verify.model.guards import Expression, Field, Literal, Local, Message, Sort, Value, parts
 from verify.notations.bpel.semantics.evaluation import NTH, SET, is_call, spelled, substituted
-from verify.notations.bpel.semantics.functions import FLAG, number, string
+from verify.notations.bpel.semantics.functions import FLAG, FLAWS, number, string
 from verify.notations.bpel.semantics.store import Computed, Datum, Known, Nodes, data_in
 from verify.notations.bpel.syntax import paths
 from verify.notations.bpel.syntax.xpath import Atom
@@ -98,6 +98,7 @@ class Fields:
 
     def mark_related(self, asked: Mapping[Computed, Term]) -> None:
         """Z3 gives each field any value. That is too much if one answer bears on another, or is never given."""
+        asked = {question: term for question, term in asked.items() if question.function not in FLAWS}
         for question, term in asked.items():
             if not (is_basic(question) or self._sorts[term] is Sort.INT or _has_both_answers(question)):
                 self.inexact.setdefault(term, f"{_shown(question)} is not interpreted")

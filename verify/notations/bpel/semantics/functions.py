@@ -14,10 +14,15 @@ Concrete = Atom | Nodes
 
 FLAG = "xsd:boolean"
 """The function that reads text as that type does."""
+NO_COUNT, NO_DURATION, NO_DEADLINE = FLAWS = "no count", "no duration", "no date"
+"""These tell whether a value is unfit for a `forEach`, a `for` or an `until` (WS-BPEL 2.0, section 8.3)."""
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 _NUMBER = re.compile(r"[ \t\r\n]*-?([0-9]+(\.[0-9]*)?|\.[0-9]+)[ \t\r\n]*")
 _BLANKS = re.compile(r"[ \t\r\n]+")
+_DURATION = re.compile(r"-?P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?((\d+\.?\d*|\.\d+)S)?)?")
+_DEADLINE = re.compile(r"-?\d{4,}-\d\d-\d\d\S*")
+_LARGEST_COUNT = 2**32 - 1
 
 
 def string(value: Concrete) -> str:
@@ -110,6 +115,9 @@ _FUNCTIONS: dict[tuple[str, int], tuple[type, Callable[..., Any]]] = {
     ("contains", 2): (bool, _on(string, operator.contains)),
     ("starts-with", 2): (bool, _on(string, str.startswith)),
     ("boolean", 1): (bool, boolean),
+    (NO_COUNT, 1): (bool, _on(number, lambda a: not (0 <= a <= _LARGEST_COUNT and a.is_integer()))),
+    (NO_DURATION, 1): (bool, _on(string, lambda a: not _DURATION.fullmatch(a.strip()))),
+    (NO_DEADLINE, 1): (bool, _on(string, lambda a: not _DEADLINE.fullmatch(a.strip()))),
     (FLAG, 1): (bool, lambda a: {"true": True, "1": True, "false": False, "0": False}.get(string(a).strip())),
 }
 

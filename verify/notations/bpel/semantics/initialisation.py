@@ -10,6 +10,7 @@ from itertools import count
 from operator import and_, or_
 
 from verify.notations.bpel.semantics.store import Store
+from verify.notations.bpel.semantics.times import time_flaws
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import PATH, Call, Place, Tree, Variable, is_outside
 
@@ -69,12 +70,16 @@ class Initialisation:
                 return reduce(or_, (self._writing(place) for _, place in activity.incoming), written)
             case w.Throw():
                 self._check(activity, written, activity.data)
+            case w.Alarm() | w.Pick():
+                self._check(activity, written, *(flaw.operands[0] for flaw in time_flaws(activity)))
             case w.Sequence() | w.Handler():
                 for child in activity.children:
                     written = self._after(child, written)
                 return written
             case w.Scope():
                 after = self._after(activity.body, written)
+                if activity.events and (first := activity.body.children[:1]) and first[0].tag == "variable":
+                    written = self._after(first[0], written)  # The values in declarations come before any event.
                 for child in activity.children[1:]:
                     self._after(child, after if child is activity.compensation else written)
                 return written if activity.catches else after

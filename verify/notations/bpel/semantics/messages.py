@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from verify.model.automaton import Direction
 from verify.model.guards import Operation, Sort
+from verify.model.masks import union
 from verify.notations.bpel.semantics import answers
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.aliases import key_place
@@ -45,6 +46,10 @@ class Messages(Basics):
                 self.questions.carried(partners.message(node), node.incoming)
             if node.incoming and (node not in partners.wired or node in partners.opened):
                 self.questions.loose.add(partners.message(node))
+            elif node.incoming and symbols.fields.is_whole:
+                faults = partners.faults.get(node, ()) if isinstance(node, w.Send) else ()
+                self.questions.given.update(fault_message(partners.message(node), one) for one in (None, *faults))
+                self.from_given |= union(place.variable.bit for _, place in node.incoming)
 
     def receive(self, node: w.Receive, store: Store, then: Term | None = None) -> Iterator[Step]:
         if node in self.rivals and any(where == (_site(node),) for where, _ in store.get(_CONFLICTS, ())):

@@ -18,7 +18,7 @@ from verify.model.guards import Expression, Field, Literal, Local, Operation, So
 from verify.notations.bpel.project.schemas import Shape
 from verify.notations.bpel.semantics.evaluation import NTH, SET, applied, is_call, truth, type_of
 from verify.notations.bpel.semantics.fields import Fields, Term, is_basic
-from verify.notations.bpel.semantics.functions import ORDERS, number, string
+from verify.notations.bpel.semantics.functions import FLAWS, ORDERS, number, string
 from verify.notations.bpel.semantics.logic import Truth, joined, negation
 from verify.notations.bpel.semantics.store import Computed, Datum, Known, Nodes, data_in
 from verify.notations.bpel.syntax import workflow as w
@@ -55,6 +55,8 @@ class Questions:
         """The places that take part in arithmetic, which guards do not round."""
         self.loose: set[str] = set()
         """The messages whose content is not always known."""
+        self.given: set[str] = set()
+        """The messages that only given processes send. Only these are asked whether a count or a time is unfit."""
         self.relied: dict[Datum, Form] = {}
         self._single: set[Datum] = set()
         self.numbers: set[Datum] = set()
@@ -100,6 +102,8 @@ class Questions:
             if len(truths) < len(operands):
                 return None
             return negation(truths[0]) if function == "not" else joined(function, truths)
+        if function in FLAWS and not all(datum.message in self.given for datum in data_in(known)):
+            return False
         if function in COMPARISONS:
             guard = self._comparison(function, *operands)
         elif function == "boolean" and is_call(operands[0], SET):
@@ -165,6 +169,8 @@ class Questions:
 
     def domain(self, question: Computed, term: Term) -> Iterator[Expression]:
         """What the schema, or the question itself, allows as its answer."""
+        if question.function in FLAWS:
+            yield Operation("not", (term,))
         if question.function in ("count", "string-length"):
             yield Operation(">=", (term, Literal(0, Sort.INT)))
         if not (is_basic(question) and (shape := self.shape(spot_of(question)))):

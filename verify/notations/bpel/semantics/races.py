@@ -86,6 +86,8 @@ def _can_end_others(activity: w.Activity, facts: Facts) -> bool:
     match activity:
         case w.Assign():
             return bool(activity in facts.reads or activity.validates or activity.time)
+        case w.Alarm() | w.Pick():
+            return activity in facts.reads
         case w.Messaging():
             return bool(activity.correlations) or (isinstance(activity, w.Send) and activity.response is not None)
         case w.Throw() | w.Exit() | w.ForEach() | w.Linked(suppress=False):

@@ -10,6 +10,7 @@ from verify.notations.bpel.semantics.control import Context, Control
 from verify.notations.bpel.semantics.counters import MOST_CEILING
 from verify.notations.bpel.semantics.evaluation import applied, value
 from verify.notations.bpel.semantics.facts import ENOUGH, FIRST, LAST
+from verify.notations.bpel.semantics.functions import NO_COUNT
 from verify.notations.bpel.semantics.logic import negation
 from verify.notations.bpel.semantics.races import used_by
 from verify.notations.bpel.semantics.steps import Crowding, Partners, Step
@@ -18,8 +19,6 @@ from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Term, terminated
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree
-
-_LARGEST_COUNTER = 2**32 - 1
 
 
 class Replicas(Control):
@@ -108,6 +107,7 @@ class Replicas(Control):
             or (isinstance(activity, w.Linked) and not activity.suppress)
             or (isinstance(activity, w.Send) and activity.response is not None and bool(self.caught(activity)))
             or (isinstance(activity, w.Receive) and activity in self.rivals)
+            or (isinstance(activity, w.Alarm | w.Pick) and activity in self.facts.reads)
             or (isinstance(activity, w.Assign) and (activity in self.facts.reads or bool(activity.validates)))
             or activity in self.facts.doubtful
         )
@@ -121,8 +121,10 @@ class Replicas(Control):
             self.copy(step, node, copy, store)
         first, last, *needed = counts = [_count(copy.source, store) for copy in self.facts.copies_of[node]]
         known = [count for count in counts if isinstance(count, float)]
-        if not all(0 <= count <= _LARGEST_COUNTER and count.is_integer() for count in known):
-            yield step.raising("invalidExpressionValue", "its bounds must be whole numbers, and not negative")
+        flaws = [Call(NO_COUNT, (copy.source,)) for copy in self.facts.copies_of[node] if copy.source]
+        outcomes = list(self.unless(flaws, step, store))
+        yield from (fault for fault in outcomes if fault is not step)
+        if outcomes[-1] is not step:
             return
         if len(known) < len(counts) and self.facts.is_caught(node, "invalidExpressionValue"):
             step.inert = False

@@ -160,8 +160,8 @@ class _Reader:
     def silent(self, element: Element, head: Head) -> w.Activity:
         self.no_body(element, _TIMES)
         validated = tuple(map(self.data.variable, attribute(element, "variables").split()))
-        time = self.data.condition(element, "for").tree or self.data.condition(element, "until").tree
-        return w.Assign(*head, (), validated, time)
+        duration, deadline = (self.data.condition(element, time).tree for time in ("for", "until"))
+        return w.Assign(*head, (), validated, duration or deadline, relative=duration is not None)
 
     def opaque(self, element: Element, head: Head) -> w.Activity:
         if _hides_activities(element):
@@ -281,7 +281,7 @@ class _Reader:
                     has = {time for time in _TIMES if element.get(time) or child(element, time) is not None}
                     deadline = self.data.condition(element, "until").tree
                     idle = element.get("{urn:verify:adapter}idle") == "yes"
-                    times = tuple(self.data.condition(element, time).tree for time in sorted(has))
+                    times = tuple(self.data.condition(element, time).tree for time in sorted(has - {"until"}))
                     trigger = w.Alarm(*head, deadline, "until" not in has, "repeatEvery" in has, idle, times)
                 else:
                     trigger = self.reception(element, head, flag(parent, "createInstance"))

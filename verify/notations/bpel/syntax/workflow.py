@@ -121,6 +121,8 @@ class Assign(Activity):
     time: Tree | None = None
     risks: tuple[Risk, ...] = ()
     """Those of the activity that follows it."""
+    relative: bool = True
+    """Whether its `time` is a duration."""
 
 
 @dataclass(eq=False, slots=True)
@@ -168,7 +170,7 @@ class Alarm(Activity):
     repeats: bool
     idle: bool = False
     times: tuple[Tree | None, ...] = ()
-    """Its duration, deadline and interval, as far as it has them."""
+    """Its duration and its interval, as far as it has them."""
 
 
 @dataclass(eq=False, slots=True)

@@ -1,0 +1,78 @@
+"""Counts, times and parts that a process or a given partner gets wrong."""
+
+import pytest
+
+import verify
+from tests.notations.bpel.test_constructs import A, for_each, scope, variables
+from tests.notations.bpel.test_systems import start, system
+from tests.oracles.workflows import get, let, process, send, seq, tag
+
+GO = start("go", link="user", variable="q")
+TAKE = start("job", variable="v")
+JOB = send("job", link="server", inputVariable="m")
+OUT = send("a", link="out")
+
+
+def waits(kind, time):
+    alarm = tag("onAlarm", tag(kind, time), scope(OUT))
+    return [
+        tag("wait", tag(kind, time)),
+        tag("pick", get("r", OUT, link="out", element="onMessage"), alarm),
+        scope(tag("eventHandlers", alarm), get("r", link="out")),
+    ]
+
+
+def with_partner(value, use):
+    return verify.terminates(*system(C=seq(GO, let("m.n", value), JOB), S=seq(TAKE, use))).verdict
+
+
+@pytest.mark.parametrize(
+    ("bound", "verdict"), [("2", "holds"), ("$q.n", "holds"), ("-1", "fails"), ("1.5", "fails"), ("'x'", "fails")]
+)
+def test_a_partner_must_send_a_count(bound, verdict):
+    assert with_partner(bound, for_each("1", "$v.n", scope(OUT))) == verdict
+
+
+@pytest.mark.parametrize(("duration", "verdict"), [("'PT1H'", "holds"), ("$q.n", "holds"), ("'P1H'", "fails")])
+def test_a_partner_must_send_a_duration(duration, verdict):
+    assert [with_partner(duration, waiting) for waiting in waits("for", "$v.n")] == [verdict] * 3
+
+
+def test_a_count_is_followed_through_a_relay():
+    relay = seq(start("pass", variable="m"), JOB)
+    client = seq(GO, let("m.n", "-1"), send("pass", link="relay", inputVariable="m"))
+    server = seq(TAKE, for_each("1", "$v.n", scope(OUT)))
+    assert verify.terminates(*system(C=client, R=relay, S=server)).verdict == "fails"
+
+
+@pytest.mark.parametrize(
+    ("kind", "time", "verdict"),
+    [
+        ("for", "'PT1H'", "holds"),
+        ("for", "$q.n", "holds"),
+        ("for", "'P1H'", "fails"),
+        ("for", "'2030-01-01'", "fails"),
+        ("until", "'2030-01-01T00:00:00Z'", "holds"),
+        ("until", "'PT1H'", "fails"),
+    ],
+)
+def test_a_time_must_be_of_its_kind_wherever_it_is_held(kind, time, verdict):
+    for waiting in (*waits(kind, time), *waits(kind, "$d")):
+        assert verify.terminates(process(seq(GO, let("d", time), waiting))).verdict == verdict
+
+
+def test_a_time_must_have_been_written():
+    for waiting in waits("for", "$d"):
+        assert verify.terminates(process(variables(d="type=my:t") + seq(GO, waiting))).verdict == "fails"
+
+
+def test_the_value_in_a_declaration_comes_before_an_alarm():
+    declared = tag("variables", tag("variable", tag("from", "'PT1H'"), name="d", type="my:t"))
+    events = tag("eventHandlers", tag("onAlarm", tag("for", "$d"), scope(A)))
+    assert verify.terminates(process(seq(GO, scope(declared, events, get("r"))))).holds
+
+
+def test_an_alarm_that_is_set_does_not_fail_by_a_later_value():
+    events = tag("eventHandlers", tag("onAlarm", tag("for", "$d"), scope(A)))
+    body = seq(GO, let("d", "'PT1H'"), scope(events, seq(let("d", "'x'"), get("r"))))
+    assert verify.terminates(process(body)).verdict != "fails"
