@@ -76,3 +76,18 @@ def test_an_alarm_that_is_set_does_not_fail_by_a_later_value():
     events = tag("eventHandlers", tag("onAlarm", tag("for", "$d"), scope(A)))
     body = seq(GO, let("d", "'PT1H'"), scope(events, seq(let("d", "'x'"), get("r"))))
     assert verify.terminates(process(body)).verdict != "fails"
+
+
+@pytest.mark.parametrize(
+    ("fill", "verdict"),
+    [
+        (let("m.b", "1"), "holds"),
+        (let("m.a", "1"), "fails"),
+        ("", "fails"),
+        (let("k.b", "1") + let("m", "$k"), "holds"),
+        (let("k.a", "1") + let("m", "$k"), "fails"),
+    ],
+)
+def test_a_sender_must_write_the_parts_that_are_read(fill, verdict):
+    client = variables(m="messageType=my:m", k="messageType=my:m") + seq(GO, fill, JOB)
+    assert verify.terminates(*system(C=client, S=seq(TAKE, let("x", "$v.b")))).verdict == verdict

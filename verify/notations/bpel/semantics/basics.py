@@ -45,7 +45,7 @@ class Basics:
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
         self.symbols, self.partners = symbols, partners
         self.questions = symbols.questions[workflow.name]
-        self.facts = Facts(workflow, _exported(workflow, partners), partners.awaited, partners.misfits)
+        self.facts = Facts(workflow, _exported(workflow, partners), partners.awaited, partners.misfits, partners.needed)
         self.racing, self.counters = racing(self.facts), Counters(self.facts)
         self.abstractions = Notes()
         self.from_given = 0

@@ -5,7 +5,7 @@ else are one state.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cached_property, reduce
 
 from verify.model.masks import union
@@ -63,6 +63,7 @@ class Facts:
         exported: Collection[w.Send] = (),
         awaited: Container[w.Receive] = (),
         misfits: Container[w.Assign] = (),
+        needed: Mapping[w.Send, Collection[Place]] | None = None,
     ) -> None:
         self.workflow = workflow
         self.activities = list(w.walk(workflow.root))
@@ -76,10 +77,12 @@ class Facts:
         for node in self.activities:
             if read := self._read_for_faults(node, misfits):
                 self.reads[node] = self.reads.get(node, 0) | read
+        initialisation = Initialisation(workflow, needed or {})
+        for send, variable in initialisation.copied.items():
+            self.reads[send] = self.reads.get(send, 0) | variable.bit
         links = union(link.bit for a in self.activities if isinstance(a, w.Flow) for link in a.links)
         self.data = self._feeding(union(self.reads.values())) & ~links
         """The variables on whose values control flow can depend."""
-        initialisation = Initialisation(workflow)
         self.doubtful = dict(initialisation.doubtful)
         for node, read_early in self.doubtful.items():
             self.reads[node] = self.reads.get(node, 0) | union(place.variable.bit for place in read_early)

@@ -4,7 +4,7 @@ One pass over the text clears most reads. The others are checked on each run.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from itertools import count
 from operator import and_, or_
@@ -26,6 +26,13 @@ def reads(tree: Tree | None) -> Iterator[Place]:
             yield from reads(operand)
 
 
+def whole_copies(activities: Iterable[w.Activity]) -> Iterator[tuple[Variable, Variable]]:
+    """The source and the target of each copy from one whole variable to another."""
+    for source, target, *_ in (copy for a in activities if isinstance(a, w.Assign) for copy in a.copies):
+        if isinstance(source, Place) and not (source.path or target.path):
+            yield source.variable, target.variable
+
+
 def is_unset(place: Place, store: Store) -> bool:
     written = {where[:1] for where, _ in store.get(place.variable, ())}
     if () in written or any(where[0][0] != "." for where in written):
@@ -45,12 +52,20 @@ def _needed(place: Place) -> list[str]:
 class Initialisation:
     """`doubtful` has the activities with a read that must be checked, and `variables` is the set that they read."""
 
-    def __init__(self, workflow: w.Workflow) -> None:
+    def __init__(self, workflow: w.Workflow, needed: Mapping[w.Send, Collection[Place]]) -> None:
+        self._needed = needed
         self.doubtful: dict[w.Activity, set[Place]] = defaultdict(set)
         self.variables = 0
         self._bits: dict[tuple[Variable, str], int] = defaultdict((1 << n for n in count()).__next__)
         scopes = [] if workflow.is_sketch else [a for a in w.walk(workflow.root) if isinstance(a, w.Scope)]
-        self._declared = {v for scope in scopes for v in scope.variables if v.name not in workflow.unchecked}
+        spared = workflow.unchecked | workflow.partless - {p.variable.name for parts in needed.values() for p in parts}
+        self._declared = {v for scope in scopes for v in scope.variables if v.name not in spared}
+        self.copied: dict[w.Send, Variable] = {}
+        """The sends of a copied message, which has only the parts of its source."""
+        copies = {target for _, target in whole_copies(w.walk(workflow.root))} & self._declared if needed else ()
+        for send, part in ((send, part) for send, parts in needed.items() for part in parts if part.variable in copies):
+            self.copied[send] = part.variable
+            self.doubtful[send].add(part)
         if self._declared:
             self._after(workflow.root, 0)
 
@@ -67,6 +82,9 @@ class Initialisation:
                 return written
             case w.Messaging():
                 self._check(activity, written, *(place for _, place in activity.parts if isinstance(activity, w.Send)))
+                self._check(
+                    activity, written, *(self._needed.get(activity, ()) if isinstance(activity, w.Send) else ())
+                )
                 return reduce(or_, (self._writing(place) for _, place in activity.incoming), written)
             case w.Throw():
                 self._check(activity, written, activity.data)

@@ -78,7 +78,7 @@ class Messages(Basics):
         if request and request not in store:
             yield Step(node, None, begins=True).raising("missingRequest", f"no {request.name} is open")
             return
-        if fault := self.unset(node, store, *(place for _, place in node.parts)):
+        if fault := self.unset(node, store, *(place for _, place in node.parts), *self.partners.needed.get(node, ())):
             yield fault
             return
         message = fault_message(self.partners.message(node), node.fault)

@@ -29,7 +29,7 @@ def misfits(wiring: Wiring) -> dict[w.Assign, dict[Place, None]]:
             written.add(copy.target.variable)
     lacks = cache(lambda place: _lacks(place, writers[place.variable]))
     found: dict[w.Assign, dict[Place, None]] = defaultdict(dict)
-    for send, taker in _exchanges(wiring):
+    for send, taker in exchanges(wiring):
         for outer, (variable, _) in taker.incoming:
             for assign, source in readers[variable]:
                 if any(map(lacks, _origins(send, outer + source.path))):
@@ -37,7 +37,7 @@ def misfits(wiring: Wiring) -> dict[w.Assign, dict[Place, None]]:
     return dict(found)
 
 
-def _exchanges(wiring: Wiring) -> Iterator[tuple[w.Send, w.Messaging]]:
+def exchanges(wiring: Wiring) -> Iterator[tuple[w.Send, w.Messaging]]:
     """Each send, with each activity that can take its message."""
     ends = defaultdict(list)
     for activity in wiring.owners:

@@ -128,6 +128,8 @@ class Partners:
     """The correlation sets by which other processes receive each message."""
     misfits: Mapping[w.Assign, Collection[Place]] = field(default_factory=dict)
     """The sources of copies at which another process may send no node, or several."""
+    needed: Mapping[w.Send, Collection[Place]] = field(default_factory=dict)
+    """The parts of each message that other processes read, where no WSDL lists them."""
     compared: bool = False
     """Whether the process is matched against another, which must then repeat things for the same reasons."""
     unobserved: Container[w.Messaging] = ()

@@ -14,6 +14,7 @@ from verify.model.lts import DEFAULT_MAX_STATES
 from verify.notations.bpel.semantics.evaluation import spelled
 from verify.notations.bpel.semantics.fields import Fields
 from verify.notations.bpel.semantics.misfits import misfits
+from verify.notations.bpel.semantics.parts import needed_parts
 from verify.notations.bpel.semantics.party import Behaviour, behaviour_of
 from verify.notations.bpel.semantics.routing import can_abandon, is_among
 from verify.notations.bpel.semantics.steps import Partners, fault_message
@@ -91,6 +92,7 @@ class _Cast:
         self.awaited = {a for a in wiring.owners if isinstance(a, w.Receive) and wiring.port(a) in waited_on}
         self.opened = {activity for activity in self.wired if is_among(wiring.port(activity), deployment.open)}
         self.misfits = misfits(wiring) if self.wired else {}
+        self.needed = needed_parts(wiring) if self.wired and not deployment.single else {}
         self.is_linear = deployment.observed is not None and not (deployment.single or deployment.mixed)
         self.unobserved = set(filter(self._is_unobserved, wiring.owners)) if self.is_linear else set()
 
@@ -122,6 +124,7 @@ class _Cast:
             abandoned={send for send, ports in self.requests.items() if not abandoned.isdisjoint(ports)},
             keys={send: keys for send, keys in self.keys.items() if self.wiring.owners[send] == process},
             misfits=self.misfits,
+            needed={send: parts for send, parts in self.needed.items() if self.wiring.owners[send] == process},
             compared=deployment.compared,
             unobserved=self.unobserved,
             horizon=deployment.horizon,

@@ -63,10 +63,13 @@ def parse(source: Source, folder: Folder | None = None) -> w.Workflow:
     name, data, namespace = scope.name or Path(source.path).stem, reader.data, xml.namespace(root)
     is_sketch = not namespace or namespace.endswith("/abstract") or flag(root, "abstractProcess")
     undeclared, words = tuple(data.undeclared.values()), _vendors_words(root)
-    for variable in () if is_sketch else maybe_empty(root, definitions):
+    empty = [] if is_sketch else list(maybe_empty(root, definitions))
+    for variable in empty:
         data.note(_EMPTY, variable, variable.get("name", ""))
-        words |= {variable.get("name", "")}
-    return w.Workflow(name, scope, reader.partner_links, awaits, data.notes, definitions, is_sketch, undeclared, words)
+    partless = frozenset(variable.get("name", "") for variable in empty)
+    return w.Workflow(
+        name, scope, reader.partner_links, awaits, data.notes, definitions, is_sketch, undeclared, words, partless
+    )
 
 
 def _vendors_words(root: Element) -> frozenset[str]:

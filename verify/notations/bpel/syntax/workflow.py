@@ -329,7 +329,8 @@ class Workflow:
 
     `notes` says what in the file is not interpreted. A sketch is abstract or has no namespace, and raises no standard
     fault. `undeclared` are the variables that it uses and does not declare. Those in `unchecked` may be read before
-    they are written: an extension names them, perhaps in order to write them, or they may have no parts.
+    they are written: an extension names them, perhaps in order to write them. Those in `partless` are only sent,
+    and may have no parts.
     """
 
     name: str
@@ -341,6 +342,7 @@ class Workflow:
     is_sketch: bool
     undeclared: tuple[Variable, ...]
     unchecked: frozenset[str]
+    partless: frozenset[str]
 
     def operation(self, activity: Messaging) -> Operation | None:
         """What the WSDL says of it."""
