@@ -5,7 +5,7 @@ import pytest
 import verify
 from tests.notations.bpel.test_constructs import A, for_each, scope, variables
 from tests.notations.bpel.test_systems import start, system
-from tests.oracles.workflows import get, let, process, send, seq, tag
+from tests.oracles.workflows import get, let, loop, process, send, seq, tag
 
 GO = start("go", link="user", variable="q")
 TAKE = start("job", variable="v")
@@ -91,3 +91,18 @@ def test_an_alarm_that_is_set_does_not_fail_by_a_later_value():
 def test_a_sender_must_write_the_parts_that_are_read(fill, verdict):
     client = variables(m="messageType=my:m", k="messageType=my:m") + seq(GO, fill, JOB)
     assert verify.terminates(*system(C=client, S=seq(TAKE, let("x", "$v.b")))).verdict == verdict
+
+
+def counting(bound):
+    return seq(let("i", "0"), loop(f"$i < {bound}", let("i", "$i + 1")))
+
+
+@pytest.mark.parametrize(("bound", "is_assumed"), [("$q.n", True), ("3", False)])
+def test_a_bound_from_outside_is_assumed_to_be_within_reach(bound, is_assumed):
+    result = verify.terminates(process(seq(GO, counting(bound))))
+    assert result.holds
+    assert ("2^53" in str(result)) is is_assumed
+
+
+def test_a_partner_can_send_a_bound_that_is_never_reached():
+    assert with_partner("100000000000000000000", counting("$v.n")) != "holds"

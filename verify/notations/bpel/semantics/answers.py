@@ -13,6 +13,7 @@ from verify.notations.bpel.semantics.fields import Term, is_basic
 from verify.notations.bpel.semantics.functions import FLAWS
 from verify.notations.bpel.semantics.logic import Truth, negation
 from verify.notations.bpel.semantics.questions import Questions, literal, spot_of
+from verify.notations.bpel.semantics.ranking import MOST_STEPS
 from verify.notations.bpel.semantics.store import Computed, Content, Datum, Known, Nodes, Store, data_in
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.paths import selects_nodes
@@ -104,7 +105,8 @@ def _answer(
     is_misfit = answer is not None and own.fields.sort(term) is Sort.INT and not own.is_whole_number(answer)
     is_wide = isinstance(sent, Nodes) and len(sent.texts) != 1
     is_beyond = answer is None and isinstance(known, Atom | Computed) and own.can_ask(known)
-    if is_rounded or is_misfit or is_wide or is_beyond:
+    is_huge = isinstance(known, float) and abs(known) >= MOST_STEPS
+    if is_rounded or is_huge or is_misfit or is_wide or is_beyond:
         theirs.irregular.add(spot)
         return None
     return answer

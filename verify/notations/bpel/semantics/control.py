@@ -22,6 +22,7 @@ from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Constant
 
 _UNEXPLORED = "a vendor's activity has activities within it or calls them, and how it runs them is not known"
+_ORDINARY = "The numbers from outside that bound these loops are far below 2^53, where a double stops counting"
 
 
 class Context(NamedTuple):
@@ -147,6 +148,8 @@ class Control(Messages):
                     step.ends_loop = (
                         bool(step.guard) and step.term is None and self.ranking.ends(node, self._is_regular)
                     )
+                    if step.ends_loop and self.ranking.is_open(node):
+                        self.abstractions.add(_ORDINARY, node.name, node.at)
                 yield step
             return
         for step in self.steps(inner, store, context):

@@ -19,7 +19,7 @@ from verify.notations.bpel.syntax.xpath import Call, Constant, Place, Tree, call
 Sum = dict[Tree | None, float]
 """A linear form: the factor of each term, and under None the constant."""
 
-_MOST_STEPS = 2.0**51
+MOST_STEPS = 2.0**51
 """A step that is a smaller part of a double than one in so many may be lost in rounding."""
 
 
@@ -27,10 +27,18 @@ class Ranking:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self._proofs = cache(lambda loop: list(self._each_proof(loop)))
+        self.is_open = cache(self._is_open)
+        """Whether the loop's condition reads numbers from outside."""
 
     def ends(self, loop: w.Loop, is_regular: Callable[[w.Messaging], bool]) -> bool:
         """A message `is_regular` unless a given process may put something else in the place of a number."""
         return any(all(map(is_regular, inputs)) for inputs in self._proofs(loop))
+
+    def _is_open(self, loop: w.Loop) -> bool:
+        sizes = Magnitudes(self.facts, [loop.condition.tree], nan=0)
+        if any(not own or any(not c.source or calls_out(c.source) for c in own) for own in sizes.writers.values()):
+            return True
+        return any(self._proofs(loop))
 
     def _each_proof(self, loop: w.Loop) -> Iterator[list[w.Messaging]]:
         """For each distance that ranks the loop, the activities that receive its numbers."""
@@ -43,7 +51,7 @@ class Ranking:
             sizes = Magnitudes(self.facts, sides, nan=math.inf if is_negated else 0)
             if is_negated and any(isinstance(term, Place) and sizes.may_be_missing(term) for term in distance):
                 continue
-            if max(1, *map(sizes.of, sides)) < step * _MOST_STEPS:
+            if max(1, *map(sizes.of, sides)) < step * MOST_STEPS:
                 read = {place.variable for place in sizes.writers}
                 messaging = (a for a in self.facts.activities if isinstance(a, w.Messaging))
                 yield [a for a in messaging if any(place.variable in read for _, place in a.incoming)]
