@@ -5,6 +5,7 @@ import pytest
 import verify
 from tests.notations.bpel.test_constructs import A, for_each, scope, variables
 from tests.notations.bpel.test_systems import start, system
+from tests.notations.bpel.test_truth import can_pass, literal
 from tests.oracles.workflows import get, let, loop, process, send, seq, tag
 
 GO = start("go", link="user", variable="q")
@@ -106,3 +107,10 @@ def test_a_bound_from_outside_is_assumed_to_be_within_reach(bound, is_assumed):
 
 def test_a_partner_can_send_a_bound_that_is_never_reached():
     assert with_partner("100000000000000000000", counting("$v.n")) != "holds"
+
+
+@pytest.mark.parametrize(("text", "is_there"), [("''", False), ("'b'", True)])
+def test_a_text_node_that_is_made_empty_is_gone(text, is_there):
+    before = literal("m", "<o xmlns=''><n>a</n></o>"), let("m/n/text()", text)
+    assert can_pass("$m/n/text()", *before) is is_there
+    assert verify.terminates(process(seq(GO, *before, let("x", "$m/n/text()")))).holds is is_there

@@ -20,7 +20,7 @@ from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Waiting
 from verify.notations.bpel.semantics.times import time_flaws
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.paths import selects_nodes, steady_part
+from verify.notations.bpel.syntax.paths import is_text, selects_nodes, steady_part
 from verify.notations.bpel.syntax.xpath import (
     Call,
     Constant,
@@ -36,6 +36,7 @@ from verify.notations.bpel.syntax.xpath import (
 MOST_OPEN = 32
 """How many undecided conditions of an `if` one step tests. Each guard negates those before it."""
 
+_NOT_EMPTY = "What is copied from a message into these text nodes is not empty, which would remove them"
 _UNFIT = {NO_COUNT: "negative, or no whole number", NO_DURATION: "no duration", NO_DEADLINE: "no date"}
 
 
@@ -124,6 +125,8 @@ class Basics:
                 step.data += _data_in(source, now) if known is None else ()
                 known = self.counters.kept(node, copy, known)
             new = (((), known),)
+        if is_text(target.path) and any(s.data_in(new[0][1])):
+            self.abstractions.add(_NOT_EMPTY, show(target), copy.at)
         self.write(step, now, target, new)
 
     def write(self, step: Step, store: Store, place: Place, new: Content) -> None:

@@ -50,7 +50,7 @@ def truth(known: Known) -> Known:
 
 
 def nodes(content: Content, path: Path) -> Known:
-    if any(where == path for where, _ in content):
+    if any(where == path for where, _ in content) and not s.is_erased(content, path):
         return node(s.at(content, path))
     if (found := s.selection(content, path)) is not None:
         return Nodes(tuple(map(s.text_of, found)))

@@ -14,7 +14,7 @@ from verify.notations.bpel.semantics.aliases import key_places
 from verify.notations.bpel.semantics.initialisation import Initialisation, reads
 from verify.notations.bpel.semantics.times import time_flaws
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.paths import selects_nodes
+from verify.notations.bpel.syntax.paths import is_text, selects_nodes
 from verify.notations.bpel.syntax.xpath import Constant, Markup, Place, Tree, Variable, variables
 
 STARTED = Variable("started", 1)
@@ -184,7 +184,12 @@ class Facts:
 
     @cached_property
     def _literals(self) -> int:
-        return union(copy.target.variable.bit for copy in self.copies if isinstance(copy.source, Markup))
+        known = (
+            c
+            for c in self.copies
+            if isinstance(c.source, Markup) or (is_text(c.target.path) and c.source == Constant(""))
+        )
+        return union(copy.target.variable.bit for copy in known)
 
     def live(self, term: t.Term | None) -> int:
         return 0 if term is None else self.usage(term)[0] | self.always

@@ -110,10 +110,18 @@ def around(content: Content, path: Path) -> tuple[Known, Path]:
 
 def selection(content: Content, path: Path) -> tuple[Markup | str, ...] | None:
     """The nodes that a path selects in a literal, or None if it does not lead into an untouched part of one."""
+    if is_erased(content, path):
+        return ()
     if any(is_within(where, path) for where, _ in content):
         return None
     known, rest = around(content, path)
     return _selected(known, rest) if isinstance(known, Markup) else None
+
+
+def is_erased(content: Content, path: Path) -> bool:
+    """Whether it leads to a text node that was made empty, and so is gone."""
+    known = dict(content).get(path) if paths.is_text(path) else None
+    return isinstance(known, Markup | str) and not text_of(known)
 
 
 @lru_cache(maxsize=4096)

@@ -42,6 +42,11 @@ def selects_nodes(path: Path) -> bool:
     return bool(path) and path[-1][0] in "/["
 
 
+def is_text(path: Path) -> bool:
+    """Whether it selects text nodes, of which none is empty."""
+    return path[-1:] == ("/text()",) or path[-2:] == ("/text()", "[1]")
+
+
 def steady_part(path: Path) -> Path:
     """The path up to the first predicate whose answer may change when something is written at its end."""
     for index, step in enumerate(path):
