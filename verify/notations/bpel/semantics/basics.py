@@ -243,7 +243,10 @@ class Basics:
 
     def _has(self, flaw: Call, store: Store, at: Span) -> Truth:
         """A value that was lost is in doubt if a given partner may have sent it. What comes from outside is fit."""
-        if value(flaw, store) is None:
+        known = value(flaw, store)
+        if not all(datum.message in self.questions.given for datum in s.data_in(known)):
+            return False
+        if known is None:
             (tree,) = flaw.operands
             is_size = isinstance(tree, Call) and tree.function in ("count", "string-length")
             if is_size or calls_out(tree) or not (self.from_given and self.facts.sources(tree) & self.from_given):
