@@ -11,6 +11,7 @@ from verify.checks.mediation.verdict import Inquiry
 from verify.model.adaptation import Flow
 from verify.model.settings import Settings
 from verify.notations.bpel import adapter_writer
+from verify.notations.bpel.adapter_contract import Contract
 from verify.notations.bpel.semantics.party import party_of
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Mediation
@@ -48,7 +49,9 @@ def emissions(system, kind="mockup", evidence=()):
     inquiry = Inquiry(Adapter(Mediation(system, 2), kind, evidence), (), most=10**6, max_states=10**6, show=2)
     for success in inquiry.successes.values():
         logic = adaptation(success.conversation)
-        text = adapter_writer.write("Adapter", success.conversation.mediation.names, logic, "")
+        links = {name: name for name in success.conversation.mediation.names}
+        operations = {action.message: action.message for party in system.parties for action in party.actions}
+        text = adapter_writer.Process(logic, Contract("Adapter", "", (), {}), links, operations, {}).text("", "a.wsdl")
         yield logic, party_of(verify.parse(text, "bpel").content), mediated_system(success.conversation, logic)
 
 

@@ -26,7 +26,8 @@ def always_reduced(monkeypatch):
 def samples(seed, count):
     for random in map(Random, range(seed, seed + count)):
         sample = (concurrent_sample if random.random() < 0.8 else random_sample)(random)
-        yield random, sample, {"queues": random.choice(["none", "mailbox", "pairwise", "unordered"]), "bound": 2}
+        queues = random.choice(["none", "mailbox", "pairwise", "unordered"])
+        yield random, sample, {"queues": queues} | ({} if queues == "none" else {"bound": 2})
 
 
 def both(ask, sample, options):
@@ -105,7 +106,7 @@ def test_a_deep_deadlock_is_found_in_few_states(family, size):
     options = {"queues": "pairwise", "bound": size, "max_states": 100_000}
     model = verify.parse(family(size, faulty=True), "gfsa")
     assert verify.deadlock(model, **options).verdict == "fails"
-    assert verify.deadlock(model, reduce=False, **options).verdict == "unknown"
+    assert verify.info(model, **options).verdict == "unknown"
 
 
 def test_a_long_relay_is_searched_one_order_at_a_time():

@@ -198,8 +198,8 @@ def test_junit_and_sarif(cli):
     places = [place["physicalLocation"] for place in failed["locations"] + failed["relatedLocations"]]
     assert [(place["artifactLocation"]["uri"], place["region"]["startLine"]) for place in places] == [
         ("specs/a%20b.checks", 2),
-        ("specs/m.ccs", 1),
         ("specs/m.ccs", 4),
+        ("specs/m.ccs", 1),
     ]
     assert (failed["ruleId"], malformed["ruleId"]) == ("failed", "malformed")
 

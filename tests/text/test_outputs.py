@@ -38,7 +38,7 @@ WRITING = {
     ("compat", "csv"): "compat lead-follow/sensor.fsa lead-follow/monitor.fsa",
     ("convert", "output"): "convert lead-follow/sensor.fsa lead-follow/monitor.fsa",
     ("lint", "sarif"): "lint purchase/chor.ccs",
-    ("mediate", "emit"): "mediate lead-follow/sensor.fsa lead-follow/monitor.fsa",
+    ("mediate", "emit"): "mediate lead-follow/ping.fsa",
     ("patch", "output"): "patch lead-follow/monitor-15min.fsa lead-follow/sensor.fsa",
     ("rank", "csv"): "rank lead-follow/sensor.fsa lead-follow/monitor.fsa",
     ("simulate", "output"): "simulate purchase/chor.ccs --seed 1",

@@ -26,6 +26,10 @@ KINDS = {
 }
 
 
+def options_for(queues):
+    return {"queues": queues} | ({} if queues == "none" else {"bound": 2})
+
+
 def samples(kind, seed=0):
     options, count = KINDS[kind]
     for random in map(Random, range(seed, seed + count)):
@@ -42,7 +46,7 @@ def assert_common(verdicts):
 def test_deadlock_and_termination_agree_with_the_definition(kind, seed=0):
     verdicts = Counter()
     for _, sample, queues in samples(kind, seed):
-        model, space, options = sample.model(), Space(sample, queues, 2), {"queues": queues, "bound": 2}
+        model, space, options = sample.model(), Space(sample, queues, 2), options_for(queues)
         for result, expected, further in [
             (verify.deadlock(model, **options), space.deadlock(), Space.deadlock),
             (verify.terminates(model, **options), space.terminates(), Space.terminates),
@@ -65,7 +69,7 @@ def test_ltl_agrees_with_the_textbook_tableau(kind, seed=1000):
         model, space = sample.model(), Space(sample, queues, 2)
         for fair in (False, True) if len(space.graph) < 120 else ():
             formula = random_formula(random, atoms_of(sample), depth=2 if sample.data else 3)
-            result = verify.ltl(model, formula=spelled(formula), fair=fair, queues=queues, bound=2)
+            result = verify.ltl(model, formula=spelled(formula), fair=fair, **options_for(queues))
             expected = space.verdict(has_bad_run(space, formula, fair))
             # The beginning of a run can settle a formula before any queue is full.
             if expected != "unknown" or not (result.holds or "whatever happens next" in result.message):

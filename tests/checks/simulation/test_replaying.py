@@ -13,6 +13,7 @@ from tests.oracles.systems import random_lts
 from verify.checks.simulation.replay import replay as replayed
 from verify.checks.simulation.witness import Recorded
 from verify.graphs.stepwise import Explored
+from verify.report import data
 
 PAYMENT = """
 message Pay(amount: {sort})
@@ -37,7 +38,7 @@ def machine(tmp_path, monkeypatch):
 
 def saved(result):
     assert result.verdict == "fails"
-    Path("w.json").write_text(json.dumps(result.to_json()))
+    Path("w.json").write_text(json.dumps(data.render(result.value)))  # Without the search for suspects.
     return "w.json"
 
 
