@@ -104,3 +104,11 @@ def test_many_actions_that_never_happen_take_few_lines():
     assert result.holds
     assert result.message.count("never does") == 5
     assert "Nor does it do b5, " in result.message and len(result.message) < 1000
+
+
+def test_a_first_look_at_a_long_process_proves_nothing_of_its_end():
+    calls = "".join(f'<invoke partnerLink="p" operation="{name}"/>' for name in [*["early"] * 400, "late"])
+    process = verify.parse(f'<process name="P"><sequence>{calls}</sequence></process>', "bpel")
+    assert verify.hml(process, formula='<<"p!early">>tt').holds
+    assert verify.hml(process, formula='X; X max= ["p!late"]ff and [-]X;').verdict == "fails"
+    assert verify.hml(process, formula='X; X min= <"p!late">tt or <->X;').holds

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from verify.checks.first_look import near_first
 from verify.checks.hml import check
 from verify.checks.on_the_fly import Shortcuts, decided
 from verify.graphs.quotient import Bisimilarity, has_silent_steps, minimized
@@ -34,8 +35,11 @@ def satisfies(models: Sequence[Document], settings: Settings, formula: Property)
     from verify.semantics.peers import described
     from verify.systems.parties import system_of
 
-    system = described(system_of(models, settings), settings.bound)
-    return branching.check(system, decide, settings.bound, settings.max_states)
+    def of_parties(within: Settings) -> Verdict:
+        system = described(system_of(models, within), within.bound)
+        return branching.check(system, decide, within.bound, within.max_states)
+
+    return of_parties(settings) if formula.needs_all_labels else near_first(of_parties, models, settings)
 
 
 def _on_quotient(lts: LTS, formula: Property) -> Verdict | None:

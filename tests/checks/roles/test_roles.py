@@ -9,6 +9,7 @@ import verify
 from tests.oracles import roles as naive
 from tests.oracles.edits import random_script
 from verify.checks.roles import conformance
+from verify.report import text
 
 ALPHABET = [(peer, direction, message) for peer in "QR" for direction in "!?" for message in "ab"]
 
@@ -40,7 +41,7 @@ def test_conform_agrees_with_the_definition(seed):
         expected = naive.conforms(role, player), naive.conforms_fairly(role, player)
         assert (plain.holds, fair.holds) == expected, (role.text(), player.text())
         assert not plain or (plain.termination == "kept") == fair.holds
-        assert plain.message and fair.message
+        assert text.render(plain.value) and text.render(fair.value)
         seen[expected] += 1
     assert min(seen[True, True], seen[True, False], seen[False, False]) >= 8
 

@@ -70,7 +70,7 @@ def claims(random, sample, options):
 @needs_spin
 def test_spin_agrees_on_random_systems_and_formulas(tmp_path, start=0):
     for number, (random, sample, queues) in enumerate(islice(never_full(start), SYSTEMS)):
-        model, options = sample.model(), {"queues": queues, "bound": 3}
+        model, options = sample.model(), {"queues": queues} | ({} if queues == "none" else {"bound": 3})
         verify.convert(model, output=tmp_path / "system.pml", **options)
         if number % 4 == 0:
             build(tmp_path)
