@@ -1,17 +1,20 @@
 """Emitted adapters, read back by the BPEL reader and composed with the parties by plain rendezvous."""
 
 from collections import Counter
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 import pytest
 
 import verify
 from tests.oracles import mediation as oracle
 from verify.checks.mediation.verdict import Inquiry
-from verify.model.adaptation import Flow
+from verify.model.adaptation import Activity, Flow, Slot
+from verify.model.automaton import Direction
 from verify.model.settings import Settings
 from verify.notations.bpel import adapter_writer
-from verify.notations.bpel.adapter_contract import Contract
+from verify.notations.bpel.adapter_contract import Contract, wsdl
 from verify.notations.bpel.semantics.party import party_of
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Mediation
@@ -20,12 +23,12 @@ from verify.systems.parties import parties_of
 
 
 def finishing(parties, adapter):
-    """Whether some run finishes, and whether that stays possible. Guards are taken to hold."""
+    """Whether some run finishes, and whether that stays possible. Guards hold, and the user is always ready."""
     everyone, before = (*parties, adapter), {}
 
     def successors(states):
         offers = [party.leaving[state] for party, state in zip(everyone, states, strict=True)]
-        moves = [{p: step} for p, steps in enumerate(offers) for step in steps if not step.action]
+        moves = [{p: step} for p, steps in enumerate(offers) for step in steps if step.peer in (None, "user")]
         moves += [
             {p: step, len(parties): other}
             for p, party in enumerate(parties)
@@ -49,10 +52,17 @@ def emissions(system, kind="mockup", evidence=()):
     inquiry = Inquiry(Adapter(Mediation(system, 2), kind, evidence), (), most=10**6, max_states=10**6, show=2)
     for success in inquiry.successes.values():
         logic = adaptation(success.conversation)
-        links = {name: name for name in success.conversation.mediation.names}
+        links = {name: name for name in (*success.conversation.mediation.names, "user")}
         operations = {action.message: action.message for party in system.parties for action in party.actions}
-        text = adapter_writer.Process(logic, Contract("Adapter", "", (), {}), links, operations, {}).text("", "a.wsdl")
-        yield logic, party_of(verify.parse(text, "bpel").content), mediated_system(success.conversation, logic)
+        started = adapter_writer.startable(logic, Activity("user", Direction.RECEIVE, Slot("start", 1)))
+        process = adapter_writer.Process(
+            started, Contract("Adapter", "", (), {}), links, operations | {"start": "start"}, {}
+        )
+        with TemporaryDirectory() as folder:
+            Path(folder, "a.wsdl").write_text(wsdl(process.contract), "utf-8")
+            Path(folder, "a.bpel").write_text(process.text("", "a.wsdl"), "utf-8")
+            read_back = party_of(verify.load(Path(folder, "a.bpel")).content)
+        yield logic, read_back, mediated_system(success.conversation, logic)
 
 
 @pytest.mark.parametrize("loops", [False, True])
