@@ -18,6 +18,7 @@ from verify.model.errors import InternalError
 from verify.model.source import Source
 from verify.model.suite import Check
 from verify.notations.table import notation_of
+from verify.report.data import render
 from verify.suite.finding import checks_in
 from verify.suite.judging import prepared
 from verify.suite.shipping import files_of
@@ -146,7 +147,7 @@ def _result(check: Check, report: bool = False) -> verify.Result | None:
             most = min(call.given.get("max_states", _MOST_STATES), _MOST_STATES)
             call = call._replace(given={**call.given, "max_states": most})
         result = call.run()
-        data = result.to_json()
+        data = result.to_json() if report else render(result.value)  # Suspects take far longer than the check.
         if data.get("unfinished"):
             raise InternalError(next(line["message"] for line in data["checks"] if line["status"] == "unfinished"))
         if report:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from verify.model.automaton import Claim, Direction, Ending, Finding, Firing, Replayed, System
 from verify.model.guards import Value
+from verify.model.progress import spend
 from verify.model.source import Source, Span
 from verify.notations.bpel.interpreter import nodes
 from verify.notations.bpel.interpreter.activities import HAZARDS
@@ -28,6 +29,7 @@ from verify.text import xml
 EFFORT = 4000
 """How many steps one search may try, beyond a few for each step of the run."""
 _MOST_CONSTANTS = 12
+_WORK_PER_STEP = 400
 
 Contents = Callable[[str, Mapping[str, Value]], Content]
 """What the values of a message's fields say of its XML."""
@@ -147,6 +149,7 @@ class _Search:
 
         for step in self.network.steps(point.configuration, may_move):
             self.tried += 1
+            spend(_WORK_PER_STEP)
             self.is_exhaustive &= not (
                 step.is_sampled or step.is_doubtful or step.after is None or self.loop is not None
             )
