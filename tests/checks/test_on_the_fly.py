@@ -7,6 +7,7 @@ import pytest
 
 import verify
 from tests.oracles.ccs import explore, random_twins
+from tests.oracles.plain import json_of
 from tools import networks
 from verify.api.commands import EQUIVALENCES, PREORDERS
 from verify.checks import on_the_fly as shortcuts
@@ -60,7 +61,7 @@ def test_no_shortcut_changes_a_verdict_or_invents_a_run(monkeypatch):
             assert result.verdict == ask(*plain[:count], hide=hide, reduce=False, **options).verdict, (seed, options)
             verdicts[ask, result.verdict] += 1
             if not result.holds:
-                assert result.to_json()["message"]
+                assert json_of(result)["message"]
                 runs = zip(plain, result.witness.runs, strict=False)
                 assert all(follows(lts.hiding(hide + ["'b"] * len(hide)), run) for lts, run in runs), (seed, options)
     assert len(verdicts) == 8 and min(verdicts.values()) >= 10

@@ -5,6 +5,7 @@ import pytest
 
 import verify
 from tests.oracles.hml import satisfies
+from tests.oracles.plain import json_of
 from tests.oracles.systems import steps
 from tools import networks
 from verify.checks import on_the_fly as shortcuts
@@ -65,7 +66,7 @@ def test_reduced_and_unreduced_checks_agree(equivalence, search, monkeypatch):
             spaces, formula = [model.lts(**options) for model in (left, right)], hml.parse(result.formula)
             assert [satisfies(lts, formula) for lts in spaces] == [True, False], seed
             assert all(map(is_run, spaces, result.witness.runs)), seed
-            assert result.to_json()["message"]
+            assert json_of(result)["message"]
     assert min(verdicts["holds"], verdicts["fails"]) >= 10
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import verify
 from tests.oracles.interaction import atoms_of, concurrent_sample, random_formula, random_sample, spelled
+from tests.oracles.plain import message_of
 from tools import protocols
 from verify.kernels.graph import components
 from verify.logics.ltl.reader import parse
@@ -43,11 +44,11 @@ def both(ask, sample, options):
 
 
 def remarks(result):
-    return result.message.partition("Keep in mind")[2].partition("Assumed")[0]
+    return message_of(result).partition("Keep in mind")[2].partition("Assumed")[0]
 
 
 def line_with(text, result):
-    return [line for line in result.message.splitlines() if text in line]
+    return [line for line in message_of(result).splitlines() if text in line]
 
 
 @pytest.mark.usefixtures("always_reduced")
@@ -57,7 +58,7 @@ def test_deadlock_and_termination_keep_their_verdicts_and_shortest_runs(seed=0, 
         for ask in (verify.deadlock, verify.terminates, partial(verify.terminates, every_run=True)):
             reduced, full = both(ask, sample, options)
             seen[full.verdict] += 1
-            if full.holds and "outgrow" not in full.message:
+            if full.holds and "outgrow" not in message_of(full):
                 assert remarks(reduced) == remarks(full)
                 seen["smaller"] += reduced.states < full.states
             elif full.verdict == "fails" and full.witness.kind != "loop":

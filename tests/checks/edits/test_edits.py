@@ -6,6 +6,7 @@ import pytest
 import verify
 from tests.oracles import edits as brute
 from tests.oracles import roles as naive
+from tests.oracles.plain import message_of
 
 EFFORT = 100_000
 
@@ -78,7 +79,9 @@ def test_every_patch_conforms_and_interoperates_and_brute_force_finds_no_better(
         result = verify.patch(
             party.model(), *(partner.model(name) for name, partner in partners.items()), effort=EFFORT
         )
-        problem = "\n".join([party.text(), *(partner.text(name) for name, partner in partners.items()), result.message])
+        problem = "\n".join(
+            [party.text(), *(partner.text(name) for name, partner in partners.items()), message_of(result)]
+        )
         assert result.verdict != "unknown", problem
         if result:
             assert repairs(party, naive.Auto.read(result.patched), partners), problem

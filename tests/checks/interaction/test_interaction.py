@@ -18,6 +18,7 @@ from tests.oracles.interaction import (
     shortest_difference,
     spelled,
 )
+from tests.oracles.plain import message_of
 
 KINDS = {
     "plain": ({}, 80),
@@ -54,7 +55,7 @@ def test_deadlock_and_termination_agree_with_the_definition(kind, seed=0):
         ]:
             if expected == "unknown" and result.holds:
                 assert further(Space(sample, queues, 3)) != "fails", sample.text()
-            elif expected != "unknown" or "outgrow" not in result.message:
+            elif expected != "unknown" or "outgrow" not in message_of(result):
                 assert result.verdict == expected, (sample.text(), queues)
             verdicts[result.verdict] += 1
         if not sample.data:
@@ -72,7 +73,7 @@ def test_ltl_agrees_with_the_textbook_tableau(kind, seed=1000):
             result = verify.ltl(model, formula=spelled(formula), fair=fair, **options_for(queues))
             expected = space.verdict(has_bad_run(space, formula, fair))
             # The beginning of a run can settle a formula before any queue is full.
-            if expected != "unknown" or not (result.holds or "whatever happens next" in result.message):
+            if expected != "unknown" or not (result.holds or "whatever happens next" in message_of(result)):
                 assert result.verdict == expected, (sample.text(), queues, spelled(formula), fair)
             elif result.holds:
                 assert not has_bad_run(Space(sample, queues, 3), formula, fair)
@@ -88,7 +89,7 @@ def test_sync_agrees_with_a_comparison_of_all_conversations(kind, seed=2000):
         result = verify.sync(sample.model(), queues=queues, bound=2)
         queued = Space(sample, queues, 2 if sample.data or not result.holds else 4)
         length = shortest_difference(Space(sample, "none", 0), queued)
-        if sample.data and "depends on earlier messages" in result.message:
+        if sample.data and "depends on earlier messages" in message_of(result):
             continue
         assert (result.verdict == "fails") == bool(length), (sample.text(), queues)
         assert result.verdict != "unknown" or queued.waiting, (sample.text(), queues)

@@ -9,6 +9,7 @@ import pytest
 import verify
 from tests.oracles import bisimulation, preorders
 from tests.oracles.hml import satisfies
+from tests.oracles.plain import json_of
 from tests.oracles.systems import build, random_pair, triples
 from tools import networks
 from verify.api.commands import PREORDERS
@@ -53,7 +54,7 @@ def test_preorders_agree_with_their_definitions(preorder):
         result = verify.refines(spec, impl, preorder=preorder, reduce=seed % 5 != 0)
         assert result.holds == preorders.refines(spec, impl, preorder), seed
         verdicts[result.verdict] += 1
-        fields = result.to_json()
+        fields = json_of(result)
         if "formula" in fields:
             formula = hml.parse(result.formula)
             assert satisfies(spec, formula) and not satisfies(impl, formula), seed
@@ -74,7 +75,7 @@ def test_equivalences_agree_with_their_definitions(equivalence):
         result = verify.bisim(left, right, equivalence=equivalence)
         assert result.holds == preorders.equivalent(left, right, equivalence), seed
         verdicts[result.verdict] += 1
-        if "formula" in result.to_json():
+        if "formula" in json_of(result):
             assert satisfies(left, hml.parse(result.formula)) and not satisfies(right, hml.parse(result.formula))
     assert min(verdicts["holds"], verdicts["fails"]) > 30
 

@@ -8,8 +8,8 @@ import pytest
 import verify
 from tests.oracles import roles as naive
 from tests.oracles.edits import random_script
+from tests.oracles.plain import message_of
 from verify.checks.roles import conformance
-from verify.report import text
 
 ALPHABET = [(peer, direction, message) for peer in "QR" for direction in "!?" for message in "ab"]
 
@@ -41,7 +41,7 @@ def test_conform_agrees_with_the_definition(seed):
         expected = naive.conforms(role, player), naive.conforms_fairly(role, player)
         assert (plain.holds, fair.holds) == expected, (role.text(), player.text())
         assert not plain or (plain.termination == "kept") == fair.holds
-        assert text.render(plain.value) and text.render(fair.value)
+        assert message_of(plain) and message_of(fair)
         seen[expected] += 1
     assert min(seen[True, True], seen[True, False], seen[False, False]) >= 8
 

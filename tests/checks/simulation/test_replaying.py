@@ -9,11 +9,11 @@ import pytest
 import verify
 from tests.oracles import replay
 from tests.oracles.interaction import random_sample
+from tests.oracles.plain import json_of
 from tests.oracles.systems import random_lts
 from verify.checks.simulation.replay import replay as replayed
 from verify.checks.simulation.witness import Recorded
 from verify.graphs.stepwise import Explored
-from verify.report import data
 
 PAYMENT = """
 message Pay(amount: {sort})
@@ -38,7 +38,7 @@ def machine(tmp_path, monkeypatch):
 
 def saved(result):
     assert result.verdict == "fails"
-    Path("w.json").write_text(json.dumps(data.render(result.value)))  # Without the search for suspects.
+    Path("w.json").write_text(json.dumps(json_of(result)))
     return "w.json"
 
 

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 import verify
+from tests.oracles.plain import message_of
 from tools import choreographies as generator
-from verify.report import text
 
 
 def moves(plan, state):
@@ -80,7 +80,7 @@ def test_a_mutation_fails_at_its_line_exactly_if_it_changes_the_behaviour(check,
                 choreography, process = result.witness.runs
                 places = [place for step in (*process.steps, *process.offers, process.end) for place in step.places]
                 marked = [str(place) for place in places if generator.MARK in place.text]
-                message = text.render(result.value)
+                message = message_of(result)
                 assert any(place in message for place in marked), (seed, kind)
                 assert str(choreography.end.places[0]) in message
     assert verdicts["fails"] > 60
