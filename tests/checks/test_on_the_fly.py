@@ -1,6 +1,7 @@
 """First looks and reduction, forced onto small networks, against plain checks of the rewritten terms."""
 
 from collections import Counter
+from functools import partial
 from random import Random
 
 import pytest
@@ -12,7 +13,7 @@ from tools import networks
 from verify.api.commands import EQUIVALENCES, PREORDERS
 from verify.checks import on_the_fly as shortcuts
 from verify.graphs import reduction
-from verify.notations.ccs import space
+from verify.notations.ccs import notation, space
 
 
 def random_formula(random, depth):
@@ -53,7 +54,7 @@ def test_no_shortcut_changes_a_verdict_or_invents_a_run(monkeypatch):
         if None in plain or plain[0].states < 4:
             continue
         monkeypatch.setattr(shortcuts, "FIRST_LOOK", random.choice([0, 0, 1, 3, 8]))
-        monkeypatch.setattr(space, "_MOST_INLINED", random.choice([300, 300, 2]))
+        monkeypatch.setattr(notation, "Space", partial(space.Space, most_inlined=random.choice([300, 300, 2])))
         monkeypatch.setattr(reduction, "_first_to_end", lambda searches, s=seed: first_to_end([searches[-(s % 2)]]))
         hide = ["b"] * (random.random() < 0.3 and "b" in plain[0].actions)
         for ask, count, options in questions(random):

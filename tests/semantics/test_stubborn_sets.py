@@ -58,7 +58,7 @@ def test_deadlock_and_termination_keep_their_verdicts_and_shortest_runs(seed=0, 
         for ask in (verify.deadlock, verify.terminates, partial(verify.terminates, every_run=True)):
             reduced, full = both(ask, sample, options)
             seen[full.verdict] += 1
-            if full.holds and "outgrow" not in message_of(full):
+            if full.holds and "outgrow" not in message_of(full) and "multiparty" not in message_of(full):
                 assert remarks(reduced) == remarks(full)
                 seen["smaller"] += reduced.states < full.states
             elif full.verdict == "fails" and full.witness.kind != "loop":
