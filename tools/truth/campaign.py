@@ -134,6 +134,8 @@ def _comparisons(seed: int, first: Subject, second: Subject) -> Iterator[Answer]
     def replays(result: verify.Result) -> bool:
         assert result.witness
         runs = result.witness.runs
+        if runs[0].system == str(second.models[0]):  # A trace of the first that the second lacks is told the other way.
+            runs = runs[::-1]
         return all(one.replays(run, Ending.REACHED) for one, run in zip((first, second), runs, strict=False))
 
     def differ() -> bool:
