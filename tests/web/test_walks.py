@@ -61,7 +61,7 @@ def test_a_full_queue_is_told_from_a_deadlock(bench, folder, expect):
 def test_a_deadlock_names_the_guards_that_fail(bench, expect):
     go(bench, "explore")
     run(bench, system="examples/interaction/loan-gap.gfsa")
-    bench.locator(".moves button", has_text="is 1000)").click()
+    bench.locator(".moves button", has_text="= 1000)").click()
     expect(bench.locator(".standing")).to_contain_text("approve does not hold")
     expect(bench.locator(".standing")).to_contain_text("request.amount < 1000")
 

@@ -103,12 +103,12 @@ def test_parallel_branches_see_the_same_values():
 
 
 def test_a_fault_behind_a_condition_that_cannot_be_read_is_unknown():
-    result = sound(body("s x[=some i in items satisfies i > 1] p e; x b e; never p"), skip="no_dead_activities")
+    result = sound(body("s x[=items instance of list] p e; x b e; never p"), skip="no_dead_activities")
     assert result.verdict == "unknown"
     assert "is not understood" in result.value.summary
 
 
-UNREAD = "=some i in items satisfies i > 1"
+UNREAD = "=items instance of list"
 
 
 @pytest.mark.parametrize(
@@ -417,3 +417,7 @@ def test_a_witness_replays_and_a_report_shows_its_tokens_on_the_diagram(tmp_path
         assert f'class="token" data-at="{len(result.witness.runs[0].steps)}"' in page
         assert ("has no layout" in page) == (name == "bare")
         assert ">&lt;b&gt;<" in page or name == "bare"
+
+
+def test_a_quantified_condition_is_an_opaque_one():
+    assert sound(body("s x[=some i in items satisfies i > 1] a e; x[=every i in items satisfies i < 1] b e")).holds

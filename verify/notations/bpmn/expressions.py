@@ -69,6 +69,7 @@ def _grammar(is_feel: bool) -> pp.ParserElement:
         | made(pp.QuotedString('"', "\\") | pp.QuotedString("'", "\\"), lambda text: Term("literal", value=text))
         | made(pp.Regex(r"(true|false)\b"), lambda text: Term("literal", value=text == "true"))
         | made(pp.Regex(r"null\b"), lambda _: _UNKNOWN)
+        | made(pp.Regex(rf"(some|every) +{word} +in\b") + whole + pp.Regex(r"satisfies\b") + whole, lambda *_: _UNKNOWN)
         | made(pp.Regex(name), lambda text: Term("name", value=text))
         | made(pp.Suppress("[") + terms + pp.Suppress("]"), lambda items: Term("list", tuple(items)))
         | opening + whole + closing
