@@ -30,7 +30,7 @@ ONE_OF_EACH_FORMAT = [
     "medical/client.sts",
 ]
 PARTNERS = {"b2b/seller.bpel": ["b2b/buyer.bpel"], "lead-follow/sensor.fsa": ["lead-follow/monitor.fsa"]}
-NEED_PARTIES = ("conform", "interop", "edits", "patch", "sync", "mediate", "compat", "rank")
+NEED_PARTIES = ("conform", "interop", "edits", "patch", "sync", "mediate", "compat", "rank", "sound", "progress")
 CANNOT_HOLD = {"fsa": {".bpel", ".ccs", ".gfsa", ".sts"}, "txt": {Path(file).suffix for file in ONE_OF_EACH_FORMAT}}
 FORMULAS = {"hml": "--formula '[-]<->tt'", "ltl": "--formula 'G !deadlock'", "simulate": "--seed 1"}
 
@@ -53,7 +53,9 @@ def test_any_formats_give_an_answer_or_a_refusal(name, cli, specs, monkeypatch):
             result = cli(f"{name} {first} {second} {FORMULAS.get(name, '')} --json")
             assert result.status in (0, 1, 2, 3), (first, second, result.err)
             answered |= {first} if result.status != 2 else set()
-    if name in NEED_PARTIES:
+    if name == "realizable":
+        assert not answered  # None of these is a global protocol.
+    elif name in NEED_PARTIES:
         assert "lead-follow/sensor.fsa" in answered
         assert answered.isdisjoint(["purchase/orch.ccs", "b2b/purchase.ebbp"])
     else:

@@ -85,7 +85,8 @@ def deadlock(models: Sequence[Document], settings: Settings) -> Verdict:
     if not has_parties(models, settings):
         return _of_process(models, settings, check, by_parts=_by_dead_end)
     system, notation = system_of(models, settings), notation_of(models[0])
-    if not (settings.adapter or settings.replace or settings.closed) and notation.never_blocks(models):
+    is_alone = len(models) == 1 and not (settings.adapter or settings.replace or settings.closed)
+    if is_alone and notation.never_blocks(models):
         system = _unblocked(notation.within_bound(system))
     return deadlock_of_system(system, settings)
 
