@@ -52,7 +52,7 @@ class Rule(NamedTuple):
     confluent: bool = False
 
 
-class Move(NamedTuple):
+class JointStep(NamedTuple):
     """What is behind a step: its rule's or firing's position, and each component that moves, with its transition."""
 
     rule: int
@@ -313,16 +313,16 @@ class Product:
         cells = self._explorer.fields(state)
         return [[cell - 1 for cell in cells[a:b] if cell] for a, b in pairwise(self._heads)]
 
-    def moves(self, state: int) -> list[Move]:
+    def moves(self, state: int) -> list[JointStep]:
         """Everything that can fire in a state. The target is None if the search has not found it."""
         return [self._move(*found) for found in self._explorer.moves(state)]
 
-    def visit(self, state: int) -> tuple[list[Move], bool]:
+    def visit(self, state: int) -> tuple[list[JointStep], bool]:
         """The `moves` of any known state, whose targets become known, and whether a bound took some away."""
         flags = self._explorer.reach(state)
         return self.moves(state), bool(flags & (_BLOCKED | _HALTED))
 
-    def move(self, source: int, transition: int) -> Move:
+    def move(self, source: int, transition: int) -> JointStep:
         """What is behind a transition of `lts()`."""
         offsets, labels, targets, _ = self._explorer.found()
         moves = self._explorer.moves(source)
@@ -331,7 +331,7 @@ class Product:
         wanted = (int(labels[transition]), int(targets[transition]))
         return self._move(*next(found for found in moves if found[3:] == wanted))
 
-    def _move(self, row: int, own: int, theirs: int, _label: int, target: int) -> Move:
+    def _move(self, row: int, own: int, theirs: int, _label: int, target: int) -> JointStep:
         number = int(self._rules[row])
         ports = self.network.rules[number][1:3] if own >= 0 else ()
         parts = tuple(
@@ -339,7 +339,7 @@ class Product:
             for port, at in zip(ports, (own, theirs), strict=False)
             if port is not None
         )
-        return Move(number, parts, target if target >= 0 else None)
+        return JointStep(number, parts, target if target >= 0 else None)
 
     def _flag(self, bit: int, states: Ints | slice) -> Flags:
         flags: Flags = self._explorer.found()[3][states] & bit != 0

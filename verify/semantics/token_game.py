@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from verify.graphs.nets import ANY, Net
-from verify.graphs.product import Move, Network, Product
+from verify.graphs.product import JointStep, Network, Product
 from verify.graphs.stepwise import number_of
 from verify.model.approximation import Gap
 from verify.model.lazy import Mapped
@@ -132,7 +132,7 @@ class Markings:
     def is_unexplored(self, state: State) -> bool:
         return False
 
-    def _step(self, move: Move) -> Step:
+    def _step(self, move: JointStep) -> Step:
         assert move.target is not None
         action = self._product.network.actions[move.rule + 1]
         return replace(self._game.step(move.rule), action=action, target=self._state(move.target))

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from verify.checks.compatibility import wording
 from verify.checks.compatibility.notions import Notion
-from verify.checks.compatibility.pairs import UNREACHED, Move, Pair, Pairs
+from verify.checks.compatibility.pairs import UNREACHED, LocalStep, Pair, Pairs
 from verify.checks.compatibility.repair_hints import Mends
 from verify.checks.compatibility.wording import Mismatch
 from verify.model.errors import InternalError
@@ -35,13 +35,13 @@ class _Search:
     def __init__(self, pairs: Pairs, notion: Notion) -> None:
         self.pairs, self.services, self.notion = pairs, pairs.services, notion
         self.mends = Mends(pairs)
-        self.reported: set[Move] = set()
-        self.gaps: set[Move] = set()
-        self.held_up: set[Move] = set()
+        self.reported: set[LocalStep] = set()
+        self.gaps: set[LocalStep] = set()
+        self.held_up: set[LocalStep] = set()
         self.behind: deque[Pair] = deque()
 
     def run(self) -> Iterator[Mismatch]:
-        refusals: dict[int, list[Move]] = {}
+        refusals: dict[int, list[LocalStep]] = {}
         for state, side, number in self.pairs.refusals(self.notion.leaving):
             refusals.setdefault(state, []).append((side, number))
         met: set[tuple[int, int]] = set()
@@ -68,7 +68,7 @@ class _Search:
                     yield from self._stuck(pair)
                 self.behind += following
 
-    def _refusals(self, pair: Pair, moves: Sequence[Move]) -> Iterator[Mismatch]:
+    def _refusals(self, pair: Pair, moves: Sequence[LocalStep]) -> Iterator[Mismatch]:
         for move in moves:
             if move not in self.reported:
                 yield from self._report(pair, move, self.mends.near_miss(pair, move))
@@ -106,7 +106,7 @@ class _Search:
             yield from self._report(*found)
         yield from self._deadlock(start, stuck=False, explained=explained)
 
-    def _report(self, pair: Pair, move: Move, miss: int | None) -> Iterator[Mismatch]:
+    def _report(self, pair: Pair, move: LocalStep, miss: int | None) -> Iterator[Mismatch]:
         if move in self.reported:
             return
         self.reported.add(move)
@@ -130,7 +130,7 @@ class _Search:
     def _lacks_final_mark(self, pair: Pair, side: int) -> bool:
         return bool(self.services[1 - side].final[pair[1 - side]]) and self.services[side].lacks_final_mark(pair[side])
 
-    def _is_owed(self, move: Move) -> bool:
+    def _is_owed(self, move: LocalStep) -> bool:
         side, number = move
         return self.services[side].label(number).direction in self.notion.leaving[side]
 

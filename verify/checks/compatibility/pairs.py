@@ -23,7 +23,7 @@ from verify.semantics.party import event_of
 
 Pair = tuple[int, int]
 """A state of the first service and one of the second."""
-Move = tuple[int, int]
+LocalStep = tuple[int, int]
 """A side, 0 or 1, and the number of one of its transitions."""
 
 UNREACHED = MOST_STATES
@@ -112,7 +112,7 @@ class Pairs:
             copies.setdefault((service.transition(number).at or number, service.label(number)), []).append(number)
         return [numbers[0] for numbers in copies.values() if not any(self.fires((side, n)) for n in numbers)]
 
-    def fires(self, move: Move) -> bool:
+    def fires(self, move: LocalStep) -> bool:
         return bool(self._fired[move[0]][move[1]])
 
     def synchronise(self, side: int, ours: int, theirs: int) -> bool:
@@ -126,7 +126,7 @@ class Pairs:
     def targets(self, side: int, ours: int, theirs: int) -> Pair:
         return oriented(side, self.services[side].lts.targets[ours], self.services[1 - side].lts.targets[theirs])
 
-    def past(self, pair: Pair, move: Move) -> Pair:
+    def past(self, pair: Pair, move: LocalStep) -> Pair:
         """The pair after one service has taken a transition alone."""
         side, number = move
         return oriented(side, self.services[side].lts.targets[number], pair[1 - side])
@@ -153,7 +153,7 @@ class Pairs:
         ]
         return replace(Run.through(self.lts, self._path_to(state)), offers=offers)
 
-    def moves_to(self, state: int) -> list[tuple[Move, ...]]:
+    def moves_to(self, state: int) -> list[tuple[LocalStep, ...]]:
         """For each step of that run, the sides that move, with their transitions."""
         return [self.product.move(self.lts.source(step), step).parts for step in self._path_to(state).tolist()]
 

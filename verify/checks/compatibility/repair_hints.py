@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from verify.checks.compatibility.notions import SENDS
-from verify.checks.compatibility.pairs import Move, Pair, Pairs, seen_from
+from verify.checks.compatibility.pairs import LocalStep, Pair, Pairs, seen_from
 from verify.model.lts import Ints
 
 _SIMILAR_SPELLING = 0.75
@@ -32,18 +32,18 @@ class Mends:
         self._sends = [service.directed(SENDS) for service in self.services]
         self._comparisons_left = _THOROUGH_COMPARISONS
 
-    def is_answered(self, pair: Pair, move: Move) -> bool:
+    def is_answered(self, pair: Pair, move: LocalStep) -> bool:
         """Whether the partner can match the transition, perhaps after silent steps."""
         side, number = move
         offered = self.services[1 - side].lts.labels[self._on_offer(pair, 1 - side)]
         label = self.services[side].lts.labels[number]
         return bool(seen_from(side, self.pairs.likeness.synchronise)[label, offered].any())
 
-    def unanswered(self, pair: Pair) -> list[Move]:
+    def unanswered(self, pair: Pair) -> list[LocalStep]:
         moves = ((side, number) for side in (0, 1) for number in self.services[side].visible(pair[side]))
         return [move for move in moves if not self.is_answered(pair, move)]
 
-    def near_miss(self, pair: Pair, move: Move) -> int | None:
+    def near_miss(self, pair: Pair, move: LocalStep) -> int | None:
         """The best of the partner's offers with the same name, or else one that looks like a renaming."""
         (side, number), likeness = move, self.pairs.likeness
         offers = self._on_offer(pair, 1 - side)
@@ -62,17 +62,17 @@ class Mends:
         spare = [offer for offer in strangers.tolist() if not self.is_answered(pair, (1 - side, offer))]
         return self._renamed(move, spare, only_choice=only_choice) if spare else None
 
-    def gap(self, pair: Pair, moves: Sequence[Move]) -> Move | None:
+    def gap(self, pair: Pair, moves: Sequence[LocalStep]) -> LocalStep | None:
         """The transition that would let the two go on, if only the partner matched it where it stands."""
 
-        def merit(move: Move) -> tuple[int, bool]:
+        def merit(move: LocalStep) -> tuple[int, bool]:
             prospect, foreign = self._prospect(self.pairs.past(pair, move)), not self._is_known(move)
             return prospect if foreign or prospect is _Prospect.FINISHES else _Prospect.STUCK, foreign
 
         best = max(moves, key=merit, default=None)
         return best if best and merit(best)[0] else None
 
-    def way_out(self, exits: Sequence[tuple[Pair, Move]]) -> tuple[Pair, Move, int | None] | None:
+    def way_out(self, exits: Sequence[tuple[Pair, LocalStep]]) -> tuple[Pair, LocalStep, int | None] | None:
         """The first of a loop's unanswered transitions after which the two would finish, or else its only one."""
         for pair, move in exits:
             miss = self.near_miss(pair, move)
@@ -84,7 +84,7 @@ class Mends:
                 return pair, move, None
         return None
 
-    def _renamed(self, move: Move, offers: list[int], *, only_choice: bool) -> int | None:
+    def _renamed(self, move: LocalStep, offers: list[int], *, only_choice: bool) -> int | None:
         """Short of a similar spelling, equal types are a sign if they are several, or if all goes well afterwards.
 
         It takes more where one of the two names is rightly used elsewhere, and a transition that fires is no slip.
@@ -108,7 +108,7 @@ class Mends:
 
         return max(filter(is_likely, offers), key=spelling.__getitem__, default=None)
 
-    def _is_other_half(self, move: Move, offer: int) -> bool:
+    def _is_other_half(self, move: LocalStep, offer: int) -> bool:
         """A request and its reply often share a name. Taking one for the other would blame a direction wrongly."""
         side, number = move
         ours, theirs = self.services[side].lts.labels[number], self.services[1 - side].lts.labels[offer]
@@ -125,7 +125,7 @@ class Mends:
         ours, theirs = (self.services[side].lts.labels[self._on_offer(pair, side)] for side in (0, 1))
         return _Prospect.GOES_ON if self.pairs.likeness.named_alike[ours[:, None], theirs].any() else _Prospect.STUCK
 
-    def _is_known(self, move: Move) -> bool:
+    def _is_known(self, move: LocalStep) -> bool:
         """Whether the partner has a message of this name."""
         side, number = move
         return bool(self._shared[side][self.services[side].lts.labels[number]])

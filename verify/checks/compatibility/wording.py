@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from verify.checks.compatibility.labels import Types
-from verify.checks.compatibility.pairs import UNREACHED, Move, Pair, Pairs, seen_from
+from verify.checks.compatibility.pairs import UNREACHED, LocalStep, Pair, Pairs, seen_from
 from verify.checks.compatibility.service import Service, signature
 from verify.model.automaton import Direction
 from verify.model.errors import listing
@@ -35,13 +35,13 @@ class Mismatch:
     text: str
     places: tuple[Span, ...]
     reachable: bool
-    refused: Move | None = None
+    refused: LocalStep | None = None
     """The transition that is owed a match and finds none. Without one, the fault is that the two cannot finish."""
     consequence: bool = False
     """Whether mending another entry should mend this one too."""
 
 
-def mismatch(pairs: Pairs, kind: Kind, pair: Pair, text: str, *moves: Move) -> Mismatch:
+def mismatch(pairs: Pairs, kind: Kind, pair: Pair, text: str, *moves: LocalStep) -> Mismatch:
     """A service is pointed at by its transition, if that is among the `moves`, and otherwise by its state."""
     transitions = dict(moves)
     places = [
@@ -51,7 +51,7 @@ def mismatch(pairs: Pairs, kind: Kind, pair: Pair, text: str, *moves: Move) -> M
     return Mismatch(kind, pair, text, tuple(filter(None, places)), bool(pairs.number[pair] != UNREACHED))
 
 
-def differences(pairs: Pairs, pair: Pair, move: Move, miss: int) -> Iterator[Mismatch]:
+def differences(pairs: Pairs, pair: Pair, move: LocalStep, miss: int) -> Iterator[Mismatch]:
     """How a transition differs from the partner's transition that nearly matches it."""
     side, number = move
     ours, theirs = pairs.services[side], pairs.services[1 - side]
@@ -66,7 +66,7 @@ def differences(pairs: Pairs, pair: Pair, move: Move, miss: int) -> Iterator[Mis
     return (mismatch(pairs, kind, pair, text, move, (1 - side, miss)) for kind in kinds)
 
 
-def missing(pairs: Pairs, pair: Pair, move: Move, *, waits: bool) -> Mismatch:
+def missing(pairs: Pairs, pair: Pair, move: LocalStep, *, waits: bool) -> Mismatch:
     side, number = move
     ours, theirs = pairs.services[side], pairs.services[1 - side]
     action = ours.action(number)

@@ -13,7 +13,7 @@ from verify.checks.mediation.search import Ending
 from verify.checks.mediation.successes import contrary_evidence
 from verify.model.verdict import Remark
 from verify.semantics.mediation.adapter import Adapter
-from verify.semantics.mediation.configurations import Move
+from verify.semantics.mediation.configurations import LocalStep
 from verify.semantics.mediation.knowledge import Data
 from verify.semantics.mediation.runs import Conversation
 
@@ -61,5 +61,7 @@ def _awaited(adapter: Adapter, interactions: Interactions) -> Iterator[str]:
     stuck = interactions.ending_in(Ending.STUCK, Ending.TRAPPED)
     for attempt in map(interactions.best, interactions.longest(stuck, _WIDTH)):
         run = Conversation(adapter, attempt.variants, attempt.finding.moves)
-        moves = (Move(party, step) for party, state in enumerate(run.end.states) for step in run.kept(party, state))
+        moves = (
+            LocalStep(party, step) for party, state in enumerate(run.end.states) for step in run.kept(party, state)
+        )
         yield from (mediation.message(move) for move in moves if mediation.queue_of(move) is not None)

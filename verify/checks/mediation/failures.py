@@ -9,7 +9,7 @@ from verify.checks.mediation.wording import clipped, definitions, guard_of, labe
 from verify.model.errors import InternalError, LimitReached, listing
 from verify.model.verdict import Remark, Run, Witness
 from verify.semantics.mediation.adapter import Adapter
-from verify.semantics.mediation.configurations import Configuration, Move
+from verify.semantics.mediation.configurations import Configuration, LocalStep
 from verify.semantics.mediation.dependencies import Objection
 from verify.semantics.mediation.knowledge import Data, Knowledge
 from verify.semantics.mediation.runs import Conversation
@@ -109,9 +109,9 @@ class Failure:
             elif not steps:
                 at = protocol.party.states[state]
                 yield Remark(f"{protocol.name} ends in {state}, which is not final.", (at,) if at else ())
-            yield from (self._obstacle(Move(party, step)) for step in steps)
+            yield from (self._obstacle(LocalStep(party, step)) for step in steps)
 
-    def _obstacle(self, move: Move) -> Remark:
+    def _obstacle(self, move: LocalStep) -> Remark:
         mediation, end = self._mediation, self.conversation.end
         name, step = mediation.protocols[move.party].name, mediation.transition(move)
         if read := mediation.mockups_read(end, move):
@@ -124,7 +124,7 @@ class Failure:
         reasons = (self._sender(move), *self._refusals(move))
         return Remark(f"{name} waits for {mediation.message(move)}.", places(step), reasons)
 
-    def _sender(self, receive: Move) -> Remark:
+    def _sender(self, receive: LocalStep) -> Remark:
         mediation, run = self._mediation, self.conversation
         queue = mediation.queue_of(receive)
         senders = [m for m in run.repertoire if run.is_send(m) and queue in mediation.store.touched[m.party][m.step]]
@@ -137,7 +137,7 @@ class Failure:
         how = "has not come to" if party.leaving[state] else "has ended without"
         return Remark(f"{party.name} {how} sending it.", places(mediation.transition(later[0])))
 
-    def _refusals(self, receive: Move) -> Iterable[Remark]:
+    def _refusals(self, receive: LocalStep) -> Iterable[Remark]:
         mediation, run = self._mediation, self.conversation
         if run.adapter.kind == "forward":
             yield Remark("The forward adapter invents nothing.")
@@ -154,8 +154,8 @@ class Failure:
         own = (objection for objection in objections if objection.variants >> run.variants[receive.party] & 1)
         yield from dict.fromkeys(self._objection(receive, objection) for objection in own)
 
-    def _objection(self, receive: Move, objection: Objection) -> Remark:
-        step = self._mediation.transition(Move(receive.party, objection.step))
+    def _objection(self, receive: LocalStep, objection: Objection) -> Remark:
+        step = self._mediation.transition(LocalStep(receive.party, objection.step))
         if objection.kind in ("first", "last"):
             return Remark(f"No mock-up: it is the {objection.kind} activity of the scenario.")
         if objection.kind == "needs":

@@ -21,7 +21,7 @@ from verify.model.automaton import Direction
 from verify.model.errors import LimitReached
 from verify.model.masks import union
 from verify.semantics.mediation.adapter import Adapter, Edge
-from verify.semantics.mediation.configurations import Configuration, Move
+from verify.semantics.mediation.configurations import Configuration, LocalStep
 from verify.semantics.mediation.family import Family
 from verify.semantics.mediation.knowledge import Data, Knowledge
 
@@ -46,7 +46,7 @@ class Finding(NamedTuple):
     """A run with its ending, and the names of what its guards require. After a contradiction the last move fails."""
 
     ending: Ending
-    moves: tuple[Move, ...] = ()
+    moves: tuple[LocalStep, ...] = ()
     names: tuple[str, ...] = ()
 
 
@@ -62,7 +62,7 @@ class _Arrival(NamedTuple):
     combinations: int
     length: int = 0
     before: "list[_Arrival] | None" = None
-    moves: tuple[Move, ...] = ()
+    moves: tuple[LocalStep, ...] = ()
     names: tuple[str, ...] = ()
 
 

@@ -14,7 +14,7 @@ from verify.graphs.search import grouped
 from verify.model.errors import LimitReached, listing
 from verify.model.verdict import Remark
 from verify.semantics.mediation.adapter import Adapter
-from verify.semantics.mediation.configurations import Invention, Move
+from verify.semantics.mediation.configurations import Invention, LocalStep
 from verify.semantics.mediation.constraints import Constraint
 from verify.semantics.mediation.knowledge import Data
 from verify.semantics.mediation.runs import Conversation
@@ -120,7 +120,7 @@ class Success:
                 yield Remark(text, places(mediation.transition(send)))
         yield from contrary_evidence(self._data, run)
 
-    def _name(self, move: Move) -> str:
+    def _name(self, move: LocalStep) -> str:
         return self._mediation.names[move.party]
 
 

@@ -5,7 +5,7 @@ from verify.model.guards import ConditionName, Else, parts
 from verify.model.lts import TAU
 from verify.model.source import Span
 from verify.model.steps import Event, State, Step
-from verify.semantics.mediation.configurations import Configuration, Mediation, Move
+from verify.semantics.mediation.configurations import Configuration, LocalStep, Mediation
 from verify.semantics.mediation.requirements import Requirement
 from verify.semantics.mediation.runs import Conversation
 from verify.semantics.mediation.scenarios import Protocol
@@ -61,7 +61,7 @@ def _branch(step: Transition) -> str:
     return f"{label(step)} [{guard_of(step)}]" if step.action else f"[{guard_of(step)}]"
 
 
-def _step(mediation: Mediation, move: Move, target: Configuration) -> Step:
+def _step(mediation: Mediation, move: LocalStep, target: Configuration) -> Step:
     name, step = mediation.protocols[move.party].name, mediation.transition(move)
     event = event_of(name, step)
     if step.action and not mediation.is_private(move):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.graphs.product import Monitor, Move, Network, Product
+from verify.graphs.product import JointStep, Monitor, Network, Product
 from verify.kernels.graph import components
 from verify.model.approximation import Gap, Promise
 from verify.model.automaton import Action
@@ -96,7 +96,7 @@ class Behaviour:
     def state(self, product: Product, number: int) -> State:
         raise NotImplementedError
 
-    def step(self, move: Move) -> Step:
+    def step(self, move: JointStep) -> Step:
         """The places, note and event of a move."""
         raise NotImplementedError
 

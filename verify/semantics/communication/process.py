@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from verify.graphs.product import Move, Network, Port, Product, Rule
+from verify.graphs.product import JointStep, Network, Port, Product, Rule
 from verify.model.approximation import Gap, Undecided
 from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Flags, Ints
 from verify.model.parts import Composed
@@ -86,5 +86,5 @@ class Process(Behaviour):
     def dropped(self, product: Product, states: Ints | slice = slice(None)) -> list[Gap]:
         return [Gap("some states were not explored")] * bool(product.halted(states).any())
 
-    def step(self, move: Move) -> Step:
+    def step(self, move: JointStep) -> Step:
         return self._lts.step(move.parts[0][1])

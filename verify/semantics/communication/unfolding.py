@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from verify.graphs.product import Move
+from verify.graphs.product import JointStep
 from verify.graphs.stepwise import number_of
 from verify.model.approximation import Gap
 from verify.model.lazy import Mapped
@@ -34,7 +34,7 @@ class Configurations:
     def is_unexplored(self, state: State) -> bool:
         return False
 
-    def _step(self, move: Move) -> Step:
+    def _step(self, move: JointStep) -> Step:
         assert move.target is not None
         action = self.behaviour.links[self.product.network.rules[move.rule].action].action
         return replace(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
+from verify.graphs.product import JointStep, Letter, Network, Port, Product, Rule
 from verify.kernels.graph import components
 from verify.model.approximation import FullQueue, Gap
 from verify.model.automaton import Direction, Firing, Party, System, Transition
@@ -113,13 +113,13 @@ class Wiring(PartyBehaviour):
         parties = (self._holders.get(at, at) for state in states for at in state.parties)
         return State(", ".join(words), tuple(places), parties=tuple(parties))
 
-    def step(self, move: Move) -> Step:
+    def step(self, move: JointStep) -> Step:
         link, transitions = self.links[move.rule + 1], [transition for _, transition in self.taken(move)]
         notes = dict.fromkeys(filter(None, [link.note, *(t.note for t in transitions if t.note not in link.note)]))
         places = tuple(t.at for t in transitions if t.at)
         return Step("", State(""), places, note="; ".join(notes), event=link.event, outside=link.outside)
 
-    def taken(self, move: Move) -> Taken:
+    def taken(self, move: JointStep) -> Taken:
         return [(party, origin_of(self.components[party]).transition(number)) for party, number in move.parts]
 
     def states_of(self, party: int) -> Sequence[str]:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from verify.model.masks import union
-from verify.semantics.mediation.configurations import Configuration, Invention, Mediation, Move
+from verify.semantics.mediation.configurations import Configuration, Invention, LocalStep, Mediation
 from verify.semantics.mediation.family import Family
 
 
@@ -17,7 +17,7 @@ class Edge(NamedTuple):
     """A receive from an overfull queue makes a `guess`: that it is now as short as it can be, or still overfull."""
 
     combinations: int
-    move: Move
+    move: LocalStep
     target: Configuration
     guess: Literal["short", "long"] | None = None
 
@@ -35,8 +35,8 @@ class Adapter(NamedTuple):
 
     def edges(self, configuration: Configuration, family: Family, *, reduce: bool = False) -> list[Edge]:
         """With `reduce`, a party that nobody can affect goes first and alone, which spares the other interleavings."""
-        moves: list[tuple[int, Move]] = []
-        waiting: list[tuple[int, Move]] = []
+        moves: list[tuple[int, LocalStep]] = []
+        waiting: list[tuple[int, LocalStep]] = []
         for party in range(len(configuration.states)):
             for move, combinations in self._allowed(configuration, party, family):
                 queue = self.mediation.queue_of(move)
@@ -51,31 +51,34 @@ class Adapter(NamedTuple):
             moves += self._inventions(configuration, waiting, idle, family)
         return [edge for mask, move in moves if mask for edge in self._taking(configuration, move, mask)]
 
-    def _allowed(self, configuration: Configuration, party: int, family: Family) -> Iterator[tuple[Move, int]]:
+    def _allowed(self, configuration: Configuration, party: int, family: Family) -> Iterator[tuple[LocalStep, int]]:
         """The party's next steps, each with the combinations in which no mock-up stands in its way."""
         missing = self.mediation.missing(configuration, party)
         for step, combinations in family.leaving(party, configuration.states[party]):
             for message in missing:
                 combinations &= ~family.needing(party, step, message)
-            if combinations and not self.mediation.mockups_read(configuration, move := Move(party, step)):
+            if combinations and not self.mediation.mockups_read(configuration, move := LocalStep(party, step)):
                 yield move, combinations
 
     def _by_rendezvous(
-        self, configuration: Configuration, moves: Sequence[tuple[int, Move]], waiting: Sequence[tuple[int, Move]]
-    ) -> list[tuple[int, Move]]:
+        self,
+        configuration: Configuration,
+        moves: Sequence[tuple[int, LocalStep]],
+        waiting: Sequence[tuple[int, LocalStep]],
+    ) -> list[tuple[int, LocalStep]]:
         mediation = self.mediation
         if configuration.stored:
             return [(combinations, move) for combinations, move in moves if mediation.queue_of(move) is not None]
 
-        def heard(send: Move) -> int:
+        def heard(send: LocalStep) -> int:
             queues = mediation.store.touched[send.party][send.step]
             return _union(one for one in waiting if [mediation.queue_of(one[1])] == queues)
 
         return [(mask if mediation.is_private(move) else mask & heard(move), move) for mask, move in moves]
 
     def _inventions(
-        self, configuration: Configuration, waiting: Sequence[tuple[int, Move]], idle: int, family: Family
-    ) -> list[tuple[int, Move]]:
+        self, configuration: Configuration, waiting: Sequence[tuple[int, LocalStep]], idle: int, family: Family
+    ) -> list[tuple[int, LocalStep]]:
         acknowledgements, others = [], []
         for combinations, move in waiting:
             message = self.mediation.message(move)
@@ -90,8 +93,8 @@ class Adapter(NamedTuple):
         return acknowledgements + [(combinations & idle, move) for combinations, move in others]
 
     def _reduced(
-        self, configuration: Configuration, moves: Sequence[tuple[int, Move]], family: Family
-    ) -> list[tuple[int, Move]]:
+        self, configuration: Configuration, moves: Sequence[tuple[int, LocalStep]], family: Family
+    ) -> list[tuple[int, LocalStep]]:
         """A party that is not final and can take all its next steps must move before anything is finished or
         invented, and no other step disables or reorders its own. Readers go first, which keeps the store small."""
         mediation = self.mediation
@@ -108,13 +111,13 @@ class Adapter(NamedTuple):
             protocol, state = mediation.protocols[party], configuration.states[party]
             able = 0 if state in protocol.party.final else rest & _union(m for m in moves if m[1].party == party)
             for step, keeping in family.leaving(party, state):
-                free = enabled.get(Move(party, step), 0) if self._commutes(Move(party, step)) else 0
+                free = enabled.get(LocalStep(party, step), 0) if self._commutes(LocalStep(party, step)) else 0
                 able &= free | ~keeping
             alone[party] = able
             rest &= ~able
         return [*notices, *((combinations & (rest | alone[move.party]), move) for combinations, move in moves)]
 
-    def _commutes(self, move: Move) -> bool:
+    def _commutes(self, move: LocalStep) -> bool:
         """Where a scenario can go wrong by itself, a guard that cannot hold must not hide that it does."""
         mediation = self.mediation
         if mediation.transition(move).guard and any(protocol.can_stray for protocol in mediation.protocols):
@@ -122,7 +125,7 @@ class Adapter(NamedTuple):
         queues = mediation.store.touched[move.party][move.step]
         return mediation.queue_of(move) is not None or not any(mediation.store.queues[q].shared for q in queues)
 
-    def _taking(self, configuration: Configuration, move: Move, combinations: int) -> Iterator[Edge]:
+    def _taking(self, configuration: Configuration, move: LocalStep, combinations: int) -> Iterator[Edge]:
         target = self.mediation.after(configuration, move)
         queue = self.mediation.queue_of(move)
         if queue is None or configuration.stored.count(queue) <= self.mediation.capacity[queue]:
@@ -135,5 +138,5 @@ class Adapter(NamedTuple):
             yield Edge(combinations, move, still_overfull, "long")
 
 
-def _union(moves: Iterable[tuple[int, Move]]) -> int:
+def _union(moves: Iterable[tuple[int, LocalStep]]) -> int:
     return union(combinations for combinations, _ in moves)

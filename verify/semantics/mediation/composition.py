@@ -31,7 +31,7 @@ from verify.model.guards import (
     reads,
 )
 from verify.semantics.mediation.adapter import Adapter, Edge
-from verify.semantics.mediation.configurations import Configuration, Move
+from verify.semantics.mediation.configurations import Configuration, LocalStep
 from verify.semantics.mediation.family import WholeProtocols
 from verify.semantics.mediation.knowledge import Data
 from verify.semantics.mediation.requirements import Requirement, conjunction
@@ -122,10 +122,10 @@ class Composition:
         action = replace(theirs, direction=theirs.direction.opposite)
         return (action, guard, move.invented or ""), _State(edge.target, tuple(copies), copying)
 
-    def _tag(self, source: Configuration, move: Move) -> int:
+    def _tag(self, source: Configuration, move: LocalStep) -> int:
         guard = self._mediation.transition(move).guard
         required = self._data.requirements(source, move)
-        usual = self._data.requirements(self._mediation.initial, Move(move.party, move.step))
+        usual = self._data.requirements(self._mediation.initial, LocalStep(move.party, move.step))
         if [(r.expression, r.rivals) for r in required] != [(r.expression, r.rivals) for r in usual]:
             guard = conjunction(map(_explicit, required))
         return self._versions.setdefault((move.party, move.step, guard), len(self._versions) + 1)

@@ -21,7 +21,7 @@ class Invention(StrEnum):
     EVIDENCE = "evidence"
 
 
-class Move(NamedTuple):
+class LocalStep(NamedTuple):
     """A party takes one of its transitions; a receive may be served by something `invented`."""
 
     party: int
@@ -66,15 +66,15 @@ class Mediation:
             name += "_"
         return name
 
-    def transition(self, move: Move) -> Transition:
+    def transition(self, move: LocalStep) -> Transition:
         return self.protocols[move.party].steps[move.step]
 
-    def message(self, move: Move) -> str:
+    def message(self, move: LocalStep) -> str:
         """What the move sends or receives; empty if it is silent."""
         action = self.transition(move).action
         return action.message if action else ""
 
-    def is_private(self, move: Move) -> bool:
+    def is_private(self, move: LocalStep) -> bool:
         """Whether the adapter has no part in it: it is silent, or deals with the environment."""
         action = self.transition(move).action
         return not action or action.peer in self.system.environment
@@ -94,11 +94,11 @@ class Mediation:
         """Whether a guard that lies ahead looks at this message, field or opaque condition."""
         return self._has(self._consulted[party][state], subject)
 
-    def queue_of(self, move: Move) -> int | None:
+    def queue_of(self, move: LocalStep) -> int | None:
         """The queue that a receive reads. A receive from the environment has none."""
         return self.store.read[move.party].get(move.step)
 
-    def is_notice(self, move: Move) -> bool:
+    def is_notice(self, move: LocalStep) -> bool:
         """Whether the move reads a message that changes nothing for its reader, who may as well read it at once."""
         return self.queue_of(move) in self._notices
 
@@ -125,11 +125,11 @@ class Mediation:
         queues = (self.store.queues[queue] for queue in configuration.stored)
         return sorted(mocked and mocked.difference(queue.message for queue in queues if queue.reader == party))
 
-    def mockups_read(self, configuration: Configuration, move: Move) -> list[str]:
+    def mockups_read(self, configuration: Configuration, move: LocalStep) -> list[str]:
         reads = self.dependencies(move.party).reads[move.step] if configuration.mocked else ()
         return sorted(m for m in reads if (move.party, m) in configuration.mocked and m != self.message(move))
 
-    def after(self, configuration: Configuration, move: Move) -> Configuration:
+    def after(self, configuration: Configuration, move: LocalStep) -> Configuration:
         states, stored, mocked, held = configuration
         party, step = move.party, self.transition(move)
         states = (*states[:party], step.target, *states[party + 1 :])
@@ -149,7 +149,7 @@ class Mediation:
                 instances = [other for other in instances if other != queue]
         return Configuration(states, tuple(sorted(instances)), mocked, held)
 
-    def _doubtful(self, configuration: Configuration, move: Move) -> Iterable[int]:
+    def _doubtful(self, configuration: Configuration, move: LocalStep) -> Iterable[int]:
         """The queues that may be of no more use after the move: those that it writes, and some of the mover's own."""
         touched, step, ahead = (
             self.store.touched[move.party][move.step],

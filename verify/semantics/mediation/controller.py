@@ -18,7 +18,7 @@ from verify.graphs.search import closure, explore, grouped
 from verify.model.adaptation import Activity, Machine, Slot
 from verify.model.automaton import Direction
 from verify.semantics.mediation.adapter import Edge
-from verify.semantics.mediation.configurations import Configuration, Mediation, Move
+from verify.semantics.mediation.configurations import Configuration, LocalStep, Mediation
 from verify.semantics.mediation.runs import Conversation
 
 MOST_STATES = 200_000
@@ -28,7 +28,7 @@ _View = frozenset[Configuration]
 """The configurations that the adapter cannot tell apart."""
 
 
-def mirror(mediation: Mediation, move: Move, slot: Slot) -> Activity:
+def mirror(mediation: Mediation, move: LocalStep, slot: Slot) -> Activity:
     """The adapter's side of a move. In BPEL a request and its response have one name, and the request is first."""
     protocol, step = mediation.protocols[move.party], mediation.transition(move)
     assert step.action
@@ -106,7 +106,7 @@ class Controller:
             offers.append((replace(activity, copies=self._copies(activity, edge, stored)), after))
         return offers
 
-    def _outcomes(self, view: _View, seen: Move) -> Iterator[Configuration]:
+    def _outcomes(self, view: _View, seen: LocalStep) -> Iterator[Configuration]:
         """All that may have happened: a party also takes an invention where the rules would not have made one."""
         mediation = self._mediation
         for configuration in view:
@@ -115,7 +115,7 @@ class Controller:
                 if not mediation.is_private(move) and self._activity(move) == self._activity(seen):
                     yield self._trimmed(mediation.after(configuration, move))
 
-    def _activity(self, move: Move) -> Activity:
+    def _activity(self, move: LocalStep) -> Activity:
         queue = None if move.invented else self._mediation.queue_of(move)
         return mirror(self._mediation, move, self._slot(self._mediation.message(move), queue, 0))
 

@@ -15,7 +15,7 @@ from verify.data.sorts import same_instance
 from verify.graphs.search import connected
 from verify.model.automaton import Direction
 from verify.model.errors import LimitReached
-from verify.semantics.mediation.configurations import Configuration, Invention, Mediation, Move
+from verify.semantics.mediation.configurations import Configuration, Invention, LocalStep, Mediation
 from verify.semantics.mediation.constraints import Constraint, Residue, Variable
 from verify.semantics.mediation.requirements import Requirement, consulted, requirements
 
@@ -68,13 +68,15 @@ class Data:
 
         return Conditions()
 
-    def requirements(self, source: Configuration, move: Move) -> Sequence[Requirement]:
+    def requirements(self, source: Configuration, move: LocalStep) -> Sequence[Requirement]:
         if not self.mediation.transition(move).guard:
             return ()
         relevant = self._consulted(move.party, self.mediation.transition(move).source)
         return self._requirements(move, frozenset(m for p, m in source.mocked if p == move.party and m in relevant))
 
-    def after(self, known: Knowledge, source: Configuration, move: Move, target: Configuration) -> Knowledge | None:
+    def after(
+        self, known: Knowledge, source: Configuration, move: LocalStep, target: Configuration
+    ) -> Knowledge | None:
         """None if the move's guard contradicts what is known. Raises `LimitReached` if that cannot be told."""
         if not self._is_guarded:
             return known
@@ -94,7 +96,7 @@ class Data:
             groups = frozenset(merged)
         return self._still_relevant(moved._replace(groups=groups), target)
 
-    def along(self, moves: Iterable[Move]) -> list[tuple[int, list[Constraint]]]:
+    def along(self, moves: Iterable[LocalStep]) -> list[tuple[int, list[Constraint]]]:
         """For each move of a run, the instance that it sends or receives, and its constraints. No number is reused."""
         made: Counter[str] = Counter()
 
@@ -111,13 +113,13 @@ class Data:
             found.append((instance, constraints))
         return found
 
-    def constraints(self, moves: Sequence[Move]) -> list[Constraint]:
+    def constraints(self, moves: Sequence[LocalStep]) -> list[Constraint]:
         if not any(self.mediation.transition(move).guard for move in moves):
             return []
         return [constraint for _, made in self.along(moves) for constraint in made]
 
     def _step(
-        self, known: Knowledge, source: Configuration, move: Move, unused: Callable[[str, Collection[int]], int]
+        self, known: Knowledge, source: Configuration, move: LocalStep, unused: Callable[[str, Collection[int]], int]
     ) -> tuple[Knowledge, list[Constraint], int]:
         store, step = self.mediation.store, self.mediation.transition(move)
         latest, stored = dict(known.latest), list(known.stored)
@@ -204,12 +206,12 @@ class Data:
         owner = self.mediation.protocols[party].party
         return {subject for step in owner.leaving[state] for subject in consulted(owner, step)}
 
-    def _required(self, move: Move, mocked: frozenset[str]) -> Sequence[Requirement]:
+    def _required(self, move: LocalStep, mocked: frozenset[str]) -> Sequence[Requirement]:
         protocol, step = self.mediation.protocols[move.party], self.mediation.transition(move)
         reads = self.mediation.dependencies(move.party).reads
 
         def has_failed(rival: int) -> bool:
-            own = self.mediation.message(Move(move.party, rival))
+            own = self.mediation.message(LocalStep(move.party, rival))
             is_mockup = move.invented is Invention.MOCKUP and same_instance(step, protocol.steps[rival])
             return any(is_mockup if message == own else message in mocked for message in reads[rival])
 

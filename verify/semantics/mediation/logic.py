@@ -16,7 +16,7 @@ from verify.graphs.search import closure, explore, grouped
 from verify.model.adaptation import Activity, Adaptation, Flow, Machine, Slot
 from verify.model.automaton import Action, Party, System, Transition
 from verify.model.errors import LimitReached
-from verify.semantics.mediation.configurations import Configuration, Invention, Move
+from verify.semantics.mediation.configurations import Configuration, Invention, LocalStep
 from verify.semantics.mediation.controller import MOST_STATES, TOO_LARGE, Controller, mirror
 from verify.semantics.mediation.knowledge import Data, Knowledge
 from verify.semantics.mediation.runs import Conversation
@@ -26,7 +26,7 @@ def as_guarded(run: Conversation, data: Data) -> Conversation:
     """Without the guarded transitions that no real run takes, which would come alive once the guards are left out."""
     mediation = run.mediation
     untaken = {move for move in run.repertoire if mediation.transition(move).guard}
-    untaken -= {Move(move.party, move.step) for move in run.moves}
+    untaken -= {LocalStep(move.party, move.step) for move in run.moves}
 
     def onwards(node: tuple[Configuration, Knowledge]) -> Iterator[tuple[None, tuple[Configuration, Knowledge]]]:
         source, known = node
@@ -34,7 +34,7 @@ def as_guarded(run: Conversation, data: Data) -> Conversation:
             if (after := data.after(known, source, edge.move, edge.target)) is not None:
                 if mediation.is_overfull(edge.target):
                     raise LimitReached(TOO_LARGE)
-                untaken.discard(Move(edge.move.party, edge.move.step))
+                untaken.discard(LocalStep(edge.move.party, edge.move.step))
                 yield None, (edge.target, after)
 
     try:
@@ -62,7 +62,7 @@ def _scenario(run: Conversation, number: int) -> Party:
     party = protocol.party
     reached = closure([party.initial], lambda state: (protocol.steps[step].target for step in run.kept(number, state)))
     steps = []
-    for move in (Move(number, step) for step in run.kept(number) if protocol.steps[step].source in reached):
+    for move in (LocalStep(number, step) for step in run.kept(number) if protocol.steps[step].source in reached):
         step = mediation.transition(move)
         action = step.action and Action(step.action.direction, step.action.message, mediation.adapter_name)
         steps.append(Transition(step.source, step.target, None if mediation.is_private(move) else action, at=step.at))
@@ -99,7 +99,7 @@ def _own_order(run: Conversation, party: int, positions: Sequence[int]) -> Itera
     return list(networkx.transitive_reduction(networkx.DiGraph(ordered)).edges)
 
 
-def _links(run: Conversation, moves: dict[int, Move]) -> Iterator[tuple[int, int]]:
+def _links(run: Conversation, moves: dict[int, LocalStep]) -> Iterator[tuple[int, int]]:
     """A message is passed on after it came (line 36), and what needs a mocked one waits for the real one (line 29).
     An acknowledgement waits for its message."""
     mediation = run.mediation

@@ -9,7 +9,7 @@ import numpy as np
 from verify.model.automaton import Direction
 from verify.model.errors import InternalError
 from verify.semantics.mediation.adapter import Adapter, Edge
-from verify.semantics.mediation.configurations import Configuration, Move
+from verify.semantics.mediation.configurations import Configuration, LocalStep
 from verify.semantics.mediation.family import Family
 
 
@@ -20,7 +20,11 @@ class Conversation:
     """
 
     def __init__(
-        self, adapter: Adapter, variants: Sequence[int], moves: Sequence[Move], excluded: Collection[Move] = ()
+        self,
+        adapter: Adapter,
+        variants: Sequence[int],
+        moves: Sequence[LocalStep],
+        excluded: Collection[LocalStep] = (),
     ) -> None:
         self._excluded = excluded
         self.adapter, self.mediation, self.variants, self.moves = adapter, adapter.mediation, variants, moves
@@ -38,7 +42,7 @@ class Conversation:
 
     def edges(self, configuration: Configuration) -> list[Edge]:
         edges = self.adapter.edges(configuration, self.family)
-        return [edge for edge in edges if Move(edge.move.party, edge.move.step) not in self._excluded]
+        return [edge for edge in edges if LocalStep(edge.move.party, edge.move.step) not in self._excluded]
 
     def kept(self, party: int, state: str | None = None) -> list[int]:
         """The party's transitions in its scenario, or those of them that leave a state."""
@@ -47,13 +51,13 @@ class Conversation:
         return [
             step
             for step in steps
-            if protocol.kept[self.variants[party], step] and Move(party, step) not in self._excluded
+            if protocol.kept[self.variants[party], step] and LocalStep(party, step) not in self._excluded
         ]
 
     @cached_property
-    def repertoire(self) -> list[Move]:
+    def repertoire(self) -> list[LocalStep]:
         """All the transitions of the scenarios."""
-        return [Move(party, step) for party in range(len(self.variants)) for step in self.kept(party)]
+        return [LocalStep(party, step) for party in range(len(self.variants)) for step in self.kept(party)]
 
     @cached_property
     def is_straight(self) -> bool:
@@ -71,7 +75,7 @@ class Conversation:
             and not self.family.looping()
         )
 
-    def is_send(self, move: Move) -> bool:
+    def is_send(self, move: LocalStep) -> bool:
         """Whether the move hands a message to the adapter."""
         action = self.mediation.transition(move).action
         return bool(action and action.direction is Direction.SEND and not self.mediation.is_private(move))
@@ -96,7 +100,7 @@ class Conversation:
         return senders
 
     @property
-    def left_over(self) -> list[Move]:
+    def left_over(self) -> list[LocalStep]:
         """The sends that nobody read."""
         read = {send for receive, send in self.senders.items() if not self.moves[receive].invented}
         return [move for position, move in enumerate(self.moves) if self.is_send(move) and position not in read]

@@ -10,7 +10,7 @@ import numpy as np
 from verify.data.evaluation import as_json
 from verify.data.predicates import LATEST, LOCAL, Slot, Variable
 from verify.data.syntax import write
-from verify.graphs.product import Letter, Move, Network, Port, Product, Rule
+from verify.graphs.product import JointStep, Letter, Network, Port, Product, Rule
 from verify.model.approximation import Gap, Imprecise
 from verify.model.automaton import Firing
 from verify.model.errors import InternalError, LimitReached
@@ -61,7 +61,7 @@ class Guarded(PartyBehaviour):
     def state(self, product: Product, number: int) -> State:
         return self.wiring.state(self.control.product, int(self.configurations[product.vector(number)[0]]))
 
-    def step(self, move: Move) -> Step:
+    def step(self, move: JointStep) -> Step:
         return self.wiring.step(self._without_data(move.parts[0][1]))
 
     def states_of(self, party: int) -> Sequence[str]:
@@ -220,7 +220,7 @@ class Guarded(PartyBehaviour):
             raise InternalError("Z3 finds no values for a run of an exact abstraction")
         raise Imprecise("a run was found against it for which no values were found", [self.coarseness])
 
-    def _without_data(self, number: int) -> Move:
+    def _without_data(self, number: int) -> JointStep:
         configuration = int(self.configurations[self.network.components[0].source(number)])
         return self.control.product.move(configuration, self.abstraction.edges[number].transition)
 
