@@ -4,7 +4,7 @@ State spaces of parallel parts go to `product` instead, which is compiled.
 """
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from verify.model.errors import LimitReached
@@ -67,6 +67,26 @@ def closure(
     return before
 
 
+def nearest_first(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[Node]:
+    """The `closure` for a caller that may stop early: a node is expanded only after the caller has seen it."""
+    queue = list(dict.fromkeys(starts))
+    seen = set(queue)
+    for node in queue:
+        yield node
+        for after in successors(node):
+            if after not in seen:
+                seen.add(after)
+                queue.append(after)
+
+
+def preorder(roots: Sequence[Item], children: Callable[[Item], Sequence[Item]]) -> Iterator[Item]:
+    """The nodes of trees of any depth, parents before their children and from left to right."""
+    pending = list(reversed(roots))
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(children(node))
+
+
 def shortest_path(graph: Graph[Node, Label], is_goal: Callable[[Node], bool]) -> list[Label] | None:
     """The labels on the way from the first node to the nearest goal, if there is one."""
     goal = next((number for number, node in enumerate(graph.nodes) if is_goal(node)), None)
@@ -97,18 +117,20 @@ def spread(start: Mapping[Node, int], edges: Callable[[Node], Iterable[tuple[int
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Node]) -> dict[Node, list[Item]]:
+    return multimap((key(item), item) for item in items)
+
+
+def multimap(pairs: Iterable[tuple[Node, Item]]) -> dict[Node, list[Item]]:
+    """Each key with all its values, in their order."""
     groups: dict[Node, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
     return groups
 
 
 def connected(items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:
     """The items in groups that share keys, directly or through each other. The items keep their order."""
-    users: dict[Hashable, list[int]] = {}
-    for position, item in enumerate(items):
-        for key in keys(item):
-            users.setdefault(key, []).append(position)
+    users = multimap((key, position) for position, item in enumerate(items) for key in keys(item))
     leaders: dict[int, int] = {}
     for position in range(len(items)):
         if position not in leaders:

@@ -10,6 +10,7 @@ from math import atan2, degrees, dist
 from textwrap import wrap
 from typing import NamedTuple
 
+from verify.graphs.search import multimap
 from verify.model.drawing import Box, Drawing, Label, Line, Point, Shape
 from verify.model.source import Span
 from verify.report.timeline import Track
@@ -33,15 +34,10 @@ class Canvas:
         self.drawing, self._faults = drawing, [_place(span) for span in faults]
         figures: list[Shape | Line] = [*drawing.shapes, *drawing.lines]
         self._figures = {_place(figure.at): figure for figure in figures}
-        self._steps: dict[_Place, list[int]] = {}
-        self._tokens: dict[tuple[_Place, int], list[int]] = {}
-        for track in tracks:
-            for moment, taken in track.taken.items():
-                for span in taken.step.places:
-                    self._steps.setdefault(_place(span), []).append(moment)
-            for moment, state in enumerate(track.states):
-                for held in Counter(map(_place, state.places)).items():
-                    self._tokens.setdefault(held, []).append(moment)
+        steps = (each for track in tracks for each in track.taken.items())
+        self._steps = multimap((_place(span), moment) for moment, taken in steps for span in taken.step.places)
+        states = (each for track in tracks for each in enumerate(track.states))
+        self._tokens = multimap((held, m) for m, state in states for held in Counter(map(_place, state.places)).items())
         boxes = [*(shape.box for shape in drawing.shapes), *(label.box for one in figures for label in one.labels)]
         corners = [(box.x + right * box.width, box.y + right * box.height) for box in boxes for right in (0, 1)]
         xs, ys = zip(*(corners + [point for line in drawing.lines for point in line.points] or [(0, 0)]), strict=True)

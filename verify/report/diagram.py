@@ -1,9 +1,10 @@
 """Chooses what a picture of a system shows: all of a small one, else a run and the states around its end."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from verify.graphs.search import closure, grouped
 from verify.graphs.stepwise import Stepwise, space_of
 from verify.model.errors import counted
 from verify.model.lts import Path
@@ -101,20 +102,19 @@ class Diagram:
 
     def grow(self, around: State, budget: Budget) -> None:
         """Add the nearest states and transitions, breadth first, until the budget is spent."""
-        if self.space is None:
+        if (space := self.space) is None:
             return
         most_nodes, transitions = len(self._nodes) + budget.states, budget.transitions
-        queue = [self._node(around)]
-        seen = set(queue)
-        for node in queue:
-            for position, step in enumerate(self.space.steps(node.state)[:transitions]):
+
+        def draw(node: Node) -> Iterator[Node]:
+            nonlocal transitions
+            for position, step in enumerate(space.steps(node.state)[:transitions]):
                 transitions -= 1
                 if len(self._nodes) < most_nodes or _key(step.target) in self._nodes:
-                    edge = self._edge(node, step)
-                    edge.positions.append(position)
-                    if edge.target not in seen:
-                        seen.add(edge.target)
-                        queue.append(edge.target)
+                    (edge := self._edge(node, step)).positions.append(position)
+                    yield edge.target
+
+        closure([self._node(around)], draw)
 
     def trace(self, track: Track) -> None:
         """Draw the run in."""
@@ -149,9 +149,7 @@ class Diagram:
 
     def shadow(self, track: Track) -> bool:
         """Draw in this party's share of a joint run, known by its lines. Returns whether it has one."""
-        by_place: dict[Hashable, list[Edge]] = {}
-        for edge in self.edges:
-            by_place.setdefault(edge.step.places, []).append(edge)
+        by_place = grouped(self.edges, lambda edge: edge.step.places)
         current: Node | None = self.nodes[0]
         for moment in range(track.last + 1):
             if taken := track.taken.get(moment):
@@ -174,12 +172,11 @@ class Diagram:
 
     def find_choices(self) -> None:
         """Give each node the shortest way to it from the end of the run, along what is drawn."""
-        queue = [self.end] if self.end else []
-        for node in queue:
-            for edge in node.leaving:
-                if edge.positions and edge.target not in queue:
-                    edge.target.choices = (*node.choices, edge.positions[0])
-                    queue.append(edge.target)
+        ends = [self.end] if self.end else []
+        for node, before in closure(ends, lambda node: (e.target for e in node.leaving if e.positions)).items():
+            if before:
+                way = next(edge for edge in before.leaving if edge.positions and edge.target is node)
+                node.choices = (*before.choices, way.positions[0])
 
     def _node(self, state: State) -> Node:
         if _key(state) not in self._nodes:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pygraphviz
 from rich.cells import cell_len
 
+from verify.graphs.search import grouped
 from verify.report.diagram import Diagram, Edge, Node, label
 
 CHARACTER, LINE = 7.3, 14
@@ -116,9 +117,7 @@ def laid_out(diagram: Diagram, *, steady: bool = False) -> Layout:
     sizes = [(name.width + 22, name.height + 14) for name in names]
     for number, (width, height) in enumerate(sizes):
         graph.add_node(number, label="", shape="box", fixedsize=True, width=width / _INCH, height=height / _INCH)
-    between: dict[tuple[int, int], list[Edge]] = {}
-    for edge in diagram.edges:
-        between.setdefault((numbers[edge.source], numbers[edge.target]), []).append(edge)
+    between = grouped(diagram.edges, lambda edge: (numbers[edge.source], numbers[edge.target]))
     bundles = [_Bundle(graph, *ends, edges, steady) for ends, edges in between.items()]
     graph.layout("dot")
     left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))

@@ -7,6 +7,7 @@ action. If nobody has it, it means the one party with which all of its owner's o
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from verify.graphs.search import multimap
 from verify.model.automaton import Action, Direction, Party, System
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.notes import Note
@@ -45,10 +46,7 @@ def resolved(parties: Sequence[Party]) -> tuple[Party, ...]:
             problem = f"the party {party.name} is given twice{where}"
             raise InputError(f"{problem}; leave one out, rename it, or try it with --replace", party.at)
         by_name[party.name] = party
-    owners: dict[tuple[Direction, str, str | None], list[str]] = {}
-    for party in parties:
-        for action in party.actions:
-            owners.setdefault((action.direction, action.message, action.peer), []).append(party.name)
+    owners = multimap(((a.direction, a.message, a.peer), party.name) for party in parties for a in party.actions)
     return tuple(with_actions(party, _filled(party, by_name, owners)) for party in parties)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from verify.graphs.search import Graph, closure, explore, grouped, spread
+from verify.graphs.search import Graph, closure, explore, grouped, multimap, spread
 from verify.model.approximation import Gap
 from verify.model.automaton import Action, Party, System, Transition
 from verify.model.errors import InputError, listing, suggestion
@@ -42,11 +42,8 @@ class Projection:
 
     def offers(self, subset: Subset) -> dict[Action, list[Edge]]:
         """What the role can do from these nodes, with the edges behind each action."""
-        offers: dict[Action, list[Edge]] = {}
-        for edge in (edge for node in sorted(subset) for edge in self.protocol.leaving[node]):
-            if action := self.action(edge):
-                offers.setdefault(action, []).append(edge)
-        return offers
+        edges = (edge for node in sorted(subset) for edge in self.protocol.leaving[node])
+        return multimap((action, edge) for edge in edges if (action := self.action(edge)))
 
     @cached_property
     def subsets(self) -> Graph[Subset, Action]:

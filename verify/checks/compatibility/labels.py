@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.checks.compatibility.names import Thesaurus
+from verify.graphs.search import multimap
 from verify.model.automaton import Action, Direction
 from verify.model.lts import Flags
 
@@ -83,10 +84,7 @@ def misplaced(ours: Types, theirs: Types) -> int:
 
 def _parameter_table(ours: Sequence[Types], theirs: Sequence[Types]) -> NDArray[np.float64]:
     """Only lists that share a type, or are both empty, score at all. No type is named by the empty string."""
-    having: dict[str | None, list[int]] = {}
-    for column, types in enumerate(theirs):
-        for kind in types or [""]:
-            having.setdefault(kind, []).append(column)
+    having = multimap((kind, column) for column, types in enumerate(theirs) for kind in types or [""])
     table = np.zeros((len(ours), len(theirs)))
     for row, types in enumerate(ours):
         columns = list({column for kind in types or [""] for column in having.get(kind, ())})

@@ -9,12 +9,14 @@ On control flow, the list is empty exactly if the services are compatible.
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from verify.checks.compatibility import wording
 from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import UNREACHED, LocalStep, Pair, Pairs
 from verify.checks.compatibility.repair_hints import Mends
 from verify.checks.compatibility.wording import Mismatch
+from verify.graphs.search import multimap, nearest_first
 from verify.model.errors import InternalError
 
 _PAIRS_OF_A_LOOP = 20
@@ -41,9 +43,7 @@ class _Search:
         self.behind: deque[Pair] = deque()
 
     def run(self) -> Iterator[Mismatch]:
-        refusals: dict[int, list[LocalStep]] = {}
-        for state, side, number in self.pairs.refusals(self.notion.leaving):
-            refusals.setdefault(state, []).append((side, number))
+        refusals = multimap((state, (side, n)) for state, side, n in self.pairs.refusals(self.notion.leaving))
         met: set[tuple[int, int]] = set()
         traps = {state for state in self.pairs.traps().tolist() if _meets_anew(self.pairs.pair(state), met)}
         for state in sorted({*refusals, *traps}):
@@ -95,10 +95,7 @@ class _Search:
 
     def _endless(self, start: Pair) -> Iterator[Mismatch]:
         """They can move, but never finish. The cause may be a way out that finds no match."""
-        loop = [start]
-        for pair in loop:
-            loop += [new for new in dict.fromkeys(self.pairs.following(pair)) if new not in loop]
-            del loop[_PAIRS_OF_A_LOOP:]
+        loop = islice(nearest_first([start], self.pairs.following), _PAIRS_OF_A_LOOP)
         exits = [(pair, move) for pair in loop for move in self.mends.unanswered(pair)]
         explained = any(self._is_owed(move) for _, move in exits)
         if not explained and (found := self.mends.way_out(exits)):

@@ -7,6 +7,8 @@ equally many runs of words that are pairwise equal or in one group of synonyms. 
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from verify.graphs.search import closure, multimap
+
 Words = tuple[str, ...]
 
 LONGEST_PHRASE = 8
@@ -43,10 +45,7 @@ class Thesaurus:
         """The pairs of different names that mean the same."""
         readings = {name: self._reading(name) for name in (*ours, *theirs)}
         # Real names share their first word far more often than their first and their last.
-        by_ends: dict[tuple[str | int, str | int], list[str]] = {}
-        for name in theirs:
-            for ends in _outer_senses(readings[name]):
-                by_ends.setdefault(ends, []).append(name)
+        by_ends = multimap((ends, name) for name in theirs for ends in _outer_senses(readings[name]))
         return [
             (name, other)
             for name in ours
@@ -81,11 +80,9 @@ def _outer_senses(reading: _Reading) -> set[tuple[str | int, str | int]]:
 
 
 def _align(ours: _Reading, theirs: _Reading) -> bool:
-    seen, waiting = {(0, 0)}, [(0, 0)]
-    while waiting:
-        i, j = waiting.pop()
+    def cuts(cut: tuple[int, int]) -> Iterable[tuple[int, int]]:
+        i, j = cut
         if i < len(ours) and j < len(theirs):
-            cuts = {(a, b) for a, senses in ours[i].items() for b, others in theirs[j].items() if senses & others}
-            waiting += cuts - seen
-            seen |= cuts
-    return (len(ours), len(theirs)) in seen
+            yield from ((a, b) for a, senses in ours[i].items() for b, others in theirs[j].items() if senses & others)
+
+    return (len(ours), len(theirs)) in closure([(0, 0)], cuts)

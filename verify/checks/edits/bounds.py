@@ -9,11 +9,12 @@ Two more bounds hold with twins too. One counts the kinds of state and of transi
 other tries each single operation, on any number of equivalent copies of its state.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from verify.checks.edits.single import one_may_do
 from verify.checks.edits.sketch import Kind, Sketch, classes
+from verify.graphs.search import multimap, nearest_first
 
 Pair = tuple[int, int]
 _MOST_COMPARISONS = 300_000
@@ -48,17 +49,10 @@ def _by_novelty(role: Sketch, player: Sketch) -> int:
 def _by_pairs(role: Sketch, player: Sketch) -> int:
     known, wanted = role.alphabet(), player.alphabet()
     order = _Order(role, player)
-    added: dict[str, list[Pair]] = {}
-    dropped: dict[str, list[Pair]] = {}
-    narrowed = []
     pairs = list(order.reachable((0, 0)))
-    for r, p in pairs:
-        expected, offered = role.labels(r), player.labels(p)
-        for label in offered - expected:
-            added.setdefault(label, []).append((r, p))
-        for label in expected - offered:
-            dropped.setdefault(label, []).append((r, p))
-        narrowed += [(r, p)] if expected - offered else []
+    added = multimap((label, (r, p)) for r, p in pairs for label in player.labels(p) - role.labels(r))
+    dropped = multimap((label, (r, p)) for r, p in pairs for label in role.labels(r) - player.labels(p))
+    narrowed = [(r, p) for r, p in pairs if role.labels(r) - player.labels(p)]
 
     # A state above none of the role's is new, so each of its actions was added, and to a state of its own kind.
     own, theirs = classes(role, player)
@@ -81,18 +75,14 @@ def _by_pairs(role: Sketch, player: Sketch) -> int:
 
 def _has_more_traces(left: Sketch, right: Sketch) -> bool:
     """Whether a search within the limit finds a trace of `left` that `right` lacks."""
-    found = [(left.initial, frozenset([right.initial]))]
-    seen = set(found)
-    for state, others in islice(found, _MOST_COMPARISONS // 10):
-        offers = [right.twins(other) for other in others]
-        for arc in left.arcs[state]:
-            after = frozenset(each.target for offer in offers for each in offer.get(arc.label, ()))
-            if not after:
-                return True
-            if (arc.target, after) not in seen:
-                seen.add((arc.target, after))
-                found.append((arc.target, after))
-    return False
+
+    def following(pair: tuple[int, frozenset[int]]) -> Iterator[tuple[int, frozenset[int]]]:
+        offers = [right.twins(other) for other in pair[1]]
+        for arc in left.arcs[pair[0]]:
+            yield arc.target, frozenset(each.target for offer in offers for each in offer.get(arc.label, ()))
+
+    found = nearest_first([(left.initial, frozenset([right.initial]))], following)
+    return not all(others for _, others in islice(found, _MOST_COMPARISONS // 10))
 
 
 class _Order:
@@ -103,14 +93,11 @@ class _Order:
         self.left = _MOST_COMPARISONS
 
     def reachable(self, start: Pair) -> Iterable[Pair]:
-        found, seen = [start], {start}
-        for r, p in found:
-            yield r, p
-            targets = {arc.label: arc.target for arc in self.role.arcs[r]}
-            for pair in ((targets[arc.label], arc.target) for arc in self.player.arcs[p] if arc.label in targets):
-                if pair not in seen:
-                    seen.add(pair)
-                    found.append(pair)
+        return nearest_first([start], self._following)
+
+    def _following(self, pair: Pair) -> Iterable[Pair]:
+        targets = {arc.label: arc.target for arc in self.role.arcs[pair[0]]}
+        return ((targets[arc.label], arc.target) for arc in self.player.arcs[pair[1]] if arc.label in targets)
 
     def below(self, start: Pair) -> bool:
         for r, p in self.reachable(start):

@@ -10,6 +10,7 @@ from itertools import groupby
 
 from verify.checks.edits.script import Edit, Script
 from verify.checks.edits.sketch import Arc, Effort, Sketch, classes
+from verify.graphs.search import grouped, multimap
 
 Aligned = dict[tuple[int, int], None]
 
@@ -42,9 +43,7 @@ class Completion:
         self.new: dict[int, Sequence[Arc]] = {}
         self.changes: list[_Change] = []
         self.work.initial = self._copy(self.source.initial, goal.initial)
-        self.models: dict[int, list[int]] = {}
-        for state, counterpart in aligned if reuse else ():
-            self.models.setdefault(counterpart, []).append(state)
+        self.models = multimap((counterpart, state) for state, counterpart in aligned) if reuse else {}
         while self.pending:
             additions = [addition for pair in self.pending for addition in self._match(*pair)]
             self.pending = []
@@ -53,9 +52,8 @@ class Completion:
         self.script.redraw(self.work)
 
     def finish(self, effort: Effort) -> list[Edit]:
-        alike: dict[tuple[bool, str], list[_Change]] = {}
-        for change in sorted(self.changes, key=lambda change: (change.state, not change.adds)):
-            alike.setdefault((change.adds, change.arcs[0].label), []).append(change)
+        in_order = sorted(self.changes, key=lambda change: (change.state, not change.adds))
+        alike = grouped(in_order, lambda change: (change.adds, change.arcs[0].label))
         while alike:
             # A change with no like goes before those that may yet be made together, as it can make states equivalent.
             lone = [changes[0] for changes in alike.values() if len(changes) == 1]
@@ -136,9 +134,7 @@ class Completion:
                 kept = (arc for arc in marked.arcs[change.state] if arc not in change.arcs)
                 marked.arcs[change.state] = (*kept, *(Arc("changed", arc.target, arc.step) for arc in change.arcs))
             (block,) = classes(marked)
-            groups: dict[int, list[_Change]] = {}
-            for change in changes:
-                groups.setdefault(block[change.state], []).append(change)
+            groups = multimap((block[change.state], change) for change in changes)
             if len(groups) == 1:
                 return changes
             changes = max(groups.values(), key=len)

@@ -14,6 +14,7 @@ from verify.checks.edits.completion import Aligned, Completion
 from verify.checks.edits.script import Edit, Operation, Script, mergeable
 from verify.checks.edits.sketch import Arc, Effort, Sketch, equivalent
 from verify.checks.roles.pairs import Pairs, product_of
+from verify.graphs.search import nearest_first
 from verify.model.errors import InternalError, counted
 from verify.model.verdict import Section, Verdict
 from verify.semantics.polarity import Marked
@@ -125,13 +126,13 @@ def _shortcuts(script: Script, goal: Sketch, aligned: Aligned) -> Iterator[Scrip
 
 def _lead_entries(sketch: Sketch, goal: Sketch, aligned: Aligned) -> Iterator[tuple[int, Arc, list[set[str]]]]:
     """Each arc into a lead state, with the actions of that state's counterparts."""
-    found, seen = [(0, 0)], {(0, 0)}
-    for state, counterpart in found:
+
+    def entered(state: int, counterpart: int) -> Iterator[tuple[Arc, list[int]]]:
         theirs = goal.twins(counterpart)
         for arc in sketch.arcs[state]:
-            entered = [(arc.target, other.target) for other in theirs.get(arc.label, ())]
-            entered = [pair for pair in entered if pair in aligned]
-            found += [pair for pair in entered if pair not in seen]
-            seen.update(entered)
+            yield arc, [other.target for other in theirs.get(arc.label, ()) if (arc.target, other.target) in aligned]
+
+    for pair in nearest_first([(0, 0)], lambda pair: ((arc.target, t) for arc, own in entered(*pair) for t in own)):
+        for arc, targets in entered(*pair):
             if sketch.nodes[arc.target].leads:
-                yield state, arc, [goal.labels(target) for _, target in entered]
+                yield pair[0], arc, list(map(goal.labels, targets))

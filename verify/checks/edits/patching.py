@@ -11,6 +11,7 @@ from pathlib import Path
 from verify.checks.edits.patch import Patch, find
 from verify.checks.edits.sketch import Sketch, equivalent
 from verify.checks.roles import conformance
+from verify.graphs.search import multimap
 from verify.model.automaton import Action, Party, Transition
 from verify.model.errors import InputError, InternalError, listing
 from verify.model.guards import Vocabulary
@@ -92,10 +93,7 @@ def _observed(party: Party, source: Source) -> tuple[Party, list[Transition]]:
     """The run's peers are matched with the party's. One left out is the only peer with which it has that action."""
     steps, own = observed_run.parse(source), party.actions
     run = Party(party.name, {step.source: None for step in steps}, steps[0].source, frozenset(), steps)
-    known: dict[Action, list[Action]] = {}
-    for action in own:
-        for peer in {None, action.peer}:
-            known.setdefault(Action(action.direction, action.message, peer), []).append(action)
+    known = multimap((Action(a.direction, a.message, peer), a) for a in own for peer in {None, a.peer})
     run = with_actions(run, {a: known[a][0] for a in run.actions if len(known.get(a, ())) == 1})
     named = sorted({action.peer for action in own if action.peer})
     peers = named or sorted({action.peer for action in run.actions if action.peer})

@@ -8,6 +8,7 @@ from verify.checks.edits.cores import NARROWING, Search, is_affordable
 from verify.checks.edits.partners import Knowledge
 from verify.checks.edits.sketch import Arc, Effort, Node, Sketch
 from verify.checks.edits.variants import NEW, Game, Kind, Need, Position, Solution, Stance, TooLarge
+from verify.graphs.search import nearest_first
 
 _SMALL_PARTY = 200
 """Up to so many states and transitions, the search is quick enough to go first."""
@@ -122,13 +123,10 @@ def _changes(solution: Solution, position: Position) -> int:
 
 
 def _reached(solution: Solution) -> Iterator[Stance]:
-    found, seen = solution.alive[solution.game.start][:1], {solution.game.start}
-    for stance in found:
-        yield stance
-        for position in (position for branch in stance.branches for position in solution.options(branch)):
-            if position not in seen:
-                seen.add(position)
-                found += solution.alive[position]
+    def following(stance: Stance) -> Iterator[Stance]:
+        return (after for branch in stance.branches for p in solution.options(branch) for after in solution.alive[p])
+
+    return nearest_first(solution.alive[solution.game.start][:1], following)
 
 
 def _unfolded(solution: Solution) -> tuple[Sketch, list[int]]:

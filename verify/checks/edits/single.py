@@ -7,7 +7,8 @@ does, so if the player is bisimilar under no option, a script needs two edits.
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
-from verify.checks.edits.sketch import Arc, Kind, Node, Sketch
+from verify.checks.edits.sketch import Arc, Node, Sketch
+from verify.graphs.search import grouped
 
 _MOST_WORK = 1_000_000
 
@@ -60,9 +61,7 @@ def _halves(arcs: Sequence[Arc]) -> Iterator[tuple[Sequence[Arc], Sequence[Arc]]
 def _fits(role: Sketch, edited: int, forms: Sequence[Sequence[Arc]], player: Sketch) -> bool:
     """Bisimilarity, where `edited` may each time have its own arcs or any of these forms."""
     options = [[arcs, *forms] if state == edited else [arcs] for state, arcs in enumerate(role.arcs)]
-    by_menu: dict[tuple[Kind, frozenset[str]], list[int]] = {}
-    for p in range(len(player.nodes)):
-        by_menu.setdefault((player.kind(p), frozenset(player.labels(p))), []).append(p)
+    by_menu = grouped(range(len(player.nodes)), lambda p: (player.kind(p), frozenset(player.labels(p))))
     alive = [
         (r, p, arcs)
         for r, each in enumerate(options)

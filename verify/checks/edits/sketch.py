@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain, count, pairwise, repeat
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from verify.graphs.search import closure
+from verify.graphs.search import closure, grouped
 from verify.model.automaton import Mark, Party, Transition
 from verify.model.lts import LTS, TAU
 from verify.model.source import Span
@@ -94,10 +95,7 @@ class Sketch:
 
     def twins(self, state: int) -> dict[str, list[Arc]]:
         """The state's arcs, grouped by action."""
-        groups: dict[str, list[Arc]] = {}
-        for arc in self.arcs[state]:
-            groups.setdefault(arc.label, []).append(arc)
-        return groups
+        return grouped(self.arcs[state], attrgetter("label"))
 
     @property
     def deterministic(self) -> bool:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 from verify.checks.edits.partners import Knowledge, Partners
 from verify.checks.edits.sketch import Arc, Sketch
 from verify.graphs.product import too_many_states
+from verify.graphs.search import closure
 from verify.model.automaton import Transition
 from verify.model.progress import tick
 
@@ -169,7 +170,7 @@ class Solution:
         self._options: dict[Branch, Sequence[Position]] = {}
         self._entering: dict[Position, list[Stance]] = {game.start: []}
         self.size = 0
-        self._explore(most)
+        closure([game.start], lambda position: self._expand(position, most))
         self._settle([stance for stances in self.alive.values() for stance in stances])
         while self.won and (trapped := self._trapped()):
             self._settle([other for stance in trapped for other in self._remove(stance)])
@@ -182,25 +183,19 @@ class Solution:
         """Where the branch can still go."""
         return [position for position in self._options.get(branch, ()) if self.alive[position]]
 
-    def _explore(self, most: float) -> None:
-        found = [self.game.start]
-        for position in found:
-            stances = self._pinned(position, self.game.stances(position))
-            self.alive[position] = opened = list(filter(self._opens, stances))
-            self.size += 1 + len(stances)
-            for stance in opened:
-                for branch in stance.branches:
-                    for option in self._options.get(branch, ()):
-                        if option in self._entering:
-                            self._entering[option].append(stance)
-                        else:
-                            self._entering[option] = [stance]
-                            found.append(option)
-                        self.size += 1
-            if self.size > most:
-                raise TooLarge
-            if not len(self.alive) % 10_000:
-                tick("Looking for a patch, positions", len(self.alive))
+    def _expand(self, position: Position, most: float) -> Iterator[Position]:
+        stances = self._pinned(position, self.game.stances(position))
+        self.alive[position] = list(filter(self._opens, stances))
+        self.size += 1 + len(stances)
+        for stance in self.alive[position]:
+            for option in (option for branch in stance.branches for option in self._options.get(branch, ())):
+                self._entering.setdefault(option, []).append(stance)
+                self.size += 1
+                yield option
+        if self.size > most:
+            raise TooLarge
+        if not len(self.alive) % 10_000:
+            tick("Looking for a patch, positions", len(self.alive))
 
     def _opens(self, stance: Stance) -> bool:
         """Give each branch its options, unless the stance needs a change that is not allowed."""
@@ -257,12 +252,8 @@ class Solution:
         finishing: list[tuple[Stance | Position, int]] = [
             (stance, t) for stance, t in pairs if stance.final and partners.situations[t].finished
         ]
-        seen = set(finishing)
-        for earlier in (earlier for pair in finishing for earlier in before.get(pair, ())):
-            if earlier not in seen:
-                seen.add(earlier)
-                finishing.append(earlier)
-        return list(dict.fromkeys(stance for stance, t in pairs if (stance, t) not in seen))
+        hopeful = closure(finishing, lambda pair: before.get(pair, ()))
+        return list(dict.fromkeys(stance for stance, t in pairs if (stance, t) not in hopeful))
 
     def _may_lose(self, stance: Stance, branch: Branch) -> bool:
         """An action goes by leading less, or with the other half of a split, which must then go or lead elsewhere."""

@@ -13,6 +13,7 @@ from verify.checks.roles.conformance import explore_to
 from verify.checks.roles.tuples import Tuples, among
 from verify.checks.roles.wording import action_list, hollow, ill_formed, labels, places, state_places
 from verify.graphs.product import Product, too_many_states
+from verify.graphs.search import grouped
 from verify.kernels.graph import breadth_first, can_reach, path_to
 from verify.model.automaton import Transition
 from verify.model.errors import InternalError, counted, listing
@@ -109,10 +110,7 @@ def _fault(meeting: Meeting, vector: list[int]) -> _Fault:
 
 
 def _by_peer(steps: list[Transition]) -> dict[str, list[Transition]]:
-    grouped: dict[str, list[Transition]] = {}
-    for step in steps:
-        grouped.setdefault(step.peer or "the environment", []).append(step)
-    return grouped
+    return grouped(steps, lambda step: step.peer or "the environment")
 
 
 def _trap(meeting: Meeting, tuples: Tuples, lts: LTS, state: int) -> list[Remark]:

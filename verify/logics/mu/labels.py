@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from verify.graphs.search import closure
+from verify.graphs.search import closure, grouped
 from verify.logics.mu.values import LIST, Term, Value
 from verify.model.actions import parts_of
 
@@ -35,10 +35,7 @@ class Labels:
 
     @cached_property
     def by_heads(self) -> dict[tuple[tuple[str, int], ...], list[tuple[Term, ...]]]:
-        found: dict[tuple[tuple[str, int], ...], list[tuple[Term, ...]]] = {}
-        for parts in self.by_parts:
-            found.setdefault(heads(parts), []).append(parts)
-        return found
+        return grouped(self.by_parts, heads)
 
     @cached_property
     def values(self) -> dict[Position, dict[Value, None]]:

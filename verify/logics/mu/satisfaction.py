@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from verify.graphs.product import Network, Port, Product, Rule
+from verify.graphs.search import multimap
 from verify.kernels.games import Arena
 from verify.kernels.graph import breadth_first, components, filtered, group_by, on_silent_cycle
 from verify.model.errors import InputError, InternalError, LimitReached
@@ -115,10 +116,7 @@ def _priorities(formula: Formula, automaton: LTS) -> Ints:
 
 def _label_classes(actions: Sequence[str], modalities: Sequence[Actions]) -> tuple[list[int], list[Rule]]:
     """Labels that no modality tells apart are one class, so that a wide modality needs few rules."""
-    kinds_of: dict[str | None, list[int]] = {}
-    for kind, modality in enumerate(modalities):
-        for action in modality or ():
-            kinds_of.setdefault(action, []).append(kind)
+    kinds_of = multimap((action, kind) for kind, modality in enumerate(modalities) for action in modality or ())
     numbers: dict[tuple[int, ...], int] = {}
     classes = [SILENT, *(numbers.setdefault(tuple(kinds_of.get(a, ())), len(numbers) + 1) for a in actions[1:])]
     universal = [kind for kind, modality in enumerate(modalities) if modality is None]

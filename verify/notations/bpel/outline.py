@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from verify.graphs.search import preorder
 from verify.model.source import Span
 from verify.notations.bpel.syntax.data import is_bpel
 from verify.text import xml
@@ -43,10 +44,7 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
     def walk(self) -> Iterator["Node"]:
-        todo = [self]
-        while todo:
-            yield (node := todo.pop())
-            todo += reversed(node.children)
+        return preorder([self], lambda node: node.children)
 
     @property
     def content(self) -> list[object]:

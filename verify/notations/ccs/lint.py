@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from verify.graphs.search import closure
+from verify.graphs.search import closure, preorder
 from verify.model.errors import suggestion
 from verify.model.findings import Finding, Rule
 from verify.notations.ccs import terms as ccs
@@ -34,10 +34,7 @@ def findings(specification: Specification) -> Iterator[Finding]:
 
 
 def _within(term: Term, *, past_actions: bool = True) -> Iterator[Term]:
-    pending = [term]
-    while pending:
-        yield (term := pending.pop())
-        pending += ccs.subterms(term) if past_actions or not isinstance(term, ccs.Prefix) else ()
+    return preorder([term], lambda t: ccs.subterms(t) if past_actions or not isinstance(t, ccs.Prefix) else ())
 
 
 def _actions(terms: list[Term]) -> dict[str, ccs.Prefix | None]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from verify.graphs.search import multimap
 from verify.model.errors import InputError
 from verify.model.lts import SILENT, Ints
 from verify.model.parts import Composed
@@ -62,10 +63,7 @@ class Shapes(Composed):
             if definition.family != "" and (term := automaton.rules.sequential_term(definition)) is not None:
                 for name in {definition.name, definition.family or definition.name}:
                     terms.setdefault(name, set()).add(term)
-        states: dict[int, list[int]] = {}
-        for number, process in enumerate(automaton.processes):
-            for term in running_terms(process):
-                states.setdefault(term, []).append(number)
+        states = multimap((t, n) for n, process in enumerate(automaton.processes) for t in running_terms(process))
         found = {name: [state for term in own for state in states.get(term, ())] for name, own in terms.items()}
         return {name: np.array(own, np.int32) for name, own in found.items() if own}
 

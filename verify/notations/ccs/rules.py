@@ -11,6 +11,7 @@ from enum import Enum
 from itertools import product
 from typing import Generic, NamedTuple, TypeVar
 
+from verify.graphs.search import preorder
 from verify.model.errors import InputError, LimitReached, suggestion
 from verify.model.source import Span
 from verify.notations.ccs import terms as ccs
@@ -348,12 +349,8 @@ def interactions(
 
 def _operands(term: ccs.Parallel) -> Iterator[Term]:
     """Brackets around a `|` mean nothing, and generated models have thousands."""
-    todo: list[Term] = [term]
-    while todo:
-        if isinstance(operand := todo.pop(), ccs.Parallel):
-            todo += reversed(operand.parts)
-        else:
-            yield operand
+    inside = preorder(term.parts, lambda part: part.parts if isinstance(part, ccs.Parallel) else ())
+    return (part for part in inside if not isinstance(part, ccs.Parallel))
 
 
 def _is_bare(process: Process) -> bool:

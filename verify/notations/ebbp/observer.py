@@ -15,6 +15,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from verify.graphs.search import closure
 from verify.model.automaton import Direction
 from verify.model.guards import ConditionName, parts
 from verify.model.lts import TAU
@@ -213,10 +214,7 @@ class Observer:
         return memory
 
     def _closed(self, positions: list[Position]) -> tuple[Position, ...]:
-        for position in positions:
-            moves = self.translation.moves(position)
-            positions += [move.target for move in moves if move.action is None and move.target not in positions]
-        return tuple(dict.fromkeys(positions))
+        return tuple(closure(positions, lambda p: (m.target for m in self.translation.moves(p) if m.action is None)))
 
     def _are_concurrent(self, one: w.Activity, other: w.Activity) -> bool:
         parents = self.machine.facts.parents

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.graphs.product import JointStep, Letter, Network, Port, Product, Rule
+from verify.graphs.search import multimap
 from verify.kernels.graph import components
 from verify.model.approximation import FullQueue, Gap
 from verify.model.automaton import Direction, Firing, Party, System, Transition
@@ -254,10 +255,7 @@ class Wiring(PartyBehaviour):
 
     def _rules(self) -> Iterator[tuple[Link, Rule]]:
         channels = {port: self._channel(port) for port in self.examples}
-        receivers: dict[_Channel, list[Port]] = {}
-        for port, channel in channels.items():
-            if channel and channel[1] == self.parties[port.component]:
-                receivers.setdefault(channel, []).append(port)
+        receivers = multimap((c, port) for port, c in channels.items() if c and c[1] == self.parties[port.component])
         sent = (channel for port, channel in channels.items() if channel and channel[0] == self.parties[port.component])
         if self.system.queues == "none" and sum(len(receivers.get(channel, ())) for channel in sent) > MOST_MEETINGS:
             raise LimitReached(

@@ -15,6 +15,7 @@ from verify.checks.roles.guards.probes import happens, undecided
 from verify.data.classes import GuardClasses
 from verify.data.solver import Solver, Term
 from verify.graphs.quotient import Bisimilarity
+from verify.graphs.search import grouped, nearest_first
 from verify.kernels.graph import can_reach, filtered
 from verify.model.automaton import Action, Direction, Mark, Party, System, Transition
 from verify.model.errors import InputError
@@ -168,9 +169,7 @@ class _Tags:
         block = dict(zip(party.states, classes_of(lts), strict=True))
         guards: dict[str, dict[Transition, Term]] = {}
         for state, steps in party.leaving.items():
-            groups: dict[object, list[Transition]] = {}
-            for step in steps:
-                groups.setdefault((step.action, step.forgets, step.updates, block[step.target]), []).append(step)
+            groups = grouped(steps, lambda step: (step.action, step.forgets, step.updates, block[step.target]))
             guards[state] = {}
             for first, *others in groups.values():
                 guard = self.solver.any(terms[step] for step in (first, *others)) if others else terms[first]
@@ -180,18 +179,12 @@ class _Tags:
 
 def _can_act(solver: Solver, start: str, guards: Mapping[str, Mapping[Transition, Term]]) -> Term:
     """When the party can do more from here than go round in silent steps."""
-    reached, seen, ways = [start], {start}, []
-    for state in reached:
-        if not guards[state]:
+    ways = []
+    for state in nearest_first([start], lambda s: (step.target for step, g in guards[s].items() if g is solver.true)):
+        free = [step for step, guard in guards[state].items() if guard is solver.true]
+        if not guards[state] or any(step.action or step.forgets or step.updates for step in free):
             return solver.true
-        for step, guard in guards[state].items():
-            if guard is not solver.true:
-                ways.append(guard)
-            elif step.action or step.forgets or step.updates:
-                return solver.true
-            elif step.target not in seen:
-                seen.add(step.target)
-                reached.append(step.target)
+        ways += [guard for guard in guards[state].values() if guard is not solver.true]
     return ways[0] if all(way.eq(ways[0]) for way in ways) else solver.any(ways)
 
 

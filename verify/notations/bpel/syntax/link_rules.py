@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise, takewhile
 from operator import is_not
 
+from verify.graphs.search import multimap
 from verify.model.errors import InputError, listing
 from verify.model.source import Span
 from verify.notations.bpel.syntax.workflow import (
@@ -35,19 +36,14 @@ def checked(root: Scope, declared: Mapping[Variable, Span]) -> dict[Variable, tu
     """
     parents = parents_of(root)
     flows = {link: flow for flow in parents if isinstance(flow, Flow) for link in flow.links}
-    sources: dict[Variable, list[Linked]] = defaultdict(list)
-    targets: dict[Variable, list[Linked]] = defaultdict(list)
-    for activity in parents:
-        if isinstance(activity, Linked):
-            for link, _ in activity.sources:
-                sources[link].append(activity)
-            for link in activity.targets:
-                targets[link].append(activity)
+    linked = [activity for activity in parents if isinstance(activity, Linked)]
+    sources = multimap((link, activity) for activity in linked for link, _ in activity.sources)
+    targets = multimap((link, activity) for activity in linked for link in activity.targets)
     skippable = set()
     for link, at in declared.items():
         if link not in sources and link not in targets:
             continue
-        for role, ends in (("source", sources[link]), ("target", targets[link])):
+        for role, ends in (("source", sources.get(link, [])), ("target", targets.get(link, []))):
             if len(ends) != 1:
                 count, place = ("more than one", ends[1].at) if ends else ("no", at)
                 raise InputError(f"the link '{link.name}' has {count} {role}; give it exactly one", place)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from verify.graphs.search import preorder
 from verify.model.source import Span
 from verify.notations.bpel.project.names import Name
 from verify.notations.bpel.project.wsdl import Definitions, Operation
@@ -361,10 +362,7 @@ def fault_with(name: str, namespace: str | None, declaration: Declaration) -> Fa
 
 def walk(root: Activity) -> Iterator[Activity]:
     """Parents come before their children."""
-    todo = [root]
-    while todo:
-        yield (activity := todo.pop())
-        todo += reversed(activity.children)
+    return preorder([root], lambda activity: activity.children)
 
 
 Silent = Assign | Throw | Exit
@@ -372,10 +370,7 @@ Silent = Assign | Throw | Exit
 
 def main_flow(root: Activity) -> Iterator[Activity]:
     """Without the handlers of faults, compensation and termination, which are often there only as a precaution."""
-    todo = [root]
-    while todo:
-        yield (activity := todo.pop())
-        todo += reversed((activity.body, *activity.events) if isinstance(activity, Scope) else activity.children)
+    return preorder([root], lambda a: (a.body, *a.events) if isinstance(a, Scope) else a.children)
 
 
 def parents_of(root: Activity) -> dict[Activity, Activity]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from verify.graphs.search import preorder
 from verify.model.masks import union
 from verify.notations.bpel.syntax.declarations import Declaration
 from verify.notations.bpel.syntax.paths import Path, without_namespaces
@@ -77,11 +78,7 @@ OPERATORS = ("or", "and", *COMPARISONS, "+", "-", "*", "div", "mod")
 
 
 def subtrees(tree: Tree | None) -> Iterator[Tree]:
-    todo = [] if tree is None else [tree]
-    while todo:
-        yield (tree := todo.pop())
-        if isinstance(tree, Call | Foreign):
-            todo += reversed(tree[1])
+    return preorder([] if tree is None else [tree], lambda node: node[1] if isinstance(node, Call | Foreign) else ())
 
 
 def places(tree: Tree | None) -> list[Place]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from verify.graphs.search import preorder
 from verify.model.source import Source, Span
 from verify.notations.ccs.pseuco.expressions import Expression, Range
 
@@ -83,10 +84,7 @@ class Process:
         return (channel in self.channels) != (self.channels[:1] == ("*",))
 
     def walk(self) -> Iterator["Process"]:
-        todo = [self]
-        while todo:
-            yield (process := todo.pop())
-            todo += reversed(process.operands)
+        return preorder([self], lambda process: process.operands)
 
 
 class Definition(NamedTuple):

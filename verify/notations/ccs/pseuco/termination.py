@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from verify.graphs.search import closure
+from verify.graphs.search import closure, multimap
 from verify.notations.ccs.pseuco.reader import check_call
 from verify.notations.ccs.pseuco.syntax import EXIT, Module, Process
 
@@ -25,10 +25,7 @@ def terminating(module: Module, main: Process) -> set[Process]:
         or (process.operator == "end" and process in awaited)
         or (process.action and process.action.channel == EXIT)
     }
-    users: dict[Process, list[Process]] = {}
-    for process in reached if found else ():
-        for operand in below(process):
-            users.setdefault(operand, []).append(process)
+    users = multimap((operand, process) for process in reached for operand in below(process)) if found else {}
 
     def following(process: Process) -> Iterator[Process]:
         found.add(process)
