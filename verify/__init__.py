@@ -12,25 +12,7 @@ if TYPE_CHECKING:
     from verify.api.models import Model as Model
     from verify.api.models import load as load
     from verify.api.models import parse as parse
-    from verify.api.questions import bisim as bisim
-    from verify.api.questions import conform as conform
-    from verify.api.questions import convert as convert
-    from verify.api.questions import deadlock as deadlock
-    from verify.api.questions import edits as edits
-    from verify.api.questions import hml as hml
-    from verify.api.questions import info as info
-    from verify.api.questions import interop as interop
-    from verify.api.questions import lint as lint
-    from verify.api.questions import ltl as ltl
-    from verify.api.questions import mediate as mediate
-    from verify.api.questions import patch as patch
-    from verify.api.questions import progress as progress
-    from verify.api.questions import realizable as realizable
-    from verify.api.questions import refines as refines
-    from verify.api.questions import simulate as simulate
-    from verify.api.questions import sound as sound
-    from verify.api.questions import sync as sync
-    from verify.api.questions import terminates as terminates
+    from verify.api.questions import *  # noqa: F403
     from verify.api.result import Result as Result
     from verify.model.errors import InputError as InputError
     from verify.model.errors import LimitReached as LimitReached

@@ -19,7 +19,7 @@ def near_first(
     horizons: Iterable[int] = HORIZONS,
 ) -> Verdict:
     """What lies past a horizon is dropped, so the gate lets through only the verdicts that are true of the whole."""
-    if settings.reduce and not settings.adapter and any(model.notation.has_horizon for model in models):
+    if settings.reduce and not settings.adapter and any("horizon" in model.notation.options for model in models):
         for horizon in horizons:
             with suppress(LimitReached, InputError):  # An option may name what lies past the horizon.
                 if (verdict := ask(replace(settings, horizon=horizon))).outcome is not Outcome.UNKNOWN:

@@ -1,6 +1,12 @@
 """The one interface for a notation. Nothing outside this package asks which notation a file is in.
 
-A file is either a whole system (`ProcessNotation`) or holds parties that talk to others (`PartyNotation`).
+A new notation subclasses one of these, and writes `parse` and the methods beside it. Every other method is optional.
+
+    ProcessNotation          a file is a whole system                                     `exploration`
+      ChoreographyNotation   ... whose actions describe other files                       `view`, `assumptions`
+    PartyNotation            a file holds parties that talk to others                     `systems`
+      AutomatonNotation      ... which it spells out state by state                       nothing more
+      OrchestrationNotation  ... which are programs, to be translated and wired together  `systems`
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -52,6 +58,11 @@ class Document:
     def is_whole(self) -> bool:
         """Whether it is a whole system, and so has no parties."""
         return isinstance(self.notation, ProcessNotation)
+
+    @property
+    def orchestration(self) -> "OrchestrationNotation | None":
+        """Its notation, if its parties are programs."""
+        return self.notation if isinstance(self.notation, OrchestrationNotation) else None
 
     @property
     def written_parties(self) -> "Sequence[Party]":
@@ -158,28 +169,46 @@ class Notation:
     has_text: ClassVar[bool] = True
     reads_in_parallel: ClassVar[bool] = False
     """Whether reading releases the interpreter's lock, so that two files are best read on two threads."""
-    has_horizon: ClassVar[bool] = False
-    """Whether `Settings.horizon` saves it work."""
     has_complements: ClassVar[bool] = False
     """Whether `'a` sends what `a` receives."""
-
-    def read(self, path: str) -> object:
-        return self.parse(read_source(path))
 
     def parse(self, source: Source) -> object:
         """The `content` of a document."""
         raise NotImplementedError
 
-    def companions(self, path: str) -> Iterable[str]:
-        """The other files that reading this one may open."""
-        return ()
+    def read(self, path: str) -> object:
+        """As `parse`, for a notation that does not read its files as one text."""
+        return self.parse(read_source(path))
 
     def names(self, document: Document) -> Sequence[str]:
         """What `FILE:Name` can pick."""
         return [party.name for party in self.written_parties(document)]
 
     def written_parties(self, document: Document) -> "Sequence[Party]":
+        """Those that the file spells out state by state."""
         return ()
+
+    def validate(self, documents: Sequence[Document], settings: Settings) -> None:
+        """Refuse an option of its own that names nothing in these files."""
+
+    # Each of these gives a file one more command, or a better report.
+
+    def write(self, export: Export) -> str | Iterable[bytes]:
+        """The file that `convert` writes, if the table lists an extension for that."""
+        raise NotImplementedError
+
+    def lint(self, source: Source) -> "Iterable[Finding]":
+        """The breaches of the notation's static rules. An `InputError` is reported as one more, and ends the list."""
+        self.parse(source)
+        return ()
+
+    def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
+        """Small edits of the file's text near a witness, which are tried in order to find the line at fault."""
+        return ()
+
+    def drawing(self, document: Document) -> "Drawing | None":
+        """The diagram that the file is."""
+        return None
 
     def protocols(self, document: Document, settings: Settings) -> "Sequence[GlobalProtocol]":
         """The global protocols that the file describes, or the one that is picked."""
@@ -195,9 +224,15 @@ class Notation:
         """The messages between the participants of a whole system as they are sent, if only those are compared."""
         return None
 
-    def drawing(self, document: Document) -> "Drawing | None":
-        """The diagram that the file is."""
+    def lineage(self, old: Document, new: Document) -> Lineage | None:
+        """For a notation whose files name their peers privately."""
         return None
+
+    # For a notation whose files come in projects.
+
+    def companions(self, path: str) -> Iterable[str]:
+        """The other files that reading this one may open."""
+        return ()
 
     def members(self, document: Document) -> Sequence[Document]:
         """The files of a project, or the one that is picked. Any other document is its own only member."""
@@ -211,39 +246,22 @@ class Notation:
         """The systems in these documents, if one of them is a project."""
         return ()
 
-    def lineage(self, old: Document, new: Document) -> Lineage | None:
-        """For a notation whose files name their peers privately."""
-        return None
-
     def wiring(self, documents: Sequence[Document], settings: Settings) -> "Table | None":
         """Who talks to whom, if the notation has to work that out."""
         return None
-
-    def checks(self, source: Source) -> "Iterable[Check]":
-        """The checks that a file records beside its model."""
-        return ()
-
-    def lint(self, source: Source) -> "Iterable[Finding]":
-        """The breaches of the notation's static rules. An `InputError` is reported as one more, and ends the list."""
-        self.parse(source)
-        return ()
 
     def lint_project(self, path: str) -> "Mapping[str, Callable[[], Iterable[Finding]]]":
         """Its files in a folder or a zip file, each with the call that lints it as a part of that whole."""
         return {}
 
-    def operand(self, document: Document, term: Span, era: int) -> Document:
-        """The model that a term in one of those checks stands for, by the definitions of that check's `era`."""
-        raise NotImplementedError
+    # For a notation whose files record checks beside their model.
 
-    def repairs(self, document: Document, clues: "Clues") -> "Iterable[Repair]":
-        """Small edits of the file's text near a witness, which are tried in order to find the line at fault."""
+    def checks(self, source: Source) -> "Iterable[Check]":
+        """The checks that a file records beside its model."""
         return ()
 
-    def validate(self, documents: Sequence[Document], settings: Settings) -> None:
-        """Refuse an option of its own that names nothing in these files."""
-
-    def write(self, export: Export) -> str | Iterable[bytes]:
+    def operand(self, document: Document, term: Span, era: int) -> Document:
+        """The model that a term in one of those checks stands for, by the definitions of that check's `era`."""
         raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
@@ -281,30 +299,27 @@ class PartyNotation(Notation):
 
     queues: ClassVar[str] = "none"
     """How its parties communicate unless `--queues` is given."""
-    wires: ClassVar[bool] = False
-    """Whether `systems` works out who talks to whom, so that all its files must be given to it at once.
-
-    It then also puts the players of `--replace` in place that are in its own notation.
-    """
-    knows_parameters: ClassVar[bool] = True
-    """Whether a message without parameters really has none."""
-    has_marks: ClassVar[bool] = True
-    """Whether its files can say which states lead and which follow."""
-    declares_fields: ClassVar[bool] = False
-    """Whether the declared fields of a message are its parameters."""
-    is_patched_in_place: ClassVar[bool] = False
-    """Whether `patch` rewrites the file's own text."""
+    is_native: ClassVar[bool] = False
+    """Whether its text can say all that a `Party` has, marks and fields included, so that `patch` can rewrite it."""
 
     def systems(self, documents: Sequence[Document], settings: Settings) -> "Sequence[System]":
         """The picked parties of these files."""
         raise NotImplementedError
+
+
+class OrchestrationNotation(PartyNotation):
+    """Its files have no marks, and a message without parameters may still have some.
+
+    `systems` is given all its files at once, since it works out who talks to whom. It also puts in place the players
+    of `--replace` that are in its own notation.
+    """
 
     def side_by_side(self, documents: Sequence[Document], settings: Settings) -> "System | None":
         """One party for each file, if translating them together tells more than translating each alone."""
         return None
 
     def parameters(self, document: Document) -> "Mapping[Action, tuple[Parameter, ...]]":
-        """Unless it `knows_parameters`: those that other files declare for the actions of this one."""
+        """Those that other files declare for the actions of this one."""
         return {}
 
     def activities(self, document: Document) -> "Sequence[Remark]":

@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
     A file of no known extension is in this notation if it matches `content`; or, unless `--format` says otherwise,
     if it matches `likely`. A folder or a zip file goes to the one that reads `projects`. Each file of `diagrams` in a
-    folder is a system of its own.
+    folder is a system of its own. The files that end in one of `checks` are kept for the checks in them.
     """
 
     folder: str
@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     likely: str = ""
     projects: bool = False
     diagrams: bool = False
+    checks: tuple[str, ...] = ()
 
     @property
     def kind(self) -> FileKind:
@@ -49,13 +50,15 @@ _BPMN = _xml_root("definitions") + r"(?=[^>]*/BPMN/)"
 _INITIAL = r"\A(?=.*?^[ \t]*initial[ \t]+\S).*?->"
 
 _LOCAL_TYPE = r"(?:^|\*/)[ \t]*\w+[ \t]*:(?:\s|--[^\n]*|/\*.*?\*/|\{)*+(?:rec\s+\w+\s*\.|end\b|\w+\s*[!?]\s*\w+\s*[;<])"
+_AUTOMATA = (".fsa", ".gfsa", ".sts")
+NATIVE = Entry("automata", "automata", reads=_AUTOMATA, writes=_AUTOMATA, likely=_INITIAL)
 NOTATIONS = (
     Entry("aut", "Aldebaran", reads=(".aut",), writes=(".aut",), likely=r"(?i)\A\s*des\s*\("),
     Entry("bpel", "BPEL", reads=(".bpel",), writes=(".bpel",), content=_xml_root("process"), projects=True),
     Entry("bpmn", "BPMN", reads=(".bpmn", ".bpmn2"), content=_BPMN, diagrams=True),
-    Entry("ccs", "CCS", reads=(".caal", ".ccs", ".cwb"), writes=(".ccs",), likely=_DEFINITION),
+    Entry("ccs", "CCS", (".caal", ".ccs", ".cwb"), (".ccs",), likely=_DEFINITION, checks=(".caal", ".cwb")),
     Entry("ebbp", "ebBP", reads=(".ebbp",), content=_xml_root("ProcessSpecification")),
-    Entry("automata", "automata", reads=(".fsa", ".gfsa", ".sts"), writes=(".fsa", ".gfsa", ".sts"), likely=_INITIAL),
+    NATIVE,
     Entry("itaca", "an ITACA interface", content=_xml_root("interface")),
     Entry("machines", "communicating machines", writes=(".txt",), content=r"^\s*\.outputs\b"),
     Entry("local_types", "local types", reads=(".types",), writes=(".types",), content=_LOCAL_TYPE),

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from verify.model.errors import InputError
 from verify.model.suite import Check
-from verify.notations.table import by_extension
+from verify.notations.table import NOTATIONS, by_extension
 from verify.suite import reader as lines
 from verify.text.files import files_in, read_source
 
-_WITH_CHECKS = (".checks", ".caal", ".cwb", ".ccs")
-_IN_FOLDERS = (".checks", ".caal", ".cwb")
+_IN_FOLDERS = (".checks", *(extension for entry in NOTATIONS for extension in entry.checks))
+_WITH_CHECKS = (".checks", *(extension for entry in NOTATIONS if entry.checks for extension in entry.reads))
 
 
 def find(paths: Sequence[str]) -> list[Check]:

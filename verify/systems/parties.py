@@ -9,7 +9,7 @@ from verify.model.errors import InputError, listing, suggestion
 from verify.model.guards import Message
 from verify.model.settings import Settings
 from verify.notations.loading import load
-from verify.notations.notation import Document, PartyNotation
+from verify.notations.notation import Document, OrchestrationNotation, PartyNotation
 from verify.semantics.peers import resolved, with_actions
 from verify.systems.payloads import comparable
 
@@ -22,7 +22,7 @@ def notation_of(model: Document) -> PartyNotation:
 
 def parties_of(models: Sequence[Document], settings: Settings) -> System:
     """The parties of all the files, checked, with `--replace` applied. Peers are as the files give them."""
-    wired = grouped((model for model in models if notation_of(model).wires), notation_of)
+    wired = grouped((model for model in models if isinstance(notation_of(model), OrchestrationNotation)), notation_of)
     if (settings.wire or settings.open) and not wired:
         raise InputError("--wire and --open are about BPEL partner links, but no BPEL process is given")
     players = {role: load(file) for role, file in settings.replace.items()}
@@ -58,7 +58,7 @@ def system_of(models: Sequence[Document], settings: Settings) -> System:
         from verify.semantics.mediation.setup import mediated
 
         return mediated(system, settings)
-    are_wired = [notation_of(model).wires for model in models]
+    are_wired = [model.orchestration for model in models]
     if all(are_wired):
         return system
     if any(are_wired) and len(system.parties) > 1:

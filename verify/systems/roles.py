@@ -9,10 +9,12 @@ from verify.model.approximation import Undecided
 from verify.model.automaton import Party, System
 from verify.model.errors import InputError, LimitReached, listing
 from verify.model.settings import Settings
+from verify.notations import loading
 from verify.notations.notation import Document, Lineage
+from verify.notations.table import NATIVE
 from verify.semantics.peers import matched, resolved
 from verify.semantics.polarity import Marked, without_silent_steps
-from verify.systems.parties import notation_of, parties_of, require_agreement, system_of
+from verify.systems.parties import parties_of, require_agreement, system_of
 from verify.systems.payloads import comparable
 from verify.systems.versions import aligned, replay_either, with_cutoff
 
@@ -25,7 +27,7 @@ def marked(party: Party) -> Marked:
         if not error.at:
             problem = f"{party.name} both sends and receives in one state, so it neither leads nor follows"
             raise InputError(f"{problem}; 'verify terminates' needs no marks") from None
-        if not error.at.source.path.lower().endswith((".fsa", ".gfsa", ".sts")):
+        if loading.notation_of(error.at.source) != NATIVE.notation:
             advice = "this format has no marks, so first write it as a .gfsa file with 'verify convert'"
             raise InputError(f"{error.message}; {advice}", error.at) from None
         raise
@@ -112,7 +114,7 @@ def _complete(system: System) -> System:
 
 def _require_types(parties: Sequence[Party], models: Sequence[Document]) -> None:
     """A BPEL message would fit no typed one, only because its own types are not known."""
-    if not all(notation_of(model).knows_parameters for model in models):
+    if any(model.orchestration for model in models):
         bare = {action.message for party in parties for action in party.actions if not action.parameters}
         typed = (action.message for party in parties for action in party.actions if action.parameters)
         if both := listing(dict.fromkeys(message for message in typed if message in bare)):

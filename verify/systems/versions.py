@@ -8,7 +8,6 @@ from verify.model.errors import listing
 from verify.model.settings import Settings
 from verify.notations.notation import Document, Lineage
 from verify.semantics.peers import with_actions
-from verify.systems.parties import notation_of
 
 
 def lineage_of(old: Document, new: Document) -> Lineage | None:
@@ -29,7 +28,9 @@ def aligned(old: System, new: System, models: tuple[Document, Document], lineage
         "Each event handler keeps its messages and what it writes to itself. So two instances of it at a time stand "
         "for any number."
     )
-    old, new = (notation_of(model).within_bound(system) for model, system in zip(models, (old, new), strict=True))
+    notation = models[0].orchestration
+    assert notation
+    old, new = map(notation.within_bound, (old, new))
     return replace(old, assumptions=(*old.assumptions, theorem)), new
 
 

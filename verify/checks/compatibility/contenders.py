@@ -92,14 +92,14 @@ def contender(model: Document, settings: Settings) -> Contender:
         choices = listing(one.name for one in system.parties)
         raise InputError(f"{model} has the parties {choices}; pick one, as in {model.path}:{party.name}")
     wired = [key.removeprefix(f"{party.name}.") for key in settings.wire if key.startswith(f"{party.name}.")]
-    process = model if notation.wires else None
+    process = model if model.orchestration else None
     side = Side(
         party,
         wired,
         aside=settings.open,
         hidden=settings.hide,
-        links=notation.links(model),
-        fields=notation.declares_fields,
+        links=model.orchestration.links(model) if model.orchestration else {},
+        fields=notation.is_native,
     )
     notes = [f"{party.name} runs as one instance."] if process else []
     notes += ["The two meet by rendezvous, with no queues."] * (system.queues != "none")
@@ -124,7 +124,7 @@ def measured(first: Contender, second: Contender, asked: verdict.Question, setti
     sides = [one.side for one in (first, second)]
     processes = [one.process for one in (first, second) if one.process]
     are_alike = len(processes) == 2 and processes[0].notation == processes[1].notation
-    if are_alike and (system := notation_of(processes[0]).side_by_side(processes, settings)):
+    if are_alike and (own := processes[0].orchestration) and (system := own.side_by_side(processes, settings)):
         system = system.without_guards() if settings.ignore_guards else system
         sides = [replace(side, party=party) for side, party in zip(sides, system.parties, strict=True)]
     if first.path == second.path:

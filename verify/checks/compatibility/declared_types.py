@@ -7,7 +7,6 @@ from verify.checks.compatibility.projection import Side
 from verify.model.automaton import Action, Parameter
 from verify.notations.notation import Document
 from verify.semantics.peers import with_actions
-from verify.systems.parties import notation_of
 
 _OTHER_NAMES = {"boolean": "bool", "decimal": "real", "double": "real", "float": "real", "integer": "int"}
 
@@ -18,8 +17,8 @@ def with_declared_types(sides: Sequence[Side], processes: Sequence[Document | No
     `processes` has the file of each side that is a process.
     """
     known = [
-        notation_of(process).parameters(process)
-        if process and not notation_of(process).knows_parameters
+        process.orchestration.parameters(process)
+        if process and process.orchestration
         else {action: action.parameters for action in side.party.actions}
         for side, process in zip(sides, processes, strict=True)
     ]

@@ -20,6 +20,7 @@ from verify.model.source import Source
 from verify.model.verdict import Listing, Outcome, Verdict
 from verify.notations.automata import observed_run, reader, rewriting, writer
 from verify.notations.notation import Document
+from verify.notations.table import NATIVE
 from verify.semantics.peers import with_actions, with_only_peer
 from verify.semantics.polarity import Marked
 from verify.systems.parties import notation_of
@@ -39,7 +40,7 @@ def patch(
     settings: Settings,
 ) -> Verdict:
     path = None if output is None else os.fspath(output)
-    if path is not None and Path(path).suffix.lower() not in (".fsa", ".gfsa", ".sts"):
+    if path is not None and Path(path).suffix.lower() not in NATIVE.writes:
         raise InputError(f"a patch is an automaton, so its name must end in .fsa, which '{path}' does not")
     if not partners and run is None and not (model.written_parties and model.pick):
         raise InputError("give the partners that the party must fit, or an observed run with --run")
@@ -83,7 +84,7 @@ def patch(
 
 def _saved(model: Document, text: str) -> bytes:
     """An automaton file is written back as its owner's editor saved it."""
-    if not notation_of(model).is_patched_in_place or not Path(model.path).is_file():
+    if not notation_of(model).is_native or not Path(model.path).is_file():
         return text.encode()
     with opened(model.path) as file:
         return rewriting.saved_like(file.read(), text)
@@ -102,7 +103,7 @@ def _observed(party: Party, source: Source) -> tuple[Party, list[Transition]]:
 
 def _as_written(model: Document, party: Party) -> tuple[Source, Party]:
     """The text to change, and the party as that text has it. All but plain `.fsa` text is first written as such."""
-    own = model.written_parties if notation_of(model).is_patched_in_place else ()
+    own = model.written_parties if notation_of(model).is_native else ()
     for written in (each for each in own if each.name == party.name and each.vocabulary == Vocabulary()):
         if written.at and all(t.action and not (t.guard or t.needs or t.forgets) for t in written.transitions):
             return written.at.source, written

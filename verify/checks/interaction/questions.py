@@ -19,7 +19,7 @@ from verify.notations.notation import Document, Exploration
 from verify.semantics.behaviours import behaviours, refining
 from verify.semantics.communication.behaviour import Behaviour
 from verify.semantics.peers import described
-from verify.systems.parties import notation_of, system_of
+from verify.systems.parties import system_of
 from verify.systems.relevance import require_relevant
 from verify.systems.spaces import composed, exploration, has_parties, observed
 
@@ -84,9 +84,9 @@ def deadlock(models: Sequence[Document], settings: Settings) -> Verdict:
     require_relevant(settings := replace(settings, observed=frozenset()), models)
     if not has_parties(models, settings):
         return _of_process(models, settings, check, by_parts=_by_dead_end)
-    system, notation = system_of(models, settings), notation_of(models[0])
+    system, notation = system_of(models, settings), models[0].orchestration
     is_alone = len(models) == 1 and not (settings.adapter or settings.replace or settings.closed)
-    if is_alone and notation.never_blocks(models):
+    if is_alone and notation and notation.never_blocks(models):
         system = _unblocked(notation.within_bound(system))
     return deadlock_of_system(system, settings)
 

@@ -16,7 +16,6 @@ from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.notations.notation import Document, Lineage
 from verify.semantics.polarity import Marked
-from verify.systems.parties import notation_of
 from verify.systems.roles import marked, versions_of
 from verify.systems.versions import lineage_of
 
@@ -31,7 +30,7 @@ class _Problem(NamedTuple):
 
     @property
     def needs_marks(self) -> bool:
-        return not self.links and all(notation_of(model).has_marks for model in (self.role, self.player))
+        return not (self.links or self.role.orchestration or self.player.orchestration)
 
 
 def conform(role: Document, player: Document, settings: Settings, *, fair: bool, links: Sequence[str] = ()) -> Verdict:
@@ -58,7 +57,7 @@ def _by_their_states(problem: _Problem) -> Verdict:
     asked = _asked(problem, [action.peer for action in versions.parties[0].actions if action.peer])
     hidden = [peer for peer in dict.fromkeys(peers) if asked and peer not in asked]
     for model, party in zip((role, player), versions.parties, strict=True):
-        for step in (step for step in party.guarded if step.peer in hidden and notation_of(model).has_marks):
+        for step in (step for step in party.guarded if step.peer in hidden and not model.orchestration):
             raise LimitReached(f"--link cannot leave out {step.action}, since it has a guard ({step.at}).")
 
     def decide(*parties: Party) -> Verdict:

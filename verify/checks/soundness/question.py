@@ -40,10 +40,10 @@ def _of_system(wanted: Sequence[str], models: Sequence[Document], settings: Sett
     if game := token_game(models, settings):
         return markings.check(game, wanted, settings)
     from verify.checks.soundness import configurations
-    from verify.systems.parties import notation_of, system_of
+    from verify.systems.parties import system_of
 
     everyone = [*models, *map(load, settings.replace.values())]
-    activities = [] if settings.replace else [one for model in models for one in notation_of(model).activities(model)]
+    activities = [one for m in models if (own := m.orchestration) and not settings.replace for one in own.activities(m)]
     alone, settings = replace(settings, replace={}), replace(settings, observed=frozenset())
     games = [game for model in everyone if (game := token_game([model], alone))]
     return configurations.check(system_of(models, settings), activities, games, wanted, settings)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Automata(AutomatonNotation):
-    declares_fields = is_patched_in_place = True
+    is_native = True
 
     def parse(self, source: Source) -> System:
         return reader.parse(source)

@@ -33,7 +33,7 @@ from verify.notations.bpel.syntax.workflow import (
     main_flow,
     walk,
 )
-from verify.notations.notation import Document, Export, Lineage, PartyNotation, Separate
+from verify.notations.notation import Document, Export, Lineage, OrchestrationNotation, PartyNotation, Separate
 from verify.notations.table import is_project
 
 if TYPE_CHECKING:
@@ -43,12 +43,8 @@ _WRITTEN = ("assign", "empty", "wait", "validate", "throw", "exit", "terminate")
 """The tags of silent activities, as opposed to those that the reader supplies."""
 
 
-class Bpel(PartyNotation):
-    options = PartyNotation.options | {"open", "closed", "allow_fault", "wire", "choreography", "map"}
-    wires = True
-    knows_parameters = False
-    has_marks = False
-    has_horizon = True
+class Bpel(OrchestrationNotation):
+    options = PartyNotation.options | {"open", "closed", "allow_fault", "wire", "choreography", "map", "horizon"}
 
     def read(self, path: str) -> object:
         return projects.read(path) if is_project(path) else super().read(path)

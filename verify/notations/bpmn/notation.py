@@ -16,7 +16,7 @@ from verify.notations.bpmn.construction import Terms
 from verify.notations.bpmn.elements import Definitions, Kind, Node
 from verify.notations.bpmn.game import Game
 from verify.notations.loading import load
-from verify.notations.notation import Document, PartyNotation
+from verify.notations.notation import Document, OrchestrationNotation, PartyNotation
 from verify.text.files import read_source
 
 if TYPE_CHECKING:
@@ -26,12 +26,9 @@ if TYPE_CHECKING:
     from verify.model.repairs import Clues, Repair
 
 
-class Bpmn(PartyNotation):
+class Bpmn(OrchestrationNotation):
     options = PartyNotation.options | {"allow_fault"}
     queues = "unordered"
-    wires = True
-    knows_parameters = False
-    has_marks = False
 
     def parse(self, source: Source) -> Definitions:
         definitions = reader.read(source)
