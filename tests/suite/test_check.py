@@ -128,8 +128,8 @@ def test_a_file_as_windows_saves_it():
 
 
 def test_each_file_is_parsed_and_run_once(monkeypatch):
-    read, original = [], loading._read
-    monkeypatch.setattr(loading, "_read", lambda path: read.append(path) or original(path))
+    read, original = [], loading.read
+    monkeypatch.setattr(loading, "read", lambda path: read.append(path) or original(path))
     Path("specs/t.checks").write_text("holds bisim m.ccs:A m.ccs:B\nok info m.ccs:C")
     Path("specs/u.checks").write_text("ok info m.ccs:A")
     assert verify.check("specs", "specs/../specs/t.checks").passed == 3

@@ -71,6 +71,9 @@ _EFFORT = Option(
     "effort", Kind.INTEGER, "How many states and transitions a search for a shorter script may look at.", "N", least=0
 )
 _ALL = Option("all", Kind.FLAG, "List each distinct fault, not only the nearest.")
+_MINIMIZE = Option(
+    "minimize", Kind.TEXT, "First merge the states that are bisimilar in this sense.", choices=BISIMILARITIES
+)
 _BATCH = (
     Option("jobs", Kind.INTEGER, "Work in this many local processes.", "N", least=1, short="-j"),
     Option("scheduler", Kind.TEXT, "Work on the Dask cluster with this scheduler.", "ADDRESS"),
@@ -272,15 +275,7 @@ _COMMANDS = (
         Topic.VIEWS,
         "How large is the reachable state space?",
         _SYSTEM,
-        (
-            Option(
-                "minimize",
-                Kind.TEXT,
-                "First merge the states that are bisimilar in this sense.",
-                choices=BISIMILARITIES,
-            ),
-            *settings(),
-        ),
+        (_MINIMIZE, *settings()),
     ),
     Command(
         "convert",
@@ -291,12 +286,7 @@ _COMMANDS = (
             Option(
                 "output", Kind.OUTPUT, "The file to write. Its extension names the format.", required=True, short="-o"
             ),
-            Option(
-                "minimize",
-                Kind.TEXT,
-                "First merge the states that are bisimilar in this sense.",
-                choices=BISIMILARITIES,
-            ),
+            _MINIMIZE,
             *settings(),
         ),
     ),

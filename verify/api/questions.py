@@ -13,9 +13,11 @@ from verify.checks.finishing import by_tokens_first
 from verify.checks.separately import Question, each_system, with_wiring
 from verify.model.errors import InputError, listing
 from verify.model.settings import File, Settings
+from verify.model.steps import Step
 from verify.model.verdict import Outcome, Verdict
 from verify.notations.loading import Given, load
 from verify.notations.notation import Document
+from verify.notations.table import WRITERS
 from verify.systems.relevance import require_relevant
 from verify.text.files import read_source, write_file
 from verify.text.outputs import FileKind, require_replaceable
@@ -23,7 +25,6 @@ from verify.text.outputs import FileKind, require_replaceable
 if TYPE_CHECKING:
     from verify.checks.interaction import faults
     from verify.graphs.stepwise import Stepwise
-    from verify.model.steps import Step
 
 EFFORT = 1_000_000
 RANDOM_STEPS = 100
@@ -219,7 +220,6 @@ def info(*system: Given, minimize: str | None = None, **options: Any) -> Verdict
 @question
 def convert(*system: Given, output: File, minimize: str | None = None, **options: Any) -> Verdict:
     """Write the system in the format that the extension of `output` names."""
-    from verify.notations.table import WRITERS
     from verify.systems.conversion import Conversion
 
     path = os.fspath(output)

@@ -27,14 +27,11 @@ def compare_each(
     relation: Relation,
     settings: Settings,
     shortcuts: Shortcuts = NO_SHORTCUTS,
-    *,
-    both_ways: bool = False,
 ) -> Verdict:
-    """A relation that goes `both_ways` needs each side to have the other's runs."""
     given = [reference, *others]
     first, *rest = each(load, given) if all(map(_reads_in_parallel, given)) else map(load, given)
     require_relevant(settings, [first, *rest])
-    verdicts = [compare(first, other, relation, settings, shortcuts, both_ways=both_ways) for other in rest]
+    verdicts = [compare(first, other, relation, settings, shortcuts) for other in rest]
     if len(verdicts) == 1:
         return verdicts[0]
     worst = all_of(verdicts)
@@ -49,20 +46,14 @@ def compare_each(
 
 
 def compare(
-    left: Document,
-    right: Document,
-    relation: Relation,
-    settings: Settings,
-    shortcuts: Shortcuts = NO_SHORTCUTS,
-    *,
-    both_ways: bool = False,
+    left: Document, right: Document, relation: Relation, settings: Settings, shortcuts: Shortcuts = NO_SHORTCUTS
 ) -> Verdict:
     def decide(first: LTS, second: LTS) -> Verdict:
         first, second = observed([first, second], settings)
         if gaps := first.gaps + second.gaps:
             from verify.checks.guarded.runs import refuted_by_a_run
 
-            ways = [(first, second), (second, first)][: 1 + both_ways]
+            ways = [(first, second), (second, first)][: 1 + shortcuts.both_ways]
             refuted = next(filter(None, (refuted_by_a_run(*way, settings.max_states) for way in ways)), None)
             verdict = refuted or gate.unknown(f"{first.name} and {second.name} must be known exactly to match", gaps)
         else:

@@ -25,8 +25,8 @@ _REDUCTIONS = {
 
 
 def equivalent(reference: Given, others: Sequence[Given], equivalence: str, settings: Settings) -> Verdict:
-    shortcuts = Shortcuts(_REDUCTIONS[equivalence], local=equivalence != "congruence")
-    return compare_each(reference, others, _Equivalence(equivalence, settings), settings, shortcuts, both_ways=True)
+    shortcuts = Shortcuts(_REDUCTIONS[equivalence], local=equivalence != "congruence", both_ways=True)
+    return compare_each(reference, others, _Equivalence(equivalence, settings), settings, shortcuts)
 
 
 def refined(spec: Given, impls: Sequence[Given], preorder: str, settings: Settings) -> Verdict:

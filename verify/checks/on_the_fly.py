@@ -27,12 +27,14 @@ class Shortcuts:
 
     Its answer is the same on systems that are bisimilar by `reduction`. If it is `local`, it can be put to
     a system with unexplored states, and raises `LimitReached` or answers `unknown` if they might matter.
-    `by_parts` is a way of its own to answer from minimised parts.
+    `by_parts` is a way of its own to answer from minimised parts. One that goes `both_ways` needs each side to have
+    the other's runs.
     """
 
     reduction: "Bisimilarity | None" = None
     local: bool = False
     by_parts: Callable[[Exploration], Verdict] | None = None
+    both_ways: bool = False
 
 
 def decided(

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,6 @@ from verify.model.errors import InputError
 from verify.runtime.memory import SHORTAGE, is_shortage
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from verify.api.calls import Call
     from verify.api.commands import Command
     from verify.api.result import Result

@@ -10,7 +10,6 @@ from verify.cli.endings import say, tamed
 from verify.graphs.stepwise import Stepwise
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.steps import Step
-from verify.report.diagram import label
 from verify.report.text import shortened
 
 MOST_LISTED = 40
@@ -54,14 +53,14 @@ def _typed() -> str:
 def _list(offers: Sequence[Step]) -> None:
     for number, offer in enumerate(offers[:MOST_LISTED], 1):
         places = ", ".join(dict.fromkeys(map(str, offer.places)))
-        _say(f"{number:>4}  {label(offer)} -> [{shortened(offer.target.name, 60)}]  {places}".rstrip())
+        _say(f"{number:>4}  {offer.caption} -> [{shortened(offer.target.name, 60)}]  {places}".rstrip())
     if len(offers) > MOST_LISTED:
         _say(f"      and {len(offers) - MOST_LISTED:,} more")
 
 
 def _pick(word: str, offers: Sequence[Step]) -> Step:
     numbers = [number for number in range(1, len(offers) + 1) if str(number) == word]
-    numbers = numbers or [number for number, offer in enumerate(offers, 1) if word in (offer.action, label(offer))]
+    numbers = numbers or [number for number, offer in enumerate(offers, 1) if word in (offer.action, offer.caption)]
     if not numbers:
         raise InputError(f"'{word}' is not on offer{suggestion(word, (offer.action for offer in offers))}")
     if len(numbers) > 1:

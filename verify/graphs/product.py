@@ -204,10 +204,14 @@ class Product:
         spend(_WORK_PER_SLICE + self.states - before)
         tick("Exploring, states", self.states)
 
+    def explore_to(self, states: int) -> "Product":
+        """Until done, or past so many states."""
+        while not self.complete and self.states <= states:
+            self.advance(states)
+        return self
+
     def explore(self, max_states: int) -> "Product":
-        while not self.complete and self.states <= max_states:
-            self.advance(max_states)
-        if self.states > max_states:
+        if self.explore_to(max_states).states > max_states:
             raise too_many_states(max_states)
         return self
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from verify.model.approximation import Gap
 from verify.model.errors import InternalError
@@ -11,7 +10,7 @@ from verify.model.steps import State, Step
 from verify.model.verdict import Run
 
 
-class Stepwise(Protocol):
+class Stepwise:
     """Every state that it hands out has a number. `size` is how many states there are, if that is known.
 
     `assumptions` and `gaps` are as in an `LTS`.
@@ -19,19 +18,22 @@ class Stepwise(Protocol):
 
     name: str
     start: State
-    size: int | None
+    size: int | None = None
     assumptions: tuple[str, ...]
-    gaps: tuple[Gap, ...]
+    gaps: tuple[Gap, ...] = ()
 
-    def steps(self, state: State) -> Sequence[Step]: ...
+    def steps(self, state: State) -> Sequence[Step]:
+        raise NotImplementedError
 
-    def is_final(self, state: State) -> bool: ...
+    def is_final(self, state: State) -> bool:
+        return False
 
     def is_unexplored(self, state: State) -> bool:
         """Whether a search stopped before it found this state's steps."""
+        return False
 
 
-class Explored:
+class Explored(Stepwise):
     """A system as far as a search has found it."""
 
     def __init__(self, lts: LTS) -> None:

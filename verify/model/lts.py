@@ -109,6 +109,10 @@ class LTS:
     def sources(self) -> Ints:
         return np.repeat(np.arange(self.states, dtype=np.int32), np.diff(self.offsets))
 
+    def triples(self) -> Iterable[tuple[int, int, int]]:
+        """The source, the label and the target of each transition."""
+        return zip(self.sources().tolist(), self.labels.tolist(), self.targets.tolist(), strict=True)
+
     def used_actions(self) -> list[str]:
         """The visible actions that some transition has."""
         used = np.zeros(len(self.actions), np.bool_)

@@ -4,9 +4,10 @@ Kernels call `tick` between slices of work. Since it is Python code, that is als
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
+from verify.model.context import holding
 from verify.model.errors import LimitReached
 
 Listener = Callable[[str, int, int | None], None]
@@ -20,13 +21,8 @@ def tick(stage: str, done: int, total: int | None = None) -> None:
         listener(stage, done, total)
 
 
-@contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    token = _listeners.set((*_listeners.get(), listener))
-    try:
-        yield
-    finally:
-        _listeners.reset(token)
+def listening(listener: Listener) -> AbstractContextManager[None]:
+    return holding(_listeners, (*_listeners.get(), listener))
 
 
 class Meter:
@@ -44,8 +40,5 @@ def spend(work: int) -> None:
 
 @contextmanager
 def metered(most: float = float("inf")) -> Iterator[Meter]:
-    token = _meters.set((*_meters.get(), meter := Meter(most)))
-    try:
+    with holding(_meters, (*_meters.get(), meter := Meter(most))):
         yield meter
-    finally:
-        _meters.reset(token)

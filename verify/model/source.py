@@ -1,5 +1,6 @@
 """Places in the user's files. They travel with a model from its parser to the report."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -31,8 +32,8 @@ class Source:
 
     def span(self, offset: int, length: int = 0) -> "Span":
         """The place of the character at `offset` in the text."""
-        line = self.first_line + self.text.count("\n", 0, offset)
-        return Span(self, line, offset - self.text.rfind("\n", 0, offset), length)
+        index = bisect_right(self._line_starts, offset) - 1
+        return Span(self, self.first_line + index, offset - self._line_starts[index] + 1, length)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

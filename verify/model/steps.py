@@ -60,3 +60,7 @@ class Step:
     event: Event | None = None
     values: "Mapping[str, Value] | None" = field(default=None, compare=False)
     outside: bool = False
+
+    @property
+    def caption(self) -> str:
+        return f"{self.action} ({self.note})" if self.note else self.action

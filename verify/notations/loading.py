@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
+from verify.model.context import holding
 from verify.model.errors import InputError, suggestion
 from verify.model.lts import LTS
 from verify.model.settings import File, Settings
@@ -52,11 +53,6 @@ def load(given: Given) -> Document:
     return document
 
 
-def glance(path: str) -> Document:
-    """Read one file of many, which is neither kept nor shown in a report."""
-    return _read(path)
-
-
 def files_of(models: Iterable[Document]) -> list[Document]:
     """The models, with the files of each project in its place. A project that is damaged has none."""
     files: list[Document] = []
@@ -98,46 +94,35 @@ def notation_of(source: Source) -> Notation:
 def noting_models() -> Iterator[list[Document]]:
     """The models that are loaded within this block, which a report then shows."""
     noted: list[Document] = []
-    token = _noted.set(noted)
-    try:
+    with holding(_noted, noted):
         yield noted
-    finally:
-        _noted.reset(token)
 
 
-@contextmanager
-def substituting(versions: Sequence[tuple[Document, Document]]) -> Iterator[None]:
+def substituting(versions: Sequence[tuple[Document, Document]]) -> AbstractContextManager[None]:
     """Within this block, loading the first of a pair gives the second."""
-    token = _versions.set(versions)
-    try:
-        yield
-    finally:
-        _versions.reset(token)
+    return holding(_versions, versions)
 
 
 @contextmanager
 def reading_once(format: str | None = None) -> Iterator[None]:
     """Within this block each file is parsed once, however often it is named. `format` is that of `--format`."""
-    named, known = _format.set(_known(format) if format else _format.get()), _remembered.get()
-    remembering = _remembered.set({} if known is None else known)
-    try:
+    named, known = _known(format) if format else _format.get(), _remembered.get()
+    with holding(_format, named), holding(_remembered, {} if known is None else known):
         yield
-    finally:
-        _remembered.reset(remembering)
-        _format.reset(named)
 
 
 def _read_once(path: str) -> Document:
     remembered = _remembered.get()
     if remembered is None:
-        return _read(path)
+        return read(path)
     key = (path, Path(path).absolute(), _format.get())
     if key not in remembered:
-        remembered[key] = _read(path)
+        remembered[key] = read(path)
     return remembered[key]
 
 
-def _read(path: str) -> Document:
+def read(path: str) -> Document:
+    """Unlike with `load`, the file is neither kept nor shown in a report."""
     if notation := table.by_extension(path):
         return Document(path, notation, notation.read(path))
     source = read_source(path)

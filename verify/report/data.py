@@ -1,7 +1,9 @@
 """A verdict, or an error, as the JSON object of `--json`."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
 import numpy as np
@@ -45,8 +47,6 @@ def outline(verdict: Verdict) -> Json:
 
 def pieces(data: Json) -> Iterator[str]:
     """The JSON text of an outline, which is never in memory as a whole."""
-    import json
-
     gap, runs = os.urandom(16).hex(), list[Mapped[Json]]()
 
     def stand_in(value: object) -> str:
@@ -66,9 +66,6 @@ def pieces(data: Json) -> Iterator[str]:
 
 def _listed(steps: Sequence[Step]) -> str:
     """The JSON text of the steps, without the brackets. Plain rows fill in a template, which is ten times as fast."""
-    import json
-    from json.encoder import encode_basestring_ascii as quoted
-
     if not isinstance(steps, Path) or not (rows := steps.lts.origin.rows(np.asarray(steps.transitions, np.int32))):
         return json.dumps(list(map(_step, steps)))[1:-1]
     blank = json.dumps(_step(Step("", State(""), (Span(Source("", ""), -1),))))

@@ -60,11 +60,7 @@ class Edge:
     @property
     def label(self) -> str:
         numbers = ", ".join([*map(str, self.numbers[:3]), *["…"] * (len(self.numbers) > 3)])
-        return f"{numbers}: {label(self.step)}" if numbers else label(self.step)
-
-
-def label(step: Step) -> str:
-    return f"{step.action} ({step.note})" if step.note else step.action
+        return f"{numbers}: {self.step.caption}" if numbers else self.step.caption
 
 
 class Diagram:
@@ -190,7 +186,7 @@ class Diagram:
 
     def _edge(self, source: Node, step: Step) -> Edge:
         target = self._node(step.target)
-        key = (source, label(step), target)
+        key = (source, step.caption, target)
         if key not in self._edges:
             self._edges[key] = Edge(source, target, step)
             source.leaving.append(self._edges[key])

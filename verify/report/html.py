@@ -11,7 +11,7 @@ from verify.model.similarity import HeatMap
 from verify.model.verdict import Section, Table, Verdict
 from verify.report import stage
 from verify.report.canvas import Canvas
-from verify.report.diagram import Diagram, label
+from verify.report.diagram import Diagram
 from verify.report.heat import Window
 from verify.report.layout import laid_out
 from verify.report.stage import Exhibits, Stage
@@ -68,7 +68,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     finalize=_finalized,
 )
-_TEMPLATES.filters.update(shortened=shortened, label=label, counted=counted, quoted=stage.quoted)
+_TEMPLATES.filters.update(shortened=shortened, counted=counted, quoted=stage.quoted)
 _TEMPLATES.globals.update(
     static=_static,
     laid_out=laid_out,

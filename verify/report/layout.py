@@ -14,7 +14,7 @@ import pygraphviz
 from rich.cells import cell_len
 
 from verify.graphs.search import grouped
-from verify.report.diagram import Diagram, Edge, Node, label
+from verify.report.diagram import Diagram, Edge, Node
 
 CHARACTER, LINE = 7.3, 14
 """The size of a character of the 12px monospace font in static/picture.css."""
@@ -88,7 +88,7 @@ class _Bundle:
     """
 
     def __init__(self, graph: pygraphviz.AGraph, source: int, target: int, edges: list[Edge], steady: bool) -> None:
-        self.labels = {edge: Text.of(label(edge.step) if steady else edge.label, 34) for edge in edges}
+        self.labels = {edge: Text.of(edge.step.caption if steady else edge.label, 34) for edge in edges}
         self.weight = max(_WEIGHTS[edge.role] for edge in edges)
         self.height = sum(text.height + 2 for text in self.labels.values())
         width = max(text.width for text in self.labels.values()) + 10

@@ -83,7 +83,7 @@ def _position(step: Step) -> list[tuple[int, int]]:
 
 
 def _cells(step: Step) -> list[str]:
-    return [f"{step.action} ({step.note})" if step.note else step.action, _places(step.places)]
+    return [step.caption, _places(step.places)]
 
 
 def _state(state: State) -> str:

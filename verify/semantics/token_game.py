@@ -9,7 +9,7 @@ import numpy as np
 
 from verify.graphs.nets import ANY, Net
 from verify.graphs.product import JointStep, Network, Product
-from verify.graphs.stepwise import number_of
+from verify.graphs.stepwise import Stepwise, number_of
 from verify.model.approximation import Gap
 from verify.model.lazy import Mapped
 from verify.model.lts import LTS, Origin
@@ -108,14 +108,13 @@ class TokenGame:
         return product.lts(self.name, _Described(self, product))
 
 
-class Markings:
+class Markings(Stepwise):
     """A game to walk through. Its markings are made when they are asked for, so it may be huge."""
 
     def __init__(self, game: TokenGame) -> None:
         self._game = game.settled()[0]
         self._product = Product(self._game.network())
         self.name, self.assumptions, self.start = game.name, game.assumptions, self._state(0)
-        self.size: int | None = None
         self.gaps = tuple(dict.fromkeys(game.doubts.values()))
 
     def steps(self, state: State) -> Sequence[Step]:
@@ -128,9 +127,6 @@ class Markings:
         marking = self._product.marking(number)
         is_busy = any(marking[place] for place in (*game.unfinished, *game.crashes, *game.mail))
         return not (is_busy or any(self._product.contents(number)))
-
-    def is_unexplored(self, state: State) -> bool:
-        return False
 
     def _step(self, move: JointStep) -> Step:
         assert move.target is not None

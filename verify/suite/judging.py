@@ -5,8 +5,7 @@ import re
 import time
 import traceback
 import unicodedata
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from verify.api.calls import Call, parsed
 from verify.api.commands import COMMANDS
 from verify.api.options import Kind
 from verify.api.result import Result
+from verify.model.context import holding
 from verify.model.errors import InputError, suggestion
 from verify.model.suite import Check, Expectation, Report, Status
 from verify.report import text
@@ -43,7 +43,8 @@ def judge(check: Check) -> Report:
         return Report(check, Status.MALFORMED, str(check.error))
     start = time.perf_counter()
     try:
-        with _inside(check):
+        # A change of folder, rather than of the paths, keeps each result as the command line gives it there.
+        with holding(under_way, (*under_way.get(), Path(check.file).resolve())), chdir(check.folder):
             report = _run(check)
     except Refused as error:
         report = Report(check, Status.MALFORMED, str(error))
@@ -74,17 +75,6 @@ def prepared(check: Check) -> Call:
         batch.check_options(jobs=call.given.get("jobs", 1), timeout=call.given.get("timeout"))
         return call._replace(given={**call.given, "jobs": 1, "timeout": None})
     return call
-
-
-@contextmanager
-def _inside(check: Check) -> Iterator[None]:
-    """A change of folder, rather than of the paths, keeps each result as the command line gives it there."""
-    token = under_way.set((*under_way.get(), Path(check.file).resolve()))
-    try:
-        with chdir(check.folder):
-            yield
-    finally:
-        under_way.reset(token)
 
 
 def _run(check: Check) -> Report:

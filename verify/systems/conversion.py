@@ -91,13 +91,12 @@ class Conversion:
                 "'a is written as !a, and a as ?a" if is_ccs else "An action without a direction is written as a send"
             )
             self.notes += (f"{rule}.",)
-        rows = zip(lts.sources().tolist(), lts.labels.tolist(), lts.targets.tolist(), strict=True)
         party = Party(
             first.pick or Path(first.path).stem,
             dict.fromkeys(map(str, range(lts.states))),
             str(lts.initial),
             frozenset(() if lts.final is None else map(str, lts.final.nonzero()[0].tolist())),
-            [Transition(str(source), str(target), actions[label]) for source, label, target in rows],
+            [Transition(str(source), str(target), actions[label]) for source, label, target in lts.triples()],
         )
         return System((party,))
 

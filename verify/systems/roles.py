@@ -59,8 +59,8 @@ def unguarded(system: System, command: str) -> System:
     return system
 
 
-def one_party(model: Document, settings: Settings, like: str | None = None) -> System:
-    return _complete(_one_party(model, settings, like))
+def one_party(model: Document, settings: Settings) -> System:
+    return _complete(_one_party(model, settings, None))
 
 
 def _one_party(model: Document, settings: Settings, like: str | None) -> System:

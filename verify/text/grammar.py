@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lexer import PatternStr
 
+from verify.model.context import holding
 from verify.model.errors import InputError, listing
 from verify.model.progress import spend
 from verify.model.source import Source, Span
@@ -47,13 +48,11 @@ class Builder:
         """The value of the start rule."""
         parser = _parsers.get(type(self)) or _parsers.setdefault(type(self), _parser(type(self)))
         spend(_WORK_PER_CHARACTER * len(self.source.text))
-        building = _building.set(self)
         try:
-            return parser.parse(self.source.text)
+            with holding(_building, self):
+                return parser.parse(self.source.text)
         except (UnexpectedCharacters, UnexpectedToken) as error:
             raise self._syntax_error(error) from None
-        finally:
-            _building.reset(building)
 
     def _syntax_error(self, error: UnexpectedCharacters | UnexpectedToken) -> InputError:
         if isinstance(error, UnexpectedCharacters):

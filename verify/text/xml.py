@@ -1,9 +1,7 @@
 """XML files, with the place of every element. Nothing is fetched, and a file that declares an entity is refused."""
 
 import re
-from bisect import bisect_right
 from contextlib import suppress
-from itertools import accumulate
 from typing import TypeAlias
 
 from lxml import etree
@@ -33,12 +31,10 @@ class Document:
     def __init__(self, source: Source, root: Element, tags: list[tuple[int, int]]) -> None:
         self.source, self.root = source, root
         self._tags = dict(zip(root.iter("*"), tags, strict=False))
-        self._line_starts = [0, *accumulate(len(line) + 1 for line in source.lines)]
 
     def at(self, element: Element) -> Span:
         start, end = self._tags[element]
-        line = bisect_right(self._line_starts, start)
-        return Span(self.source, line, start - self._line_starts[line - 1] + 1, end - start)
+        return self.source.span(start, end - start)
 
     def error(self, element: Element, message: str) -> InputError:
         return InputError(message, self.at(element))

@@ -1,11 +1,8 @@
 """The answers that tell the page of a `problem`."""
 
-from typing import Any
-
 from verify.model.errors import InputError
+from verify.report.data import Json as Json
 from verify.report.data import place
-
-Json = dict[str, Any]
 
 
 def refusal(error: InputError | OSError) -> Json:

@@ -14,7 +14,6 @@ from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Verdict, Witness
 from verify.notations.notation import Document
 from verify.report import html
-from verify.report.diagram import label
 from verify.report.stage import Exhibits
 from verify.report.text import shortened
 from verify.web.replies import Json
@@ -35,7 +34,7 @@ def explored(space: Stepwise, choices: Sequence[int], exhibits: Exhibits) -> Jso
         ending = "is stopped by a bound, which is no deadlock" if limit else "is in a deadlock"
         status = f"After {counted(len(choices), 'step')}, {space.name} {ending}."
     moves = [
-        {"choice": choice, "action": label(step), "target": shortened(step.target.name)}
+        {"choice": choice, "action": step.caption, "target": shortened(step.target.name)}
         for choice, step in enumerate(offers[:MOST_MOVES])
     ]
     return {

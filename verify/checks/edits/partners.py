@@ -47,15 +47,10 @@ class Partners:
         tuples, lts = Tuples(meeting, product), product.lts()
         flags = (tuples.broken, tuples.finished, tuples.finished & ~tuples.led)
         self.situations = [Situation(*row) for row in zip(*(each.tolist() for each in flags), strict=True)]
-        for source, number, target in zip(
-            lts.sources().tolist(), lts.labels.tolist(), lts.targets.tolist(), strict=True
-        ):
+        for source, number, target in lts.triples():
             situation, port = self.situations[source], rules[number].first
-            action, leads, peer = (
-                partners[port.component].actions[port.label // 2 - 1],
-                port.label % 2,
-                self.names[port.component],
-            )
+            action = partners[port.component].actions[port.label // 2 - 1]
+            leads, peer = port.label % 2, self.names[port.component]
             if action.peer != name:
                 situation.among_themselves.append(target)
                 situation.busy |= not leads

@@ -25,7 +25,7 @@ from verify.model.lts import Flags, Ints
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Section, Verdict, Witness
 from verify.notations.notation import Document
-from verify.semantics.communication.behaviour import Behaviour, is_cut
+from verify.semantics.communication.behaviour import Behaviour, may_go_on
 from verify.semantics.communication.stubborn_sets import is_large, reduced
 from verify.systems.parties import system_of
 from verify.systems.spaces import has_parties
@@ -81,9 +81,7 @@ class _Census:
     def take(self, behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict:
         if reduce and self.question == "deadlock" and is_large(behaviour):
             behaviour = reduced(behaviour)
-        product = behaviour.product()
-        for _ in product.slices(max_states):
-            pass
+        product = behaviour.product().explore_to(max_states)
         search = _Search(behaviour, product, self.system)
         found = list(islice(search.faults(self.question), MOST_FAULTS + 1))
         cut = undecided(behaviour, product, max_states, "these were found")
@@ -169,8 +167,7 @@ class _Search:
         lts, product = self.lts, self.product
         part, cyclic = components(lts.offsets, lts.targets)
         sources = part[lts.sources()]
-        open_ended = np.pad(is_cut(product), (0, product.states - product.expanded), constant_values=True)
-        hopeful = can_reach(lts.offsets, lts.targets, self.behaviour.is_final(product) | open_ended)
+        hopeful = can_reach(lts.offsets, lts.targets, self.behaviour.is_final(product) | may_go_on(product))
         closed = cyclic.copy()
         closed[sources[sources != part[lts.targets]]] = False
         closed[part[hopeful]] = False

@@ -27,7 +27,7 @@ from verify.model.errors import listing
 from verify.model.lts import Flags, Ints
 from verify.model.source import Span
 from verify.model.verdict import Outcome, Remark, Verdict
-from verify.semantics.communication.behaviour import Behaviour, Evidence, is_cut, types_of
+from verify.semantics.communication.behaviour import Behaviour, Evidence, may_go_on, types_of
 from verify.semantics.communication.machines import Configuration, Machines, separated
 from verify.semantics.communication.refusal import Pick, Refusal
 from verify.semantics.communication.stubborn_sets import is_large, reduced
@@ -176,8 +176,7 @@ def _watches(behaviour: Behaviour, product: Product) -> Iterator[Watch]:
 
 def _fault(behaviour: Behaviour, product: Product) -> tuple[int, Duty] | None:
     lts = product.lts()
-    hopeful = np.pad(is_cut(product), (0, product.states - product.expanded), constant_values=True)
-    return first_breach(lts.offsets, lts.targets, hopeful, _watches(behaviour, product))
+    return first_breach(lts.offsets, lts.targets, may_go_on(product), _watches(behaviour, product))
 
 
 def _fault_whatever_is_sent(behaviour: Behaviour, product: Product) -> tuple[int, Duty] | None:

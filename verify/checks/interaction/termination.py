@@ -27,7 +27,7 @@ from verify.model.approximation import Imprecise
 from verify.model.errors import counted
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Section, Verdict
-from verify.semantics.communication.behaviour import Behaviour, is_cut
+from verify.semantics.communication.behaviour import Behaviour, may_go_on
 from verify.semantics.communication.stubborn_sets import is_large, reduced, using
 
 
@@ -80,9 +80,7 @@ def _search(behaviour: Behaviour, max_states: int, every_run: bool) -> Verdict:
 def _trap(behaviour: Behaviour, product: Product) -> Verdict | None:
     """A run to where nothing final is reachable, even with no bounds, and on to a loop."""
     lts = product.lts()
-    hopeful = behaviour.is_final(product) | np.pad(
-        is_cut(product), (0, product.states - product.expanded), constant_values=True
-    )
+    hopeful = behaviour.is_final(product) | may_go_on(product)
     doomed = np.flatnonzero(~can_reach(lts.offsets, lts.targets, hopeful))
     if not len(doomed):
         return None

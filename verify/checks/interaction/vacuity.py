@@ -19,9 +19,7 @@ def caveats(
 ) -> Iterator[Remark]:
     """`product` has followed every run, if it is given."""
     if product is None:
-        product = behaviour.product(tree=True)
-        for _ in product.slices(min(max_states, _MOST_STATES)):
-            pass
+        product = behaviour.product(tree=True).explore_to(min(max_states, _MOST_STATES))
         if not product.complete or is_cut(product).any():
             return
     implications = [part for part, _ in subformulas(formula) if isinstance(part, Compound) and part.operator == "->"]

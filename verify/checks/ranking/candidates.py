@@ -11,7 +11,7 @@ from verify.model.source import Source
 from verify.notations import table
 from verify.notations.loading import Given, document_of, file_and_pick, load
 from verify.notations.notation import Document, PartyNotation
-from verify.text.files import UNDECODABLE, read_source
+from verify.text.files import read_source
 
 _CHARACTERS_WORTH_A_PROCESS = 40_000
 """Starting a worker takes about as long as ranking this much text."""
@@ -36,10 +36,8 @@ class Candidate:
 
 def readable(candidates: Sequence[Candidate]) -> Iterator[Document]:
     for candidate in candidates:
-        try:
+        with suppress(InputError):
             yield candidate.model()
-        except InputError:
-            continue
 
 
 def jobs_worth_starting(candidates: Sequence[Candidate]) -> int:
@@ -96,9 +94,7 @@ def _service_in(path: str) -> Candidate | None:
 
 
 def _read(path: str, pick: str | None = None) -> Candidate:
-    """A file that is not UTF-8 is parsed here, since XML may declare another encoding, which needs its bytes."""
     try:
-        candidate = Candidate(path, source := read_source(path), pick)
-        return Candidate(path, candidate.model(), pick) if UNDECODABLE in source.text else candidate
+        return Candidate(path, read_source(path), pick)
     except InputError as error:
         return Candidate(path, error, pick)

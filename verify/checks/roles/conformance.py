@@ -11,7 +11,7 @@ import numpy as np
 
 from verify.checks.roles.pairs import Pairs, product_of
 from verify.checks.roles.wording import MOST_PLACES, action_list, hollow, ill_formed, labels, places, state_places
-from verify.graphs.product import Product, too_many_states
+from verify.graphs.product import too_many_states
 from verify.kernels.graph import breadth_first, filtered, path_to
 from verify.model.automaton import Transition
 from verify.model.errors import InternalError, LimitReached, counted
@@ -72,7 +72,7 @@ def relate(role: Marked, player: Marked, max_states: int) -> Pairs:
         raise LimitReached(f"{twins} make more than {max_states:,} pairs of states; raise --max-states to go on.")
     product, enough = product_of(role, player), _FIRST_LOOK
     while True:
-        explore_to(product, min(enough, max_states))
+        product.explore_to(min(enough, max_states))
         pairs = Pairs(role, player, product)
         if not pairs.related[0] or (product.complete and product.states <= max_states):
             return pairs
@@ -94,11 +94,6 @@ def _namesakes(role: Marked, player: Marked, max_states: int) -> Pairs | None:
         product.advance(max_states, count)
     pairs = Pairs(role, player, product, wary=True)
     return pairs if product.states <= max_states and pairs.related[0] and pairs.fair[0] else None
-
-
-def explore_to(product: Product, states: int) -> None:
-    while not product.complete and product.states <= states:
-        product.advance(states)
 
 
 def _refuted(pairs: Pairs, names: tuple[str, str]) -> Verdict:

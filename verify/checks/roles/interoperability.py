@@ -9,13 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.roles.conformance import explore_to
 from verify.checks.roles.tuples import Tuples, among
 from verify.checks.roles.wording import action_list, hollow, ill_formed, labels, places, state_places
 from verify.graphs.product import Product, too_many_states
 from verify.graphs.search import grouped
 from verify.kernels.graph import breadth_first, can_reach, path_to
-from verify.model.automaton import Transition
 from verify.model.errors import InternalError, counted, listing
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
@@ -36,7 +34,7 @@ class _Fault(NamedTuple):
 def check(meeting: Meeting, max_states: int) -> Verdict:
     product, enough = Product(meeting.network), _FIRST_LOOK
     while True:
-        explore_to(product, min(enough, max_states))
+        product.explore_to(min(enough, max_states))
         tuples = Tuples(meeting, product)
         if (faulty := tuples.broken | tuples.stuck).any():
             state = int(faulty.argmax())
@@ -78,7 +76,7 @@ def _fault(meeting: Meeting, vector: list[int]) -> _Fault:
             return _Fault(
                 fault[0], f"{name} {'has a race' if fault[0] == 'race' else 'leads with no action'}", [fault[1]]
             )
-    peers = {name: _by_peer(party.leaving(state)) for name, (party, state) in at.items()}
+    peers = {name: grouped(p.leaving(s), lambda t: t.peer or "the environment") for name, (p, s) in at.items()}
     leaders = [name for name, (party, state) in at.items() if party.leads[state]]
     accepted = dict.fromkeys(leaders, True)
     for name, peer, steps in ((each, *item) for each in leaders for item in peers[each].items() if item[0] in at):
@@ -107,10 +105,6 @@ def _fault(meeting: Meeting, vector: list[int]) -> _Fault:
             doing = f"is final, and {doing}" if party.final[state] else f"{doing}, and is not final"
         findings.append(Remark(f"{name} in '{party.name(state)}' {doing}.", state_places(party, state)))
     return _Fault("deadlock", "they can deadlock", findings)
-
-
-def _by_peer(steps: list[Transition]) -> dict[str, list[Transition]]:
-    return grouped(steps, lambda step: step.peer or "the environment")
 
 
 def _trap(meeting: Meeting, tuples: Tuples, lts: LTS, state: int) -> list[Remark]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from verify.checks.roles.conformance import ADVICE
 from verify.checks.roles.wording import action_list, labels, places
 from verify.graphs.search import Graph, closure, explore, grouped
+from verify.kernels.graph import components
 from verify.model.approximation import Gap, Undecided
 from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.errors import InternalError
@@ -160,7 +161,6 @@ class _Game:
         """It does if every run ends, or if the player is the role but for added receives."""
         from verify.checks.bisimulation import decision
         from verify.graphs.quotient import Bisimilarity
-        from verify.kernels.graph import components
 
         taken = {step for row in self.graph.edges for step, _ in row}
         player = self.player.party

@@ -82,9 +82,7 @@ def _delivers(behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict
 
 
 def _is_live(missing: Sequence[Remark], behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict:
-    product = behaviour.product(tree=True)
-    for _ in product.slices(max_states):
-        pass
+    product = behaviour.product(tree=True).explore_to(max_states)
     if not (dead := (*missing, *behaviour.idle(product))):
         gaps = [*behaviour.added(product), *([] if behaviour.exact else [behaviour.coarseness])]
         return gate.proved(holding(LIVE), "each activity seems to run", gaps)

@@ -15,7 +15,7 @@ from verify.model.errors import InputError, counted, listing
 from verify.model.progress import tick
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Section, Verdict
-from verify.notations.loading import Given, glance, load
+from verify.notations.loading import Given, load, read
 from verify.notations.notation import Document
 from verify.notations.table import diagrams_in
 from verify.systems.relevance import require_relevant
@@ -56,7 +56,7 @@ def _each(paths: Sequence[str], wanted: Sequence[str], settings: Settings) -> Ve
     shown: Verdict | None = None
 
     def answer(path: str) -> Verdict:
-        model = glance(path)
+        model = read(path)
         game = model.notation.token_game([model], settings, neighbours[Path(path).parent])
         return markings.check(game, wanted, settings) if game else _of_system(wanted, [model], settings)
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, count, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -113,18 +114,13 @@ class Draft:
         return Span(self.source, line, found.start() + 1, len(found[0]))
 
 
-class _Rows:
-    def __init__(
-        self,
-        source: Source,
-        names: Sequence[str],
-        sources: Ints,
-        targets: Ints,
-        lines: Sequence[int],
-        whole: Mapping[int, Transition],
-    ) -> None:
-        self.source, self.names, self.lines, self.whole = source, names, lines, whole
-        self.sources, self.targets = sources, targets
+class _Rows(NamedTuple):
+    source: Source
+    names: Sequence[str]
+    sources: Ints
+    targets: Ints
+    lines: Sequence[int]
+    whole: Mapping[int, Transition]
 
     def transition(self, number: int, action: Action | None) -> Transition:
         if number in self.whole:

@@ -1,19 +1,12 @@
 """The types of a process's messages, as its WSDL gives them."""
 
 from verify.model.automaton import Action, Direction, Parameter
-from verify.notations.bpel.project.wsdl import Operation
-from verify.notations.bpel.syntax.workflow import Messaging, PartnerLink, Workflow, walk
-
-
-def operation_of(workflow: Workflow, activity: Messaging) -> Operation | None:
-    link = workflow.partner_links.get(activity.endpoint.link, PartnerLink())
-    role = link.partner_role if activity.tag == "invoke" else link.own_role
-    return workflow.definitions.operation(link.qualified, role, activity.endpoint.operation)
+from verify.notations.bpel.syntax.workflow import Messaging, Workflow, walk
 
 
 def fields_of(workflow: Workflow, activity: Messaging, is_response: bool) -> dict[str, str] | None:
     """The type of each value in the input or output of the activity's operation, by its path, if all are known."""
-    definitions, operation = workflow.definitions, operation_of(workflow, activity)
+    definitions, operation = workflow.definitions, workflow.operation(activity)
     message = operation and definitions.messages.get(operation.output if is_response else operation.input)
     if not message:
         return None

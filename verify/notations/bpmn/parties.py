@@ -51,7 +51,7 @@ def protocol_of(game: Game, dance: Node, participants: Sequence[Pool]) -> Global
     if gaps := _gaps(game, product):
         raise Undecided(f"{dance.label} was read", gaps)
     lts, edges = product.lts(), []
-    for source, label, target in zip(lts.sources().tolist(), lts.labels.tolist(), lts.targets.tolist(), strict=True):
+    for source, label, target in lts.triples():
         step = game.steps[label - 1]
         sent = (Interaction(c.sender or "", c.receiver or "", c.name) for c, _ in clues(step, Post))
         edges.append(Edge(source, target, next(sent, None), at=step.node.at))

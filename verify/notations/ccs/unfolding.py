@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
-from verify.graphs.stepwise import number_of
-from verify.model.approximation import Gap
+from verify.graphs.stepwise import Stepwise, number_of
 from verify.model.errors import LimitReached
 from verify.model.lazy import Mapped
 from verify.model.lts import TAU
@@ -14,12 +13,9 @@ from verify.notations.ccs.program import Program
 from verify.notations.ccs.rules import Derivative, Process, Rules
 
 
-class Unfolding:
-    gaps: tuple[Gap, ...] = ()
-
+class Unfolding(Stepwise):
     def __init__(self, program: Program, name: str) -> None:
         self.name, self.assumptions = name, tuple(program.assumptions)
-        self.size: int | None = None
         self._processes: list[Process] = []
         self._states: dict[Process, State] = {}
         with self._nesting_limit():
@@ -30,12 +26,6 @@ class Unfolding:
     def steps(self, state: State) -> Sequence[Step]:
         with self._nesting_limit():
             return Mapped(self._step, self._derivatives(number_of(state)))
-
-    def is_final(self, state: State) -> bool:
-        return False
-
-    def is_unexplored(self, state: State) -> bool:
-        return False
 
     def _step(self, derivative: Derivative) -> Step:
         action, target, places, channel = derivative

@@ -258,6 +258,11 @@ def is_cut(product: Product) -> Flags:
     return product.blocked() | product.halted()
 
 
+def may_go_on(product: Product) -> Flags:
+    """For each state, whether it has steps that the search has not seen."""
+    return np.pad(is_cut(product), (0, product.states - product.expanded), constant_values=True)
+
+
 @dataclass(frozen=True)
 class Described(Origin):
     """A state past the product's stands before its initial states, if there are several."""

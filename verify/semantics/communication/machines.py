@@ -95,7 +95,7 @@ class Machines:
         self.steps: list[LocalStep] = []
         for machine, component in enumerate(components):
             lts = network.components[component]
-            rows = zip(lts.sources().tolist(), lts.labels.tolist(), lts.targets.tolist(), strict=True)
+            rows = lts.triples()
             for transition, (source, label, target) in enumerate(rows):
                 action, push, pop = ports[Port(component, label)]
                 step = LocalStep(machine, transition, source, target, action)

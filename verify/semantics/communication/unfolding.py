@@ -4,22 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from verify.graphs.product import JointStep
-from verify.graphs.stepwise import number_of
-from verify.model.approximation import Gap
+from verify.graphs.stepwise import Stepwise, number_of
 from verify.model.lazy import Mapped
 from verify.model.lts import TAU
 from verify.model.steps import State, Step
 from verify.semantics.communication.wiring import Wiring
 
 
-class Configurations:
+class Configurations(Stepwise):
     """The behaviour has no guards and no added steps. It gets `gaps` once a bound cuts a state that was asked for."""
 
     def __init__(self, behaviour: Wiring) -> None:
         self.behaviour, self.product = behaviour, behaviour.product()
         self.name, self.assumptions = behaviour.name, behaviour.assumptions
-        self.gaps: tuple[Gap, ...] = ()
-        self.size: int | None = None
         self.start = self._state(0)
 
     def steps(self, state: State) -> Sequence[Step]:
@@ -30,9 +27,6 @@ class Configurations:
 
     def is_final(self, state: State) -> bool:
         return bool(self.behaviour.is_final(self.product, slice(number_of(state), number_of(state) + 1))[0])
-
-    def is_unexplored(self, state: State) -> bool:
-        return False
 
     def _step(self, move: JointStep) -> Step:
         assert move.target is not None
