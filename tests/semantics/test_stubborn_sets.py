@@ -13,7 +13,7 @@ from tests.oracles.plain import message_of
 from tools import protocols
 from verify.kernels.graph import components
 from verify.logics.ltl.reader import parse
-from verify.logics.ltl.stuttering import ignores_idling
+from verify.logics.ltl.stuttering import is_stutter_invariant
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_formulas_keep_their_verdicts_and_shortest_bad_beginnings(seed=0, count=
     for random, sample, options in samples(seed, count):
         formulas = (spelled(random_formula(random, atoms_of(sample), unary="!FGFG")) for _ in range(1000))
         for fair in (False, False, True):
-            formula = next(f for f in formulas if ignores_idling(parse(f), final_is_last=True))
+            formula = next(f for f in formulas if is_stutter_invariant(parse(f), final_is_last=True))
             reduced, full = both(partial(verify.ltl, formula=formula, fair=fair), sample, options)
             seen[full.verdict] += 1
             if line_with("is broken", reduced) and line_with("is broken", full):
@@ -99,7 +99,7 @@ def test_formulas_keep_their_verdicts_and_shortest_bad_beginnings(seed=0, count=
     ],
 )
 def test_which_formulas_cannot_count_idle_steps(formula, expected):
-    assert ignores_idling(parse(formula), final_is_last=False) == expected
+    assert is_stutter_invariant(parse(formula), final_is_last=False) == expected
 
 
 @pytest.mark.parametrize(("family", "size"), [(protocols.election, 9), (protocols.commit, 8)])

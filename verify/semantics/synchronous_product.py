@@ -19,7 +19,7 @@ from verify.semantics.party import event_of
 from verify.semantics.polarity import Marked, label
 
 
-class Meeting:
+class SynchronousProduct:
     """The parties' peers must have been filled in. Parties are known by their positions."""
 
     def __init__(self, parties: Sequence[Marked]) -> None:
@@ -92,20 +92,20 @@ class Meeting:
 
 
 @dataclass(frozen=True)
-class MeetingOrigin(Origin):
-    meeting: Meeting
+class ProductOrigin(Origin):
+    joint: SynchronousProduct
     product: Product
 
     def state(self, number: int) -> State:
-        local = [party.lts.state(s) for party, s in zip(self.meeting.parties, self.product.vector(number), strict=True)]
-        name = ", ".join(f"{party}@{state.name}" for party, state in zip(self.meeting.names, local, strict=True))
+        local = [party.lts.state(s) for party, s in zip(self.joint.parties, self.product.vector(number), strict=True)]
+        name = ", ".join(f"{party}@{state.name}" for party, state in zip(self.joint.names, local, strict=True))
         places, parties = (p for state in local for p in state.places), (p for state in local for p in state.parties)
         return State(name, tuple(places), parties=tuple(parties))
 
     def transitions(self, source: int, transition: int) -> list[tuple[str, Transition]]:
         """Who moves in a step and by which transition, the leader first."""
         parts = self.product.move(source, transition).parts
-        return [(self.meeting.names[h], self.meeting.parties[h].transition(taken)) for h, taken in parts]
+        return [(self.joint.names[h], self.joint.parties[h].transition(taken)) for h, taken in parts]
 
     def step(self, source: int, transition: int) -> Step:
         parts = self.transitions(source, transition)

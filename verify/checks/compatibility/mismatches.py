@@ -14,7 +14,7 @@ from itertools import islice
 from verify.checks.compatibility import wording
 from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import UNREACHED, LocalStep, Pair, Pairs
-from verify.checks.compatibility.repair_hints import Mends
+from verify.checks.compatibility.repair_hints import RepairHints
 from verify.checks.compatibility.wording import Mismatch
 from verify.graphs.search import multimap, nearest_first
 from verify.model.errors import InternalError
@@ -36,7 +36,7 @@ class _Search:
 
     def __init__(self, pairs: Pairs, notion: Notion) -> None:
         self.pairs, self.services, self.notion = pairs, pairs.services, notion
-        self.mends = Mends(pairs)
+        self.hints = RepairHints(pairs)
         self.reported: set[LocalStep] = set()
         self.gaps: set[LocalStep] = set()
         self.held_up: set[LocalStep] = set()
@@ -48,7 +48,7 @@ class _Search:
         traps = {state for state in self.pairs.traps().tolist() if _meets_anew(self.pairs.pair(state), met)}
         for state in sorted({*refusals, *traps}):
             pair = self.pairs.pair(state)
-            if any(self.mends.is_answered(pair, move) for move in refusals.get(state, ())):
+            if any(self.hints.is_answered(pair, move) for move in refusals.get(state, ())):
                 raise InternalError(f"a refused message has a match in {self.pairs.lts.state(state).name}")
             if state in traps and not self.pairs.following(pair):
                 yield from self._stuck(pair)
@@ -63,7 +63,7 @@ class _Search:
             pair = self.behind.popleft()
             if self.pairs.number[pair] == UNREACHED and _meets_anew(pair, met):
                 if (following := self.pairs.following(pair)) or self.pairs.is_final(pair):
-                    yield from self._refusals(pair, list(filter(self._is_owed, self.mends.unanswered(pair))))
+                    yield from self._refusals(pair, list(filter(self._is_owed, self.hints.unanswered(pair))))
                 else:
                     yield from self._stuck(pair)
                 self.behind += following
@@ -71,17 +71,17 @@ class _Search:
     def _refusals(self, pair: Pair, moves: Sequence[LocalStep]) -> Iterator[Mismatch]:
         for move in moves:
             if move not in self.reported:
-                yield from self._report(pair, move, self.mends.near_miss(pair, move))
+                yield from self._report(pair, move, self.hints.near_miss(pair, move))
 
     def _stuck(self, pair: Pair) -> Iterator[Mismatch]:
         """Neither can move. A deadlock that a near miss explains is not listed beside it."""
-        moves = sorted(self.mends.unanswered(pair), key=lambda move: not self._is_owed(move))
+        moves = sorted(self.hints.unanswered(pair), key=lambda move: not self._is_owed(move))
         refused = list(filter(self._is_owed, moves))
-        misses = {move: miss for move in moves if (miss := self.mends.near_miss(pair, move)) is not None}
+        misses = {move: miss for move in moves if (miss := self.hints.near_miss(pair, move)) is not None}
         for move, miss in misses.items():
             yield from self._report(pair, move, miss)
         unmarked = any(map(self._lacks_final_mark, (pair, pair), (0, 1)))
-        gap = None if misses or unmarked else self.mends.gap(pair, moves)
+        gap = None if misses or unmarked else self.hints.gap(pair, moves)
         if gap:
             if self.pairs.number[pair] != UNREACHED:
                 self.gaps.add(gap)
@@ -96,9 +96,9 @@ class _Search:
     def _endless(self, start: Pair) -> Iterator[Mismatch]:
         """They can move, but never finish. The cause may be a way out that finds no match."""
         loop = islice(nearest_first([start], self.pairs.following), _PAIRS_OF_A_LOOP)
-        exits = [(pair, move) for pair in loop for move in self.mends.unanswered(pair)]
+        exits = [(pair, move) for pair in loop for move in self.hints.unanswered(pair)]
         explained = any(self._is_owed(move) for _, move in exits)
-        if not explained and (found := self.mends.way_out(exits)):
+        if not explained and (found := self.hints.way_out(exits)):
             explained = True
             yield from self._report(*found)
         yield from self._deadlock(start, stuck=False, explained=explained)

@@ -24,7 +24,7 @@ class _Prospect(IntEnum):
     FINISHES = 2
 
 
-class Mends:
+class RepairHints:
     def __init__(self, pairs: Pairs) -> None:
         self.pairs, self.services = pairs, pairs.services
         self._offers: dict[tuple[int, int], Ints] = {}

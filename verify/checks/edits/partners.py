@@ -8,7 +8,7 @@ from verify.graphs.product import Product
 from verify.graphs.search import closure
 from verify.model.automaton import Action
 from verify.semantics.polarity import Marked, label
-from verify.semantics.synchronous_product import Meeting
+from verify.semantics.synchronous_product import SynchronousProduct
 
 Knowledge = frozenset[int]
 """The tuples in which the partners may be, after the party's own actions so far."""
@@ -37,14 +37,14 @@ class Situation:
 
 class Partners:
     def __init__(self, name: str, partners: Sequence[Marked], max_states: int) -> None:
-        meeting = Meeting(partners)
-        self.names = meeting.names
+        joint = SynchronousProduct(partners)
+        self.names = joint.names
         self.actions: dict[str, Action] = {}
         self._after: dict[tuple[Knowledge, bool, str], Knowledge] = {}
         # Without the party, actions with it fire alone. Each rule gets its own label, to tell them apart.
-        rules = [rule._replace(action=number) for number, rule in enumerate(meeting.network.rules)]
-        product = Product(replace(meeting.network, rules=rules)).explore(max_states)
-        tuples, lts = Tuples(meeting, product), product.lts()
+        rules = [rule._replace(action=number) for number, rule in enumerate(joint.network.rules)]
+        product = Product(replace(joint.network, rules=rules)).explore(max_states)
+        tuples, lts = Tuples(joint, product), product.lts()
         flags = (tuples.broken, tuples.finished, tuples.finished & ~tuples.led)
         self.situations = [Situation(*row) for row in zip(*(each.tolist() for each in flags), strict=True)]
         for source, number, target in lts.triples():

@@ -21,7 +21,7 @@ from verify.model.steps import State, Step
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.party import event_of
 from verify.semantics.polarity import Marked, label
-from verify.semantics.synchronous_product import Meeting
+from verify.semantics.synchronous_product import SynchronousProduct
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class _Problem:
         return bool(related) and not conformance.races(candidate).any()
 
     def interoperation(self, candidate: Marked) -> Verdict:
-        return interoperability.check(Meeting([candidate, *self.partners]), self.max_states)
+        return interoperability.check(SynchronousProduct([candidate, *self.partners]), self.max_states)
 
     def repaired(self, patched: Marked, before: Verdict, at_least: int) -> Patch | Verdict:
         """`patched` admits the run, for which `at_least` edits are needed, and `before` says how it fits."""

@@ -31,7 +31,7 @@ from verify.logics.ltl.buchi import Automaton, violations
 from verify.logics.ltl.fairness import fair_parts
 from verify.logics.ltl.formula import Formula
 from verify.logics.ltl.lasso import truth
-from verify.logics.ltl.stuttering import ignores_idling
+from verify.logics.ltl.stuttering import is_stutter_invariant
 from verify.model.errors import InternalError, LimitReached
 from verify.model.lts import LTS, Flags
 from verify.model.masks import union
@@ -74,7 +74,7 @@ def _allows_reduction(behaviour: Behaviour, formula: Formula, fair: bool) -> boo
     if fair and any(rule.second or not behaviour.links[rule.action].movers for rule in network.rules):
         return False
     goes_on = any(final[part.sources()].any() for final, part in zip(behaviour.final, network.components, strict=True))
-    return ignores_idling(formula, final_is_last=not goes_on)
+    return is_stutter_invariant(formula, final_is_last=not goes_on)
 
 
 class _Search:

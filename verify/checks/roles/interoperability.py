@@ -18,7 +18,7 @@ from verify.model.errors import InternalError, counted, listing
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.polarity import label
-from verify.semantics.synchronous_product import Meeting, MeetingOrigin
+from verify.semantics.synchronous_product import ProductOrigin, SynchronousProduct
 
 INTEROPERABLE = "{} are interoperable: none refuses a leader, none is left waiting, and they can always finish."
 _FIRST_LOOK = 1 << 16
@@ -31,14 +31,14 @@ class _Fault(NamedTuple):
     unmatched: dict[str, list[str]] | None = None
 
 
-def check(meeting: Meeting, max_states: int) -> Verdict:
-    product, enough = Product(meeting.network), _FIRST_LOOK
+def check(joint: SynchronousProduct, max_states: int) -> Verdict:
+    product, enough = Product(joint.network), _FIRST_LOOK
     while True:
         product.explore_to(min(enough, max_states))
-        tuples = Tuples(meeting, product)
+        tuples = Tuples(joint, product)
         if (faulty := tuples.broken | tuples.stuck).any():
             state = int(faulty.argmax())
-            return _failure(meeting, product, state, _fault(meeting, product.vector(state)))
+            return _failure(joint, product, state, _fault(joint, product.vector(state)))
         if product.states > max_states:
             raise too_many_states(max_states)
         if product.complete:
@@ -49,18 +49,18 @@ def check(meeting: Meeting, max_states: int) -> Verdict:
     if not finishing.all():
         state = int(finishing.argmin())
         reason = "they can get to where they never finish"
-        return _failure(meeting, product, state, _Fault("trap", reason, _trap(meeting, tuples, lts, state)))
+        return _failure(joint, product, state, _Fault("trap", reason, _trap(joint, tuples, lts, state)))
     return Verdict(
         Outcome.HOLDS,
-        INTEROPERABLE.format(meeting.name),
-        caveats=(*_unused(meeting, product), *hollow(meeting.parties)),
+        INTEROPERABLE.format(joint.name),
+        caveats=(*_unused(joint, product), *hollow(joint.parties)),
         fields={"states": product.states},
     )
 
 
-def _unused(meeting: Meeting, product: Product) -> list[Remark]:
+def _unused(joint: SynchronousProduct, product: Product) -> list[Remark]:
     remarks = []
-    for number, party in enumerate(meeting.parties):
+    for number, party in enumerate(joint.parties):
         if len(idle := np.flatnonzero(~product.fired(number))):
             steps = [party.transition(t) for t in idle[:1000].tolist()]
             text = f"{party.party.name} never takes {counted(len(idle), 'transition')}, with {labels(steps)}."
@@ -68,9 +68,9 @@ def _unused(meeting: Meeting, product: Product) -> list[Remark]:
     return remarks
 
 
-def _fault(meeting: Meeting, vector: list[int]) -> _Fault:
+def _fault(joint: SynchronousProduct, vector: list[int]) -> _Fault:
     """What is wrong with one tuple, worked out afresh from the transitions as a check on the arrays."""
-    at = {party.party.name: (party, state) for party, state in zip(meeting.parties, vector, strict=True)}
+    at = {party.party.name: (party, state) for party, state in zip(joint.parties, vector, strict=True)}
     for name, (party, state) in at.items():
         if fault := ill_formed(party, state):
             return _Fault(
@@ -85,7 +85,7 @@ def _fault(meeting: Meeting, vector: list[int]) -> _Fault:
             accepted[name] = False
             continue
         offered = {label(step.action) for step in follower.leaving(state)}
-        if refused := [step for step in steps if meeting.complement(name, step.action) not in offered]:
+        if refused := [step for step in steps if joint.complement(name, step.action) not in offered]:
             has = f"accepts only {labels(follower.leaving(state))}" if offered else "has no transition"
             choice = f"{name} in '{refused[0].source}' may choose {labels(refused)}"
             text = f"{choice}, but {peer} in '{follower.name(state)}' {has}."
@@ -107,13 +107,13 @@ def _fault(meeting: Meeting, vector: list[int]) -> _Fault:
     return _Fault("deadlock", "they can deadlock", findings)
 
 
-def _trap(meeting: Meeting, tuples: Tuples, lts: LTS, state: int) -> list[Remark]:
+def _trap(joint: SynchronousProduct, tuples: Tuples, lts: LTS, state: int) -> list[Remark]:
     ahead, _ = breadth_first(lts.offsets, lts.targets, [state])
     if tuples.finished[ahead].any():
         raise InternalError("the parties were said to be trapped, but they can finish")
     messages = listing(sorted({lts.actions[n] for n in lts.labels[among(lts.states, ahead)[lts.sources()]].tolist()}))
     findings = [Remark(f"From here they can go on with {messages}, but they are never all final at once.")]
-    for party, local in zip(meeting.parties, tuples.local, strict=True):
+    for party, local in zip(joint.parties, tuples.local, strict=True):
         if not party.final[local[ahead]].any():
             now = int(local[state])
             why = "has no way to a final state" if not party.can_finish[now] else "never gets to a final state"
@@ -121,10 +121,10 @@ def _trap(meeting: Meeting, tuples: Tuples, lts: LTS, state: int) -> list[Remark
     return findings
 
 
-def _failure(meeting: Meeting, product: Product, state: int, fault: _Fault) -> Verdict:
-    lts = product.lts("The system", MeetingOrigin(meeting, product))
+def _failure(joint: SynchronousProduct, product: Product, state: int, fault: _Fault) -> Verdict:
+    lts = product.lts("The system", ProductOrigin(joint, product))
     path = path_to(lts.offsets, breadth_first(lts.offsets, lts.targets, [0])[1], state)
     witness = Witness(fault.kind, (Run.through(lts, path),), tuple(fault.findings))
-    ends = {party.party.name: party.name(s) for party, s in zip(meeting.parties, product.vector(state), strict=True)}
+    ends = {party.party.name: party.name(s) for party, s in zip(joint.parties, product.vector(state), strict=True)}
     fields = {"rule": fault.kind, "at": ends, "unmatched": fault.unmatched or {}}
-    return Verdict(Outcome.FAILS, f"{meeting.name} are not interoperable: {fault.reason}.", witness, fields=fields)
+    return Verdict(Outcome.FAILS, f"{joint.name} are not interoperable: {fault.reason}.", witness, fields=fields)

@@ -8,7 +8,7 @@ from verify.model.automaton import Party, System
 from verify.model.settings import Settings
 from verify.model.verdict import Verdict
 from verify.notations.notation import Document
-from verify.semantics.synchronous_product import Meeting
+from verify.semantics.synchronous_product import SynchronousProduct
 from verify.systems.roles import marked, together
 
 
@@ -26,8 +26,8 @@ def conforms(
 def interop(models: Sequence[Document], settings: Settings) -> Verdict:
     system = together(models, settings)
 
-    def meet(plain: System) -> Meeting:
-        return Meeting(list(map(marked, plain.parties)))
+    def meet(plain: System) -> SynchronousProduct:
+        return SynchronousProduct(list(map(marked, plain.parties)))
 
     if system.guarded or any(party.added or party.crashed for party in system.parties):
         from verify.checks.interaction.questions import terminates_system

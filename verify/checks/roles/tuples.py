@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from verify.graphs.product import Product
 from verify.model.lts import LTS, Flags, Ints
 from verify.semantics.polarity import NOBODY
-from verify.semantics.synchronous_product import Meeting
+from verify.semantics.synchronous_product import SynchronousProduct
 
 
 class Tuples:
@@ -16,18 +16,18 @@ class Tuples:
     `finished`: all are final. `led`: someone leads.
     """
 
-    def __init__(self, meeting: Meeting, product: Product) -> None:
-        self.meeting = meeting
-        self.local = [product.local(number) for number in range(len(meeting.parties))]
+    def __init__(self, joint: SynchronousProduct, product: Product) -> None:
+        self.joint = joint
+        self.local = [product.local(number) for number in range(len(joint.parties))]
         self.finished: Flags = np.ones(product.states, np.bool_)
         self.broken, self.led = ~self.finished, ~self.finished
         self.ready: list[Flags] = []
-        for h, (party, local) in enumerate(zip(meeting.parties, self.local, strict=True)):
+        for h, (party, local) in enumerate(zip(joint.parties, self.local, strict=True)):
             self.finished &= party.final[local]
             self.broken |= party.ill_formed[local]
             ready = party.leads[local]
             self.led |= ready
-            for k in meeting.followers(h):
+            for k in joint.followers(h):
                 ready &= ~self._confront(h, k)
             self.ready.append(ready)
 
@@ -35,17 +35,17 @@ class Tuples:
     def stuck(self) -> Flags:
         """Where no leader can go on, not even the environment, and yet the parties have not come to rest."""
         moving = self.finished & ~self.led
-        for h, (party, local) in enumerate(zip(self.meeting.parties, self.local, strict=True)):
-            follows_environment = ~party.leads & among(party.lts.states, party.lts.sources()[self.meeting.alone(h)])
+        for h, (party, local) in enumerate(zip(self.joint.parties, self.local, strict=True)):
+            follows_environment = ~party.leads & among(party.lts.states, party.lts.sources()[self.joint.alone(h)])
             moving |= self.ready[h] | follows_environment[local]
         return ~moving
 
     def _confront(self, h: int, k: int) -> Flags:
         """Note where `k` refuses the leader `h`. Returns where `h` must wait for `k`."""
-        follower = self.meeting.parties[k]
-        offsets, demands = self.meeting.demands(h, k)
+        follower = self.joint.parties[k]
+        offsets, demands = self.joint.demands(h, k)
         demanding = (np.diff(offsets) > 0)[self.local[h]]
-        listening = (self.meeting.follows(k, h) | (follower.peer == NOBODY))[self.local[k]]
+        listening = (self.joint.follows(k, h) | (follower.peer == NOBODY))[self.local[k]]
         met = np.flatnonzero(demanding & listening)
         keys = self.local[h][met].astype(np.int64) * follower.lts.states + self.local[k][met]
         if len(refusing := _refusing(np.sort(keys), offsets, demands, follower.lts)):

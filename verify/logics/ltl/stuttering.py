@@ -26,7 +26,7 @@ class _Counts(Exception):
     pass
 
 
-def ignores_idling(formula: Formula, *, final_is_last: bool) -> bool:
+def is_stutter_invariant(formula: Formula, *, final_is_last: bool) -> bool:
     """`final_is_last` says that no final configuration has a step."""
 
     def pairs(part: Formula) -> _Pairs:
@@ -64,7 +64,7 @@ def observed_messages(formula: Formula) -> frozenset[str] | None:
     if (
         Does(TAU) in parts
         or any(isinstance(atom, IsIn) for atom in parts)
-        or not ignores_idling(formula, final_is_last=True)
+        or not is_stutter_invariant(formula, final_is_last=True)
     ):
         return None
     return frozenset(re.split("[?!]", atom.name)[-1] for atom in parts if isinstance(atom, Does))

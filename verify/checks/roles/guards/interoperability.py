@@ -22,7 +22,7 @@ from verify.model.guards import Else, Literal, Operation, Sort, reads
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.semantics.party import silently
 from verify.semantics.polarity import label
-from verify.semantics.synchronous_product import Meeting
+from verify.semantics.synchronous_product import SynchronousProduct
 
 Check = Callable[[System], Verdict]
 
@@ -30,7 +30,7 @@ _NEVER = Operation("and", (Else(), Literal(False, Sort.BOOL)))
 """A guard that mentions `else` is not among those that an `else` negates, so adding it changes no other."""
 
 
-def check(system: System, meet: Callable[[System], Meeting], terminates: Check, max_states: int) -> Verdict:
+def check(system: System, meet: Callable[[System], SynchronousProduct], terminates: Check, max_states: int) -> Verdict:
     """`meet` gives the marks to parties that have no guards."""
     # Each outcome of a silent test is looked at. Any other added step could hide a refusal.
     added = (step for party in system.parties for step in party.added)
@@ -38,18 +38,20 @@ def check(system: System, meet: Callable[[System], Meeting], terminates: Check, 
     return gate.proved(_decided(system, meet, terminates, max_states), "their models are interoperable", gaps)
 
 
-def _decided(system: System, meet: Callable[[System], Meeting], terminates: Check, max_states: int) -> Verdict:
+def _decided(
+    system: System, meet: Callable[[System], SynchronousProduct], terminates: Check, max_states: int
+) -> Verdict:
     names, marks = listing(party.name for party in system.parties), any(party.marks for party in system.parties)
     finishes = cache(lambda: terminates(system))
     if not marks and any(party.crashed for party in system.parties):
         witness = finishes().witness
         if witness and witness.kind == "crash":
             return replace(finishes(), summary=f"{names} are not interoperable: {finishes().summary}")
-    meeting = meet(system.without_guards())
-    plain = interoperability.check(meeting, max_states)
+    joint = meet(system.without_guards())
+    plain = interoperability.check(joint, max_states)
     if plain.witness and not marks:
-        meeting = meet(without_dead_sends(system, max_states).without_guards())
-        plain = interoperability.check(meeting, max_states)
+        joint = meet(without_dead_sends(system, max_states).without_guards())
+        plain = interoperability.check(joint, max_states)
     if plain.witness and _confirmed(plain, system, max_states):
         return plain
     if not (system.guarded or any(party.added for party in system.parties)):
@@ -64,7 +66,7 @@ def _decided(system: System, meet: Callable[[System], Meeting], terminates: Chec
     if refusal := _refusal(system, terminates):
         return refusal
     if plain.witness:
-        if _only_waiting_can_go_wrong(system, meeting):
+        if _only_waiting_can_go_wrong(system, joint):
             summary = interoperability.INTEROPERABLE.format(names)
             return Verdict(
                 Outcome.HOLDS, summary, caveats=finishing.caveats, fields={"states": finishing.fields["states"]}
@@ -72,17 +74,17 @@ def _decided(system: System, meet: Callable[[System], Meeting], terminates: Chec
         return undecided(plain, system.parties, "the control flow has a fault, but the guards may rule it out.")
     if any(map(_escapes_probes, system.parties)):
         return undecided(plain, system.parties, "the guards around a follower's silent steps may refuse a choice.")
-    if any(map(_may_rest, system.parties)) and _leader_waits(meeting, max_states):
+    if any(map(_may_rest, system.parties)) and _leader_waits(joint, max_states):
         return undecided(plain, system.parties, "guards may stop a party for good while a leader waits for its turn.")
     return replace(plain, caveats=tuple(dict.fromkeys(finishing.caveats or plain.caveats)))
 
 
-def _only_waiting_can_go_wrong(system: System, meeting: Meeting) -> bool:
+def _only_waiting_can_go_wrong(system: System, joint: SynchronousProduct) -> bool:
     """Whether each refusal or lack of progress would keep the parties from finishing.
 
     So it is if there is no race, and a party that is about to send can do nothing else, not even stop.
     """
-    if any((party.ill_formed & party.reachable).any() for party in meeting.parties):
+    if any((party.ill_formed & party.reachable).any() for party in joint.parties):
         return False
     return all(
         state not in party.final and len({step.action for step in steps}) == 1
@@ -186,10 +188,10 @@ def _may_rest(party: Party) -> bool:
     return False
 
 
-def _leader_waits(meeting: Meeting, max_states: int) -> bool:
+def _leader_waits(joint: SynchronousProduct, max_states: int) -> bool:
     """Whether a leader ever finds a peer busy. Its progress then hangs on others, which `terminates` does not ask."""
-    tuples = Tuples(meeting, Product(meeting.network).explore(max_states))
-    leading = (party.leads[local] for party, local in zip(meeting.parties, tuples.local, strict=True))
+    tuples = Tuples(joint, Product(joint.network).explore(max_states))
+    leading = (party.leads[local] for party, local in zip(joint.parties, tuples.local, strict=True))
     return any((leads & ~ready).any() for leads, ready in zip(leading, tuples.ready, strict=True))
 
 
