@@ -14,13 +14,16 @@ def same(text, plain):
     return verify.bisim(verify.parse(text), verify.parse(plain), equivalence="strong").holds
 
 
-def explored(program, first_work):
-    whole = unfolded(verify.parse(pseuco.written(*program)).content, None, 100_000, first_work)
+def explored(program, first_work, follow_runs):
+    module = verify.parse(pseuco.written(*program)).content
+    whole = unfolded(module, None, 100_000, first_work, follow_runs=follow_runs)
     return Space(whole, name="", merge=True, max_states=100_000).explored()
 
 
-@pytest.mark.parametrize(("first_seed", "first_work"), [(0, 300), (100, 1)])
-def test_state_spaces_agree_with_the_rules(first_seed, first_work):
+@pytest.mark.parametrize(
+    ("first_seed", "first_work", "follow_runs"), [(0, 300, False), (100, 1, False), (200, 0, True)]
+)
+def test_state_spaces_agree_with_the_rules(first_seed, first_work, follow_runs):
     seen = Counter()
     for seed in range(first_seed, first_seed + 100):
         program = pseuco.random_program(Random(seed))
@@ -29,11 +32,12 @@ def test_state_spaces_agree_with_the_rules(first_seed, first_work):
                 expected = pseuco.state_space(*program, most=60)
             except pseuco.Wrong:
                 with pytest.raises(verify.InputError, match=r"by zero|a range"):
-                    explored(program, first_work)
+                    explored(program, first_work, follow_runs)
                 seen["wrong"] += 1
                 continue
             if expected:
-                assert verify.bisim(expected, explored(program, first_work), equivalence="strong").holds, seed
+                found = explored(program, first_work, follow_runs)
+                assert verify.bisim(expected, found, equivalence="strong").holds, seed
                 seen["large" if expected.states > 5 else "small"] += 1
         except LimitReached:
             seen["unknown"] += 1
@@ -70,6 +74,17 @@ def test_values_that_no_run_has_do_no_harm():
     (Var[0] | Add[6]) \\ {get, set}
     """
     assert verify.bisim(verify.parse(text), verify.parse('A = "out!4".0')).holds
+
+
+@pytest.mark.parametrize(("workers", "rounds"), [(1, 1000), (2, 30)])
+def test_a_shared_variable_is_given_only_the_values_that_runs_give_it(workers, rounds):
+    text = f"""
+    Var[v] := get!v.Var[v] + set?x.Var[x]
+    Lock := lock?.unlock?.Lock
+    Add[k] := when (k > 0) lock!.get?x.set!(x + 1).unlock!.Add[k - 1] + when (k == 0) done!
+    (Var[0] | Lock | {f"Add[{rounds}] | " * workers} {"done?." * workers}get?x.out!x) \\ {{*, out}}
+    """
+    assert verify.bisim(verify.parse(text), verify.parse(f'A = "out!{workers * rounds}".0')).holds
 
 
 def test_a_parameter_that_grows_is_named():

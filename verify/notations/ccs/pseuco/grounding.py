@@ -7,7 +7,7 @@ wrong therefore does not stop the work, but becomes a `Question`: an action that
 """
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -33,9 +33,16 @@ class Instance(NamedTuple):
     family: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+class Label(NamedTuple):
+    channel: str
+    port: str
+    direction: str
+    value: Value | None
+
+
+@dataclass(eq=False)
 class Input:
-    """`options` is the live list of its `ccs.Choice`."""
+    """`options` is the live list of its `ccs.Choice`, and `taken` has what follows each value."""
 
     process: Process
     action: Action
@@ -43,7 +50,8 @@ class Input:
     channel: str
     port: str
     options: list[Term]
-    taken: set[Value] = field(default_factory=set)
+    taken: dict[Value, Term] = field(default_factory=dict)
+    question: str = ""
 
     @property
     def range(self) -> Range | None:
@@ -73,25 +81,30 @@ class _Handshakes(ccs.Handshakes):
 
 
 class Grounding:
-    """`work` counts the terms that are made. `questions` are by the name of their definition, which is their action."""
+    """`work` counts the terms that are made. `questions` are by the name of their definition, which is their action.
 
-    def __init__(self, module: Module, main: Process) -> None:
-        self.module, self.work = module, 0
+    Unless it looks `ahead`, an input gets only the values that it is told to `receive`.
+    """
+
+    def __init__(self, module: Module, main: Process, *, ahead: bool = True) -> None:
+        self.module, self.work, self._ahead = module, 0, ahead
+        self.labels: dict[str, Label] = {}
         self.questions: dict[str, Question] = {}
         self.instances: list[Instance] = []
         self._terminating = terminating(module, main)
         self._hiding = self._outermost_restrictions(main)
         self._definitions: dict[str, ccs.Definition] = {}
         self._references: dict[tuple[object, ...], ccs.Reference] = {}
-        self._restrictions: dict[Process, ccs.Reference] = {}
+        self._restrictions: dict[str, Process] = {}
         self._actions: dict[str, set[str]] = {}
         self._partners: dict[str, str] = {}
         self._sent: dict[str, dict[Value, None]] = {}
         self._inputs: dict[str, list[Input]] = {}
+        self._choices: dict[int, Input] = {}
         self._numbers = count()
         self._urgent: deque[str] = deque()
         self._waiting: deque[str] = deque()
-        self._main = self._instance(main, {}).name
+        self.main = self._instance(main, {})
 
     def unfold(self, work: int, first: Iterable[str] = ()) -> None:
         """Answer these questions, and go on for about so much work, with what follows from them before the rest."""
@@ -110,11 +123,37 @@ class Grounding:
         for name in self.questions:
             definitions[name] = ccs.Definition("", ccs.Prefix(name, ccs.Nil()) if asking else ccs.Nil())
         sets = {
-            reference.name: frozenset().union(*(own for c, own in self._actions.items() if process.restricts(c)))
-            for process, reference in self._restrictions.items()
+            name: frozenset().union(*(own for c, own in self._actions.items() if process.restricts(c)))
+            for name, process in self._restrictions.items()
         }
         path, handshakes = self.module.source.path, _Handshakes(self._partners)
-        return ccs.Specification(path, definitions, sets, main=self._main, handshakes=handshakes)
+        return ccs.Specification(path, definitions, sets, main=self.main.name, handshakes=handshakes)
+
+    def body(self, reference: ccs.Reference) -> Term | None:
+        """None if it is an error."""
+        if isinstance(self.questions.get(reference.name), Instance):
+            self._answer(reference.name)
+        return None if reference.name in self.questions else self._definitions[reference.name].body
+
+    def input_of(self, choice: ccs.Choice) -> Input | None:
+        return self._choices.get(id(choice.options))
+
+    def restricts(self, channels: ccs.Reference, channel: str) -> bool:
+        return self._restrictions[channels.name].restricts(channel)
+
+    def receive(self, own: Input, value: Value) -> Term | None:
+        """What follows, unless the value is out of the input's range."""
+        self.work += 1
+        if own.action.variable and value not in own.taken and (own.range is None or value in own.range):
+            then = own.taken[value] = self._then(own.process, {**own.values, own.action.variable.name: value})
+            own.options.append(ccs.Prefix(self._label(own.channel, own.port, "?", value), then, own.action.at))
+        return own.taken.get(value)
+
+    def drop_questions(self, *, but: Container[str]) -> None:
+        """They are known to be out of reach."""
+        for name in [name for name in self.questions if name not in but]:
+            del self.questions[name]
+            self._definitions[name] = ccs.Definition("", ccs.Nil())
 
     def _outermost_restrictions(self, process: Process) -> list[Process]:
         passed: list[Process] = []
@@ -129,7 +168,7 @@ class Grounding:
         if isinstance(question, Input):
             self._definitions[name] = ccs.Definition("", ccs.Nil())
             for value in question.range or ():
-                self._receive(question, value)
+                self.receive(question, value)
         elif isinstance(question, Instance):
             self.instances.append(question)
             process, values, family = question
@@ -186,7 +225,7 @@ class Grounding:
             case ";":
                 return ccs.Sequence(self._term(operands[0], values), self._instance(operands[1], values))
             case "\\":
-                channels = self._restrictions.setdefault(process, ccs.Reference(str(len(self._restrictions))))
+                self._restrictions[(channels := ccs.Reference(str(id(process)))).name] = process
                 return ccs.Restriction(self._term(operands[0], values), channels)
             case "|":
                 whole = ccs.Parallel(tuple(self._term(part, values) for part in operands))
@@ -213,33 +252,29 @@ class Grounding:
         value = action.value.value(values) if action.value else None
         if action.direction == "!" and value is not None and value not in self._sent.setdefault(port, {}):
             self._sent[port][value] = None
-            for waiting in self._inputs.get(port, ()):
-                self._receive(waiting, value)
+            for waiting in self._inputs.get(port, ()) if self._ahead else ():
+                self.receive(waiting, value)
         return ccs.Prefix(self._label(channel, port, action.direction, value), self._then(process, values), action.at)
 
     def _input(self, own: Input) -> Term:
         self._inputs.setdefault(own.port, []).append(own)
+        self._choices[id(own.options)] = own
         offered: Iterable[Value] = ()
         if not any(restriction.restricts(own.channel) for restriction in self._hiding):
             if own.range and own.range.size <= _SMALL_RANGE:
                 offered = own.range
             else:
                 own.options.append(question := self._ask(own, own.process))
+                own.question = question.name
                 self._actions.setdefault(own.channel, set()).add(question.name)
-        for value in (*offered, *self._sent.get(own.port, ())):
-            self._receive(own, value)
+        for value in (*offered, *self._sent.get(own.port, ())) if self._ahead else ():
+            self.receive(own, value)
         return ccs.Choice(own.options)
-
-    def _receive(self, own: Input, value: Value) -> None:
-        self.work += 1
-        if own.action.variable and value not in own.taken and (own.range is None or value in own.range):
-            own.taken.add(value)
-            then = self._then(own.process, {**own.values, own.action.variable.name: value})
-            own.options.append(ccs.Prefix(self._label(own.channel, own.port, "?", value), then, own.action.at))
 
     def _label(self, channel: str, port: str, direction: str, value: Value | None) -> str:
         passed = "" if value is None else spelled(value)
         label = f"{port}{direction}{passed}"
+        self.labels[label] = Label(channel, port, direction, value)
         if direction:
             self._partners[label] = f"{port}{'?' if direction == '!' else '!'}{passed}"
         self._actions.setdefault(channel, set()).add(label)

@@ -1,8 +1,9 @@
 """Unfolds a process with values as far as its runs go.
 
-Most are unfolded whole at the first go. For the others, a search of the state space tells which of the open
-questions a run can reach, and only those are followed up. So a counter that its partner keeps small is finite, and a
-division by zero is an error only if it can happen.
+Most are unfolded whole at the first go. Of the others, one with few states for its terms has its `Runs` followed. For
+the rest, a compiled search of the state space tells which of the open questions a run can reach, and only those are
+followed up. So a counter that its partner keeps small is finite, and a division by zero is an error only if it can
+happen.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from verify.notations.ccs.program import Program, program
 from verify.notations.ccs.pseuco.expressions import Value, spelled
 from verify.notations.ccs.pseuco.grounding import Grounding, Input, Instance
 from verify.notations.ccs.pseuco.reader import main_process
+from verify.notations.ccs.pseuco.runs import Runs, TooDeep, TooWide
 from verify.notations.ccs.pseuco.syntax import Module
 from verify.notations.ccs.shapes import STATES_PER_TERM
 from verify.notations.ccs.space import Space
@@ -21,14 +23,48 @@ from verify.notations.ccs.space import Space
 FIRST_WORK = 3000
 _LEAST_WORK = 100
 _FIRST_LOOK = 2000
+_STATES_PER_NARROW_TERM = 2
+_COST_OF_A_FOLLOWED_STATE = 100
 
 
-def unfolded(module: Module, pick: str | None, max_states: int, first_work: int = FIRST_WORK) -> Program:
+def unfolded(
+    module: Module, pick: str | None, max_states: int, first_work: int = FIRST_WORK, *, follow_runs: bool = True
+) -> Program:
+    most = max(max_states // STATES_PER_TERM, 4 * FIRST_WORK)
+
+    def along_runs(states: int) -> Grounding:
+        runs = Runs(Grounding(module, main, ahead=False), most, states, _STATES_PER_NARROW_TERM)
+        with deep():
+            runs.follow()
+        return runs.grounding
+
     with deep():
         main = main_process(module, pick)
         grounding = Grounding(module, main)
         grounding.unfold(first_work)
-    most, spent = max(max_states // STATES_PER_TERM, 4 * FIRST_WORK), 0
+    is_wide = False
+    if follow_runs and any(isinstance(question, Instance) for question in grounding.questions.values()):
+        try:
+            grounding = along_runs(_FIRST_LOOK)
+        except (TooWide, TooDeep) as reason:
+            is_wide = isinstance(reason, TooWide)
+    try:
+        _settle(grounding, max_states, most)
+    except LimitReached as limit:
+        if not is_wide:
+            raise
+        try:
+            grounding = along_runs(max_states // _COST_OF_A_FOLLOWED_STATE)
+        except (TooWide, TooDeep):
+            raise limit from None
+        _settle(grounding, max_states, most)
+    whole = program(grounding.specification(asking=False), None)
+    return replace(whole, assumptions=(f"The process in {module.source.path} is {main.text}.",))
+
+
+def _settle(grounding: Grounding, max_states: int, most: int) -> None:
+    """Answer the questions that a run reaches, until none is left."""
+    spent = 0
     while grounding.questions:
         reached, steps = _reached(grounding, max_states)
         if not reached:
@@ -44,8 +80,6 @@ def unfolded(module: Module, pick: str | None, max_states: int, first_work: int 
             raise _growing(grounding, [question for question in questions if isinstance(question, Instance)])
         with deep():
             grounding.unfold(min(_look_ahead(steps, grounding.work), most - grounding.work), reached)
-    whole = program(grounding.specification(asking=False), None)
-    return replace(whole, assumptions=(f"The process in {module.source.path} is {main.text}.",))
 
 
 def _look_ahead(steps: int, work: int) -> int:
