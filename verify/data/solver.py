@@ -122,11 +122,19 @@ class Solver:
 
         return term(expression)
 
-    def guard(self, party: Party, transition: Transition, latest: Fields, instance: Fields, opaque: Opaque) -> Term:
+    def guard(
+        self,
+        party: Party,
+        transition: Transition,
+        latest: Fields,
+        instance: Fields,
+        opaque: Opaque,
+        negated: Sequence[Transition] | None = None,
+    ) -> Term:
         """The guard, over the party's `latest` instances and the `instance` that the transition sends or receives.
 
-        `else` denies each other guard of the state: on that same instance if it is about the same action,
-        and otherwise on every instance that it could send or receive.
+        `else` denies each other guard of the state, or each `negated` one: on that same instance if it is about the
+        same action, and otherwise on every instance that it could send or receive.
         """
 
         def reading(taken: Transition, own: Fields) -> Term:
@@ -143,7 +151,7 @@ class Solver:
             return self.exists(list(bound.values()), body)
 
         def otherwise() -> Term:
-            return z3.Not(self.any(map(possible, alternatives(party, transition))))
+            return z3.Not(self.any(map(possible, alternatives(party, transition) if negated is None else negated)))
 
         return reading(transition, instance)
 
@@ -162,6 +170,19 @@ class Solver:
 
     def equivalent(self, first: Term, second: Term) -> bool:
         return first.eq(second) or not self.satisfiable(first != second)
+
+    def core(self, formulas: Sequence[Term], premise: Term) -> list[int]:
+        """Of formulas that contradict the premise, the positions of as few as still do. The earliest go first."""
+        kept: list[int] = []
+        pending = [(0, len(formulas))] if formulas else []
+        while pending:
+            start, end = pending.pop()
+            if self.satisfiable(premise, *(formulas[number] for number in kept), *formulas[end:]):
+                if (middle := (start + end) // 2) == start:
+                    kept.append(start)
+                else:
+                    pending += [(middle, end), (start, middle)]
+        return kept
 
     def cases(
         self, premise: Term, questions: Sequence[Term], between: Callable[[int], None] = lambda _: None

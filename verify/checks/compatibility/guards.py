@@ -19,6 +19,7 @@ from verify.model.automaton import Direction, Party, System, Transition
 from verify.model.masks import bits
 from verify.semantics.party import origin_of
 from verify.semantics.peers import with_actions
+from verify.semantics.symbolic.instances import Instances
 from verify.semantics.symbolic.terms import Terms
 from verify.semantics.symbolic.values import Valuation
 
@@ -44,7 +45,7 @@ class Guards:
         """Whether the shortest run to the mismatch is exact, and some values take it and offer what is refused."""
         steps = self.pairs.moves_to(int(self.pairs.number[mismatch.pair]))
         steps += [(mismatch.refused,)] if mismatch.refused else []
-        run = Valuation(self.table)
+        run = Valuation(Instances(self.table))
         for parts in steps:
             taken = [(side, self.services[side].transition(number)) for side, number in parts]
             if any(step.added for _, step in taken):

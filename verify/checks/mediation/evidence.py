@@ -14,7 +14,7 @@ from verify.checks.mediation.successes import contrary_evidence
 from verify.model.verdict import Remark
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import LocalStep
-from verify.semantics.mediation.knowledge import Data
+from verify.semantics.mediation.data import Data
 from verify.semantics.mediation.runs import Conversation
 
 _WIDTH = 8

@@ -10,8 +10,8 @@ from verify.model.errors import InternalError, LimitReached, listing
 from verify.model.verdict import Remark, Run, Witness
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Configuration, LocalStep
+from verify.semantics.mediation.data import NOTHING_KNOWN, Data
 from verify.semantics.mediation.dependencies import Objection
-from verify.semantics.mediation.knowledge import Data, Knowledge
 from verify.semantics.mediation.runs import Conversation
 
 _LONGEST_DETOUR = 200
@@ -53,8 +53,9 @@ class Failure:
         return Witness(self._ending.value, (run,), tuple(self.remarks))
 
     def _contradiction(self) -> tuple[str, list[Remark]]:
-        constraints = self._data.constraints(self.conversation.moves)
-        core = [constraint.requirement for constraint in self._data.conditions.contradiction(constraints)]
+        condition = self._data.condition(self.conversation.moves)
+        assert condition
+        core = condition.contradiction()
         names = sorted({clipped(requirement.name) for requirement in core})
         cause = f"{listing(names, 20)} {'contradict each other' if len(names) > 1 else 'cannot hold'}"
         under = (
@@ -78,11 +79,11 @@ class Failure:
 
     def _go_round(self) -> None:
         """Go on, by steps that the guards allow, until the run repeats itself."""
-        run, known = self.conversation, Knowledge()
+        run, known = self.conversation, NOTHING_KNOWN
         moves, here = list(run.moves), run.end
         for source, move, target in zip(run.configurations, moves, run.configurations[1:], strict=False):
             known = self._data.after(known, source, move, target) or known
-        met: dict[tuple[Configuration, Knowledge], int] = {}
+        met: dict[tuple[Configuration, object], int] = {}
         with suppress(LimitReached):
             while (here, known) not in met and len(met) < _LONGEST_DETOUR:
                 met[here, known] = len(moves)

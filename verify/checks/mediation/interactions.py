@@ -14,8 +14,8 @@ from verify.model.lts import Ints
 from verify.model.masks import flags_of
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Mediation
+from verify.semantics.mediation.data import Data
 from verify.semantics.mediation.family import Family
-from verify.semantics.mediation.knowledge import Data
 
 _FAMILY = 8192
 """How many combinations are examined together. More would share more work, but every set takes a bit for each."""

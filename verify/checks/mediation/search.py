@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from verify.graphs.search import spread
 from verify.model import progress
@@ -22,8 +22,11 @@ from verify.model.errors import LimitReached
 from verify.model.masks import union
 from verify.semantics.mediation.adapter import Adapter, Edge
 from verify.semantics.mediation.configurations import Configuration, LocalStep
+from verify.semantics.mediation.data import NOTHING_KNOWN, Data
 from verify.semantics.mediation.family import Family
-from verify.semantics.mediation.knowledge import Data, Knowledge
+
+if TYPE_CHECKING:
+    from verify.semantics.symbolic.paths import Knowledge
 
 _ANY_READ = (Direction.RECEIVE, "")
 """Every interaction owes this: that some party reads a real message of another."""
@@ -52,7 +55,7 @@ class Finding(NamedTuple):
 
 class _Node(NamedTuple):
     configuration: Configuration
-    known: Knowledge
+    known: "Knowledge"
     owed: frozenset[tuple[Direction, str]]
 
 
@@ -214,7 +217,7 @@ class Search:
         """Breadth first, through the runs that the guards allow, until each wanted combination is at its goal."""
         results, contradicted = _Results(), 0
         useful = self._towards({c: combinations & wanted for c, combinations in goal.items()})
-        start = _Node(self._mediation.initial, Knowledge(), owed)
+        start = _Node(self._mediation.initial, NOTHING_KNOWN, owed)
         wanted &= useful.get(start.configuration, 0)
         seen, level = {start: wanted}, {start: [_Arrival(wanted)]}
         length = -1

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from verify.checks.mediation.interactions import Attempt
 from verify.checks.mediation.search import Ending
@@ -15,9 +15,11 @@ from verify.model.errors import LimitReached, listing
 from verify.model.verdict import Remark
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Invention, LocalStep
-from verify.semantics.mediation.constraints import Constraint
-from verify.semantics.mediation.knowledge import Data
+from verify.semantics.mediation.data import Data
 from verify.semantics.mediation.runs import Conversation
+
+if TYPE_CHECKING:
+    from verify.semantics.mediation.conditions import Condition, Conjunct
 
 _MOST_SHOWN = 50
 """Of the conditions, values or inventions of one interaction. The data has them all."""
@@ -42,10 +44,13 @@ class Names:
         common = set(ways[0].names).intersection(*(way.names for way in ways))
         key = frozenset(frozenset(way.names) - common for way in ways)
         if key not in self._either and frozenset() not in key:
-            cases = [[c for c in self._data.constraints(way.moves) if c.requirement.name not in common] for way in ways]
-            with suppress(LimitReached):  # The cases are right as they are.
-                cases = self._data.conditions.simplest(cases)
-            self._either[key] = _disjunction(cases)
+            conjuncts = (_conjuncts(self._data.condition(way.moves)) for way in ways)
+            cases = [[c for c in own if c.requirement.name not in common] for own in conjuncts]
+            plain = [[c for c in case if not c.requirement.is_update] for case in cases]
+            # The cases are right as they are. A variable may mean something else in each.
+            with suppress(LimitReached):
+                plain = self._data.conditions.simplest(cases) if plain == cases else plain
+            self._either[key] = _disjunction(plain)
         return sorted(common.union(self._either.get(key, ())))
 
 
@@ -55,12 +60,12 @@ class Success:
         self.conversation = Conversation(
             adapter._replace(direct=attempt.direct), attempt.variants, attempt.finding.moves
         )
-        constraints, required = data.constraints(self.conversation.moves), set(names)
-        self.values = example(data, constraints)
-        listed = [constraint for constraint in constraints if constraint.requirement.name in required]
-        facts = [constraint for constraint in constraints if constraint.requirement.is_fact]
+        condition, required = data.condition(self.conversation.moves), set(names)
+        self.values = example(condition)
+        facts = [conjunct for conjunct in _conjuncts(condition) if conjunct.requirement.is_fact]
+        listed = [conjunct for conjunct in _conjuncts(condition) if conjunct.requirement.name in required]
         essential = data.conditions.essential([*facts, *listed]) if listed else []
-        self._essential = [constraint.requirement for constraint in essential if not constraint.requirement.is_fact]
+        self._essential = [requirement for requirement, _ in essential if not requirement.is_fact]
         self._simplified = sorted({r.name for r in self._essential}.union(required - set(attempt.finding.names)))
 
     @property
@@ -128,28 +133,26 @@ def contrary_evidence(data: Data, run: Conversation) -> Iterator[Remark]:
     """Evidence is an instance of its own, and the conditions may force it apart from the real one that comes later."""
     if not any(move.invented is Invention.EVIDENCE for move in run.moves):
         return
-    if not (constraints := data.constraints(run.moves)):
+    if not (condition := data.condition(run.moves)):
         return
     mediation = run.mediation
-    instances = [instance for instance, _ in data.along(run.moves)]
     for receive, send in run.senders.items():
         move = run.moves[receive]
         message, sender = mediation.message(move), mediation.names[run.moves[send].party]
-        if move.invented is Invention.EVIDENCE and not data.conditions.can_agree(
-            constraints, message, instances[receive], instances[send]
-        ):
+        if move.invented is Invention.EVIDENCE and not condition.can_agree(receive, send):
             text = f"The evidence has to differ from the real {message} that {sender} sends."
             yield Remark(text, places(mediation.transition(move)))
 
 
-def example(data: Data, constraints: Sequence[Constraint]) -> dict[str, Any]:
-    """Values that meet them. The last instance of a message has its name; earlier ones are `Name#1` and so on."""
-    values = data.conditions.example(constraints) if constraints else {}
+def example(condition: "Condition | None") -> dict[str, Any]:
+    """Values that meet it. The last instance of a message has its name; earlier ones are `Name#1` and so on."""
+    values = condition.example() if condition else {}
     found: dict[str, Any] = {}
-    for name, variables in grouped(values, lambda variable: variable.name).items():
-        ranks = {instance: rank for rank, instance in enumerate(sorted({v.instance for v in variables}), 1)}
-        for variable in sorted(variables, key=lambda variable: variable.instance):
-            key = name if ranks[variable.instance] == len(ranks) else f"{name}#{ranks[variable.instance]}"
+    for name, variables in grouped(values, lambda variable: variable.slot.name).items():
+        ranks = {instance: rank for rank, instance in enumerate(sorted({v.slot.rank for v in variables}), 1)}
+        for variable in sorted(variables, key=lambda variable: variable.slot.rank):
+            rank = ranks[variable.slot.rank]
+            key = name if rank == len(ranks) else f"{name}#{rank}"
             if variable.field:
                 found.setdefault(key, {})[variable.field] = as_json(values[variable])
             else:
@@ -163,6 +166,10 @@ def equations(values: dict[str, Any]) -> Iterator[str]:
         yield from (f"{field} = {json.dumps(v, ensure_ascii=False)}" for field, v in fields.items())
 
 
+def _conjuncts(condition: "Condition | None") -> Sequence["Conjunct"]:
+    return condition.conjuncts if condition else ()
+
+
 def _conjunction(names: Sequence[str]) -> str:
     return " and ".join(map(_bracketed, names) if len(names) > 1 else names) or "true"
 
@@ -171,7 +178,7 @@ def _bracketed(name: str) -> str:
     return f"({name})" if " or " in name else name
 
 
-def _disjunction(cases: Sequence[Sequence[Constraint]]) -> list[str]:
+def _disjunction(cases: Sequence[Sequence["Conjunct"]]) -> list[str]:
     """As a list of conjuncts."""
-    names = [sorted({constraint.requirement.name for constraint in case}) for case in cases]
+    names = [sorted({requirement.name for requirement, _ in case}) for case in cases]
     return names[0] if len(names) == 1 else [" or ".join(dict.fromkeys(map(_conjunction, names)))]

@@ -19,7 +19,7 @@ from verify.model.automaton import Direction
 from verify.model.errors import LimitReached, listing
 from verify.model.verdict import Detail, Outcome, Remark, Section, Table, Verdict, Witness
 from verify.semantics.mediation.adapter import Adapter
-from verify.semantics.mediation.knowledge import Data
+from verify.semantics.mediation.data import Data
 
 _DETAILED = 100
 """So many successes and failures get their details as data, however few are shown. Each costs a replay and Z3 calls."""
@@ -133,7 +133,7 @@ class Inquiry:
             return success.values
         for run in self.witness.runs if self.witness else ():
             moves = self._failure(self._failed.item(0)).conversation.moves[: len(run.steps)]
-            return example(self.data, self.data.constraints(moves))
+            return example(self.data.condition(moves))
         return {}
 
     def _evidence(self) -> list[evidence.Suggestion]:

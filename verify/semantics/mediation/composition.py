@@ -32,8 +32,8 @@ from verify.model.guards import (
 )
 from verify.semantics.mediation.adapter import Adapter, Edge
 from verify.semantics.mediation.configurations import Configuration, LocalStep
+from verify.semantics.mediation.data import Data
 from verify.semantics.mediation.family import WholeProtocols
-from verify.semantics.mediation.knowledge import Data
 from verify.semantics.mediation.requirements import Requirement, conjunction
 
 

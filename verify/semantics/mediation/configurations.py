@@ -114,6 +114,7 @@ class Mediation:
                     step.source != step.target
                     or step.guard
                     or step.forgets
+                    or step.updates
                     or self.store.queues[queue].message in minded
                 ):
                     notices.discard(queue)

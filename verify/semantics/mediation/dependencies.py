@@ -63,9 +63,9 @@ class Dependencies:
 
     def _read_by(self, step: Transition) -> frozenset[str]:
         """A BPEL branch also negates the conditions before it, and like `else` that part reads nothing."""
-        if step.activity or not step.guard:
+        if step.activity or not (step.guard or step.updates):
             return frozenset(step.reads)
-        return frozenset(reads(step.guard, self.protocol.party.vocabulary))
+        return frozenset(name for part in step.expressions for name in reads(part, self.protocol.party.vocabulary))
 
     def _object(self, receive: int) -> Iterator[Objection]:
         steps = self.protocol.steps

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, pairwise
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
 import networkx
 
@@ -18,8 +19,13 @@ from verify.model.automaton import Action, Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.semantics.mediation.configurations import Configuration, Invention, LocalStep
 from verify.semantics.mediation.controller import MOST_STATES, TOO_LARGE, Controller, mirror
-from verify.semantics.mediation.knowledge import Data, Knowledge
+from verify.semantics.mediation.data import NOTHING_KNOWN, Data
 from verify.semantics.mediation.runs import Conversation
+
+if TYPE_CHECKING:
+    from verify.semantics.symbolic.paths import Knowledge
+
+_Node = tuple[Configuration, "Knowledge"]
 
 
 def as_guarded(run: Conversation, data: Data) -> Conversation:
@@ -28,7 +34,7 @@ def as_guarded(run: Conversation, data: Data) -> Conversation:
     untaken = {move for move in run.repertoire if mediation.transition(move).guard}
     untaken -= {LocalStep(move.party, move.step) for move in run.moves}
 
-    def onwards(node: tuple[Configuration, Knowledge]) -> Iterator[tuple[None, tuple[Configuration, Knowledge]]]:
+    def onwards(node: _Node) -> Iterator[tuple[None, _Node]]:
         source, known = node
         for edge in run.edges(source) if untaken else ():
             if (after := data.after(known, source, edge.move, edge.target)) is not None:
@@ -38,7 +44,7 @@ def as_guarded(run: Conversation, data: Data) -> Conversation:
                 yield None, (edge.target, after)
 
     try:
-        explore([(mediation.initial, Knowledge())], onwards, MOST_STATES, TOO_LARGE)
+        explore([(mediation.initial, NOTHING_KNOWN)], onwards, MOST_STATES, TOO_LARGE)
     except LimitReached:
         return run
     return Conversation(run.adapter, run.variants, run.moves, untaken)

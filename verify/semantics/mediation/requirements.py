@@ -1,35 +1,26 @@
 """Guards taken apart into the conjuncts that a must-be-held condition is made of, under the user's names."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
-from verify.data.sorts import alternatives, same_instance
+from verify.data.sorts import alternatives
 from verify.model.automaton import Party, Transition
-from verify.model.guards import ConditionName, Expression, Field, Operation, has_else, opaque_names, parts, reads
-
-
-class Reading(NamedTuple):
-    """A field of a message, or with no `field` an opaque condition. `own` is the instance being sent or received."""
-
-    name: str
-    field: str = ""
-    own: bool = False
-
-    @property
-    def subject(self) -> str:
-        return f"{self.name}.{self.field}" if self.field else self.name
+from verify.model.guards import ConditionName, Expression, Field, Local, Operation, has_else, opaque_names, parts, reads
 
 
 @dataclass(frozen=True, eq=False)
 class Requirement:
-    """One conjunct of the guard of a `step`. If it has an `else`, that negates the guards of the `rivals`."""
+    """One conjunct of the guard of a `step`. If it has an `else`, that negates the guards of the `rivals`.
+
+    One that `is_update` says what a variable holds after the step.
+    """
 
     party: Party
     step: Transition
     expression: Expression
     rivals: Sequence[Transition] = ()
+    is_update: bool = False
 
     @cached_property
     def name(self) -> str:
@@ -40,28 +31,7 @@ class Requirement:
     @property
     def is_fact(self) -> bool:
         """The guard of a BPEL send is no condition: it says what the process has put into the message."""
-        return bool(self.step.activity and self.step.action)
-
-    @cached_property
-    def readings(self) -> tuple[Reading, ...]:
-        found = list(self._readings(self.expression, self.step))
-        for rival in self.rivals:
-            assert rival.guard
-            found += (r for r in self._readings(rival.guard, rival) if same_instance(rival, self.step) or not r.own)
-        return tuple(dict.fromkeys(found))
-
-    @cached_property
-    def alone(self) -> tuple[Party, Transition]:
-        """A party and a transition whose whole guard is this requirement."""
-        step = replace(self.step, guard=self.expression)
-        return replace(self.party, states={step.source: None}, transitions=[step, *self.rivals]), step
-
-    def _readings(self, expression: Expression, step: Transition) -> Iterator[Reading]:
-        vocabulary = self.party.vocabulary
-        for part in parts(expression, vocabulary):
-            if isinstance(part, Field):
-                yield Reading(part.message, part.name, bool(step.action and step.action.message == part.message))
-        yield from map(Reading, opaque_names(expression, vocabulary))
+        return self.is_update or bool(self.step.activity and self.step.action)
 
 
 def requirements(
@@ -81,6 +51,11 @@ def requirements(
     ]
 
 
+def updating(party: Party, step: Transition) -> list[Requirement]:
+    equations = (Operation("==", (Local(update.name), update.value)) for update in step.updates if update.value)
+    return [Requirement(party, step, equation, is_update=True) for equation in equations]
+
+
 def conjuncts(guard: Expression | None) -> list[Expression]:
     if isinstance(guard, Operation) and guard.operator == "and":
         return [part for operand in guard.operands for part in conjuncts(operand)]
@@ -92,10 +67,23 @@ def conjunction(expressions: Iterable[Expression]) -> Expression | None:
     return Operation("and", operands) if len(operands) > 1 else next(iter(operands), None)
 
 
+def subject(name: str, field: str = "", *, is_local: bool = False) -> str:
+    """How `consulted` names a message, a field, an opaque condition or a variable."""
+    return f"${name}" if is_local else f"{name}.{field}" if field else name
+
+
 def consulted(party: Party, step: Transition) -> set[str]:
-    """The messages, their fields as `message.field`, and the opaque conditions that the step's guard looks at."""
-    readings = [reading for requirement in requirements(party, step) for reading in requirement.readings]
-    return {*step.reads, *(reading.name for reading in readings), *(reading.subject for reading in readings)}
+    """All that the step's guard and updates look at."""
+    negated = alternatives(party, step) if step.guard and has_else(step.guard, party.vocabulary) else ()
+    found = set(step.reads)
+    for expression in (*step.expressions, *(rival.guard for rival in negated if rival.guard)):
+        found.update(opaque_names(expression, party.vocabulary))
+        for part in parts(expression, party.vocabulary):
+            if isinstance(part, Field):
+                found |= {part.message, subject(part.message, part.name)}
+            elif isinstance(part, Local):
+                found.add(subject(part.name, is_local=True))
+    return found
 
 
 def _rivals(party: Party, step: Transition, failed: Sequence[Transition]) -> list[Transition]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from verify.model.approximation import Gap, Undecided
 from verify.model.automaton import System
 from verify.model.errors import InputError, LimitReached, listing, suggestion
 from verify.model.settings import Settings
@@ -43,11 +42,6 @@ def with_adapter(settings: Settings) -> Settings:
 
 def adapter_of(system: System, settings: Settings) -> Adapter:
     assert settings.adapter
-    for step in (
-        step for party in system.parties if party.vocabulary.locals for step in party.transitions if step.updates
-    ):
-        gap = Gap("an adapter does not follow a party's variables", step.at, "Give --ignore-guards.")
-        raise Undecided("the interactions must be known exactly", [gap])
     return Adapter(Mediation(joined(system), settings.bound), settings.adapter, settings.evidence)
 
 

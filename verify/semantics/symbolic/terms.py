@@ -72,17 +72,24 @@ class Terms:
         self._private = {name for party in parties for step in party.transitions for name in step.forgets}
         self._private.update(forgotten)
 
-    def effect(self, taken: Taken, instance: Slot) -> Effect:
-        """Of transitions that are taken together, and send or receive the instance in this slot."""
-        written, terms = {}, []
+    def effect(self, taken: Taken, instance: Slot, guards: Sequence[Term] | None = None) -> Effect:
+        """Of transitions that are taken together, and send or receive the instance in this slot.
+
+        `guards` stand in for their own.
+        """
+        written, terms = {}, list(guards or ())
         for party, transition in taken:
             if transition.action and not isinstance(transition, Refusal):
                 written[self._latest(party, transition.action.message)] = instance
             written |= {self.opaque_slot(party, name): Slot(NEW_OPAQUE, name, party) for name in transition.forgets}
             written |= {Slot(LOCAL, u.name, party): Slot(NEW_LOCAL, u.name, party) for u in transition.updates}
-            terms += [*self.updates(party, transition, instance), self.guard(party, transition, instance)]
+            terms += self.updates(party, transition, instance)
+            if guards is None and (transition.guard or isinstance(transition, Refusal)):
+                terms.append(self.guard(party, transition, instance))
         guard = self.predicates.solver.all(terms)
         made = instance if instance.name and instance.kind == NEW else None
+        if not terms:
+            return Effect(0, guard, guard, (), written, made=made)
         return Effect(0, z3.simplify(guard), *self._solved(guard), written, made=made)
 
     def fields(self, slot: Slot) -> list[Variable]:
@@ -116,22 +123,38 @@ class Terms:
         """A condition is one fact for all, until a party forgets it. One that may be has a slot for each party."""
         return Slot(OPAQUE, name, party if name in self._private else -1)
 
-    def guard(self, party: int, transition: Transition, instance: Slot | None = None) -> Term:
+    def variable(self, party: int, message: str, name: str, instance: Slot | None = None) -> Variable:
+        """What the party reads as a field of the message, in a step that sends or receives the `instance`."""
+        vocabulary = self.parties[party].vocabulary
+        if message == OWN:
+            return Variable(Slot(LOCAL, name, party), "", vocabulary.locals[name])
+        slot = instance if instance and instance.name == message else self._latest(party, message)
+        return Variable(slot, name, vocabulary.messages[message].fields[name])
+
+    def guard(
+        self,
+        party: int,
+        transition: Transition,
+        instance: Slot | None = None,
+        negated: Sequence[Transition] | None = None,
+    ) -> Term:
+        """An `else` denies the guards of the `negated` transitions, which by default are all its alternatives."""
         solver, read = self.predicates.solver, partial(self._field, party)
         if isinstance(transition, Refusal):
             return z3.Not(solver.any(self.guard(party, t, instance) for t in rivals(self.parties[party], transition)))
         if transition.action and not instance:
             instance = Slot(NEW, transition.action.message)
         opaque = partial(self._opaque, party)
-        return solver.guard(self.parties[party], transition, partial(read, None), partial(read, instance), opaque)
+        latest, own = partial(read, None), partial(read, instance)
+        return solver.guard(self.parties[party], transition, latest, own, opaque, negated)
 
     def updates(self, party: int, transition: Transition, instance: Slot | None = None) -> list[Term]:
         """An equation for each variable that gets the value of an expression."""
         table, vocabulary = self.predicates, self.parties[party].vocabulary
-        own = transition.action and transition.action.message
+        own = (instance or Slot(NEW, transition.action.message)) if transition.action else None
 
-        def field(message: str, name: str, sort: Sort) -> Term:
-            return self._field(party, instance or Slot(NEW, message) if message == own else None, message, name, sort)
+        def field(message: str, name: str, _: Sort) -> Term:
+            return table.constant(self.variable(party, message, name, own))
 
         return [
             table.constant(Variable(Slot(NEW_LOCAL, update.name, party), "", vocabulary.locals[update.name]))
@@ -140,10 +163,8 @@ class Terms:
             if update.value
         ]
 
-    def _field(self, party: int, slot: Slot | None, message: str, name: str, sort: Sort) -> Term:
-        if message == OWN:
-            return self.predicates.constant(Variable(Slot(LOCAL, name, party), "", sort))
-        return self.predicates.constant(Variable(slot or self._latest(party, message), name, sort))
+    def _field(self, party: int, slot: Slot | None, message: str, name: str, _: Sort) -> Term:
+        return self.predicates.constant(self.variable(party, message, name, slot))
 
     def _opaque(self, party: int, name: str) -> Term:
         return self.predicates.constant(Variable(self.opaque_slot(party, name)))

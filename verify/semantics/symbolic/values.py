@@ -1,50 +1,49 @@
 """Concrete values for a run. If Z3 finds none, the run is not a real one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Self
 
 import z3
 
-from verify.data.predicates import FRESH, OPAQUE, Predicates, Slot, Variable
+from verify.data.predicates import Slot, Variable
 from verify.data.solver import Term
 from verify.model.guards import Value
 from verify.model.masks import bits
 from verify.semantics.symbolic.abstraction import Abstraction, Edge
+from verify.semantics.symbolic.instances import Instances, Store, after, during, held
 from verify.semantics.symbolic.terms import Effect
-
-_Store = dict[Slot, str]
-"""The name of the instance in each slot that a step has written."""
 
 
 class Valuation:
-    """The guards along a run, with variables of its own for each instance. `stores[i]` holds before step `i`."""
+    """The guards along a run. `stores[i]` is what step `i` reads, and the instances of a name are ranked from 1."""
 
-    def __init__(self, table: Predicates) -> None:
-        self.table = table
-        self.stores: list[_Store] = [{}]
+    def __init__(self, instances: Instances) -> None:
+        self.instances, self.table = instances, instances.table
+        self.stores: list[Store] = [{}]
         self.formulas: list[Term] = []
         self.model: Any = None
         self._used: dict[Variable, None] = {}
+        self._made: Counter[str] = Counter()
 
     @classmethod
     def along(cls, abstraction: Abstraction, root: int, edges: Sequence[Edge], faithful: int) -> Self:
         """The cases of the states from position `faithful` on are part of the claim, since they say what is enabled."""
-        run, cube = cls(abstraction.table), abstraction.table.cube
+        run, cube = cls(Instances(abstraction.table)), abstraction.table.cube
         for position, state in enumerate([root, *(edge.target for edge in edges)]):
             if position >= faithful or abstraction.exact:
                 run._claim(position, cube(*abstraction.states[state][1]))
             if position < len(edges):
                 effect, _, _, told = edges[position]
+                run.take(effect)
                 for (predicate, positive), value in zip(effect.told, told, strict=True):
                     run._claim(position, cube(1 << predicate, (value == positive) << predicate))
-                run.take(effect)
         return run
 
     def take(self, effect: Effect) -> None:
-        position, store = len(self.stores) - 1, self.stores[-1]
-        self._claim(position, [effect.guard])
-        kept = [slot for slot in store if effect.popped != slot._replace(rank=0) or effect.source(slot) in store]
-        self.stores.append({slot: self._name(position, effect.source(slot)) for slot in (*kept, *effect.written)})
+        self.stores[-1] = during(self.stores[-1], effect, self._next_rank)
+        self._claim(-1, [effect.guard])
+        self.stores.append(after(self.stores[-1], effect))
 
     def solve(self, loop: int | None = None) -> bool:
         """Find values. With `loop`, the data at the end must be what it was at that position."""
@@ -62,6 +61,10 @@ class Valuation:
     def value(self, position: int, variable: Variable) -> Value:
         return self.table.solver.value(self.model, self._term(position, variable), variable.sort)
 
+    def value_of(self, variable: Variable) -> Value:
+        """Of an instance, wherever it is held."""
+        return self.table.solver.value(self.model, self.instances.constant(variable), variable.sort)
+
     def allows(self, guard: Term) -> bool:
         """Whether, with the values at the end, the guard holds for some new instance."""
         table = self.table
@@ -77,16 +80,12 @@ class Valuation:
 
     def _claim(self, position: int, terms: list[Term]) -> None:
         for term in terms:
-            variables = [self.table.variables[v] for v in bits(self.table.support(term))]
-            self._used |= dict.fromkeys(variables)
-            pairs = [(self.table.constant(v), self._term(position, v)) for v in variables]
-            self.formulas.append(z3.substitute(term, *pairs))
+            self._used |= dict.fromkeys(self.instances.read_by(term))
+            self.formulas.append(self.instances.constraint(term, self.stores[position]).term)
 
-    def _name(self, position: int, slot: Slot) -> str:
-        if slot.kind in FRESH:
-            return f"{slot} in step {position}"
-        return self.stores[position].get(slot, f"{slot._replace(owner=-1) if slot.kind == OPAQUE else slot} at first")
+    def _next_rank(self, slot: Slot) -> int:
+        self._made[slot.name] += 1
+        return self._made[slot.name]
 
     def _term(self, position: int, variable: Variable) -> Term:
-        sort = variable.sort
-        return self.table.solver.constant(f"{variable.field}: {sort} of {self._name(position, variable.slot)}", sort)
+        return self.instances.constant(variable._replace(slot=held(self.stores[position], variable.slot)))
