@@ -47,11 +47,25 @@ class Edge:
 
 
 @dataclass(frozen=True, eq=False)
+class Call:
+    """Begins a session of the `callee`, on channels of its own. The caller sends the `invitations` one after the other.
+
+    `players` says who plays each of the callee's roles that is not created for it. Each plays its part, and goes on.
+    """
+
+    callee: "GlobalProtocol"
+    caller: str
+    players: Mapping[str, str]
+    invitations: Sequence[Interaction]
+    at: Span
+
+
+@dataclass(frozen=True, eq=False)
 class GlobalProtocol:
     """A graph whose paths from `initial` are the runs, and may end in a `final` node.
 
     Only the sequences of interactions count, so the graph need not be deterministic. Parallel branches are given as
-    their interleavings.
+    their interleavings. `calls` has each interaction that is an invitation. The callee's own are not in the graph.
     """
 
     name: str
@@ -62,6 +76,7 @@ class GlobalProtocol:
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     assumptions: tuple[str, ...] = ()
     at: Span | None = None
+    calls: Mapping[Interaction, Call] = field(default_factory=dict)
 
     @cached_property
     def leaving(self) -> Mapping[int, Sequence[Edge]]:

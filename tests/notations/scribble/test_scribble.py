@@ -89,7 +89,7 @@ def test_an_imported_protocol_is_found_by_its_module_name(tmp_path):
         ("m(x: int{len(x) > 0}) from A to B;", "'len' needs a string", 2),
         ("rec X [n<A>: int = 0] { m() from A to B; continue X; }", "X has 1 variable, but this gives 0", 2),
         ("connect A to B;", "explicit connections are not supported", 2),
-        ("A calls Q(A, B);", "'calls' are not supported", 2),
+        ("A calls Q(A, B);", "no nested protocol named 'Q'", 2),
         ("par { m() from A to B; } and { n() from A to C; }", "'par' is not supported", 2),
         ("interruptible { m() from A to B; }", "'interruptible' is not supported", 2),
         ("(* (* *)", "never closed", 2),

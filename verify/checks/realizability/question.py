@@ -12,12 +12,12 @@ from verify.checks import gate
 from verify.checks.interaction import questions
 from verify.checks.interaction.runs import failure, run_to
 from verify.checks.methods import first_decisive, within_limits
-from verify.checks.realizability import data
+from verify.checks.realizability import data, sessions
 from verify.checks.realizability.runs import Half, allows, deterministic
 from verify.checks.realizability.search import departure
 from verify.checks.realizability.validity import Confusion, confusions, rival_senders
 from verify.graphs.search import closure, grouped
-from verify.model.automaton import Direction, System
+from verify.model.automaton import Direction, Party, System
 from verify.model.errors import InputError, InternalError, LimitReached, listing
 from verify.model.protocol import Edge, GlobalProtocol
 from verify.model.settings import Settings
@@ -49,8 +49,12 @@ def realizable(model: Document, settings: Settings) -> Verdict:
             f"{model} has no global protocol; give a Scribble file or a BPMN choreography, "
             "or ask 'verify progress' whether these parties fit"
         )
-    verdicts = [within_limits(partial(decided, protocol, settings)) for protocol in protocols]
-    return all_of(verdicts)
+    protocols = sessions.with_callees(protocols)
+    verdict = all_of([within_limits(partial(decided, protocol, settings)) for protocol in protocols])
+    if verdict.outcome is not Outcome.HOLDS or not any(protocol.calls for protocol in protocols):
+        return verdict
+    gaps = sessions.unsure_returns(protocols, settings.max_states)
+    return gate.proved(verdict, "each protocol is realizable by itself", gaps).assuming(sessions.ASSUMPTION)
 
 
 def decided(protocol: GlobalProtocol, settings: Settings) -> Verdict:
@@ -63,7 +67,7 @@ def decided(protocol: GlobalProtocol, settings: Settings) -> Verdict:
     verdict = first_decisive(METHODS, problem)
     if verdict.outcome is Outcome.HOLDS and data.has_guards(protocol):
         verdict = _with_data(problem, verdict)
-    return verdict.assuming(*described(system, None).assumptions)
+    return verdict.assuming(*described(system, None).assumptions, *[sessions.ASSUMPTION] * bool(protocol.calls))
 
 
 def by_validity(problem: Problem) -> Verdict | None:
@@ -96,7 +100,7 @@ def by_search(problem: Problem) -> Verdict:
     except LimitReached as limit:
         doubt = limit
     stuck = questions.deadlock_of_system(system, settings)
-    if stuck.outcome is Outcome.FAILS and not data.has_guards(problem.protocol):
+    if stuck.outcome is Outcome.FAILS and not (data.has_guards(problem.protocol) or control.calls):
         return _stuck(problem, stuck, "its projections can get stuck")
     if stuck.outcome is Outcome.HOLDS and not doubt:
         return _holds(problem, "a search of its projections finds only its own runs")
@@ -110,14 +114,19 @@ METHODS = (by_validity, by_search)
 
 def _holds(problem: Problem, reason: str) -> Verdict:
     caveats = tuple(_left_waiting(problem))
-    states = {party.name: len(party.states) for party in problem.system.parties}
+    states = {party.name: len(party.states) for party in _players(problem)}
     summary = f"{problem.protocol.name} is realizable: {reason}."
     return Verdict(Outcome.HOLDS, summary, caveats=caveats, fields={"projections": states})
 
 
+def _players(problem: Problem) -> list[Party]:
+    stand_ins = sessions.stand_ins(problem.protocol)
+    return [party for party in problem.system.parties if party.name not in stand_ins]
+
+
 def _left_waiting(problem: Problem) -> Iterator[Remark]:
     """Realizable does not mean that a role learns when its part is over."""
-    for party in problem.system.parties:
+    for party in _players(problem):
         unsure = [state for state in party.states if state in party.final and party.leaving[state]]
         steps = [t for s in unsure for t in party.leaving[s] if t.action and t.action.direction is Direction.RECEIVE]
         if steps:
@@ -138,6 +147,8 @@ def _with_data(problem: Problem, verdict: Verdict) -> Verdict:
     if stuck.outcome is Outcome.HOLDS and len(problem.protocol.roles) > 3:
         # Beside a sender that is stuck and its receiver, it takes two roles to keep the system moving.
         stuck = questions.deadlock_of_system(data.in_order(problem.protocol), problem.settings)
+    if stuck.outcome is Outcome.FAILS and (gaps := sessions.endless_calls(problem.protocol)):
+        return gate.unknown("it seems that the refinements can leave a sender with nothing to send", gaps)
     if stuck.outcome is Outcome.FAILS:
         return _stuck(problem, stuck, "its refinements can leave a sender with nothing to send")
     if stuck.outcome is Outcome.UNKNOWN:
@@ -203,6 +214,10 @@ def _failure(problem: Problem, summary: str, run: Sequence[Half], role: str, *fi
     doubt = f"without its refinements {protocol.name} is not realizable, since {summary}"
     if gaps := data.telling(protocol) or list(data.impossible(protocol)):
         return gate.unknown(doubt, gaps)
+    if gaps := sessions.holding_up(protocol, run):
+        return gate.unknown(
+            f"by its own messages and invitations {protocol.name} is not realizable, since {summary}", gaps
+        )
 
     def shown(behaviour: Behaviour) -> Verdict:
         kinds = grouped(range(len(behaviour.links)), lambda action: _half_of(behaviour.links[action]))

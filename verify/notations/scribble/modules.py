@@ -1,4 +1,4 @@
-"""Finds the protocol that a `do` names, in its own module or in one that is imported."""
+"""Finds the protocol that a call names: in its scope, in its own module or in one that is imported."""
 
 from pathlib import Path
 
@@ -12,7 +12,15 @@ class Modules:
     def __init__(self, main: Module) -> None:
         self.loaded = {main.name: main}
 
-    def called(self, call: Do, within: Module) -> tuple[Module, Declaration]:
+    def called(self, call: Do, within: Module, caller: Declaration) -> tuple[Module, Declaration]:
+        scope = within.scopes[caller]
+        if call.caller and call.protocol in scope:
+            return within, scope[call.protocol]
+        if call.caller:
+            way = (
+                "; use 'do' for a global one" if call.protocol in within.protocols else suggestion(call.protocol, scope)
+            )
+            raise InputError(f"no nested protocol named '{call.protocol}' is in scope{way}", call.at)
         prefix, _, name = call.protocol.rpartition(".")
         module = within
         if prefix in within.imports:
@@ -20,7 +28,8 @@ class Modules:
         elif prefix not in ("", within.name, within.name.rpartition(".")[2]):
             raise InputError(f"no module named '{prefix}' is imported{suggestion(prefix, within.imports)}", call.at)
         if name not in module.protocols:
-            raise InputError(f"no protocol is named '{name}'{suggestion(name, module.protocols)}", call.at)
+            way = f"; write 'ROLE calls {name}' for the nested one" * (name in scope)
+            raise InputError(f"no protocol is named '{name}'{way or suggestion(name, module.protocols)}", call.at)
         return module, module.protocols[name]
 
     def _imported(self, name: Name, within: Module) -> Module:

@@ -1,7 +1,7 @@
 """Reads a Scribble module, and names the constructs that are not supported."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lark import Token
@@ -29,15 +29,18 @@ from verify.text.grammar import Builder
 UNLABELLED = "_"
 """The label of a message that has only a payload."""
 
+_Body = tuple[Block, tuple[Declaration, ...]]
+
 _COMMENT = re.compile(r'"[^"\n]*"|//.*|\(\*\).*|/\*[\s\S]*?\*/|/\*|\(\*')
 _BRACKET = re.compile(r"\(\*\)|\(\*|\*\)")
+_NESTING_PRAGMA = re.compile(r"\(\*#[^#]*\bNestedProtocols\b")
 _OPERATORS = {"&&": "and", "||": "or", "=": "==", "<>": "!=", "len": "length"}
 _UNSUPPORTED = {
     r"\b(?:connect\s+\w+\s+to|disconnect\s+\w+\s+and|wrap\s+\w+\s+to|explicit\s+(?:aux\s+)?global)\b": (
         "explicit connections are not supported; leave them out, and write 'connect' as a message"
     ),
-    r"\bnested\s+protocol\b|\w\s+calls\s+\w": (
-        "nested protocols and 'calls' are not supported; write an 'aux global protocol' with fixed roles, and 'do' it"
+    r"^\s*nested\s+protocol\s+\w+\s*\(\s*role[^;]*\)\s*(?:\{|$)": (
+        "a nested protocol is declared before the first statement of the protocol around it; move this one up"
     ),
     r"\bpar\b\s*(?:\{|$)": "'par' is not supported; write the messages in one order",
     r"\binterruptible\b": "'interruptible' is not supported; write the interrupt as a branch of a choice",
@@ -73,9 +76,25 @@ def _require_distinct(names: Iterable[Name], what: str) -> None:
             raise InputError(f"the {what} '{name.text}' is given twice, first at {first.at}", name.at)
 
 
+def _scopes(
+    declarations: Sequence[Declaration], outer: Mapping[str, Declaration]
+) -> Iterator[tuple[Declaration, Mapping[str, Declaration]]]:
+    """Each sees the nested protocols in its body, those beside it and those further out, and the nearest name wins."""
+    _require_distinct((each.name for each in declarations if each.is_nested), "nested protocol")
+    beside = {**outer, **{each.name.text: each for each in declarations if each.is_nested}}
+    for declaration in declarations:
+        yield declaration, beside | {each.name.text: each for each in declaration.inner}
+        yield from _scopes(declaration.inner, beside)
+
+
 class _Scribble(Builder):
     grammar = "scribble"
-    words = {"NAME": "a name", "STRING": "text in quotes", "$END": "the end of the file"}  # noqa: RUF012
+    words = {  # noqa: RUF012
+        "NAME": "a name",
+        "STRING": "text in quotes",
+        "_NESTED": "'nested protocol'",
+        "$END": "the end of the file",
+    }
 
     def __init__(self, source: Source) -> None:
         super().__init__(Source(source.path, _without_comments(source), source.first_line))
@@ -83,6 +102,7 @@ class _Scribble(Builder):
         self.imports: dict[str, Name] = {}
         self.annotations: list[Span] = []
         self.is_refined = self.has_lengths = False
+        self.has_sessions = bool(_NESTING_PRAGMA.search(source.text))
 
     def at(self, token: Token) -> Span:
         return replace(super().at(token), source=self.original)
@@ -93,16 +113,17 @@ class _Scribble(Builder):
 
     def start(self, name: str | None, *declarations: Declaration | None) -> Module:
         protocols = list(filter(None, declarations))
-        _require_distinct((protocol.name for protocol in protocols), "protocol")
-        by_name = {protocol.name.text: protocol for protocol in protocols}
+        _require_distinct((protocol.name for protocol in protocols if not protocol.is_nested), "protocol")
         return Module(
             self.source.path,
             name or "",
             self.imports,
-            by_name,
+            {protocol.name.text: protocol for protocol in protocols if not protocol.is_nested},
+            dict(_scopes(protocols, {})),
             tuple(self.annotations),
             self.is_refined,
             self.has_lengths,
+            self.has_sessions,
         )
 
     def header(self, name: Token) -> str:
@@ -121,10 +142,21 @@ class _Scribble(Builder):
         parameters: tuple[Name, ...],
         roles: tuple[Name, ...],
         _: None,
-        body: Block,
+        body: _Body,
     ) -> Declaration:
         _require_distinct(parameters, "parameter")
-        return Declaration(self._name(name), bool(aux), parameters, roles, body)
+        return Declaration(self._name(name), bool(aux), parameters, roles, *body)
+
+    def nested(
+        self, name: Token, roles: tuple[Name, ...], fresh: tuple[Name, ...] | None, _: None, body: _Body
+    ) -> Declaration:
+        self.has_sessions = True
+        _require_distinct((*roles, *(fresh or ())), "role")
+        return Declaration(self._name(name), True, (), roles, *body, fresh or (), is_nested=True)
+
+    def body(self, *parts: Statement | Declaration) -> _Body:
+        inner = tuple(part for part in parts if isinstance(part, Declaration))
+        return tuple(part for part in parts if not isinstance(part, Declaration)), inner
 
     def names(self, *names: Token) -> tuple[Name, ...]:
         roles = self.parameters(*names)
@@ -160,6 +192,9 @@ class _Scribble(Builder):
 
     def call(self, name: Token, arguments: tuple[Signature | Name, ...], roles: tuple[Name, ...] | None, _: None) -> Do:
         return Do(str(name), arguments, roles or (), self.at(name))
+
+    def invitation(self, caller: Token, name: Token, roles: tuple[Name, ...], _: None) -> Do:
+        return Do(str(name), (), roles, self.at(name), self._name(caller))
 
     def arguments(self, *given: Signature | Token) -> tuple[Signature | Name, ...]:
         return tuple(each if isinstance(each, Signature) else self._name(each) for each in given)

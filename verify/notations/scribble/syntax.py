@@ -70,10 +70,13 @@ class Continue:
 
 @dataclass(frozen=True, slots=True)
 class Do:
+    """With a `caller`, it `calls` a nested protocol."""
+
     protocol: str
     arguments: tuple[Signature | Name, ...]
     roles: tuple[Name, ...]
     at: Span
+    caller: Name | None = None
 
 
 Statement = Transfer | Choice | Recursion | Continue | Do
@@ -82,25 +85,36 @@ Block = tuple[Statement, ...]
 
 @dataclass(frozen=True, eq=False)
 class Declaration:
+    """A nested protocol may have `fresh` roles, which each call creates. `inner` are the ones declared in its body."""
+
     name: Name
     is_auxiliary: bool
     parameters: tuple[Name, ...]
     roles: tuple[Name, ...]
     body: Block
+    inner: tuple["Declaration", ...] = ()
+    fresh: tuple[Name, ...] = ()
+    is_nested: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Module:
-    """`imports` maps each name by which a module goes here to its full name. `annotations` are those in quotes."""
+    """`imports` maps each name by which a module goes here to its full name. `annotations` are those in quotes.
+
+    `protocols` are the global ones. `scopes` has every declaration, with the nested protocols that it can call.
+    """
 
     path: str
     name: str
     imports: Mapping[str, Name]
     protocols: Mapping[str, Declaration]
+    scopes: Mapping[Declaration, Mapping[str, Declaration]]
     annotations: tuple[Span, ...]
     is_refined: bool
     has_lengths: bool
     """Whether some expression has `len`."""
+    has_sessions: bool
+    """Whether it is in nuScr's dialect of nested protocols, in which a `do` too begins a session of its own."""
 
 
 def statements(block: Block) -> Iterator[Statement]:

@@ -2,18 +2,22 @@
 
 Each statement leads from one node to the next, and `do` is written out in place. The jumps that choices and loops
 leave are then removed, and what they assign moves on to the interactions after them.
+
+A call of a nested protocol is its invitations. The callee is either written out after them, or kept apart as a graph of
+its own, which serves any recursion.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 from verify.graphs.search import closure, explore
 from verify.model.depth import deep
 from verify.model.errors import InputError, LimitReached, counted, suggestion
 from verify.model.guards import Expression, Sort, Update
-from verify.model.protocol import Edge, GlobalProtocol, Interaction
+from verify.model.protocol import Call, Edge, GlobalProtocol, Interaction
 from verify.model.source import Span
 from verify.notations.scribble import syntax
 from verify.notations.scribble.modules import Modules
@@ -22,6 +26,7 @@ from verify.notations.scribble.syntax import Block, Declaration, Module, Name, S
 
 _START, _END = 0, 1
 _MOST_NODES = 1_000_000
+_ONLY_APART = "only 'verify realizable' takes such a protocol"
 
 
 class _Call(NamedTuple):
@@ -35,6 +40,7 @@ class _Context:
     """What the names mean at one place. `calls` has those under way, each with the node to which it returns."""
 
     module: Module
+    protocol: Declaration
     roles: Mapping[str, str]
     arguments: Mapping[str, Signature | Name]
     calls: Mapping[_Call, int]
@@ -54,30 +60,77 @@ class _Context:
         return replace(given, payloads=tuple(replace(p, type=types.get(p.type, p.type)) for p in given.payloads))
 
 
-def translated(module: Module, declaration: Declaration, max_states: int) -> GlobalProtocol:
+class _Session(NamedTuple):
+    """A protocol that is begun by invitations, with its parameters."""
+
+    module: Module
+    protocol: Declaration
+    arguments: tuple[Signature | Name, ...]
+
+
+class _Invited(NamedTuple):
+    session: _Session
+    caller: str
+    players: Mapping[str, str]
+    invitations: Sequence[Interaction]
+    at: Span
+
+
+def written_out(module: Module, declaration: Declaration, max_states: int) -> GlobalProtocol:
+    """One graph for the protocol and all that it calls."""
     with deep():
-        return _Translation(module, min(max_states, _MOST_NODES)).protocol(declaration)
+        session = _Session(module, declaration, declaration.parameters)
+        return _Translation(session, Modules(module), max_states, is_apart=False).protocol()
+
+
+def apart(module: Module, declarations: Sequence[Declaration], max_states: int) -> list[GlobalProtocol]:
+    """A graph for each of the protocols, whose `calls` lead to those of the nested ones."""
+    modules, roots = Modules(module), [_Session(module, each, each.parameters) for each in declarations]
+    protocols: dict[_Session, GlobalProtocol] = {}
+    invited: list[tuple[dict[Interaction, Call], _Invited]] = []
+
+    def callees(session: _Session) -> Iterator[_Session]:
+        translation, calls = _Translation(session, modules, max_states, is_apart=True), dict[Interaction, Call]()
+        protocols[session] = replace(translation.protocol(), calls=calls)
+        invited.extend((calls, each) for each in translation.invited)
+        return (each.session for each in translation.invited)
+
+    with deep():
+        closure(roots, callees)
+    for calls, each in reversed(invited):
+        call = Call(protocols[each.session], each.caller, each.players, each.invitations, each.at)
+        calls |= dict.fromkeys(call.invitations, call)
+    return [protocols[root] for root in roots]
 
 
 class _Translation:
-    def __init__(self, module: Module, most: int) -> None:
-        self.module, self.modules, self.most = module, Modules(module), most
+    def __init__(self, session: _Session, modules: Modules, max_states: int, *, is_apart: bool) -> None:
+        module = self.module = session.module
+        self.session, self.modules, self.most, self.is_apart = session, modules, min(max_states, _MOST_NODES), is_apart
+        self.roles = {role.text: role.at for role in (*session.protocol.roles, *session.protocol.fresh)}
+        self.invited: list[_Invited] = []
+        self.creations: list[tuple[int, int, syntax.Do]] = []
+        """The nodes before and after the invitations of each call that is written out and creates roles."""
+        self.subjects: dict[tuple[_Session, tuple[str, ...]], str] = {}
+        """The message that invites to each session with these players."""
         self.leaving: list[list[Edge]] = [[], []]
         self.entries: dict[tuple[_Call, int], int] = {}
         self.starts: dict[Span, list[int]] = {}
         """The nodes at which the copies of each statement start."""
         self.choices: list[tuple[int, str, syntax.Choice]] = []
         self.invariants: list[Span] = []
-        written = [each for protocol in module.protocols.values() for each in syntax.statements(protocol.body)]
+        written = [each for protocol in module.scopes for each in syntax.statements(protocol.body)]
         labels = Counter(message.label.text for each in written for message in _signatures(each))
+        self.labels = set(labels)
         has_variables = any(isinstance(each, syntax.Recursion) and each.variables for each in written)
         self.lasting = set() if has_variables or module.imports else {name for name in labels if labels[name] == 1}
         """The messages whose fields are not overwritten while their variables are in scope."""
         self.data = Data(is_refined=module.is_refined, has_lengths=module.has_lengths)
 
-    def protocol(self, declaration: Declaration) -> GlobalProtocol:
-        roles = {role.text: role.at for role in declaration.roles}
-        self._enter(_Call(declaration, tuple(roles), declaration.parameters), self.module, {}, _START, _END, None)
+    def protocol(self) -> GlobalProtocol:
+        _, declaration, arguments = self.session
+        self._enter(_Call(declaration, tuple(self.roles), arguments), self.module, {}, _START, _END, None)
+        self._require_few_roles()
         self._require_guarded()
         self._require_reachable()
         self._require_choosers()
@@ -91,8 +144,10 @@ class _Translation:
             notes.append(f"Annotations in quotes, as at {self.module.annotations[0]}, are comments.")
         if self.invariants:
             notes.append(f"The refinement of a loop's variable, as at {self.invariants[0]}, limits no message.")
+        if self.subjects and not self.is_apart:
+            notes.append("The messages of a nested protocol share the queues of the protocol that calls it.")
         name = declaration.name
-        return GlobalProtocol(name.text, roles, 0, final, edges, self.data.vocabulary, tuple(notes), name.at)
+        return GlobalProtocol(name.text, self.roles, 0, final, edges, self.data.vocabulary, tuple(notes), name.at)
 
     @property
     def _excess(self) -> str:
@@ -114,12 +169,15 @@ class _Translation:
     ) -> None:
         if calls.get(call, end) != end:
             problem = f"{call.protocol.name.text} calls itself and then goes on, which is not supported"
-            raise InputError(f"{problem}; make this 'do' the last thing that happens", at)
+            way = _ONLY_APART if module.has_sessions else "make this 'do' the last thing that happens"
+            raise InputError(f"{problem}; {way}", at)
         if (call, end) not in self.entries:
             self.entries[call, end] = self._node()
-            roles = dict(zip((role.text for role in call.protocol.roles), call.roles, strict=True))
+            roles = dict(
+                zip((role.text for role in (*call.protocol.roles, *call.protocol.fresh)), call.roles, strict=True)
+            )
             arguments = dict(zip((name.text for name in call.protocol.parameters), call.arguments, strict=True))
-            context = _Context(module, roles, arguments, {**calls, call: end})
+            context = _Context(module, call.protocol, roles, arguments, {**calls, call: end})
             self._block(call.protocol.body, context, self.entries[call, end], end)
         self._jump(start, self.entries[call, end], at)
 
@@ -193,7 +251,7 @@ class _Translation:
         )
 
     def _do(self, call: syntax.Do, context: _Context, start: int, end: int) -> None:
-        module, protocol = self.modules.called(call, context.module)
+        module, protocol = self.modules.called(call, context.module, context.protocol)
         for noun, wanted, given in (
             ("role", protocol.roles, call.roles),
             ("parameter", protocol.parameters, call.arguments),
@@ -207,7 +265,49 @@ class _Translation:
                 f"refinements in an imported module are not supported; move {protocol.name.text} here", call.at
             )
         called = _Call(protocol, tuple(map(context.role, call.roles)), tuple(map(context.message, call.arguments)))
-        self._enter(called, module, context.calls, start, end, call.at)
+        if not (call.caller or context.module.has_sessions):
+            return self._enter(called, module, context.calls, start, end, call.at)
+        session, caller = _Session(module, protocol, called.arguments), context.role(call.caller or call.roles[0])
+        guests = [role for role in called.roles if role != caller]
+        if self.is_apart:
+            # A call that invites nobody is still a step of the caller. It goes to a role that stands for the session.
+            guests = guests or [f"{protocol.name.text} of {caller}"]
+            self.roles.setdefault(guests[0], call.at)
+            invitations = self._invite(session, called.roles, caller, guests, (start, end), call.at)
+            players = dict(zip((role.text for role in protocol.roles), called.roles, strict=True))
+            return self.invited.append(_Invited(session, caller, players, invitations, call.at))
+        if protocol.fresh and any(outer.protocol is protocol for outer in context.calls):
+            raise _without_bound(call)
+        fresh = [_unused(role.text, self.roles) for role in protocol.fresh]
+        self.roles |= {name: role.at for name, role in zip(fresh, protocol.fresh, strict=True)}
+        body = self._node() if guests or fresh else start
+        self.creations += [(start, body, call)] * bool(fresh)
+        self._invite(session, called.roles, caller, [*guests, *fresh], (start, body), call.at)
+        return self._enter(called._replace(roles=(*called.roles, *fresh)), module, context.calls, body, end, call.at)
+
+    def _invite(
+        self,
+        session: _Session,
+        players: tuple[str, ...],
+        caller: str,
+        guests: Sequence[str],
+        between: tuple[int, int],
+        at: Span,
+    ) -> list[Interaction]:
+        """An invitation names the protocol and its players, as in `Pay_Shop_Bank`."""
+        if (session, players) not in self.subjects:
+            self.subjects[session, players] = _unused("_".join((session.protocol.name.text, *players)), self.labels)
+            self.labels.add(self.subjects[session, players])
+        invitations = [Interaction(caller, guest, self.subjects[session, players]) for guest in guests]
+        nodes = [between[0], *(self._node() for _ in guests[1:]), between[1]]
+        for invitation, (source, target) in zip(invitations, pairwise(nodes), strict=False):
+            self.leaving[source].append(Edge(source, target, invitation, at=at))
+        return invitations
+
+    def _require_few_roles(self) -> None:
+        for before, after, call in self.creations:
+            if before in closure([after], lambda node: (edge.target for edge in self.leaving[node])):
+                raise _without_bound(call)
 
     def _jumps(self, node: int) -> Iterator[int]:
         return (edge.target for edge in self.leaving[node] if not edge.interaction)
@@ -247,6 +347,15 @@ class _Translation:
                 if edge.interaction and edge.interaction.sender != chooser:
                     problem = f"{chooser} makes the choice at {choice.at}, so it must send each branch's first message"
                     raise InputError(f"{problem}, but {edge.interaction.sender} sends this one", edge.at)
+
+
+def _unused(name: str, taken: Container[str]) -> str:
+    return next(each for each in chain([name], (f"{name}_{number}" for number in count(2))) if each not in taken)
+
+
+def _without_bound(call: syntax.Do) -> InputError:
+    problem = f"this call of {call.protocol} can create any number of roles, which is not supported"
+    return InputError(f"{problem}; {_ONLY_APART}", call.at)
 
 
 def _after(pending: tuple[Update, ...], edge: Edge) -> Edge:
