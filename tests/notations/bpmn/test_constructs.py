@@ -126,10 +126,27 @@ def test_what_needs_a_condition_that_cannot_be_read_does_not_hold(paths, doubtfu
     assert sound(body(paths), ignore_guards=True)
 
 
-@pytest.mark.parametrize("quantity", ["startQuantity", "completionQuantity"])
-def test_a_task_that_takes_or_makes_several_tokens_is_not_read_as_a_plain_one(quantity):
-    assert sound(body("s a e", node("task", "a", **{quantity: 1})))
-    assert sound(body("s a e", node("task", "a", **{quantity: 2}))).verdict == "unknown"
+def test_a_start_quantity_joins_the_tokens_of_any_flows():
+    assert sound(body("s p b a e; p c a", node("task", "a", startQuantity=2)))
+    assert sound(body("s a e", node("task", "a", startQuantity=0)))
+    starved = sound(body("s p b a e; p c a", node("task", "a", startQuantity=3)))
+    assert broken(starved) == {"completes": "fails", "no_dead_activities": "fails"}
+    assert cause(starved) == "The task a has a startQuantity of 3, but gets only 2 tokens."
+
+
+@pytest.mark.parametrize("count", [2, 7, 300])
+def test_a_completion_quantity_puts_several_tokens_on_a_flow(count):
+    paired = body("s a b e", node("task", "a", completionQuantity=count), node("task", "b", startQuantity=count))
+    assert broken(sound(paired)) == {"safe": "fails"}
+    assert f"completionQuantity of {count}" in cause(sound(paired))
+    assert sound(paired, skip=["safe"])
+
+
+def test_the_firings_of_an_event_meet_in_a_task_with_a_start_quantity():
+    twice = "<timerEventDefinition><timeCycle>R2/PT1H</timeCycle></timerEventDefinition>"
+    nodes = boundary("t", "a", twice, cancelActivity="false"), node("task", "b", startQuantity=2)
+    result = sound(body("s a e; t b e2", *nodes))
+    assert (result.properties["no_dead_activities"], result.properties["completes"]) == ("holds", "fails")
 
 
 @pytest.mark.parametrize(("count", "verdict"), [(1, "holds"), (2, "fails")])

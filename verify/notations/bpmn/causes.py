@@ -1,14 +1,16 @@
 """The likely cause of a fault, as a modeller would name it. It is read off the run that shows the fault."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from verify.data.evaluation import as_json
 from verify.graphs.search import closure
-from verify.model.errors import listing
+from verify.model.errors import counted, listing
 from verify.model.guards import Value
 from verify.model.verdict import Remark
 from verify.notations.bpmn.cast import Cast, Channel
+from verify.notations.bpmn.construction import GATHERS
 from verify.notations.bpmn.decisions import optional_flows
 from verify.notations.bpmn.elements import ACTIVITIES, Element, Flow, Kind, Node
 from verify.notations.bpmn.frames import Caught, Crashing, Post, Step, Took, Values
@@ -102,6 +104,9 @@ class Causes:
         last = element.source if isinstance(element, Flow) else element
         before = closure([last], lambda node: [*(f.source for f in node.incoming if f in self.travelled), *_host(node)])
         for merge in before:
+            if (count := merge.completion_quantity) > 1:
+                text = f"the {merge} has a completionQuantity of {count}, so it puts that many tokens on each flow"
+                return [_remark(text, merge), fact]
             if is_aside(merge):
                 return [_remark(f"the {merge} does not interrupt, so each firing adds a token", merge), fact]
             ways = [flow for flow in merge.incoming if flow in self.travelled]
@@ -150,6 +155,8 @@ class Causes:
                 if flow.source in ran and flow not in self.travelled and flow.is_default:
                     return f"the default {flow} is never taken, since some other condition always holds", (flow,)
             is_offered = any(f.source in ran for f in here.incoming) or here.kind is Kind.START or here.host in ran
+            if is_offered and here.start_quantity > 1:
+                return f"the {here} never gets the {here.start_quantity} tokens of its startQuantity", (here,)
             if is_offered and self.cast.receives.get(here):
                 return f"the {here} never gets {_messages(self.cast.receives[here])}", (here,)
             if is_offered and here.kind in (Kind.PARALLEL, Kind.INCLUSIVE):
@@ -184,6 +191,13 @@ class Causes:
                 )
                 yield True, _remark(f"{join} the {flow}, {why}", node, flow)
             return
+        if (arrived := self._gathered(node)) > 0:
+            text = f"the {node} has a startQuantity of {node.start_quantity}, but gets only {counted(arrived, 'token')}"
+            yield (
+                not any(other in self._upstream([node]) for other in waiting if other is not node),
+                _remark(text, node),
+            )
+            return
         events = [flow.target for flow in node.outgoing] if node.kind is Kind.EVENT_BASED else [node]
         if channels := [channel for event in events for channel in self.cast.receives.get(event, ())]:
             yield self._waits_for_message(node, channels, at, waiting)
@@ -196,6 +210,12 @@ class Causes:
             )
         elif not node.body:
             yield False, _remark(f"a token is left at the {node}", node)
+
+    def _gathered(self, node: Node) -> int:
+        """The tokens that have come to an activity since it last started."""
+        arrivals = (step for step in self.steps if step.node is node)
+        last = takewhile(lambda step: step.verb == GATHERS, reversed([*arrivals]))
+        return sum(1 for _ in last)
 
     def _waits_for_message(
         self, node: Node, channels: Sequence[Channel], at: Standstill, waiting: Collection[Node]

@@ -33,6 +33,7 @@ from verify.notations.bpmn.frames import (
 from verify.notations.bpmn.regions import retires
 
 MOST_PLACES = 200_000
+GATHERS = "gets a token, and waits for more"
 THROWN = ("error", "escalation", "cancel")
 """The triggers that travel outwards to the nearest event that catches them."""
 
@@ -101,7 +102,15 @@ class Construction:
         return (*take(self.kept(frame, flow.source, "race") if is_raced else self.kept(frame, flow)), Took(flow, False))
 
     def leaving(self, flow: Flow, frame: Frame) -> Draft:
-        return (*put(self.kept(self.home(frame, flow.target), flow)), Took(flow, True))
+        return Change(self.kept(self.home(frame, flow.target), flow), flow.source.completion_quantity), Took(flow, True)
+
+    def gathering(self, node: Node, frame: Frame, entries: Drafts) -> Drafts:
+        """Tokens wait in an activity until the last of its `startQuantity` arrives."""
+        if not (others := node.start_quantity - 1):
+            return entries
+        gathered = self.place(frame, node)
+        self.emit(node, GATHERS, entries, [(Test(gathered, 0, others - 1), *put(gathered))])
+        return joined(entries, [(Test(gathered, others), Change(gathered, -others))])
 
     def exits(self, node: Node, frame: Frame) -> Drafts:
         """The ways in which the node can pass its token on."""

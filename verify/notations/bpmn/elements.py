@@ -121,6 +121,10 @@ class Node(Element):
     repetition: Repetition | None = None
     again: Flow | None = None
     """A loop's condition, as a flow from the activity to itself that is not among its `outgoing`."""
+    start_quantity: int = 1
+    """The tokens that an activity needs, from any of its flows."""
+    completion_quantity: int = 1
+    """The tokens that it puts on each flow that it takes."""
     default: str = ""
     refers: str = ""
     obscurity: str = ""

@@ -18,7 +18,7 @@ from verify.model.verdict import Remark
 from verify.notations.bpmn import frames
 from verify.notations.bpmn.cast import Cast, Channel
 from verify.notations.bpmn.causes import Causes, Standstill, shown
-from verify.notations.bpmn.construction import Terms
+from verify.notations.bpmn.construction import GATHERS, Terms
 from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node
 from verify.notations.bpmn.frames import Beyond, Caught, Guess, Post, Took, Values
 from verify.notations.bpmn.lowering import Lowered, clues
@@ -48,6 +48,7 @@ class Game(TokenGame):
         room: int = LEAST_ROOM,
     ) -> None:
         """Only the `roots` run, if any are given."""
+        room = max([room, *(max(node.start_quantity, node.completion_quantity) for node in cast.pool_of)])
         self.cast, self.settings, self.terms, self.room = cast, settings, terms, room
         self.roots, self.queues = roots or list(cast.roots), queues or settings.queues or "unordered"
         self.translation = translation = Translation(cast, terms, self.roots)
@@ -181,7 +182,8 @@ class Game(TokenGame):
 
     def dead(self, fired: Collection[int]) -> list[Remark]:
         steps = [self.steps[firing] for firing in fired]
-        ran = {step.node for step in steps} | {clue.node for step in steps for clue in clues(step, Caught)}
+        ran = {step.node for step in steps if step.verb != GATHERS}
+        ran |= {clue.node for step in steps for clue in clues(step, Caught)}
         ran |= {node.parent for node in ran if node.parent}
         nodes = dict.fromkeys(node for root in self.roots for node in self.cast.inside(root))
         dead = [node for node in nodes if node.kind in ACTIVITIES and node not in ran]

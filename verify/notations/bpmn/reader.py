@@ -147,9 +147,10 @@ class _Reader:
             self._fault(rules.DUPLICATE_ID, f"the id '{node.id}' is also that of line {first.at.line}", element, first)
         self.elements[node], get = element, element.get
         node.default, node.obscurity = get("default", "\0"), _OBSCURITIES.get(node.tag, "")
-        for quantity in ("startQuantity", "completionQuantity"):
-            if (_number(get(quantity)) or 0) > 1:
-                node.obscurity = f"has a {quantity} above 1, which is not supported"
+        if node.kind in ACTIVITIES:
+            node.start_quantity, node.completion_quantity = (
+                _number(get(quantity)) or 1 for quantity in ("startQuantity", "completionQuantity")
+            )
         node.refers = self._id(get("calledElement") or get("calledChoreographyRef"))
         node.interrupts = is_true(get("cancelActivity" if node.kind is Kind.BOUNDARY else "isInterrupting", "true"))
         node.instantiates, node.repetition = is_true(get("instantiate")), _LOOP_TYPES.get(get("loopType", ""))

@@ -1,6 +1,6 @@
 """Questions about the graph of a diagram: where tokens can go, and which nodes belong to which instance."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 
 from verify.graphs.search import closure, grouped
 from verify.notations.bpmn.elements import Flow, Kind, Node
@@ -37,6 +37,7 @@ def _meetings(event: Node, *outside: Collection[Node]) -> list[Node]:
         node
         for node in aside
         if (node.kind in (Kind.PARALLEL, Kind.INCLUSIVE) and any(flow.source not in aside for flow in node.incoming))
+        or node.start_quantity > 1
         or (node.kind is Kind.EVENT_BASED and any(flow.target not in aside for flow in node.outgoing))
     ]
 
@@ -62,6 +63,8 @@ def retires(node: Node, engages: Callable[[Node], bool]) -> bool:
 def _can_all_end(nodes: Collection[Node]) -> bool:
     if any(node.kind in (Kind.PARALLEL, Kind.INCLUSIVE) and len(node.incoming) > 1 for node in nodes):
         return False
+    if any(node.start_quantity > 1 or node.completion_quantity > 1 for node in nodes):
+        return False
     ends = [node for node in nodes if not (node.outgoing or node.link)]
     before = grouped(((after, node) for node in nodes for after in node.following()), lambda pair: pair[0])
     return len(closure(ends, lambda node: (earlier for _, earlier in before.get(node, ())))) == len(nodes)
@@ -84,33 +87,3 @@ def first_events(start: Node) -> list[tuple[Node, list[Flow]]]:
     if start.kind is not Kind.EVENT_BASED:
         return [(start, [])]
     return [(flow.target, [f for f in start.outgoing if f is not flow and start.needs_all]) for flow in start.outgoing]
-
-
-def in_order(scope: Node) -> Iterable[Node]:
-    return closure(scope.starts or scope.sources, Node.following)
-
-
-def compensator(activity: Node) -> Node | None:
-    inner = (n for n in activity.body if n.is_event_subprocess and any(s.trigger("compensate") for s in n.starts))
-    return activity.handler or next(inner, None)
-
-
-def compensable(activity: Node) -> Iterator[Node]:
-    """A sub-process with no handler of its own is undone by those of the activities in it."""
-    if compensator(activity):
-        yield activity
-    else:
-        yield from (inner for node in in_order(activity) for inner in compensable(node))
-
-
-def voided(activity: Node) -> list[Node]:
-    """What can no longer be compensated in a run of the activity that is interrupted."""
-    return [inner for node in in_order(activity) for inner in compensable(node)]
-
-
-def enclosing(node: Node) -> Collection[Node]:
-    return closure([node], lambda inner: filter(None, [inner.parent]))
-
-
-def recurs(activity: Node) -> bool:
-    return any(node.repetition or node in closure(node.following(), Node.following) for node in enclosing(activity))

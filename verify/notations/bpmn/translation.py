@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from verify.graphs.nets import Change, Test
 from verify.notations.bpmn import regions
 from verify.notations.bpmn.cast import Cast, throws
+from verify.notations.bpmn.compensation import Compensation
 from verify.notations.bpmn.construction import Construction, Terms, is_running, races
 from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node, Trigger
 from verify.notations.bpmn.frames import (
@@ -45,6 +46,7 @@ class Translation(Construction):
         self.unborn: dict[Node, int] = {}
         self.markers: dict[int, Node] = {}
         self.invited: set[Node] = set()
+        self.compensation = Compensation(self, self._activity)
         self._joins: list[Callable[[], None]] = []
         for root in roots:
             self._process(root)
@@ -100,7 +102,7 @@ class Translation(Construction):
         if node.obscurity:
             self.emit(node, "", entries, [(Beyond(node, node.obscurity),)])
         elif node.kind in ACTIVITIES:
-            self._activity(node, frame, entries, self.exits(node, frame))
+            self._activity(node, frame, self.gathering(node, frame, entries), self.exits(node, frame))
         elif node.kind is Kind.CATCH:
             self.catch(node, frame, entries, self.fired(node, frame))
         elif node.kind in (Kind.THROW, Kind.END):
@@ -138,10 +140,11 @@ class Translation(Construction):
         self.emit(node, "", [guard], *taking, then)
 
     def _activity(self, node: Node, frame: Frame, entries: Drafts, exits: Drafts) -> None:
-        exits = joined([self.changing(frame)], self._completing(node, frame), exits)
+        exits = joined([self.changing(frame) + self.compensation.completing(node, frame)], exits)
         if not (node.boundaries or self._body(node) or self._repeats(node)):
             return self.emit(node, "", entries, self.exchanging(node, frame, exits))
         busy: Draft = ()
+        opening = self.compensation.starting(node, frame)
         for inner, begin in self.instances(node, frame):
             assert inner.marker is not None
             for event in (event for event in node.boundaries if not event.trigger("compensate")):
@@ -153,17 +156,9 @@ class Translation(Construction):
                     *(work if rounds.most != 0 else ()),
                     *self.later(node, inner, leave, "has nothing to do"),
                 ]
-            self.emit(node, "starts", entries, [begin + self.changing(frame)], work)
+            self.emit(node, "starts", entries, [begin + self.changing(frame)], opening, work)
             busy += is_running(inner)
         return self.emit(node, "", entries, [(*busy, Beyond(node))])
-
-    def _completing(self, node: Node, frame: Frame) -> Drafts:
-        """Notes that there is something to compensate. Each instance of a multi-instance activity counts."""
-        if not regions.compensator(node):
-            return ALWAYS
-        many = node.repetition
-        done = put(self._done(node, frame)) * (2 if many and not many.is_loop and many.most != 1 else 1)
-        return [(*done, Change(self._stale(node, frame), 0, True))]
 
     def _body(self, node: Node) -> Node | None:
         return node if node.body else self.cast.called(node)
@@ -201,8 +196,6 @@ class Translation(Construction):
             return self.later(node, frame, self.exchanging(node, frame, then), "completes")
         if body is not node and any(outer.owner is body for outer in frame.outwards()):
             return self.later(node, frame, [(Beyond(node, "calls a process that it is itself a part of"),)])
-        if node.boundaries and regions.voided(node) and regions.recurs(node):
-            then = joined([put(self._has_completed(node, frame))], then)
         run = Frame(frame, node)
         run.marker = self.place(run, node, "running")
         starts = [start for start in body.starts if not start.triggers] or body.starts
@@ -246,7 +239,9 @@ class Translation(Construction):
     def _boundary(self, event: Node, frame: Frame, activity: Frame) -> None:
         if not regions.is_aside(event):
             assert event.host
-            then = joined([wiping(activity)], self._voiding(event.host, frame), self.fired(event, frame))
+            then = joined(
+                [wiping(activity)], self.compensation.interrupting(event.host, frame), self.fired(event, frame)
+            )
             return self.catch(event, activity, [is_running(activity)], then)
         aside = regions.beyond(event, frame.nodes, _around(frame))
         is_single = self._is_single(event, [inner for node in aside for inner in self.cast.inside(node)])
@@ -261,18 +256,6 @@ class Translation(Construction):
             engaged += () if is_single else self.engaged(side, event, _around(side))
         ways += [(*engaged, Beyond(event))] * (not is_single)
         return self.catch(event, activity, [is_running(activity) + self._ticking(event, activity, is_single)], ways)
-
-    def _voiding(self, host: Node, frame: Frame) -> Drafts:
-        """Forgets what completed in an interrupted run, unless the same record may stand for another run too."""
-        inside = regions.voided(host)
-        void = tuple(Change(self._done(node, frame), 0, True) for node in inside)
-        if not (inside and regions.recurs(host)):
-            return [void]
-        stale = tuple(part for node in inside for part in put(self._stale(node, frame)))
-        if any(node.repetition and node.repetition.is_parallel for node in regions.enclosing(host) if node is not host):
-            return [stale]
-        completed = self._has_completed(host, frame)
-        return [(absent(completed), *void), (Test(completed), *stale)]
 
     def _event_subprocess(self, handler: Node, start: Node, main: Frame, running: Draft) -> None:
         scope = main.scope
@@ -318,9 +301,9 @@ class Translation(Construction):
             then = [(Beyond(node, "cancels a transaction, but is in none"),)]
         elif cancel:
             aborted = self._thrown(node, cancel, frame, then)
-            then = joined([wiping(frame.scope)], self._compensating(node, frame.scope, aborted))
+            then = joined([wiping(frame.scope)], self.compensation.throwing(node, frame.scope, aborted))
         if node.trigger("compensate"):
-            then = self._compensating(node, frame, then)
+            then = self.compensation.throwing(node, frame, then)
         return joined([tuple(Signal(t.name) for t in node.triggers if t.kind == "signal")], then)
 
     def _thrown(self, node: Node, thrown: Trigger, frame: Frame, then: Drafts) -> Drafts:
@@ -334,41 +317,6 @@ class Translation(Construction):
                 goes_on = thrown.kind == "escalation" and not catcher.node.interrupts
                 return joined(then if goes_on else ALWAYS, [(Caught(catcher.node),)], catcher.ways)
         return then if thrown.kind == "escalation" else [self.crash(Crashing(node, thrown), frame)]
-
-    def _compensating(self, node: Node, frame: Frame, then: Drafts) -> Drafts:
-        """Runs the handlers of the activities that have completed, from the last in the flow to the first."""
-        scope = node.parent
-        assert scope
-        scopes = [scope, scope.parent] if scope.is_event_subprocess and scope.parent else [scope]
-        chosen = [n for own in scopes for n in regions.in_order(own) if node.refers in ("", n.id)]
-        for activity in (inner for outer in chosen for inner in regions.compensable(outer)):
-            turn, done, handler = self.place(frame, node), self._done(activity, frame), regions.compensator(activity)
-            assert handler
-            self.emit(node, f"has nothing more to undo of '{activity.label}'", [(*take(turn), absent(done))], then)
-            stale = self._stale(activity, frame)
-            if any(outer.boundaries and regions.recurs(outer) for outer in regions.enclosing(activity)):
-                reason = "may have completed only in a run of its sub-process that was interrupted"
-                self.emit(node, "", [(*take(turn), Test(done), Test(stale), Beyond(activity, reason))])
-            is_noticed = any(map(self.talks, self.cast.inside(handler)))
-            if is_noticed:
-                reason = "may have to be compensated more than once, which is not supported"
-                self.emit(node, "", [(*take(turn), Test(done, 2), Beyond(activity, reason))])
-            due = Test(done, 1, 1) if is_noticed else Test(done), absent(stale)
-            self._activity(handler, frame, [(*take(turn), *due, Change(done, 0, True))], then := [put(turn)])
-        return then
-
-    def _stale(self, activity: Node, frame: Frame) -> int:
-        """Marked while it is open whether the activity's completion still counts."""
-        return self.kept(frame.root, activity, "stale", 1)
-
-    def _has_completed(self, activity: Node, frame: Frame) -> int:
-        return self.kept(frame.root, activity, "completed", 1)
-
-    def _done(self, activity: Node, frame: Frame) -> int:
-        """Counts completions up to two if others notice the handler, and else up to one."""
-        handler = regions.compensator(activity)
-        assert handler
-        return self.kept(frame.root, activity, "flag", 1 + any(map(self.talks, self.cast.inside(handler))))
 
 
 def _around(frame: Frame) -> set[Node]:
