@@ -74,6 +74,7 @@ class Transition:
 
     `updates` are made all at once, after the guard, and read what the guard reads. A step is exact unless `added`
     says why it may not exist. `link` is set if the environment speaks here, to the name that `--closed` takes.
+    `raises` is the fault that the language itself raises in this step.
     """
 
     source: str
@@ -90,6 +91,7 @@ class Transition:
     updates: tuple[Update, ...] = ()
     added: Gap | None = None
     link: str = field(default="", compare=False)
+    raises: str = field(default="", compare=False)
 
     @property
     def peer(self) -> str | None:

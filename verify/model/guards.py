@@ -96,6 +96,8 @@ class Condition:
     name: str
     definition: Expression | None
     at: Span | None = field(default=None, compare=False)
+    text: str = field(default="", compare=False)
+    """What a witness calls it, if its name says more than a reader needs."""
 
 
 @dataclass(frozen=True)

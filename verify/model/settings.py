@@ -3,8 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from verify.model.lts import DEFAULT_MAX_STATES
+
+if TYPE_CHECKING:
+    from verify.model.automaton import Party
 
 File = str | PathLike[str]
 
@@ -36,6 +40,8 @@ class Settings:
     """Whether the model is matched against another of the same notation."""
     mixed: bool = False
     """Whether the parties of one notation will meet others, which may tell all that they do."""
+    beside: Sequence["Party"] = ()
+    """Those others, as far as they are known by then."""
     horizon: int | None = None
     """For a first look: a party that has to be translated may drop the steps of all but its nearest so many states."""
 

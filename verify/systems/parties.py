@@ -28,10 +28,11 @@ def parties_of(models: Sequence[Document], settings: Settings) -> System:
     players = {role: load(file) for role, file in settings.replace.items()}
     if len({model.notation for model in (*models, *players.values())}) > 1:
         settings = replace(settings, mixed=True)
-    systems = [
-        *(system for notation, own in wired.items() for system in notation.systems(own, settings)),
-        *(system for m in models if m.notation not in wired for system in notation_of(m).systems([m], settings)),
-    ]
+    unwired = [system for m in models if m.notation not in wired for system in notation_of(m).systems([m], settings)]
+    standing_in = [_players(m, settings) for m in players.values() if wired and m.notation not in wired]
+    others = [party for system in (*unwired, *standing_in) for party in system.parties]
+    beside = replace(settings, beside=[*settings.beside, *others])
+    systems = [*(system for notation, own in wired.items() for system in notation.systems(own, beside)), *unwired]
     parties = [party for system in systems for party in system.parties]
     for role, player in players.items():
         if player.notation not in wired:
@@ -69,11 +70,16 @@ def system_of(models: Sequence[Document], settings: Settings) -> System:
 def _replaced(parties: Sequence[Party], role: str, model: Document, settings: Settings) -> list[Party]:
     if role not in (names := [party.name for party in parties]):
         raise InputError(f"--replace names '{role}', but there is no such party{suggestion(role, names)}")
-    players = parties_of([model], Settings(bound=settings.bound, max_states=settings.max_states, mixed=True)).parties
+    players = _players(model, settings, [party for party in parties if party.name != role]).parties
     named = players if len(players) == 1 else [party for party in players if party.name == role]
     if len(named) != 1:
         raise InputError(f"{model} has the parties {listing(p.name for p in players)}; pick one, as in {model}:Name")
     return [replace(named[0], name=role) if party.name == role else party for party in parties]
+
+
+def _players(model: Document, settings: Settings, beside: Sequence[Party] = ()) -> System:
+    own = Settings(bound=settings.bound, max_states=settings.max_states, mixed=True, beside=beside)
+    return parties_of([model], own)
 
 
 def _unlinked(party: Party, system: System) -> Party:

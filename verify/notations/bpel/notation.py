@@ -16,6 +16,7 @@ from verify.notations.bpel.messages import parameters_of
 from verify.notations.bpel.overview import unread, wiring_table
 from verify.notations.bpel.replaying import with_replay
 from verify.notations.bpel.semantics import system
+from verify.notations.bpel.semantics.deliveries import worst_values
 from verify.notations.bpel.semantics.party import party_name
 from verify.notations.bpel.semantics.steps import ANY_FAULT
 from verify.notations.bpel.semantics.translation import Deployment
@@ -135,6 +136,7 @@ class Bpel(OrchestrationNotation):
             compared=settings.compared,
             allowed=_allowed(settings),
             mixed=settings.mixed,
+            described=worst_values(settings.beside),
             reduce=settings.reduce,
             horizon=settings.horizon,
         )

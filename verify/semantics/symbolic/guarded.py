@@ -183,14 +183,15 @@ class Guarded(PartyBehaviour):
             steps[position] = replace(steps[position], values=other)
             if (event := steps[position].event) and event.message in replay.values:
                 replay.values[event.message] = other
-        steps = list(map(with_values, steps))
+        texts = {name: c.text for p in replay.parties for name, c in p.vocabulary.conditions.items() if c.text}
+        steps = [with_values(step, texts) for step in steps]
         offered = [(p, t) for p, party in enumerate(replay.parties) for t in party.leaving.get(replay.states[p], ())]
         standing: tuple[Remark, ...] = ()
         if loop is None or loop == len(order):
             conditions |= self._conditions(valuation, len(order), offered)
             standing = replay.standing(lambda party, t: valuation.allows(self.abstraction.effects.guard(party, t)))
         data = [Remark(f"{message}: {_spelled(instance)}") for message, instance in replay.values.items()]
-        data += [Remark(_spelled(conditions))] * bool(conditions)
+        data += [Remark(_spelled(conditions, texts))] * bool(conditions)
         remarks = [Remark("The values at the end:", under=tuple(data))] * bool(data)
         remarks += [Remark("Each further round of the loop has other values.")] * (not repeats)
         values = {m: {name: as_json(value) for name, value in fields.items()} for m, fields in replay.values.items()}
@@ -251,13 +252,15 @@ class Guarded(PartyBehaviour):
         }
 
 
-def with_values(step: Step) -> Step:
+def with_values(step: Step, texts: Mapping[str, str] = {}) -> Step:
     """The step, with its values in its note."""
-    return replace(step, note="; ".join(filter(None, [step.note, _spelled(step.values or {})])))
+    return replace(step, note="; ".join(filter(None, [step.note, _spelled(step.values or {}, texts)])))
 
 
-def _spelled(values: Mapping[str, Value]) -> str:
+def _spelled(values: Mapping[str, Value], texts: Mapping[str, str] = {}) -> str:
+    """`texts` has what to call some of the names."""
+
     def text(value: Value) -> str:
         return write(Literal(value, Sort.INT))
 
-    return ", ".join(f"{name} = {text(value)}" for name, value in values.items())
+    return ", ".join(f"{texts.get(name, name)} = {text(value)}" for name, value in values.items())

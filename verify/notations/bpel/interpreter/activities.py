@@ -212,6 +212,7 @@ _PHASES: dict[Phase, Callable[[Control, Task], Outcome]] = {
     Phase.OPEN: _open,
     Phase.COMPLETE: lambda control, task: Ended(),
     Phase.ROUND: _round,
+    Phase.COUNT: lambda control, task: Ended(bool(task.data)),
     Phase.CATCH: lambda control, task: handlers.catch(control, task.element, task.path),
     Phase.RAISE: _raise,
     Phase.TERMINATE: handlers.terminate,

@@ -8,11 +8,11 @@ from lxml import etree
 
 from verify.notations.bpel.interpreter import nodes
 from verify.notations.bpel.interpreter.expressions import Expression, below, prepared
-from verify.notations.bpel.interpreter.memory import Memory, Reader, fits, simple
+from verify.notations.bpel.interpreter.memory import Memory, Reader, fits, is_uncomputed, simple
 from verify.notations.bpel.interpreter.nodes import FREE, Simple
 from verify.notations.bpel.interpreter.process import Slot, attribute, child, is_set, own_text, written
 from verify.notations.bpel.interpreter.terms import Path, Thrown
-from verify.notations.bpel.interpreter.world import Beyond
+from verify.notations.bpel.interpreter.world import Beyond, Uncomputed
 from verify.notations.bpel.project.names import reference
 from verify.notations.bpel.project.subprocesses import with_called
 from verify.text import xml
@@ -144,11 +144,16 @@ def _source(reader: Reader, origin: Element, *, is_optional: bool) -> Element | 
     if (literal := _literal(reader, origin)) is not None:
         return literal
     expression = _expression(reader, origin)
-    if expression.text is None or (expression.is_call and "getVariableProperty" not in expression.text):
+    if is_uncomputed(expression, origin):
+        return nodes.uncomputed()
+    if expression.text is None or expression.is_foreign:
         return nodes.free(reader.world.origin())
     # An element is copied as it is, so only the text of an attribute or of a simple variable is decided now.
     is_lazy = expression.is_path and "text (" not in expression.text
-    found = reader.evaluate(expression, "nodes" if is_lazy else "any", is_test=is_optional)
+    try:
+        found = reader.evaluate(expression, "nodes" if is_lazy else "any", is_test=is_optional)
+    except Uncomputed:
+        return nodes.uncomputed()
     if not isinstance(found, list):
         return found
     if len(found) == 1:

@@ -96,8 +96,8 @@ class Control(Memory):
         kinds = ("{*}onEvent", "{*}onMessage", "{*}onAlarm")
         events = tuple(e for group in scope.iterchildren("{*}eventHandlers") for e in group.iterchildren(*kinds))
         body = Task(scope, path, Phase.RUN) if xml.name(scope) == "invoke" else self.body(scope, path)
-        # A fault can still terminate a scope whose activity is over, and then it is not compensated.
-        if next(scope.iter("{*}terminationHandler", "{*}compensationHandler"), None) is not None:
+        # A scope whose activity is over can still be terminated, and is then not compensated, or take an event.
+        if events or next(scope.iter("{*}terminationHandler", "{*}compensationHandler"), None) is not None:
             body = self.then(body, [Task(scope, path, Phase.COMPLETE)])
         return self.inside(Scope(scope, path, Mode.RUNNING, (), events), 0, body)
 
@@ -169,7 +169,11 @@ class Control(Memory):
         return Rounds(element, path, upcoming, last, needed, running)
 
     def _round_moved(self, term: Rounds, position: int, outcome: Outcome) -> Outcome:
-        number, needed = term.running[position][0], term.needed
+        """That a branch is over counts in a step of its own, before which the others can still move (11.7)."""
+        (number, before), needed = term.running[position], term.needed
+        is_counted = isinstance(before, Task) and before.phase is Phase.COUNT
+        if isinstance(outcome, Ended) and needed is not None and not is_counted:
+            outcome = Task(term.element, term.path, Phase.COUNT, outcome.is_successful)
         running = _replaced(term.running, number, outcome)
         if isinstance(outcome, Raised):
             return Raised(outcome.fault, self.terminated([outcome, *(inner for _, inner in running)]))
@@ -195,7 +199,8 @@ class Control(Memory):
         if running:
             return scope._replace(running=running, events=scope.events if running[0][0] == 0 else ())
         if scope.mode in (Mode.RUNNING, Mode.HANDLING) and self.requests(scope.element, scope.path):
-            return self._faulted(scope, standard("missingReply"), None)
+            raising = Task(scope.element, scope.path, Phase.RAISE, standard("missingReply"))
+            return scope._replace(running=((0, raising),), events=())
         owned = self._close(scope)
         if scope.mode is Mode.RUNNING:
             self._install(scope, owned)

@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 
 from lxml import etree
 
+from verify.notations.bpel.interpreter import later_functions
+
 Wanted = Literal["nodes", "number", "string", "any"]
 
 _NAME = r"[^\W\d][\w.-]*"
@@ -64,7 +66,8 @@ class Expression:
     strings: list[str] = field(default_factory=list)
     is_path: bool = False
     """Whether it is one use of a variable and nothing more."""
-    is_call: bool = False
+    is_foreign: bool = False
+    """Whether it is one call of the clock or of a vendor's function, and nothing more."""
 
 
 def below(variable: str, part: str, query: str) -> str:
@@ -102,8 +105,12 @@ def _prepared(text: str, prefixes: tuple[tuple[str, str], ...]) -> Expression:
             token = "" if after.startswith(")") else ","
         elif _is_name(token) and after.startswith("(") and token not in _OPERATORS:
             if token not in _FUNCTIONS:
-                expression.is_call |= index == 0 and _closing(tokens, 1) == len(tokens) - 1
-                token = f"_call('{token.rpartition(':')[2]}'"
+                prefix, _, local = token.rpartition(":")
+                is_standard = not prefix or expression.namespaces.get(prefix) == later_functions.NAMESPACE
+                name = local if is_standard or local == "getVariableProperty" else token
+                is_foreign = name != "getVariableProperty" and name not in later_functions.NAMES
+                expression.is_foreign |= is_foreign and index == 0 and _closing(tokens, 1) == len(tokens) - 1
+                token = f"_call('{name}'"
         elif _is_name(token) and token not in _OPERATORS:
             _tag(token, expression)
             has_context &= depth > 0 or before in ("/", "//", "@", "::")

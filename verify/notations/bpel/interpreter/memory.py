@@ -6,12 +6,13 @@ from typing import Any
 
 from lxml import etree
 
-from verify.notations.bpel.interpreter import nodes
+from verify.notations.bpel.interpreter import later_functions, nodes
 from verify.notations.bpel.interpreter.expressions import Expression, PathStep, Use, Wanted, below, prepared
 from verify.notations.bpel.interpreter.nodes import FREE, SORT, Simple
-from verify.notations.bpel.interpreter.process import Process, Slot, written
+from verify.notations.bpel.interpreter.process import Process, Slot, own_text, written
 from verify.notations.bpel.interpreter.terms import Path, Thrown, standard
-from verify.notations.bpel.interpreter.world import Beyond, Fact, World
+from verify.notations.bpel.interpreter.world import Beyond, Fact, Uncomputed, World
+from verify.notations.bpel.project.languages import asks_outside, speaks_xquery
 from verify.notations.bpel.project.names import Name, resolved
 from verify.notations.bpel.project.schemas import Shape
 from verify.text.xml import Element
@@ -123,7 +124,10 @@ class Reader:
     def value(self, name: str) -> Result | None:
         text, holder = written(self.element, name)
         wanted: Wanted = "any" if name.endswith("ondition") else "number"
-        return self.evaluate(prepared(text, holder.nsmap), wanted)
+        expression = prepared(text, holder.nsmap)
+        if is_uncomputed(expression, holder):
+            raise Beyond
+        return self.evaluate(expression, wanted)
 
     def evaluate(self, expression: Expression, wanted: Wanted = "any", *, is_test: bool = True) -> Result | None:
         """None if the expression is opaque. `wanted` is what is made of the value, if it is just a path.
@@ -164,6 +168,8 @@ class Reader:
             if (found := self.evaluate(path, is_test=False)) is None:
                 raise Beyond
             return found
+        if name in later_functions.NAMES:
+            return later_functions.called(name, arguments)
         answers: list[Result] = [True, False, *self._numbers(expression), *expression.strings]
         return self.world.sample(answers)
 
@@ -180,6 +186,8 @@ class Reader:
     def reveal(self, node: Element, shape: Shape | None, use: Use, expression: Expression, is_test: bool) -> None:
         """Decides as much of the data from outside as this use of it can see."""
         place = node.get(FREE)
+        if place and place.startswith(nodes.UNCOMPUTED) and (use.steps or use.wanted != "nodes"):
+            raise Uncomputed
         if not use.steps:
             if place and use.wanted != "nodes" and not len(node):
                 options = partial(self._values, shape, use.wanted, expression)
@@ -227,6 +235,12 @@ class Reader:
         if not fitting:
             raise Beyond
         return fitting
+
+
+def is_uncomputed(expression: Expression, holder: Element) -> bool:
+    """Whether it is XQuery that has one value, which lxml cannot tell."""
+    text = own_text(holder)
+    return expression.text is None and bool(text) and speaks_xquery(holder) and not asks_outside(text)
 
 
 def fits(text: str, shape: Shape) -> bool:

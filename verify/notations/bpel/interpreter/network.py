@@ -32,6 +32,9 @@ from verify.notations.bpel.project.names import Name
 from verify.text import xml
 from verify.text.xml import Element
 
+ANY_FAULT = Fault(Name("urn:environment", "fault"))
+"""One that only a `catchAll` takes."""
+
 
 class Instance(NamedTuple):
     """A `dormant` one has had no message yet. It is what a message starts, and it counts as final."""
@@ -257,17 +260,23 @@ class _Draft:
             self._deliver(letter, [thread])
 
     def _report_crash(self, thread: Thread) -> None:
-        """The engine answers for a callee that has crashed, with any fault that the caller handles."""
+        """The engine answers for a callee that has crashed, with the fault that ended it or with one of its own."""
         instance, invoke = thread.instance, thread.task.element
         callee = self.world.choose(sorted({name for name, _ in self.crashes if name in self.routes.peers[invoke]}))
         caller, operation = Caller(instance.process, instance.number, thread.task), self.routes.operations[invoke]
         letter = self._from_outside(thread)._replace(sender=Caller(callee))
         if not letter.fault or any(value == caller for other in self.instances.values() for _, value in other.store):
             raise Blocked
+        if letter.fault == ANY_FAULT:
+            message = f"{operation}_fault"
+        elif (callee, letter.fault.name.local) in self.crashes:
+            message = f"{operation}_fault_{letter.fault.name.local}"
+        else:
+            raise Blocked
         inputs = (e for e in self.network.processes[callee].messaging if xml.name(e) in INPUTS)
         request = self.world.choose([one for one in inputs if self.routes.operations[one] == operation])
-        self.events.append(Event(callee, True, f"{operation}_fault", instance.process, request, letter.content))
-        self.events.append(Event(instance.process, False, f"{operation}_fault", callee, invoke, letter.content))
+        self.events.append(Event(callee, True, message, instance.process, request, letter.content))
+        self.events.append(Event(instance.process, False, message, callee, invoke, letter.content))
         self._move(thread, lambda control: messaging.receive(control, thread.task, letter))
 
     def _queue(self, receiver: str, letter: Letter) -> tuple[str, str]:
@@ -284,7 +293,7 @@ class _Draft:
         handler = self.world.choose([None, *(handlers.catching(activity) if xml.name(activity) == "invoke" else ())])
         if handler is None:
             return Letter(ENVIRONMENT, None, content)
-        fault = Fault(handlers.fault_name(process, handler) or Name("urn:environment", "fault"))
+        fault = Fault(handlers.fault_name(process, handler) or ANY_FAULT.name)
         if variable := handlers.fault_variable(process, handler):
             fault = Fault(fault.name, content, variable.message, variable.element)
         return Letter(ENVIRONMENT, None, content, fault)

@@ -22,6 +22,7 @@ SORT = "_sort"
 FREE = "_free"
 """The place of an element in data from outside: its origin, a colon, and the steps from there."""
 
+UNCOMPUTED = "?"
 Simple = bool | float | str
 ORIGINS = re.compile(rf'{FREE}="(\d+):')
 
@@ -39,6 +40,11 @@ def frozen(element: Element) -> str:
 
 def free(origin: int) -> Element:
     return etree.Element("value", {FREE: f"{origin}:"})
+
+
+def uncomputed() -> Element:
+    """A value that follows from the variables by a rule that is not interpreted. A run ends where it is looked at."""
+    return etree.Element("value", {FREE: UNCOMPUTED})
 
 
 def named(name: Name | None, otherwise: str = "value") -> Element:

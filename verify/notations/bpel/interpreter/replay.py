@@ -57,7 +57,7 @@ class Replayer:
             return Replayed(Finding.CANNOT_TELL)
         notes = " ".join(firing.transition.note for firing in claim.firings)
         actions = (firing.transition.action for firing in claim.firings)
-        reports = any(action and action.message.endswith("_fault") and action.peer in names for action in actions)
+        reports = any(action and "_fault" in action.message and action.peer in names for action in actions)
         outside = Outside(*self._constants, [name for name in HAZARDS if name in notes], reports, most_instances=16)
         network = Network(self.processes, self._routes, outside, claim.queues)
         if any(firing.values for firing in claim.firings):

@@ -48,6 +48,7 @@ class Phase(Enum):
     OPEN = auto()
     COMPLETE = auto()
     ROUND = auto()
+    COUNT = auto()
     CATCH = auto()
     RAISE = auto()
     TERMINATE = auto()
@@ -169,6 +170,8 @@ def threads(term: Term, context: Context = ()) -> Iterator[tuple[Task, Context]]
 def ahead(term: Term) -> Iterator[Element]:
     """The elements in which all is found that can still run."""
     match term:
+        case Task(phase=Phase.COMPLETE | Phase.RAISE):
+            pass
         case Task() | Rounds():
             yield term.element
         case Chain():

@@ -41,6 +41,10 @@ class Beyond(Exception):
     """The step exists, but the interpreter does not follow it."""
 
 
+class Uncomputed(Beyond):
+    """An expression has one value, which the interpreter cannot work out."""
+
+
 class World:
     """`is_doubtful` marks a step that depends on a schema or an engine, so that checks assume it not to happen."""
 

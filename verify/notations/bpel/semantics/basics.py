@@ -10,7 +10,9 @@ from verify.notations.bpel.semantics.cascades import Cascades
 from verify.notations.bpel.semantics.counters import Counters
 from verify.notations.bpel.semantics.evaluation import value
 from verify.notations.bpel.semantics.facts import Facts
-from verify.notations.bpel.semantics.functions import NO_COUNT, NO_DEADLINE, NO_DURATION
+from verify.notations.bpel.semantics.fitness import Fit, Fitness
+from verify.notations.bpel.semantics.flows import Flows
+from verify.notations.bpel.semantics.functions import NO_COUNT, NO_DEADLINE, NO_DURATION, NO_TEXT
 from verify.notations.bpel.semantics.initialisation import is_unset, reads
 from verify.notations.bpel.semantics.logic import Truth, all_of, joined, negation
 from verify.notations.bpel.semantics.races import racing
@@ -24,10 +26,10 @@ from verify.notations.bpel.syntax.paths import is_text, selects_nodes, steady_pa
 from verify.notations.bpel.syntax.xpath import (
     Call,
     Constant,
+    Markup,
     Place,
     Tree,
     Variable,
-    calls_out,
     is_outside,
     places,
     show,
@@ -36,8 +38,15 @@ from verify.notations.bpel.syntax.xpath import (
 MOST_OPEN = 32
 """How many undecided conditions of an `if` one step tests. Each guard negates those before it."""
 
-_NOT_EMPTY = "What is copied from a message into these text nodes is not empty, which would remove them"
-_UNFIT = {NO_COUNT: "negative, or no whole number", NO_DURATION: "no duration", NO_DEADLINE: "no date"}
+_NOT_EMPTY = "What is copied from outside into these text nodes is not empty, which would remove them"
+_WELL_FORMED = "What comes from outside makes these counts and times well formed"
+_ERASING = "the text that is copied here may be empty, which would remove its node"
+_UNFIT = {
+    NO_COUNT: "negative, or no whole number",
+    NO_DURATION: "no duration",
+    NO_DEADLINE: "no date",
+    NO_TEXT: "empty",
+}
 
 
 class Basics:
@@ -49,8 +58,8 @@ class Basics:
         self.facts = Facts(workflow, _exported(workflow, partners), partners.awaited, partners.misfits, partners.needed)
         self.racing, self.counters = racing(self.facts), Counters(self.facts)
         self.abstractions = Notes()
-        self.from_given = 0
-        """The variables that take the messages of given processes."""
+        self.flows = partners.flows or Flows([workflow])
+        self.fitness = Fitness(self.flows)
         self.watched: Container[w.Activity] = ()
         """The activities whose beginning an observer must see."""
         self.cascades = Cascades(lambda a: not (a in self.racing or a in self.watched or self.facts.outgoing.get(a)))
@@ -63,6 +72,7 @@ class Basics:
         step = Step(node, None, node not in self.racing, True)
         fault = None
         doubts: dict[str, Gap | None] = {}
+        erasing: list[Truth] = []
         for copy in node.copies:
             if fault or not (
                 copy.target.variable.bit & self.facts.tracked or node in self.facts.reads or _is_misfit(copy)
@@ -73,6 +83,7 @@ class Basics:
                 node, copy, now, doubts
             )
             if not fault:
+                erasing.append(self._erases(copy, now))
                 self.copy(step, node, copy, store)
         if fault := fault or self.unset(node, step.applied_to(store), *map(Place, node.validates)):
             yield fault
@@ -88,7 +99,9 @@ class Basics:
                 step.guard, step.note = all_of([negation(misses)]), "each copy selects one node"
                 step.inert = False
         doubts |= {"invalidVariables": None} if node.validates else {}
-        doubts |= {"invalidExpressionValue": None} if node.time and not isinstance(node.time, Constant) else {}
+        if (erases := joined("or", erasing)) is not False:
+            yield Step(node, None, begins=True, guard=all_of([erases]), branch=-2, cut=Gap(_ERASING, node.at))
+            step.guard, step.inert = all_of([step.guard, negation(erases)]), False
         possible = [(name, gap) for name, gap in doubts.items() if self.facts.is_caught(node, name)]
         step.inert &= not possible
         yield from self.timed(step, store) if node.time else [step]
@@ -125,8 +138,6 @@ class Basics:
                 step.data += _data_in(source, now) if known is None else ()
                 known = self.counters.kept(node, copy, known)
             new = (((), known),)
-        if is_text(target.path) and any(s.data_in(new[0][1])):
-            self.abstractions.add(_NOT_EMPTY, show(target), copy.at)
         self.write(step, now, target, new)
 
     def write(self, step: Step, store: Store, place: Place, new: Content) -> None:
@@ -230,28 +241,49 @@ class Basics:
     def unless(self, flaws: Sequence[Call], step: Step, store: Store) -> Iterator[Step]:
         """The step where no value has its flaw, and the fault where one has."""
         node = step.activity
-        found = {flaw: truth for flaw in flaws if (truth := self._has(flaw, store, node.at)) is not False}
-        if not found:
+        truths = {flaw: self._has(flaw, store, node.at) for flaw in flaws}
+        if assumed := [flaw.operands[0] for flaw in flaws if self._is_assumed(flaw, store)]:
+            if isinstance(node, w.Assign | w.ForEach) and self.facts.is_caught(node, "invalidExpressionValue"):
+                step.inert = False
+                yield Step(node, None, begins=True, branch=-2).raising("invalidExpressionValue")
+            else:
+                self.abstractions.add(_WELL_FORMED, ", ".join(map(show, assumed)), node.at)
+        if not (found := {flaw: truth for flaw, truth in truths.items() if truth is not False}):
             yield step
             return
         is_flawed = joined("or", list(found.values()))
-        why = " or ".join(f"{show(flaw.operands[0])} is {_UNFIT[flaw.function]}" for flaw in found)
+        why = " or ".join(map(_described, found))
         yield Step(node, None, begins=True, guard=all_of([is_flawed]), branch=-1).raising("invalidExpressionValue", why)
         if is_flawed is not True:
             step.guard, step.inert = all_of([negation(is_flawed)]), False
             yield step
 
     def _has(self, flaw: Call, store: Store, at: Span) -> Truth:
-        """A value that was lost is in doubt if a given partner may have sent it. What comes from outside is fit."""
-        known = value(flaw, store)
-        if not all(datum.message in self.questions.given for datum in s.data_in(known)):
+        """What comes from outside is fit. Where no guard can tell, all that can flow into the value must be."""
+        if (truth := self.questions.truth(value(flaw, store))) is not None:
+            return truth
+        if self.fitness.of(flaw.function, flaw.operands[0]) is not Fit.DOUBTFUL:
             return False
-        if known is None:
-            (tree,) = flaw.operands
-            is_size = isinstance(tree, Call) and tree.function in ("count", "string-length")
-            if is_size or calls_out(tree) or not (self.from_given and self.facts.sources(tree) & self.from_given):
-                return False
-        return self.symbols.test(flaw, store, at, self.questions, self.facts.unsteady)
+        guard = self.symbols.opaque(flaw, at, volatile=True, text=_described(flaw))
+        self.symbols.doubt(guard, f"it is not known whether {_described(flaw)}")
+        return guard
+
+    def _is_assumed(self, flaw: Call, store: Store) -> bool:
+        """Whether the world outside the files can give the value this flaw."""
+        if isinstance(known := value(flaw, store), bool):
+            return False
+        is_outside = any(datum.message not in self.questions.partnered for datum in s.data_in(known))
+        return is_outside or self.fitness.of(flaw.function, flaw.operands[0]) is Fit.ASSUMED
+
+    def _erases(self, copy: w.Copy, store: Store) -> Truth:
+        """Whether it empties a text node with a value that is not known. The store follows one that is."""
+        if not (copy.source and is_text(copy.target.path) and copy.target.variable.bit & self.facts.data):
+            return False
+        if isinstance(value(flaw := Call(NO_TEXT, (copy.source,)), store), bool) or isinstance(copy.source, Markup):
+            return False
+        if self._is_assumed(flaw, store):
+            self.abstractions.add(_NOT_EMPTY, show(copy.target), copy.at)
+        return self._has(flaw, store, copy.at)
 
     def _unselected(self, node: w.Assign, copy: w.Copy, store: Store, doubts: dict[str, Gap | None]) -> Step | None:
         """Each end of a copy must select one node. Adds to `doubts` if that depends on a message."""
@@ -274,6 +306,10 @@ class Basics:
                 gap = Gap(f"what {show(end)} selects is not known", copy.at)
                 doubts["selectionFailure"] = None if isinstance(outer, Datum) else doubts.get("selectionFailure", gap)
         return None
+
+
+def _described(flaw: Call) -> str:
+    return f"{show(flaw.operands[0])} is {_UNFIT[flaw.function]}"
 
 
 def _risking(node: w.Assign) -> Iterator[Step]:

@@ -18,6 +18,7 @@ from verify.notations.bpel.semantics.steps import Partners, Step
 from verify.notations.bpel.semantics.store import FALSE, TRUE, Store
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Term, terminated, together
+from verify.notations.bpel.semantics.times import outrun
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Constant
 
@@ -40,7 +41,7 @@ Rule = Callable[[Any, Store, Context], Iterable[Step]]
 class Control(Messages):
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
         super().__init__(workflow, symbols, partners)
-        self.ranking, self.joins = Ranking(self.facts), Joins(self.facts)
+        self.ranking, self.joins = Ranking(self.facts, self.flows), Joins(self.facts)
         self.rules: dict[type, Rule] = {
             w.Assign: lambda node, store, _: self.assign(node, store),
             w.Receive: lambda node, store, _: self.receive(node, store),
@@ -90,7 +91,7 @@ class Control(Messages):
         return iter(steps)
 
     def _begin_pick(self, node: w.Pick, store: Store, context: Context) -> Iterable[Step]:
-        return self.timed(Step(node, t.Waiting(node), node not in self.racing, True), store)
+        return self.timed(Step(node, t.Waiting(node, outrun(node, store)), node not in self.racing, True), store)
 
     def _begin_sequence(self, node: w.Sequence, store: Store, context: Context) -> Iterable[Step]:
         first = _from(node, 0)
@@ -124,7 +125,8 @@ class Control(Messages):
             step.begins, step.chooser = not start, node.conditions[start].at if start else None
             if step.term is None and not step.fault:
                 step.term, step.inert = node.body[step.branch], node not in self.racing
-                self.dead_paths(step, node, store, node.body[step.branch])
+                self.dead_paths(step, node, store, taken := node.body[step.branch])
+                self.skipping(step, node, taken, store, step.at or node.at)
             yield step
 
     def _waiting(self, term: t.Waiting, store: Store, context: Context) -> Iterator[Step]:
@@ -135,9 +137,11 @@ class Control(Messages):
             yield from self._choose(node, store, context, term.position)
             return
         for branch, handler in enumerate(node.handlers):
-            for step in self.triggered(handler, store):
+            for step in () if term.position >> branch & 1 else self.triggered(handler, store):
                 step.chooser, step.branch = node, branch
-                yield step if step.fault else self.dead_paths(step, node, store, handler)
+                if not step.fault:
+                    self.skipping(self.dead_paths(step, node, store, handler), node, handler, store, handler.at)
+                yield step
 
     def _looping(self, term: t.Looping, store: Store, context: Context) -> Iterator[Step]:
         node, inner = term

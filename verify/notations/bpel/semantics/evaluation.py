@@ -10,6 +10,7 @@ from verify.notations.bpel.semantics.functions import (
     FLAG,
     FLAWS,
     NO_COUNT,
+    NO_TEXT,
     called,
     compared,
     number,
@@ -180,8 +181,10 @@ def _of_past(function: str, operands: Sequence[Any]) -> Known:
     """A function of operands that are all known, though some only to be past their ceiling."""
     if function == "number":
         return operands[0]  # type: ignore[no-any-return]
+    if function == NO_COUNT:
+        return (operands[0].sign < 0 and operands[0].edge <= 0) or None
     if function in FLAWS:
-        return function != NO_COUNT or (operands[0].sign < 0 and (operands[0].edge <= 0 or None))
+        return function != NO_TEXT
     is_first = isinstance(operands[0], Past)
     past, other = (operands if is_first else operands[::-1]) if len(operands) == 2 else (None, None)
     if past is None or other is None or isinstance(other, Past | bool):

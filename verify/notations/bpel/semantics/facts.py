@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cached_property, reduce
 
+from verify.graphs.search import closure, multimap
 from verify.model.masks import union
 from verify.notations.bpel.semantics import terms as t
 from verify.notations.bpel.semantics.aliases import key_places
@@ -78,8 +79,8 @@ class Facts:
             if read := self._read_for_faults(node, misfits):
                 self.reads[node] = self.reads.get(node, 0) | read
         initialisation = Initialisation(workflow, needed or {})
-        for send, variable in initialisation.copied.items():
-            self.reads[send] = self.reads.get(send, 0) | variable.bit
+        for node, read in initialisation.copied.items():
+            self.reads[node] = self.reads.get(node, 0) | read
         links = union(link.bit for a in self.activities if isinstance(a, w.Flow) for link in a.links)
         self.data = self._feeding(union(self.reads.values())) & ~links
         """The variables on whose values control flow can depend."""
@@ -189,7 +190,9 @@ class Facts:
             for c in self.copies
             if isinstance(c.source, Markup) or (is_text(c.target.path) and c.source == Constant(""))
         )
-        return union(copy.target.variable.bit for copy in known)
+        copied = multimap((c.source.variable, c.target.variable) for c in self.copies if isinstance(c.source, Place))
+        holders = closure([copy.target.variable for copy in known], lambda variable: copied.get(variable, ()))
+        return union(variable.bit for variable in holders)
 
     def live(self, term: t.Term | None) -> int:
         return 0 if term is None else self.usage(term)[0] | self.always
@@ -219,10 +222,6 @@ class Facts:
             case t.Replica():
                 return read & ~term.owned, 0
         return read, 0
-
-    def sources(self, tree: Tree) -> int:
-        """The variables from which its value can come."""
-        return self._feeding(variables(tree))
 
     def _feeding(self, tracked: int) -> int:
         """These variables, and all from which a value can be copied into them."""

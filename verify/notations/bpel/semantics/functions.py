@@ -1,5 +1,6 @@
 """The operators and functions of XPath 1.0, on values that are known. Every number is a double."""
 
+import calendar
 import math
 import operator
 import re
@@ -14,15 +15,28 @@ Concrete = Atom | Nodes
 
 FLAG = "xsd:boolean"
 """The function that reads text as that type does."""
-NO_COUNT, NO_DURATION, NO_DEADLINE = FLAWS = "no count", "no duration", "no date"
-"""These tell whether a value is unfit for a `forEach`, a `for` or an `until` (WS-BPEL 2.0, section 8.3)."""
+NO_COUNT, NO_DURATION, NO_DEADLINE, NO_TEXT = FLAWS = "no count", "no duration", "no date", "no text"
+"""These tell whether a value is unfit for a `forEach`, a `for` or an `until` (WS-BPEL 2.0, 8.3), or for a text node."""
+LARGEST_COUNT = 2**32 - 1
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 _NUMBER = re.compile(r"[ \t\r\n]*-?([0-9]+(\.[0-9]*)?|\.[0-9]+)[ \t\r\n]*")
 _BLANKS = re.compile(r"[ \t\r\n]+")
 _DURATION = re.compile(r"-?P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?((\d+\.?\d*|\.\d+)S)?)?")
-_DEADLINE = re.compile(r"-?\d{4,}-\d\d-\d\d\S*")
-_LARGEST_COUNT = 2**32 - 1
+_DEADLINE = re.compile(
+    r"(-?(?!0000)(?:[1-9]\d*)?\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[1-3]\d)"
+    r"(T(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?|24:00:00(\.0+)?))?(Z|[-+]((0\d|1[0-3]):[0-5]\d|14:00))?"
+)
+_DAY = 86_400
+_SECONDS = {
+    1: (365 * _DAY, 366 * _DAY),
+    2: (28 * _DAY, 31 * _DAY),
+    3: (_DAY,) * 2,
+    5: (3600,) * 2,
+    6: (60,) * 2,
+    7: (1, 1),
+}
+"""For each group of `_DURATION`, the least and the most that its unit lasts."""
 
 
 def string(value: Concrete) -> str:
@@ -55,6 +69,21 @@ def compared(comparison: str, left: Concrete, right: Concrete) -> bool | None:
     if isinstance(left, str) and isinstance(right, str) and comparison not in ORDERS:
         return _holds(comparison, left, right)
     return _holds(comparison, number(left), number(right))
+
+
+def seconds(duration: str) -> tuple[float, float] | None:
+    """The least and the most time that an alarm with this duration waits, whenever it is set."""
+    if not (found := _DURATION.fullmatch(duration.strip())):
+        return None
+    counts = {group: float(found[group][:-1]) for group in _SECONDS if found[group] and found[0][0] != "-"}
+    least, most = (sum(count * _SECONDS[group][end] for group, count in counts.items()) for end in (0, 1))
+    return least, most
+
+
+def _is_deadline(text: str) -> bool:
+    found = _DEADLINE.fullmatch(text.strip())
+    # The calendar repeats every 400 years.
+    return bool(found and int(found[3]) <= calendar.monthrange(2000 + int(found[1]) % 400, int(found[2]))[1])
 
 
 def _holds(comparison: str, left: Any, right: Any) -> bool:
@@ -115,9 +144,10 @@ _FUNCTIONS: dict[tuple[str, int], tuple[type, Callable[..., Any]]] = {
     ("contains", 2): (bool, _on(string, operator.contains)),
     ("starts-with", 2): (bool, _on(string, str.startswith)),
     ("boolean", 1): (bool, boolean),
-    (NO_COUNT, 1): (bool, _on(number, lambda a: not (0 <= a <= _LARGEST_COUNT and a.is_integer()))),
+    (NO_COUNT, 1): (bool, _on(number, lambda a: not (0 <= a <= LARGEST_COUNT and a.is_integer()))),
     (NO_DURATION, 1): (bool, _on(string, lambda a: not _DURATION.fullmatch(a.strip()))),
-    (NO_DEADLINE, 1): (bool, _on(string, lambda a: not _DEADLINE.fullmatch(a.strip()))),
+    (NO_DEADLINE, 1): (bool, _on(string, lambda a: not _is_deadline(a))),
+    (NO_TEXT, 1): (bool, _on(string, operator.not_)),
     (FLAG, 1): (bool, lambda a: {"true": True, "1": True, "false": False, "0": False}.get(string(a).strip())),
 }
 

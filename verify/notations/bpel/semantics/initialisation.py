@@ -4,11 +4,12 @@ One pass over the text clears most reads. The others are checked on each run.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import count
 from operator import and_, or_
 
+from verify.graphs.search import closure, multimap
 from verify.notations.bpel.semantics.store import Store
 from verify.notations.bpel.semantics.times import time_flaws
 from verify.notations.bpel.syntax import workflow as w
@@ -31,6 +32,30 @@ def whole_copies(activities: Iterable[w.Activity]) -> Iterator[tuple[Variable, V
     for source, target, *_ in (copy for a in activities if isinstance(a, w.Assign) for copy in a.copies):
         if isinstance(source, Place) and not (source.path or target.path):
             yield source.variable, target.variable
+
+
+def has_unlisted_parts(variable: Variable) -> bool:
+    """Whether it may be a message that no WSDL defines."""
+    declaration = variable.declaration
+    return declaration is None or (declaration.kind == "message" and declaration.parts is None)
+
+
+def _assembled(activities: Sequence[w.Activity]) -> set[Variable]:
+    """The variables that can get a copy of a message which was written part by part, and so perhaps not in full."""
+    copies = [copy for a in activities if isinstance(a, w.Assign) for copy in a.copies]
+    pieced = [v for _, (v, path), *_ in copies if path and path[0].startswith(".") and has_unlisted_parts(v)]
+    if not pieced:
+        return set()
+    moves = list(whole_copies(activities))
+    for scope in activities:
+        if isinstance(scope, w.Scope) and scope.held:
+            moves += ((a.data.variable, scope.held) for a in w.walk(scope) if isinstance(a, w.Throw) and a.data)
+    targets = multimap(moves)
+
+    def copied_to(variable: Variable) -> Sequence[Variable]:
+        return targets.get(variable, ())
+
+    return set(closure([target for variable in pieced for target in copied_to(variable)], copied_to))
 
 
 def is_unset(place: Place, store: Store) -> bool:
@@ -60,11 +85,12 @@ class Initialisation:
         scopes = [] if workflow.is_sketch else [a for a in w.walk(workflow.root) if isinstance(a, w.Scope)]
         spared = workflow.unchecked | workflow.partless - {p.variable.name for parts in needed.values() for p in parts}
         self._declared = {v for scope in scopes for v in scope.variables if v.name not in spared}
-        self.copied: dict[w.Send, Variable] = {}
-        """The sends of a copied message, which has only the parts of its source."""
+        self.copied: dict[w.Activity, int] = defaultdict(int)
+        """The reads of a copied message, which has only the parts of its source."""
+        self._assembled = _assembled(list(w.walk(workflow.root))) if self._declared else set()
         copies = {target for _, target in whole_copies(w.walk(workflow.root))} & self._declared if needed else ()
         for send, part in ((send, part) for send, parts in needed.items() for part in parts if part.variable in copies):
-            self.copied[send] = part.variable
+            self.copied[send] |= part.variable.bit
             self.doubtful[send].add(part)
         if self._declared:
             self._after(workflow.root, 0)
@@ -125,6 +151,9 @@ class Initialisation:
 
     def _check(self, activity: w.Activity, written: int, *trees: Tree | None) -> None:
         for place in (place for tree in trees for place in reads(tree) if place.variable in self._declared):
+            if place.variable in self._assembled and place.path and place.path[0].startswith("."):
+                self.copied[activity] |= place.variable.bit
+                self.doubtful[activity].add(place)
             whole = self._bits[place.variable, _ALL]
             if not all(written & (whole | self._bits[place.variable, part]) for part in _needed(place)):
                 self.doubtful[activity].add(place)

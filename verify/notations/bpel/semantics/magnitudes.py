@@ -1,19 +1,18 @@
-"""How large a process can make a number. A double counts only so far, and never as far as Infinity or NaN.
+"""How large the given processes can make a number. A double counts only so far, and never as far as Infinity or NaN.
 
 What comes from outside is taken to be a number of ordinary size.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable
 
+from verify.graphs.search import closure
 from verify.notations.bpel.semantics.evaluation import value
-from verify.notations.bpel.semantics.facts import Facts
+from verify.notations.bpel.semantics.flows import Flows
 from verify.notations.bpel.semantics.functions import number, result_type
-from verify.notations.bpel.semantics.store import at, overlap, text_of
-from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.paths import is_within, selects_nodes
-from verify.notations.bpel.syntax.xpath import Atom, Call, Markup, Place, Tree, Variable, is_outside, places
+from verify.notations.bpel.semantics.store import text_of
+from verify.notations.bpel.syntax.paths import selects_nodes
+from verify.notations.bpel.syntax.xpath import Atom, Call, Markup, Place, Tree, is_outside, places
 
 _ROUNDS = 64
 """Enough for a number that is doubled again and again to outgrow a double's 53 bits."""
@@ -22,22 +21,17 @@ _ROUNDS = 64
 class Magnitudes:
     """Bounds for these terms, wherever they are evaluated. NaN counts as being as large as `nan`."""
 
-    def __init__(self, facts: Facts, terms: Iterable[Tree | None], nan: float) -> None:
-        self.nan = nan
-        copies: dict[Variable, list[w.Copy]] = defaultdict(list)
-        for copy in facts.copies:
-            copies[copy.target.variable].append(copy)
-        self.writers: dict[Place, list[w.Copy]] = {}
-        """Each place that the terms depend on, with the copies that may write it."""
-        for place in (todo := [place for term in terms for place in places(term)]):
-            if place not in self.writers:
-                self.writers[place] = [copy for copy in copies[place.variable] if overlap(copy.target, place)]
-                todo += (source for copy in self.writers[place] for source in places(copy.source))
-        self._bounds = dict.fromkeys(self.writers, 1.0)
+    def __init__(self, flows: Flows, terms: Iterable[Tree | None], nan: float) -> None:
+        self.flows, self.nan = flows, nan
+        read = [place for term in terms for place in places(term)]
+        reached = closure(read, lambda place: (inner for source in flows.sources(place) for inner in places(source)))
+        self.sources = {place: flows.sources(place) for place in reached}
+        """Each place that the terms depend on, with what may be copied into it."""
+        self._bounds = dict.fromkeys(self.sources, 1.0)
         for _ in range(_ROUNDS):
             before = dict(self._bounds)
-            for place, writers in reversed(self.writers.items()):
-                self._bounds[place] = max([before[place], *(self._written(copy, place) for copy in writers)])
+            for place, sources in reversed(self.sources.items()):
+                self._bounds[place] = max([before[place], *map(self.of, sources)])
             if self._bounds == before:
                 break
 
@@ -68,14 +62,7 @@ class Magnitudes:
         """Whether it may select no node, which is NaN as a number."""
         declaration = place.variable.declaration
         shape = declaration and declaration.shape(place.path)
-        is_there = (shape and shape.least) or any(is_within(place.path, c.target.path) for c in self.writers[place])
-        return selects_nodes(place.path) and not is_there
-
-    def _written(self, copy: w.Copy, place: Place) -> float:
-        if not (isinstance(copy.source, Markup) and is_within(place.path, copy.target.path)):
-            return self.of(copy.source)
-        known = at(((copy.target.path, copy.source),), place.path)
-        return self._size(known) if isinstance(known, Atom | Markup) else self.nan
+        return selects_nodes(place.path) and not ((shape and shape.least) or self.flows.is_assigned(place))
 
     def _size(self, known: Atom | Markup) -> float:
         count = number(text_of(known) if isinstance(known, Markup) else known)

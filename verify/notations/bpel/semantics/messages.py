@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from verify.model.automaton import Direction
 from verify.model.guards import Operation, Sort
-from verify.model.masks import union
+from verify.model.source import Span
 from verify.notations.bpel.semantics import answers
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.aliases import key_place
@@ -14,7 +15,7 @@ from verify.notations.bpel.semantics.correlation import key_of, keyed
 from verify.notations.bpel.semantics.evaluation import applied
 from verify.notations.bpel.semantics.facts import KEYS, STARTED
 from verify.notations.bpel.semantics.logic import Truth, all_of, joined, negation
-from verify.notations.bpel.semantics.steps import ANY_FAULT, CONTENT, Partners, Step, fault_message
+from verify.notations.bpel.semantics.steps import ANY_FAULT, CONTENT, Partners, Step, crash_message, fault_message
 from verify.notations.bpel.semantics.store import Computed, Content, Datum, Store
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Term, Waiting
@@ -44,12 +45,40 @@ class Messages(Basics):
         for node in messaging:
             if node.incoming:
                 self.questions.carried(partners.message(node), node.incoming)
-            if node.incoming and (node not in partners.wired or node in partners.opened):
-                self.questions.loose.add(partners.message(node))
-            elif node.incoming and symbols.fields.is_whole:
-                faults = partners.faults.get(node, ()) if isinstance(node, w.Send) else ()
-                self.questions.given.update(fault_message(partners.message(node), one) for one in (None, *faults))
-                self.from_given |= union(place.variable.bit for _, place in node.incoming)
+                self._note_senders(node)
+        self._replies = cache(self._replied_within)
+        self._skips: dict[str, Span] = {}
+        """The branches and handlers that have led past a reply, by the name that its request then holds."""
+
+    def _note_senders(self, node: w.Messaging) -> None:
+        partners, message = self.partners, self.partners.message(node)
+        faults = partners.faults.get(node, ()) if isinstance(node, w.Send) else ()
+        messages = [fault_message(message, fault) for fault in (None, *faults)]
+        if node in partners.wired or message in partners.described:
+            self.questions.partnered.update(messages)
+        if node not in partners.wired or node in partners.opened:
+            self.questions.loose.add(message)
+        elif self.symbols.fields.is_whole:
+            self.questions.given.update(messages)
+
+    def skipping(self, step: Step, among: w.Activity, taken: w.Activity, store: Store, at: Span) -> Step:
+        """Mark each open request whose reply lies in `among` and not in `taken`, in case that no other follows."""
+        for request in self._replies(among) - self._replies(taken) if self.facts.requests else ():
+            if request in store:
+                self._skips[name := f"{at.line}:{at.column}"] = at
+                step.writes[request] = (((name,), True),)
+        return step
+
+    def unanswered_at(self, request: Variable, content: Content) -> Span:
+        """The last branch or handler that led past its reply, or else its receive."""
+        receives = (
+            node.at for node, own in self.facts.requests.items() if own is request and isinstance(node, w.Receive)
+        )
+        return self._skips.get("".join(content[0][0])) or next(receives)
+
+    def _replied_within(self, activity: w.Activity) -> frozenset[Variable]:
+        own = self.facts.requests.get(activity) if isinstance(activity, w.Send) else None
+        return frozenset([own] if own else ()).union(*map(self._replies, activity.children))
 
     def receive(self, node: w.Receive, store: Store, then: Term | None = None) -> Iterator[Step]:
         if node in self.rivals and any(where == (_site(node),) for where, _ in store.get(_CONFLICTS, ())):
@@ -81,6 +110,10 @@ class Messages(Basics):
         if fault := self.unset(node, store, *(place for _, place in node.parts), *self.partners.needed.get(node, ())):
             yield fault
             return
+        if omitted := self.partners.omitted.get(node):
+            why = f"its receiver reads the part {omitted[0]}, which no toPart gives"
+            yield Step(node, None, begins=True).raising("uninitializedVariable", why)
+            return
         message = fault_message(self.partners.message(node), node.fault)
         # A guard of the send cannot read the message that this one replaces.
         violation, after = self._violation(node, store), s.aged(store, message, ())
@@ -108,8 +141,9 @@ class Messages(Basics):
         message = self.partners.message(node)
         caught, replied = self.caught(node), self.partners.faults.get(node)
         raised = [(fault_message(message, fault), fault) for fault in (caught if replied is None else replied)]
-        if node in self.partners.abandoned:
-            raised += [(fault_message(message, ANY_FAULT), fault) for fault in caught]
+        if (endings := self.partners.abandoned.get(node)) is not None:
+            passed_on = (fault for fault in caught if fault.name in endings or fault == ANY_FAULT)
+            raised += [(crash_message(message, fault.name), fault) for fault in passed_on]
         if caught:
             self.abstractions.add(_ANY_CAUGHT if replied is None else _ONLY_REPLIED, node.endpoint.operation, node.at)
         step = Step(node, None, direction=Direction.RECEIVE, message=message)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from verify.notations.bpel.semantics import store as s
+from verify.notations.bpel.semantics.deliveries import deliveries
 from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.paths import Path, is_within, selects_nodes
@@ -29,26 +30,12 @@ def misfits(wiring: Wiring) -> dict[w.Assign, dict[Place, None]]:
             written.add(copy.target.variable)
     lacks = cache(lambda place: _lacks(place, writers[place.variable]))
     found: dict[w.Assign, dict[Place, None]] = defaultdict(dict)
-    for send, taker in exchanges(wiring):
-        for outer, (variable, _) in taker.incoming:
+    for send, incoming in deliveries(wiring):
+        for outer, (variable, _) in incoming:
             for assign, source in readers[variable]:
                 if any(map(lacks, _origins(send, outer + source.path))):
                     found[assign][source] = None
     return dict(found)
-
-
-def exchanges(wiring: Wiring) -> Iterator[tuple[w.Send, w.Messaging]]:
-    """Each send, with each activity that can take its message."""
-    ends = defaultdict(list)
-    for activity in wiring.owners:
-        ends[wiring.port(activity)].append(activity)
-    for port, receivers in wiring.receivers.items():
-        invokes = [a for a in ends[port] if isinstance(a, w.Send) and not wiring.answers(a)]
-        for invoke, other in ((invoke, a) for invoke in invokes for own in receivers for a in ends[own]):
-            if isinstance(other, w.Receive):
-                yield invoke, other
-            elif isinstance(other, w.Send) and wiring.answers(other) and not other.fault:
-                yield other, invoke
 
 
 def _origins(send: w.Send, path: Path) -> Iterator[Place]:

@@ -31,8 +31,8 @@ class Behaviour:
     party: Party
     steps: list[Step]
     assumptions: tuple[str, ...]
-    handled: list[w.Send]
-    """The invokes whose faults a handler would catch."""
+    handled: dict[w.Send, list[w.Fault]]
+    """The invokes of given processes whose faults a handler would catch, with those faults."""
 
     def finished(self, symbols: Symbols, allowed: Container[str] = ()) -> "Behaviour":
         """Once `symbols` has all that the system's processes ask and answer, it shows which steps are exact."""
@@ -99,6 +99,7 @@ def behaviour_of(
             branch=step.branch,
             reads=needs.read_by(edge),
             updates=tuple(updates.values()),
+            raises=step.raised,
         )
 
     with deep():
@@ -112,9 +113,8 @@ def behaviour_of(
     passed = frozenset(step.activity.at for step in steps if isinstance(step.activity, w.Silent))
     name = party_name(workflow)
     party = Party(name, states, names[0], final, transitions, {}, vocabulary, at, dropped, crashed, passed)
-    handled = [
-        a for a in machine.facts.activities if isinstance(a, w.Send) and a in partners.faults and machine.caught(a)
-    ]
+    invokes = (a for a in machine.facts.activities if isinstance(a, w.Send) and a in partners.faults)
+    handled = {invoke: faults for invoke in invokes if (faults := machine.caught(invoke))}
     return Behaviour(party, [edge.step for edge in space.edges], machine.assumptions(), handled)
 
 

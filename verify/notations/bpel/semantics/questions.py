@@ -55,8 +55,10 @@ class Questions:
         """The places that take part in arithmetic, which guards do not round."""
         self.loose: set[str] = set()
         """The messages whose content is not always known."""
+        self.partnered: set[str] = set()
+        """The messages that a given party can send."""
         self.given: set[str] = set()
-        """The messages that only given processes send. Only these are asked whether a count or a time is unfit."""
+        """Those whose every sender answers whether a count or a time in them is unfit."""
         self.relied: dict[Datum, Form] = {}
         self._single: set[Datum] = set()
         self.numbers: set[Datum] = set()
@@ -102,8 +104,8 @@ class Questions:
             if len(truths) < len(operands):
                 return None
             return negation(truths[0]) if function == "not" else joined(function, truths)
-        if function in FLAWS and not all(datum.message in self.given for datum in data_in(known)):
-            return False
+        if function in FLAWS and not (messages := {datum.message for datum in data_in(known)}) <= self.given:
+            return False if messages.isdisjoint(self.partnered) else None
         if function in COMPARISONS:
             guard = self._comparison(function, *operands)
         elif function == "boolean" and is_call(operands[0], SET):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from verify.notations.bpel.semantics.facts import Facts
+from verify.notations.bpel.semantics.flows import Flows
 from verify.notations.bpel.semantics.functions import ORDERS, number
 from verify.notations.bpel.semantics.magnitudes import Magnitudes
 from verify.notations.bpel.semantics.store import overlap
@@ -24,8 +25,8 @@ MOST_STEPS = 2.0**51
 
 
 class Ranking:
-    def __init__(self, facts: Facts) -> None:
-        self.facts = facts
+    def __init__(self, facts: Facts, flows: Flows) -> None:
+        self.facts, self.flows = facts, flows
         self._proofs = cache(lambda loop: list(self._each_proof(loop)))
         self.is_open = cache(self._is_open)
         """Whether the loop's condition reads numbers from outside."""
@@ -35,10 +36,8 @@ class Ranking:
         return any(all(map(is_regular, inputs)) for inputs in self._proofs(loop))
 
     def _is_open(self, loop: w.Loop) -> bool:
-        sizes = Magnitudes(self.facts, [loop.condition.tree], nan=0)
-        if any(not own or any(not c.source or calls_out(c.source) for c in own) for own in sizes.writers.values()):
-            return True
-        return any(self._proofs(loop))
+        sizes = Magnitudes(self.flows, [loop.condition.tree], nan=0)
+        return any(source is None or calls_out(source) for sources in sizes.sources.values() for source in sources)
 
     def _each_proof(self, loop: w.Loop) -> Iterator[list[w.Messaging]]:
         """For each distance that ranks the loop, the activities that receive its numbers."""
@@ -48,11 +47,11 @@ class Ranking:
             if any(_growth(other, distance) > 0 for other in self._beside(loop, distance)):
                 continue
             # NaN fails every comparison, which ends the loop unless it goes on while the comparison fails.
-            sizes = Magnitudes(self.facts, sides, nan=math.inf if is_negated else 0)
+            sizes = Magnitudes(self.flows, sides, nan=math.inf if is_negated else 0)
             if is_negated and any(isinstance(term, Place) and sizes.may_be_missing(term) for term in distance):
                 continue
             if max(1, *map(sizes.of, sides)) < step * MOST_STEPS:
-                read = {place.variable for place in sizes.writers}
+                read = {place.variable for place in sizes.sources}
                 messaging = (a for a in self.facts.activities if isinstance(a, w.Messaging))
                 yield [a for a in messaging if any(place.variable in read for _, place in a.incoming)]
 

@@ -126,9 +126,6 @@ class Replicas(Control):
         yield from (fault for fault in outcomes if fault is not step)
         if outcomes[-1] is not step:
             return
-        if len(known) < len(counts) and self.facts.is_caught(node, "invalidExpressionValue"):
-            step.inert = False
-            yield Step(node, None, begins=True, branch=1).raising("invalidExpressionValue")
         if not (isinstance(first, float) and isinstance(last, float) and len(known) == len(counts)):
             step.term = t.Iterating(node, 0, t.UNREAD if needed else t.OPEN, None)
         elif needed and known[2] > max(last - first + 1, 0) and not self.facts.workflow.is_sketch:

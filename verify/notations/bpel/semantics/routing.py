@@ -4,8 +4,8 @@ The party remembers who called it, where several can.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.errors import LimitReached
 from verify.model.source import Span
 from verify.notations.bpel.semantics.party import Behaviour
-from verify.notations.bpel.semantics.steps import ANY_FAULT, Step, fault_message
+from verify.notations.bpel.semantics.steps import ANY_FAULT, Step, crash_message
 from verify.notations.bpel.semantics.wiring import ENVIRONMENT, Port, Wiring
 from verify.notations.bpel.syntax import workflow as w
 
@@ -71,9 +71,11 @@ class Router:
     started_by_environment: bool = False
     keeps_unsent: bool = False
     """Whether a receive that nobody can send stays in the party, for an adapter to serve."""
-    abandons: Container[Port] = ()
-    """The requests that an instance can leave open when it ends. Whether their caller then gets a fault, or waits
-    for ever, depends on the engine, so either can happen."""
+    abandons: Mapping[Port, Collection[str]] = field(default_factory=dict)
+    """The requests that an instance can leave open when it ends, each with the faults that its caller names.
+
+    Whether the caller then gets the fault that ended the instance, gets one of the engine's, or waits for ever,
+    depends on the engine, so each can happen."""
 
     @cached_property
     def leaving(self) -> dict[str, list[tuple[Transition, Step]]]:
@@ -141,9 +143,12 @@ class Router:
         yield Transition(state, state, None, note="ends without a reply", at=party.at), (state, frozenset())
         for request in sorted(requests):
             link, operation, peer = request
-            action = Action(Direction.SEND, fault_message(operation, ANY_FAULT), peer)
-            at = self.wiring.receives[Port(party.name, link, operation)].at
-            yield Transition(state, state, action, note="ends without a reply", at=at), (state, requests - {request})
+            port = Port(party.name, link, operation)
+            own = [crash.fault] if (crash := party.crashed.get(state)) and crash.fault in self.abandons[port] else []
+            at, rest = self.wiring.receives[port].at, requests - {request}
+            for fault in dict.fromkeys([ANY_FAULT.name, *own]):
+                action = Action(Direction.SEND, crash_message(operation, fault), peer)
+                yield Transition(state, state, action, note="ends without a reply", at=at), (state, rest)
 
     def _environment(self, port: Port) -> str:
         name = port.link or ENVIRONMENT

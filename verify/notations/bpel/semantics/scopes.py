@@ -62,10 +62,12 @@ class Machine(Compensation):
 
     def _crash(self, step: Step, term: Term, store: Store) -> Crash | None:
         if step.fault and not step.exits:
-            return Crash(step.fault.name, self._origin(step.fault))
-        written = {*step.applied_to(store), *_own_variables(term)}
-        owed = [node for node, request in self.facts.requests.items() if request in written]
-        return Crash("missingReply", step.activity.at) if owed else None
+            return Crash(step.fault.name, step.fault.at or self._origin(step.fault))
+        written = dict([*step.applied_to(store).items(), *_own_values(term)])
+        if not (owed := next((request for request in self.facts.requests.values() if request in written), None)):
+            return None
+        is_exit = isinstance(step.activity, w.Exit) or step.is_standard_fault
+        return Crash("missingReply", step.activity.at if is_exit else self.unanswered_at(owed, written[owed]))
 
     def _origin(self, fault: w.Fault) -> Span | None:
         """The first activity that was seen to raise it in such a way that it reaches the process."""
@@ -187,9 +189,10 @@ class Machine(Compensation):
     def _unanswered(self, scope: w.Scope, store: Store) -> Step | None:
         for request in scope.requests:
             if request in store:
-                receive = next(node for node, own in self.facts.requests.items() if own is request)
-                why = f"the {request.name} was never answered"
-                return Step(scope, None, at=receive.at).raising("missingReply", why)
+                at = self.unanswered_at(request, store[request])
+                step = Step(scope, None, at=at).raising("missingReply", f"the {request.name} was never answered")
+                step.fault = w.Fault("missingReply", w.STANDARD, at=at)
+                return step
         return None
 
     def _complete(self, term: InScope, store: Store) -> Step:
@@ -224,7 +227,9 @@ class Machine(Compensation):
                 step = Step(node, after, gap is None, branch=branch, added=gap, note="chooses a handler" if gap else "")
                 if unwraps and node.held and node.held in store:
                     step.writes[node.held] = _only_part(store[node.held])
-                yield step if handler is node.uncaught else self.dead_paths(step, node.body, store)
+                if catch := next((catch for catch in node.catches if catch.body is handler), None):
+                    self.skipping(self.dead_paths(step, node.body, store), node.body, handler, store, catch.at)
+                yield step
         elif term.phase is Phase.STOPPING:
             yield Step(node, term._replace(phase=Phase.QUITTING, inner=node.termination), inert=True)
         elif term.phase is Phase.FAILING and term.fault:
@@ -235,11 +240,11 @@ class Machine(Compensation):
             yield self.dead_paths(Step(node, None, inert=True, recovers=node), node, store)
 
 
-def _own_variables(term: Term) -> Iterator[Variable]:
-    """Those that have a value in some instance within the term."""
-    yield from (variable for variable, _ in term.values) if isinstance(term, Replica) else ()
+def _own_values(term: Term) -> Iterator[tuple[Variable, s.Content]]:
+    """Those of the instances within the term."""
+    yield from term.values if isinstance(term, Replica) else ()
     for part in parts_of(term):
-        yield from _own_variables(part)
+        yield from _own_values(part)
 
 
 def _only_part(message: s.Content) -> s.Content:
@@ -257,7 +262,7 @@ def _catching(scope: w.Scope, fault: w.Fault) -> list[tuple[w.Activity, bool]]:
     With each comes whether it takes the one element of a message.
     """
     ranked: list[tuple[int, bool, w.Activity, bool]] = [(6, True, scope.uncaught, False)]
-    for caught, body in scope.catches:
+    for caught, body, *_ in scope.catches:
         if caught is None:
             ranked.append((5, True, body, False))
             continue

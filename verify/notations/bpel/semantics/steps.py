@@ -10,6 +10,7 @@ from verify.model.masks import union
 from verify.model.source import Span
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.correlation import Key
+from verify.notations.bpel.semantics.flows import Flows
 from verify.notations.bpel.semantics.store import Content, Datum, Store
 from verify.notations.bpel.semantics.terms import Completed, Term
 from verify.notations.bpel.syntax import workflow as w
@@ -57,8 +58,8 @@ class Step:
     """Where it takes in data from outside."""
     fault: w.Fault | None = None
     fault_data: Content = ()
-    is_standard_fault: bool = False
-    """Whether it raised one, even if a scope has taken the `fault` since."""
+    raised: str = ""
+    """The standard fault that it raised, even if a scope has taken the `fault` since."""
     crash: Crash | None = None
     exits: bool = False
     completes: Completed | None = None
@@ -74,6 +75,10 @@ class Step:
     """Whether it leaves a loop that is proved to end."""
 
     @property
+    def is_standard_fault(self) -> bool:
+        return bool(self.raised)
+
+    @property
     def written(self) -> int:
         return self.cleared | union([key.bit for key in self.writes])
 
@@ -85,7 +90,7 @@ class Step:
 
     def raising(self, name: str, why: str = "") -> "Step":
         """This step, with a standard fault."""
-        self.fault, self.is_standard_fault, self.inert = w.Fault(name, w.STANDARD), True, False
+        self.fault, self.raised, self.inert = w.Fault(name, w.STANDARD), name, False
         self.note = f"raises {name}: {why}" if why else f"raises {name}"
         return self
 
@@ -122,14 +127,20 @@ class Partners:
     """Whether the question is about runs, and not about branching."""
     tells: bool = False
     """Whether the values that it sends to the environment count."""
-    abandoned: Container[w.Send] = ()
-    """The invokes whose callee can end without a reply."""
+    abandoned: Mapping[w.Send, Collection[str]] = field(default_factory=dict)
+    """The invokes whose callee can end without a reply, each with the faults that can end it then."""
     keys: Mapping[w.Send, Sequence[Key]] = field(default_factory=dict)
     """The correlation sets by which other processes receive each message."""
     misfits: Mapping[w.Assign, Collection[Place]] = field(default_factory=dict)
     """The sources of copies at which another process may send no node, or several."""
     needed: Mapping[w.Send, Collection[Place]] = field(default_factory=dict)
     """The parts of each message that other processes read, where no WSDL lists them."""
+    omitted: Mapping[w.Send, Sequence[str]] = field(default_factory=dict)
+    """Those that the `toParts` of a send leave out."""
+    flows: Flows | None = None
+    """Of the values of all the given processes."""
+    described: Container[str] = ()
+    """The messages whose fields a party in another notation gives."""
     compared: bool = False
     """Whether the process is matched against another, which must then repeat things for the same reasons."""
     unobserved: Container[w.Messaging] = ()
@@ -140,3 +151,8 @@ class Partners:
 
 def fault_message(message: str, fault: w.Fault | None) -> str:
     return f"{message}_{fault.name}" if fault else message
+
+
+def crash_message(message: str, fault: str = ANY_FAULT.name) -> str:
+    """What an engine answers for an instance that has ended without a reply. It may pass on the fault that ended it."""
+    return fault_message(message, ANY_FAULT) + f"_{fault}" * (fault != ANY_FAULT.name)

@@ -164,7 +164,9 @@ class Symbols:
         self._meanings.update((new, self._meanings[old]) for old, new in names.items())
         self._inexact.update((new, self._inexact[old]) for old, new in names.items() if old in self._inexact)
         conditions = [
-            guards.Condition(names.get(name, name), one.definition and renamed(one.definition, names), one.at)
+            replace(one, name=names[name], text=name)
+            if name in names
+            else replace(one, definition=one.definition and renamed(one.definition, names))
             for name, one in self._conditions.items()
         ]
         self._conditions = {condition.name: condition for condition in conditions}

@@ -27,7 +27,10 @@ class Together(NamedTuple):
 
 
 class Waiting(NamedTuple):
-    """For the first event of a pick, the response to an invoke, or the tests of an `if` from `position` on."""
+    """For the first event of a pick, the response to an invoke, or the tests of an `if` from `position` on.
+
+    Of a pick, `position` is the set of the branches whose alarms come too late.
+    """
 
     node: w.Pick | w.Send | w.If
     position: int = 0

@@ -5,12 +5,14 @@ handlers run if its callee can end early. Both can spread, so all are translated
 can tell are left out, which changes no verdict.
 """
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from verify.model.errors import listing
 from verify.model.lts import DEFAULT_MAX_STATES
+from verify.notations.bpel.semantics.deliveries import flows_of
 from verify.notations.bpel.semantics.evaluation import spelled
 from verify.notations.bpel.semantics.fields import Fields
 from verify.notations.bpel.semantics.misfits import misfits
@@ -22,6 +24,7 @@ from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.wiring import Port, Wiring
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.paths import without_namespaces
+from verify.notations.bpel.syntax.xpath import Atom
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Deployment:
     """With `single`, each process is one instance that must run to its end, as an adapter needs.
 
     `observed` are the messages whose order matters, or None for all. `compared` is as in `Partners`. A `mixed` system
-    has parties in other notations too.
+    has parties in other notations too, which give the fields of the `described` messages.
     """
 
     wires: Mapping[str, str] = field(default_factory=dict)
@@ -42,15 +45,16 @@ class Deployment:
     observed: frozenset[str] | None = None
     compared: bool = False
     mixed: bool = False
+    described: Mapping[str, Sequence[Atom]] = field(default_factory=dict)
     reduce: bool = True
     horizon: int | None = None
 
 
 class Translation(NamedTuple):
-    """`abandoned` are the requests that can be left open for a caller who handles faults."""
+    """`abandoned` has the requests that can be left open for a caller who handles faults, and the faults passed on."""
 
     behaviours: list[Behaviour]
-    abandoned: set[Port]
+    abandoned: Mapping[Port, frozenset[str]]
     assumptions: tuple[str, ...]
     fields: Fields
 
@@ -58,18 +62,21 @@ class Translation(NamedTuple):
 def translated(wiring: Wiring, deployment: Deployment) -> Translation:
     symbols = Symbols(is_whole=not (deployment.compared or deployment.single or deployment.mixed))
     cast = _Cast(wiring, deployment)
-    abandoned: set[Port] = set()
+    abandoned: dict[Port, frozenset[str]] = {}
     while True:
         behaviours, answered = {}, {}
         for name, workflow in wiring.workflows.items():
             answered[name] = cast.asked_of(name, symbols)
             partners = cast.partners(name, answered[name], abandoned)
             behaviours[name] = behaviour_of(workflow, symbols, partners, deployment.bound, deployment.max_states)
-        handled = {port for b in behaviours.values() for send in b.handled for port in cast.requests.get(send, ())}
-        more = {port for port in handled - abandoned if can_abandon(behaviours[port.process], port, wiring)}
+        more = {
+            port: faults
+            for port, faults in cast.abandoned(behaviours).items()
+            if port not in abandoned or faults - abandoned[port]
+        }
         if not more and symbols.is_settled and all(cast.asked_of(n, symbols) == answered[n] for n in answered):
             break
-        abandoned |= more
+        abandoned |= {port: faults.union(abandoned.get(port, ())) for port, faults in more.items()}
         symbols.restart()
     symbols.finish()
     finished = [behaviour.finished(symbols, deployment.allowed) for behaviour in behaviours.values()]
@@ -92,7 +99,8 @@ class _Cast:
         self.awaited = {a for a in wiring.owners if isinstance(a, w.Receive) and wiring.port(a) in waited_on}
         self.opened = {activity for activity in self.wired if is_among(wiring.port(activity), deployment.open)}
         self.misfits = misfits(wiring) if self.wired else {}
-        self.needed = needed_parts(wiring) if self.wired and not deployment.single else {}
+        self.needed, self.omitted = needed_parts(wiring) if self.wired and not deployment.single else ({}, {})
+        self.flows = flows_of(wiring, self.wired - self.opened, deployment.described)
         self.is_linear = deployment.observed is not None and not (deployment.single or deployment.mixed)
         self.unobserved = set(filter(self._is_unobserved, wiring.owners)) if self.is_linear else set()
 
@@ -109,7 +117,21 @@ class _Cast:
                     found[send] = counts
         return found
 
-    def partners(self, process: str, readers: Mapping[w.Send, Collection[str]], abandoned: set[Port]) -> Partners:
+    def abandoned(self, behaviours: Mapping[str, Behaviour]) -> dict[Port, frozenset[str]]:
+        """The faults that end a callee count only as far as a caller catches them by name."""
+        caught: dict[Port, set[str]] = defaultdict(set)
+        for send, faults in (item for behaviour in behaviours.values() for item in behaviour.handled.items()):
+            for port in self.requests.get(send, ()):
+                caught[port].update(fault.name for fault in faults)
+        return {
+            port: frozenset(crash.fault for crash in callee.party.crashed.values() if crash.fault in names)
+            for port, names in caught.items()
+            if can_abandon(callee := behaviours[port.process], port, self.wiring)
+        }
+
+    def partners(
+        self, process: str, readers: Mapping[w.Send, Collection[str]], abandoned: Mapping[Port, frozenset[str]]
+    ) -> Partners:
         deployment = self.deployment
         is_alone = len(self.wiring.workflows) == 1
         return Partners(
@@ -121,10 +143,17 @@ class _Cast:
             awaited=self.awaited,
             is_linear=self.is_linear and deployment.reduce,
             tells=deployment.mixed or deployment.compared or (is_alone and deployment.observed is None),
-            abandoned={send for send, ports in self.requests.items() if not abandoned.isdisjoint(ports)},
+            abandoned={
+                send: {fault for port in ports for fault in abandoned.get(port, ())}
+                for send, ports in self.requests.items()
+                if not abandoned.keys().isdisjoint(ports)
+            },
             keys={send: keys for send, keys in self.keys.items() if self.wiring.owners[send] == process},
             misfits=self.misfits,
             needed={send: parts for send, parts in self.needed.items() if self.wiring.owners[send] == process},
+            omitted=self.omitted,
+            flows=self.flows,
+            described=deployment.described,
             compared=deployment.compared,
             unobserved=self.unobserved,
             horizon=deployment.horizon,

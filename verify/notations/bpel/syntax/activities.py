@@ -360,7 +360,9 @@ class _Reader:
             events += self.handlers(group)
         outer, self._held = self._held, self.data.hidden("fault data") if self._reads_faults else None
         catches = [self.catch(inner) for inner in members(element, "faultHandlers", "catch")]
-        catches += [w.Catch(None, self.body(inner)) for inner in members(element, "faultHandlers", "catchAll")]
+        catches += [
+            w.Catch(None, self.body(e), self.document.at(e)) for e in members(element, "faultHandlers", "catchAll")
+        ]
         held, self._held = self._held, outer
         termination = handler("terminationHandler")
         if self.data.old and termination.tag == w.DEFAULT:
@@ -382,4 +384,5 @@ class _Reader:
             fault = data.fault(element, declaration, "" if attribute(element, "faultName") else name)
             source, at = (Place(self._held) if self._held else None), self.document.at(element)
             written = [w.Copy(source, Place(data.variable(name)), at, optional=True)] if name else []
-            return w.Catch(fault if fault.name or name else None, self.after(written, self.body(element)))
+            body, variable = self.after(written, self.body(element)), data.variable(name) if name else None
+            return w.Catch(fault if fault.name or name else None, body, at, variable)

@@ -13,6 +13,7 @@ from lxml.etree import XPath
 
 from verify.model.errors import listing
 from verify.model.notes import Notes
+from verify.notations.bpel.project.languages import speaks_xquery
 from verify.notations.bpel.project.names import reference
 from verify.notations.bpel.project.subprocesses import with_called
 from verify.notations.bpel.project.wsdl import Definitions
@@ -121,6 +122,9 @@ class Data:
     def __init__(self, document: Document, definitions: Definitions) -> None:
         self.document, self.definitions = document, definitions
         self.old = "/2003/03/" in xml.namespace(document.root) or "/2002/07/" in xml.namespace(document.root)
+        self._has_xquery = any(
+            map(speaks_xquery, (document.root, *document.root.iterfind(".//*[@expressionLanguage]")))
+        )
         self.declared_bits = 0
         self._count = 2  # The first three bits are for the machine's own variables.
         self._names: ChainMap[str, Variable] = ChainMap()
@@ -137,7 +141,8 @@ class Data:
         notes = list(self._notes.sentences)
         if self.undeclared:
             names = listing(self.undeclared)
-            notes.append(f"Variables that {self.document.source.path} does not declare are global: {names}.")
+            path = self.document.source.path
+            notes.append(f"Variables that {path} does not declare are global, and begin with any value: {names}.")
         return tuple(notes)
 
     @contextmanager
@@ -187,9 +192,10 @@ class Data:
     def tree(self, text: str, element: Element) -> Tree | None:
         if not text or text == OPAQUE:
             return None
-        key = (text, *element.nsmap.items()) if ":" in text else text
+        is_xquery = self._has_xquery and speaks_xquery(element)
+        key = (text, is_xquery, *element.nsmap.items()) if ":" in text else (text, is_xquery)
         if key not in self._trees:
-            self._trees[key] = expressions.parse(text, self._binding(element))
+            self._trees[key] = expressions.parse(text, self._binding(element), is_xquery=is_xquery)
         return self._trees[key]
 
     def written(self, element: Element, name: str) -> tuple[str, Element]:
@@ -211,7 +217,10 @@ class Data:
 
     def copies(self, element: Element) -> tuple[Copy, ...]:
         origin, target = child(element, "from"), child(element, "to")
-        if target is None or attribute(target, "partnerLink"):
+        if target is None:
+            return ()
+        if link := attribute(target, "partnerLink"):
+            self.note("The addresses that are copied to these links lead to the partners that serve them", target, link)
             return ()
         source, at = None if origin is None else self.source(origin), self.document.at(element)
         selected = place = self._selected(target) or self.tree(text_of(target), target)

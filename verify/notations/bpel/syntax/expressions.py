@@ -11,6 +11,7 @@ from lxml import etree
 
 from verify.model.errors import InputError
 from verify.model.source import Source
+from verify.notations.bpel.project.languages import asks_outside
 from verify.notations.bpel.syntax.paths import Namespaces, qualified, steps
 from verify.notations.bpel.syntax.xpath import PATH, Call, Constant, Foreign, Place, Tree, show
 from verify.text.expressions import MOST_DEPTH
@@ -33,10 +34,11 @@ class Names(NamedTuple):
     namespaces: Namespaces
 
 
-def parse(text: str, names: Names) -> Tree:
+def parse(text: str, names: Names, *, is_xquery: bool = False) -> Tree:
     if (tree := _unbound(text)) is not None:
         return _bound(tree, names)
-    spelled, is_open = " ".join(text.split()), "$" not in text or "()" in text or not is_xpath(text)
+    spelled = " ".join(text.split())
+    is_open = asks_outside(text) if is_xquery else "$" not in text or "()" in text or not is_xpath(text)
     return Foreign(qualified(spelled, names.namespaces), mentioned(text, names.declared), is_open)
 
 

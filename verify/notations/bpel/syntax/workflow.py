@@ -40,6 +40,8 @@ class Fault(NamedTuple):
     namespace: str | None = None
     data: tuple[str, Name] | tuple[()] | None = None
     wraps: Name | tuple[()] | None = None
+    at: Span | None = None
+    """Its cause, if that is not the activity that raises it."""
 
 
 class Endpoint(NamedTuple):
@@ -288,6 +290,8 @@ class Catch(NamedTuple):
 
     fault: Fault | None
     body: Activity
+    at: Span
+    variable: Variable | None = None
 
 
 @dataclass(eq=False, slots=True)
