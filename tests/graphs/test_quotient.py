@@ -7,7 +7,7 @@ from tests.oracles import bisimulation as twin
 from tests.oracles.systems import build, random_lts, steps
 from verify import LTS
 from verify.graphs.quotient import Bisimilarity, minimized, reachable, tidied
-from verify.kernels.refinement import acyclic_blocks
+from verify.kernels.refinement.consing import acyclic_blocks
 
 
 def partition(block):
@@ -112,6 +112,6 @@ def test_one_pass_finds_the_classes_of_an_acyclic_system_and_declines_others(see
     ]
     rows = [(number[low], random.choice("aab"), number[high]) for low, high in ends]
     lts = LTS.of(rows, states=40)
-    assert partition(acyclic_blocks(*lts.graph)) == partition(by_whole_signatures(lts, "strong"))
+    assert partition(acyclic_blocks(lts.graph)) == partition(by_whole_signatures(lts, "strong"))
     source, _, target = random.choice(rows)
-    assert acyclic_blocks(*LTS.of([*rows, (target, "a", random.choice([source, target]))]).graph) is None
+    assert acyclic_blocks(LTS.of([*rows, (target, "a", random.choice([source, target]))]).graph) is None

@@ -49,12 +49,12 @@ def test_the_kernels_run_uncompiled(tmp_path):
     shutil.copytree(ROOT / "verify", tmp_path / "verify", ignore=shutil.ignore_patterns("*.so", "*.pyd", "*.c"))
     shutil.copytree(ROOT / "grammars", tmp_path / "verify/grammars")
     script = f"""
-import verify, verify.kernels.refinement as kernel
+import verify, verify.kernels.refinement.inductive as kernel
 assert kernel.__file__.endswith(".py")
 folder = {str(ROOT / "specs/purchase")!r}
 verify.convert(folder + "/orch-commits-early.ccs", output="orch.aut")
 print(verify.bisim(folder + "/chor.ccs", "orch.aut").formula)
-kernel.WORTH_DIGESTING = 1
+assert kernel.Inductive(*verify.LTS.of([(0, "a", 1), (1, "a", 0)]).graph, False, worth_digesting=1).refine(0, 1)
 assert not verify.bisim(folder + "/chor.ccs", "orch.aut", equivalence="strong")
 assert verify.bisim(verify.parse("A = a.A + a.a.A;"), verify.parse("B = a.B;"), equivalence="strong")
 assert verify.bisim(verify.parse("A = a.b.0;"), verify.parse("B = a.c.0;")).formula == "<<a>><<b>>tt"

@@ -2,25 +2,24 @@ from collections import Counter
 from random import Random
 
 import numpy as np
-import pytest
 
 import verify
 from tests.oracles import bisimulation as twin
 from tests.oracles.systems import random_lts, random_pair, steps
-from verify.checks.bisimulation.decision import bisimilar
 from verify.graphs.quotient import Bisimilarity, Union
-from verify.kernels import refinement
-from verify.kernels.digests import digest
+from verify.kernels.refinement import inductive
+from verify.kernels.refinement.digests import digest
 
 
-@pytest.fixture
-def always_digesting(monkeypatch):
-    monkeypatch.setattr(refinement, "WORTH_DIGESTING", 1)
+def refined_by_digests(left, right):
+    union = Union.of([left, right], Bisimilarity.STRONG)
+    partition = inductive.Inductive(*union.graph, False, worth_digesting=1)
+    return partition.refine(*union.initial), partition.rounds
 
 
 def digests_of(lts, block):
     found = np.empty(lts.states, np.int64)
-    digest(lts.graph, np.diff(lts.offsets).max(), block, np.arange(lts.states), found)
+    digest(lts.graph, np.diff(lts.offsets).max(), block, np.arange(lts.states, dtype=np.int32), found)
     return found.tolist()
 
 
@@ -40,20 +39,19 @@ def test_order_and_repetition_do_not_count_among_thousands_of_edges():
     assert first == second != third
 
 
-def test_digested_rounds_are_moves_of_the_game(always_digesting):
+def test_digested_rounds_are_moves_of_the_game():
     verdicts = Counter()
     for seed in range(300):
         left, right = random_pair(Random(seed), most_states=8)
-        partition = refinement.Inductive(*Union.of([left, right], Bisimilarity.STRONG).graph, False)
-        holds = partition.refine(left.initial, left.states + right.initial)
+        holds, rounds = refined_by_digests(left, right)
         assert holds == twin.bisimilar(left, right, "strong"), seed
-        assert holds or partition.rounds == twin.fewest_moves(left, right, False), seed
+        assert holds or rounds == twin.fewest_moves(left, right, False), seed
         verdicts[holds] += 1
     assert min(verdicts.values()) > 45
 
 
-def test_a_verdict_never_rests_on_a_digest(always_digesting, monkeypatch):
-    monkeypatch.setattr(refinement, "digest", lambda *arguments: arguments[-1].fill(0))
+def test_a_verdict_never_rests_on_a_digest(monkeypatch):
+    monkeypatch.setattr(inductive, "digest", lambda *arguments: arguments[-1].fill(0))
     for seed in range(300):
         left, right = random_pair(Random(seed))
-        assert bisimilar(left, right, Bisimilarity.STRONG) == twin.bisimilar(left, right, "strong"), seed
+        assert refined_by_digests(left, right)[0] == twin.bisimilar(left, right, "strong"), seed

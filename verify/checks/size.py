@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from verify.kernels.refinement import distinct
+from verify.kernels.graph import distinct
 from verify.model.errors import counted, listing
 from verify.model.lts import LTS, SILENT, Ints
 from verify.model.verdict import Outcome, Remark, Section, Verdict

@@ -8,15 +8,27 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, count
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.kernels import refinement
-from verify.kernels.graph import breadth_first, components, contract, filtered, group_by, is_breadth_first
+from verify.kernels.graph import (
+    breadth_first,
+    components,
+    contract,
+    distinct,
+    filtered,
+    group_by,
+    in_order,
+    is_breadth_first,
+    is_distinct,
+)
+from verify.kernels.refinement.consing import acyclic_blocks, consed
+from verify.kernels.refinement.inductive import Inductive
+from verify.kernels.refinement.saturated import Saturated
 from verify.kernels.threads import each_if_large
 from verify.model.lts import LTS, SILENT, TAU, Flags, Ints, Origin
 from verify.model.steps import State, Step
@@ -77,7 +89,15 @@ class Union:
     @classmethod
     def of(cls, systems: Sequence[LTS], relation: Bisimilarity, alphabet: Alphabet | None = None) -> Self:
         """Unless the relation is strong, silent cycles are merged and silent steps lead to lower vertices."""
-        actions, labels = alphabet or shared_labels(systems)
+        shrink = partial(_shrunk, branching=not relation.strong)
+        shrunk = each_if_large(shrink, systems, sum(lts.transitions for lts in systems))
+        union = cls._joined([lts for lts, _ in shrunk], relation, alphabet or shared_labels(systems))
+        pairs = zip(union.vertices, shrunk, strict=True)
+        return replace(union, vertices=[vertex if block is None else vertex[block] for vertex, (_, block) in pairs])
+
+    @classmethod
+    def _joined(cls, systems: Sequence[LTS], relation: Bisimilarity, alphabet: Alphabet) -> Self:
+        actions, labels = alphabet
         is_plain = relation.strong or not any(has_silent_steps(lts.graph) for lts in systems)
         blocks = _no_blocks if is_plain else _silent_cycles
         merged = each_if_large(blocks, systems, sum(lts.transitions for lts in systems))
@@ -105,9 +125,9 @@ class Union:
     def blocks(self, *, branching: bool) -> Ints:
         """Each vertex's class under branching or else strong bisimilarity."""
         branching = branching and has_silent_steps(self.graph)
-        if not branching and (found := refinement.acyclic_blocks(*self.graph)) is not None:
+        if not branching and (found := acyclic_blocks(self.graph)) is not None:
             return found
-        partition = refinement.Inductive(*self.graph, branching=branching)
+        partition = Inductive(*self.graph, branching=branching)
         partition.refine()
         block: Ints = partition.result()[0]
         return block
@@ -117,7 +137,7 @@ class Union:
 
         In a strong or branching bisimulation, the lowest member has all its block's steps: hence `by_lowest`.
         """
-        block, lowest = refinement.in_order(block)
+        block, lowest = in_order(block)
         graph = _room(len(lowest), len(self.graph[1]))
         same_labels = np.arange(self.cycle_mark + 1, dtype=np.int32)
         contract(
@@ -131,7 +151,7 @@ class Union:
         )
         return replace(
             self,
-            graph=refinement.distinct(*_trimmed(graph, len(lowest))),
+            graph=distinct(*_trimmed(graph, len(lowest))),
             vertices=[block[v] for v in self.vertices],
             initial=block[self.initial].tolist(),
         )
@@ -202,7 +222,7 @@ def minimized(lts: LTS, relation: Bisimilarity) -> LTS:
     union = Union.of([lts], relation, (lts.actions, [np.arange(len(lts.actions), dtype=np.int32)]))
     union = union.merged(union.blocks(branching=not relation.strong), by_lowest=True, keep_inert=relation.strong)
     if relation.weak and has_silent_steps(union.graph):
-        weak = refinement.Saturated(*union.graph, weak=True)
+        weak = Saturated(*union.graph, weak=True)
         weak.refine()
         union = union.merged(weak.result()[0], by_lowest=False)
     (block,), quotient = union.vertices, union.as_lts()
@@ -216,18 +236,29 @@ def reachable(lts: LTS) -> LTS:
     order, _ = breadth_first(lts.offsets, lts.targets, [lts.initial])
     block = np.full(lts.states, len(order), np.int32)
     block[order] = np.arange(len(order))
-    graph = _room(len(order), lts.transitions)
-    contract(lts.graph, block, order, np.arange(len(lts.actions), dtype=np.int32), True, graph, 0)
-    return _as_quotient(lts, block, _trimmed(graph, len(order)), None if lts.final is None else lts.final[order])
+    return _represented(lts, block, order)
 
 
 def tidied(lts: LTS) -> LTS:
     """The `reachable` states, with each transition once and no unused action."""
     lts = reachable(lts)
-    if not refinement.is_distinct(*lts.graph):
-        lts = _as_quotient(lts, np.arange(lts.states, dtype=np.int32), refinement.distinct(*lts.graph), lts.final)
+    if not is_distinct(*lts.graph):
+        lts = _as_quotient(lts, np.arange(lts.states, dtype=np.int32), distinct(*lts.graph), lts.final)
     used = frozenset(lts.used_actions())
     return lts.renamed([action if action in used else None for action in lts.actions])
+
+
+def _shrunk(lts: LTS, branching: bool) -> tuple[LTS, Ints | None]:
+    """An equivalent system and each state's number in it, if one pass finds a much smaller one."""
+    found = consed(lts.graph, lts.final, branching)
+    return (lts, None) if found is None else (_represented(lts, *found), found[0])
+
+
+def _represented(lts: LTS, block: Ints, members: Ints) -> LTS:
+    """Each block as a state with the transitions of one member."""
+    graph = _room(len(members), lts.transitions)
+    contract(lts.graph, block, members, np.arange(len(lts.actions), dtype=np.int32), True, graph, 0)
+    return _as_quotient(lts, block, _trimmed(graph, len(members)), None if lts.final is None else lts.final[members])
 
 
 def _as_quotient(lts: LTS, block: Ints, graph: Arrays, final: Flags | None) -> LTS:

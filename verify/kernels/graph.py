@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import cython
 import numpy as np
+from cython.cimports.verify.kernels.interning import Lists
 from cython.cimports.verify.kernels.lookup import Column
 from numpy.typing import NDArray
 
@@ -250,3 +251,51 @@ def contract(
                     new_targets[count] = block[targets[edge]] + first_block
                     count += 1
             new_offsets[first_block + own + 1] = count
+
+
+def distinct(offsets: cython.int[::1], labels: cython.int[::1], targets: cython.int[::1]) -> tuple[Ints, Ints, Ints]:
+    """Each state's transitions once, sorted by label and target."""
+    arrays = (np.zeros_like(offsets), np.empty_like(labels), np.empty_like(targets))
+    new_offsets: cython.int[::1] = arrays[0]
+    new_labels: cython.int[::1] = arrays[1]
+    new_targets: cython.int[::1] = arrays[2]
+    own: Lists = Lists(0, 2 * int(np.diff(offsets).max(initial=0)))
+    count: cython.int = 0
+    state: cython.int
+    i: cython.int
+    with cython.nogil:
+        for state in range(offsets.shape[0] - 1):
+            for i in range(offsets[state], offsets[state + 1]):
+                own.items[i - offsets[state]] = cython.cast(cython.longlong, labels[i]) << 32 | targets[i]
+            for i in range(own.sort(0, offsets[state + 1] - offsets[state])):
+                new_labels[count], new_targets[count] = own.items[i] >> 32, own.items[i] & 0x7FFFFFFF
+                count += 1
+            new_offsets[state + 1] = count
+    return arrays[0], arrays[1][:count], arrays[2][:count]
+
+
+def is_distinct(offsets: cython.int[::1], labels: cython.int[::1], targets: cython.int[::1]) -> bool:
+    """Whether `distinct` would change nothing."""
+    state: cython.int
+    i: cython.int
+    for state in range(offsets.shape[0] - 1):
+        for i in range(offsets[state] + 1, offsets[state + 1]):
+            if labels[i - 1] > labels[i] or (labels[i - 1] == labels[i] and targets[i - 1] >= targets[i]):
+                return False
+    return True
+
+
+def in_order(block: cython.int[::1]) -> tuple[Ints, Ints]:
+    """The blocks numbered anew, in the order of their lowest members; and those members."""
+    arrays = (np.empty(block.shape[0], np.int32), np.empty(block.shape[0], np.int32))
+    new_block: cython.int[::1] = arrays[0]
+    lowest: cython.int[::1] = arrays[1]
+    number: cython.int[::1] = np.full(np.max(block) + 1, -1, np.int32)
+    count: cython.int = 0
+    state: cython.int
+    for state in range(block.shape[0]):
+        if number[block[state]] < 0:
+            number[block[state]], lowest[count] = count, state
+            count += 1
+        new_block[state] = number[block[state]]
+    return arrays[0], arrays[1][:count]

@@ -15,4 +15,7 @@ cdef class Lists:
     cdef int keep(self, Py_ssize_t end) noexcept nogil
     cdef bint equals(self, int number, Py_ssize_t end) noexcept nogil
     cdef bint includes(self, int number, Py_ssize_t end) noexcept nogil
+    cdef Py_ssize_t sort(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil
+    cdef Py_ssize_t _merge_sort(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil
+    cdef Py_ssize_t _run_end(self, Py_ssize_t i, Py_ssize_t end) noexcept nogil
     cdef void _fill(self) noexcept nogil

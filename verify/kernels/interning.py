@@ -10,6 +10,7 @@ from cython.cimports.verify.kernels.lookup import mixed
 from verify.kernels.arrays import grown
 
 LOW = cython.declare(cython.longlong, 0xFFFFFFFF)
+HIGHEST = cython.declare(cython.longlong, 0x7FFFFFFFFFFFFFFF)
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 
 
@@ -94,6 +95,57 @@ class Lists:
                 return False
             low += 1
         return True
+
+    def sort(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Make these items ascend, each once. Returns the new end. As much room again must follow `end`."""
+        i: cython.Py_ssize_t
+        j: cython.Py_ssize_t
+        item: cython.longlong
+        if end - start < 2:
+            return end
+        if end - start > 12:
+            return self._merge_sort(start, end)
+        for i in range(start + 1, end):  # Insertion, with no branch that cannot be predicted.
+            item = self.items[i]
+            for j in range(start, i):
+                self.items[j], item = min(self.items[j], item), max(self.items[j], item)
+            self.items[i] = item
+        j = start
+        for i in range(start + 1, end):
+            j += self.items[i] != self.items[j]
+            self.items[j] = self.items[i]
+        return j + 1
+
+    def _merge_sort(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Merges the ascending runs in pairs, back and forth, so a union of a few sorted sets is nearly linear."""
+        spare: cython.Py_ssize_t = end
+        i: cython.Py_ssize_t = start
+        j: cython.Py_ssize_t
+        middle: cython.Py_ssize_t
+        stop: cython.Py_ssize_t
+        first: cython.Py_ssize_t
+        out: cython.Py_ssize_t
+        merges: cython.int = 2
+        a: cython.longlong
+        b: cython.longlong
+        while merges > 1 or i != start:
+            first = out = spare if i == start else start
+            merges = 0
+            while i < end:
+                middle = self._run_end(i, end)
+                j, stop = middle, self._run_end(middle, end)
+                while i < middle or j < stop:
+                    a, b = self.items[i] if i < middle else HIGHEST, self.items[j] if j < stop else HIGHEST
+                    self.items[out] = min(a, b)
+                    out, i, j = out + 1, i + (a <= b), j + (b <= a)
+                i, merges = stop, merges + 1
+            i, end = first, out
+        return end
+
+    def _run_end(self, i: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        while i + 1 < end and self.items[i] < self.items[i + 1]:
+            i += 1
+        return min(i + 1, end)
 
     def _fill(self) -> cython.void:
         slot: cython.Py_ssize_t

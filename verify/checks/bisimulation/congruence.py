@@ -3,7 +3,7 @@
 from verify.checks.bisimulation.attacker import Attacker
 from verify.checks.bisimulation.distinguishing import Distinction
 from verify.graphs.quotient import Bisimilarity, Union
-from verify.kernels.refinement import Saturated
+from verify.kernels.refinement.saturated import Saturated
 from verify.kernels.strategy import Attack
 from verify.model.lts import LTS, SILENT
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness

@@ -7,7 +7,9 @@ systems are branching bisimilar; otherwise it is refined on their branching quot
 
 from verify.graphs.quotient import Alphabet, Arrays, Bisimilarity, Union, has_silent_steps, shared_labels
 from verify.kernels.pairing import Pairing
-from verify.kernels.refinement import Inductive, Saturated, acyclic_blocks
+from verify.kernels.refinement.consing import acyclic_blocks
+from verify.kernels.refinement.inductive import Inductive
+from verify.kernels.refinement.saturated import Saturated
 from verify.model.lts import LTS, SILENT
 from verify.model.verdict import Outcome, Verdict
 
@@ -74,7 +76,7 @@ def _refined(left: LTS, right: LTS, relation: Bisimilarity, alphabet: Alphabet) 
     union = Union.of([left, right], relation, alphabet)
     first, second = union.initial
     if _steps_are_whole(union, relation):
-        if (found := acyclic_blocks(*union.graph)) is not None and found[first] == found[second]:
+        if (found := acyclic_blocks(union.graph)) is not None and found[first] == found[second]:
             return None
         partition = Inductive(*union.graph, branching=False)
         if partition.refine(first, second):

@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.graphs.quotient import Bisimilarity, Union
-from verify.kernels.refinement import Inductive, Saturated
+from verify.kernels.refinement.inductive import Inductive
+from verify.kernels.refinement.saturated import Saturated
 from verify.kernels.steps import Steps
 from verify.kernels.strategy import Strategy
 from verify.model.errors import InputError

@@ -18,10 +18,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from verify.graphs.quotient import Arrays, Bisimilarity, Union, shared_labels
-from verify.kernels.graph import breadth_first, path_through
+from verify.kernels.graph import breadth_first, distinct, path_through
 from verify.kernels.inclusion import Inclusion
 from verify.kernels.pairing import Pairing
-from verify.kernels.refinement import Inductive, distinct
+from verify.kernels.refinement.inductive import Inductive
 from verify.kernels.simulation import Simulation
 from verify.kernels.strategy import Strategy
 from verify.model.errors import LimitReached

@@ -18,9 +18,7 @@ from verify.model.lts import Ints
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 
 
-def digest(
-    graph: tuple[Ints, Ints, Ints], most_edges: int, block: Ints, states: NDArray[np.int64], into: NDArray[np.int64]
-) -> None:
+def digest(graph: tuple[Ints, Ints, Ints], most_edges: int, block: Ints, states: Ints, into: NDArray[np.int64]) -> None:
     """For each of the states, a hash of the set of its edges' labels and target blocks."""
     half = len(states) // 2
     parts = [slice(half), slice(half, len(states))]
@@ -33,7 +31,7 @@ def _digest(
     targets: cython.int[::1],
     most_edges: int,
     block: cython.int[::1],
-    states: cython.longlong[::1],
+    states: cython.int[::1],
     into: cython.longlong[::1],
 ) -> None:
     # A state's own entries so far, in a hash table whose slots say which state they belong to.
