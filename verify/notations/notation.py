@@ -193,7 +193,7 @@ class Notation:
 
     # Each of these gives a file one more command, or a better report.
 
-    def write(self, export: Export) -> str | Iterable[bytes]:
+    def write(self, export: Export) -> str | Iterable[bytes | memoryview]:
         """The file that `convert` writes, if the table lists an extension for that."""
         raise NotImplementedError
 

@@ -13,7 +13,7 @@ from verify.model.progress import Listener
 
 SHORTAGE = "the check ran out of memory. Run it where more is free, or raise the limit of its container or of ulimit."
 
-_FIRST_LOOK = 0.4
+_FIRST_LOOK = 1.0
 """Seconds of processor time, so that a small check never pays for importing psutil."""
 _SECONDS_BETWEEN_LOOKS = 0.05
 _LARGEST_LIBRARY = 96 << 20

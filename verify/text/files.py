@@ -106,7 +106,7 @@ def require_writable(path: str) -> None:
         raise InputError(f"cannot write {path}: it is a folder")
 
 
-def write_file(path: str, content: str | Iterable[bytes], *, inputs: Iterable[str] = ()) -> None:
+def write_file(path: str, content: str | Iterable[bytes | memoryview], *, inputs: Iterable[str] = ()) -> None:
     """Replace the file at once, so that a failed write leaves the old one whole. Inputs are never replaced."""
     pieces = [encoded(content)] if isinstance(content, str) else content
     target = Path(path)
@@ -122,7 +122,7 @@ def write_file(path: str, content: str | Iterable[bytes], *, inputs: Iterable[st
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _replace(target: Path, pieces: Iterable[bytes]) -> None:
+def _replace(target: Path, pieces: Iterable[bytes | memoryview]) -> None:
     draft = target.with_name(f".{target.name[:40]}.{os.getpid()}.part")
     for watcher in draft_watchers:
         watcher(draft)

@@ -3,9 +3,11 @@
 import json
 from random import Random
 
+import numpy as np
 import pytest
 
 import verify
+from verify.notations.aut.printer import Printer
 from verify.report import data
 
 LINES = 60_000
@@ -66,3 +68,18 @@ def test_a_run_as_json_text_is_its_steps_described_one_by_one(tmp_path):
     verdict = verify.bisim(tmp_path / "a%d.aut", tmp_path / "b.aut", equivalence="strong").explained
     assert [len(run.steps) for run in verdict.witness.runs] == [2500, 2500]
     assert "".join(data.pieces(data.outline(verdict))) == json.dumps(data.render(verdict))
+
+
+def test_numbers_of_every_width_are_written_in_full():
+    numbers = np.array([0, *(10**power + step for power in range(1, 10) for step in (-1, 0, 7)), 2**31 - 1], np.int32)
+    graph = np.array([0, len(numbers)], np.int32), np.zeros(len(numbers), np.int32), numbers
+    text = Printer(graph, [b",a,"]).lines(range(len(numbers))).tobytes().decode()
+    assert text == "".join(f"(0,a,{number})\n" for number in numbers)
+
+
+def test_labels_that_differ_in_one_byte_or_in_length_alone_stay_apart(tmp_path):
+    labels = ["a" * before + middle + "a" * after for before in range(28) for middle in "b\0" for after in range(28)]
+    lines = [f'(0,"{label}",0)' for label in labels * 2]
+    (tmp_path / "a.aut").write_text("\n".join([f"des (0,{len(lines)},1)", *lines]))
+    lts = verify.load(tmp_path / "a.aut").lts()
+    assert [lts.actions[label] for label in lts.labels] == labels * 2

@@ -14,7 +14,7 @@ from cython.cimports.verify.kernels.refinement.partition import Partition
 from verify.kernels.refinement.digests import digest
 from verify.model.lts import Ints
 
-# An entry of a signature is a label times LABEL plus a block. For a silent step inside a block it is INERT plus a group.
+# An entry of a signature is a label times LABEL plus a block, or for a silent step in a block, INERT plus a group.
 LABEL = cython.declare(cython.longlong, 1 << 32)
 INERT = cython.declare(cython.longlong, 0x7FFFFFFF << 32)
 

@@ -1,5 +1,6 @@
 """The lines after the header, scanned on two cores. Each core takes the next block of lines when it is free."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verify.kernels.arrays import grown
 from verify.kernels.threads import WORTH_A_THREAD, each
 from verify.model.lts import TAU, Ints
 from verify.model.progress import tick
@@ -23,61 +25,59 @@ class Problem(NamedTuple):
 
 
 class _Piece(NamedTuple):
-    """What one block added to a scanner."""
+    """What a scanner found in one block. `names` are the labels that were new to it."""
 
     scanner: int
-    transitions: slice
-    labels: slice
+    columns: Ints
+    names: Sequence[str]
     blank_lines: Sequence[int]
     problem: Problem | None
 
 
 class Body:
-    """All up to the first `problem`, if there is one. `blank_lines` says how many transitions come before each."""
+    """All up to the first `problem`, if there is one. `blank_lines` says how many transitions come before each.
+
+    `columns` holds the sources, labels and targets. `actions` are numbered in the order of the file, after `tau`.
+    """
 
     def __init__(self, blocks: Iterator[bytearray], states: int, expected: int, promised: int) -> None:
-        self._scanners = [Scanner(states, expected) for _ in range(1 + (promised >= WORTH_A_THREAD))]
-        self._blocks, self._lock, self._promised = enumerate(blocks), Lock(), promised
-        scanned = each(lambda scanner: dict(self._scan(scanner)), range(len(self._scanners)))
-        self._pieces: list[_Piece] = []
-        self.transitions, self.blank_lines, self.problem = 0, list[int](), None
-        for _, piece in sorted(item for pieces in scanned for item in pieces.items()):
-            self._pieces.append(piece)
-            self.blank_lines += [self.transitions + before for before in piece.blank_lines]
-            self.transitions += piece.transitions.stop - piece.transitions.start
-            if piece.problem:
-                self.problem = piece.problem
-                break
+        self.columns = [np.empty(expected, np.int32) for _ in range(3)]
+        self.actions: dict[str, int] = defaultdict(count(1).__next__, {TAU: 0})
+        self.transitions, self.blank_lines = 0, list[int]()
+        self.problem: Problem | None = None
+        self._blocks, self._states, self._promised = enumerate(blocks), states, promised
+        self._reading, self._adding = Lock(), Lock()
+        self._waiting: dict[int, _Piece] = {}
+        self._added = 0
+        self._tables = [array("i") for _ in range(1 + (promised >= WORTH_A_THREAD))]  # Each scanner's labels, in ours.
+        each(self._scan, range(len(self._tables)))
+        self.columns = [column[: self.transitions] for column in self.columns]
 
-    def _scan(self, index: int) -> Iterator[tuple[int, _Piece]]:
-        scanner = self._scanners[index]
-        while not any(other.problem for other in self._scanners):
-            with self._lock:
+    def _scan(self, index: int) -> None:
+        scanner = Scanner(self._states)
+        while not (self.problem or scanner.problem):
+            with self._reading:
                 number, block = next(self._blocks, (0, None))
             if block is None:
                 return
             block += PADDING
-            transitions, labels = scanner.count, scanner.spellings.count
-            blank_lines = scanner.scan(block)
-            added = slice(transitions, scanner.count), slice(labels, scanner.spellings.count)
+            known = scanner.spellings.count
+            columns, blank_lines = scanner.scan(block)
             problem = Problem(scanner.problem, block, scanner.position) if scanner.problem else None
-            yield number, _Piece(index, *added, blank_lines, problem)
-            tick("Reading transitions", sum(other.count for other in self._scanners), self._promised)
+            piece = _Piece(index, columns, scanner.names(known), blank_lines, problem)
+            with self._adding:
+                self._waiting[number] = piece
+                while self._added in self._waiting and not self.problem:
+                    self._add(self._waiting.pop(self._added))
+            tick("Reading transitions", self.transitions, self._promised)
 
-    def take(self) -> tuple[tuple[str, ...], list[Ints]]:
-        """The actions in the order of the file, after `tau`; and the sources, labels and targets. Works once."""
-        numbers: dict[str, int] = defaultdict(count(1).__next__, {TAU: 0})
-        names = [scanner.names() for scanner in self._scanners]
-        tables = [np.empty(len(own), np.int32) for own in names]
-        for index, _, labels, _, _ in self._pieces:
-            tables[index][labels] = list(map(numbers.__getitem__, names[index][labels]))
-        parts = [scanner.columns() for scanner in self._scanners]
-        self._scanners.clear()  # So that each column is freed as soon as it has been joined.
-        columns = []
-        for is_labels in (False, True, False):
-            halves = [part.pop(0) for part in parts]
-            pieces = [(halves[piece.scanner][piece.transitions], tables[piece.scanner]) for piece in self._pieces]
-            for own, table in pieces if is_labels else ():
-                own[:] = table.take(own)
-            columns.append(np.concatenate([own for own, _ in pieces]))
-        return tuple(numbers), columns
+    def _add(self, piece: _Piece) -> None:
+        table, (sources, labels, targets) = self._tables[piece.scanner], piece.columns
+        table.extend(map(self.actions.__getitem__, piece.names))
+        self.blank_lines += [self.transitions + before for before in piece.blank_lines]
+        rows = slice(self.transitions, self.transitions + len(sources))
+        if rows.stop > len(self.columns[0]):
+            self.columns = [grown(column, 2 * rows.stop, rows.start) for column in self.columns]
+        self.columns[0][rows], self.columns[2][rows] = sources, targets
+        np.frombuffer(table, np.int32).take(labels, out=self.columns[1][rows], mode="wrap")
+        self.transitions, self.problem, self._added = rows.stop, piece.problem, self._added + 1

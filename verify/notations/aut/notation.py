@@ -34,7 +34,7 @@ class Aldebaran(ProcessNotation):
             document.content, [TAU if label in SILENT_WORDS else canonical(label) for label in settings.silent]
         )
 
-    def write(self, export: Export) -> Iterable[bytes]:
+    def write(self, export: Export) -> Iterable[bytes | memoryview]:
         return reader.write(export.without_final())
 
 

@@ -23,6 +23,7 @@ from verify.model.source import Source, Span
 from verify.model.steps import State, Step
 from verify.notations.aut import scanner
 from verify.notations.aut.body import Body
+from verify.notations.aut.printer import Printer
 from verify.text.actions import SILENT_WORDS
 from verify.text.files import NOT_UTF8, UNDECODABLE, opened, plain_letters
 
@@ -36,7 +37,6 @@ _INNER_QUOTE = "\uff02"
 _STATE = "state {}".format
 _CHUNK = 1 << 19
 _LINES_AT_A_TIME = 1 << 16
-_SHORTEST_LINE = len("(0,a,0)\n")
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def with_silent(lts: LTS, silent: Sequence[str]) -> LTS:
     return lts.hiding(silent).assuming(said)
 
 
-def write(lts: LTS) -> Iterator[bytes]:
+def write(lts: LTS) -> Iterator[bytes | memoryview]:
     """`lts` should have no unused visible action."""
     visible = lts.actions[1:]
     if any(word in visible for word in SILENT_WORDS) or any("\n" in action or "\r" in action for action in visible):
@@ -115,12 +115,11 @@ def write(lts: LTS) -> Iterator[bytes]:
     # Only a `tau` elsewhere in the file keeps `i` visible, so an unreachable state supplies one.
     marker = "i" in visible and not (lts.labels == SILENT).any()
     yield f"des ({lts.initial},{lts.transitions + marker},{lts.states + marker})\n".encode()
-    spellings = [f",{_spelling(action)},".encode() for action in lts.actions]
-    text = bytearray(b"".join(spellings) + scanner.PADDING)
-    starts, transitions = np.cumsum([0, *map(len, spellings)], dtype=np.int64), range(lts.transitions)
+    printer = Printer(lts.graph, [f",{_spelling(action)},".encode() for action in lts.actions])
+    transitions = range(lts.transitions)
     parts = [transitions[start : start + _LINES_AT_A_TIME] for start in transitions[::_LINES_AT_A_TIME]]
     for first in range(0, len(parts), 2):
-        yield from each(lambda part: bytes(scanner.lines(lts.graph, part, text, starts)), parts[first : first + 2])
+        yield from each(printer.lines, parts[first : first + 2])
         tick("Writing transitions", parts[first].start, lts.transitions)
     if marker:
         yield f'({lts.states},"{TAU}",{lts.states})\n'.encode()
@@ -130,7 +129,7 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
     blocks = _whole_lines(chunks)
     header, first_block = _header(path, blocks)
     initial, transitions, states = _counts(header)
-    body = Body(chain([first_block], blocks), states, min(transitions, size // _SHORTEST_LINE), transitions)
+    body = Body(chain([first_block], blocks), states, min(transitions, size // scanner.SHORTEST_LINE), transitions)
     if body.problem:
         kind, block, position = body.problem
         problem = scanner.PROBLEMS[kind]
@@ -143,7 +142,8 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
         found = f"the header promises {counted(transitions, 'transition')}, but the file has {body.transitions:,}"
         raise InputError(f"{found}; {way}", header)
 
-    names, (sources, labels, targets) = body.take()
+    names, (sources, labels, targets), blank_lines = tuple(body.actions), body.columns, body.blank_lines
+    del body  # So that each column is freed as soon as it has been replaced.
     numbers = None
     states = max(initial, int(sources.max(initial=0)), int(targets.max(initial=0))) + 1
     if states > 2 * transitions + 1:  # Memory follows what the file holds, and not how high it counts.
@@ -154,9 +154,7 @@ def _scan(path: str, chunks: Iterable[str], size: int) -> LTS:
     if not is_grouped:
         labels, targets = each_if_large(partial(grouped, keys=sources, starts=offsets), [labels, targets], transitions)
     written = LTS(offsets, labels, targets, names, initial, name=path)
-    lines = Lines(
-        path, header.line, np.array(body.blank_lines, np.int32), written, None if is_grouped else sources, numbers
-    )
+    lines = Lines(path, header.line, np.array(blank_lines, np.int32), written, None if is_grouped else sources, numbers)
     lts = replace(written, origin=lines)
     spelled = "\n".join(["", *names, ""])
     is_plain = spelled.isascii() and not any(sign in spelled for sign in ("|", " \n", "\n "))

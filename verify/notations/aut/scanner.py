@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""The byte-level loops of the Aldebaran format: `(source, label, target)` lines in and out."""
+"""Reads the `(source, label, target)` lines of the Aldebaran format, byte by byte."""
 
 from __future__ import annotations
 
@@ -8,19 +8,22 @@ import numpy as np
 from cython.cimports.verify.kernels.interning import Lists
 from numpy.typing import NDArray
 
-from verify.kernels.arrays import grown
 from verify.model.lts import Ints
 
-REST_OF_LINE = cython.declare(cython.int, 23)  # At most: two numbers, the brackets and the newline.
 TOO_LARGE = cython.declare(cython.longlong, 1 << 31)
 EACH_BYTE = cython.declare(cython.ulonglong, 0x0101010101010101)
 COUNTDOWN = cython.declare(cython.ulonglong, 0x0001020304050607)
 SEVEN_BYTES = cython.declare(cython.ulonglong, 0x00FFFFFFFFFFFFFF)
 LABEL_END = cython.declare(cython.ulonglong, 0x00FFFFFFFFFFFF0A)
 ALL = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
+GOLDEN = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 
-PADDING = bytes(8)
-"""Text is read eight bytes at a time, so this must follow it."""
+SHORT = cython.declare(cython.int, 24)
+"""A label of at most so many bytes is looked up in a cache first."""
+PADDING = bytes(24)
+"""Text is read up to three words at a time, so this must follow it."""
+SHORTEST_LINE = len("(0,a,0)\n")
+_MASKS = np.tril(np.full((25, 24), 0xFF, np.uint8), -1).view("<u8")
 PROBLEMS = (
     "",
     "expected '(', which opens a transition such as (0, \"a\", 1)",
@@ -37,7 +40,7 @@ PROBLEMS = (
 @cython.final
 @cython.cclass
 class Scanner:
-    """Collects transitions from whole lines. Labels are numbered as they are met."""
+    """Finds the transitions in blocks of whole lines. Labels are numbered as they are met."""
 
     text: cython.uchar[::1]
     words: cython.ulonglong[:]
@@ -45,33 +48,37 @@ class Scanner:
     sources: cython.int[::1]
     labels: cython.int[::1]
     targets: cython.int[::1]
-    count = cython.declare(cython.Py_ssize_t, visibility="readonly")
+    count: cython.Py_ssize_t
     position = cython.declare(cython.Py_ssize_t, visibility="readonly")
     problem = cython.declare(cython.int, visibility="readonly")
     # An item holds seven bytes. A label ends in a newline, and then as many 0xFF, which UTF-8 never has, as fit.
     spellings = cython.declare(Lists, visibility="readonly")
+    # For each length, what keeps so many bytes of three words.
+    masks: cython.ulonglong[:, ::1]
+    # A row has a short label's three words, its length + 1, and its number.
+    cache: cython.ulonglong[:, ::1]
 
-    def __init__(self, states: int, expected: int) -> None:
+    def __init__(self, states: int) -> None:
         self.states = states
         self.count = self.position = self.problem = 0
-        self.sources, self.labels, self.targets = (np.empty(expected + 1, np.int32) for _ in range(3))
-        self.spellings = Lists(256, 256)
+        self.spellings, self.masks, self.cache = Lists(256, 256), _MASKS, np.zeros((4096, 5), np.uint64)
 
-    def scan(self, text: bytearray) -> list[int]:
+    def scan(self, text: bytearray) -> tuple[Ints, list[int]]:
         """Read lines that end in a newline and then `PADDING`, or stop at the `position` of a `problem`.
 
-        Returns, for each blank line, how many of these transitions come before it.
+        Returns rows of sources, labels and targets; and for each blank line, how many transitions come before it.
         """
-        self.text, self.words = text, _words(text)
+        self.text, self.words = text, words_of(text)
         end: cython.Py_ssize_t = len(text) - len(PADDING)
         at: cython.Py_ssize_t = 0
-        first, blank_lines = self.count, []
+        known: cython.int
+        columns, blank_lines, self.count = np.empty((3, end // SHORTEST_LINE + 1), np.int32), [], 0
+        self.sources, self.labels, self.targets = columns
         while at < end and not self.problem:
-            if self.count == self.labels.shape[0]:
-                self.sources, self.labels, self.targets = (grown(a, 2 * self.count, self.count) for a in self.columns())
             self.spellings.make_room((end - at) // 7 + 1)
+            known = self.spellings.count
             with cython.nogil:
-                while at < end and self.count < self.labels.shape[0] and self.spellings.has_room((end - at) // 7 + 1):
+                while at < end and (self.spellings.count == known or self.spellings.has_room((end - at) // 7 + 1)):
                     at = self._skip(at, 1)
                     if self.text[at] == ord("\n"):
                         break
@@ -79,20 +86,16 @@ class Scanner:
                     if self.problem:
                         break
             if at < end and not self.problem and self.text[at] == ord("\n"):
-                blank_lines.append(self.count - first)
+                blank_lines.append(self.count)
                 at += 1
         self.position = at
-        return blank_lines
+        return columns[:, : self.count], blank_lines
 
-    def columns(self) -> list[Ints]:
-        """The sources, labels and targets."""
-        whole = [np.asarray(self.sources), np.asarray(self.labels), np.asarray(self.targets)]
-        return [column[: self.count] for column in whole]
-
-    def names(self) -> list[str]:
-        items = np.asarray(self.spellings.items)[: self.spellings.top].astype("<i8")
+    def names(self, first: cython.int) -> list[str]:
+        """The labels from this number on."""
+        items = np.asarray(self.spellings.items)[self.spellings.starts[first] : self.spellings.top].astype("<i8")
         text = items.view(np.uint8).reshape(-1, 8)[:, :7].tobytes()
-        return text.replace(b"\xff", b"").decode().split("\n")[: self.spellings.count]
+        return text.replace(b"\xff", b"").decode().split("\n")[: self.spellings.count - first]
 
     @cython.cfunc
     @cython.inline
@@ -189,6 +192,24 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(check=False)
     def _label(self, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
+        if end - at > SHORT:
+            return self._interned(at, end)
+        size: cython.ulonglong = end - at
+        head: cython.ulonglong = self.words[at] & self.masks[size, 0]
+        middle: cython.ulonglong = self.words[at + 8] & self.masks[size, 1]
+        tail: cython.ulonglong = self.words[at + 16] & self.masks[size, 2]
+        bits: cython.ulonglong = (head + 3 * middle + 5 * tail) & ALL
+        row: cython.Py_ssize_t = ((bits ^ bits >> 32) * GOLDEN & ALL) >> 52
+        bits = self.cache[row, 0] ^ head | self.cache[row, 1] ^ middle | self.cache[row, 2] ^ tail
+        if bits | self.cache[row, 3] ^ size + 1:
+            self.cache[row, 0], self.cache[row, 1], self.cache[row, 2] = head, middle, tail
+            self.cache[row, 3], self.cache[row, 4] = size + 1, self._interned(at, end)
+        return self.cache[row, 4]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _interned(self, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
         top: cython.Py_ssize_t = self.spellings.top
         while end - at >= 7:
             self.spellings.items[top] = self.words[at] & SEVEN_BYTES
@@ -199,59 +220,6 @@ class Scanner:
         return self.spellings.intern(top + 1)
 
 
-def _words(text: bytearray | NDArray[np.uint8]) -> NDArray[np.uint64]:
+def words_of(text: bytearray | NDArray[np.uint8]) -> NDArray[np.uint64]:
     """For each position, the eight bytes from there as one number, the first lowest. They share the text's memory."""
     return np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
-
-
-def lines(
-    graph: tuple[Ints, Ints, Ints], part: range, spellings: bytearray, spelling_starts: cython.longlong[::1]
-) -> memoryview:
-    """These transitions as text. A label's spelling has its quotes and commas, and `PADDING` follows the last."""
-    offsets: cython.int[::1] = graph[0]
-    labels: cython.int[::1] = graph[1]
-    targets: cython.int[::1] = graph[2]
-    first: cython.int = part.start
-    last: cython.int = part.stop
-    source: cython.int = graph[0].searchsorted(np.int32(first), "right") - 1
-    at: cython.Py_ssize_t = len(PADDING)
-    i: cython.int
-    j: cython.Py_ssize_t
-    end: cython.Py_ssize_t
-    with cython.nogil:
-        for i in range(first, last):
-            at += spelling_starts[labels[i] + 1] - spelling_starts[labels[i]] + REST_OF_LINE
-    buffer = np.empty(at, np.uint8)
-    text: cython.uchar[::1] = buffer
-    words: cython.ulonglong[:] = _words(buffer)
-    spelled: cython.ulonglong[:] = _words(spellings)
-    at = 0
-    with cython.nogil:
-        for i in range(first, last):
-            while offsets[source + 1] <= i:
-                source += 1
-            text[at] = ord("(")
-            at = _put_number(text, at + 1, source)
-            j, end = spelling_starts[labels[i]], spelling_starts[labels[i] + 1]
-            while j < end:
-                words[at] = spelled[j]
-                at, j = at + 8, j + 8
-            at = _put_number(text, at - (j - end), cython.cast(cython.uint, targets[i])) + 2
-            text[at - 2], text[at - 1] = ord(")"), ord("\n")
-    return buffer.data[:at]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _put_number(text: cython.uchar[::1], at: cython.Py_ssize_t, number: cython.uint) -> cython.Py_ssize_t:
-    """Returns the end of its digits."""
-    end: cython.Py_ssize_t = at + 1
-    power: cython.ulonglong = 10
-    i: cython.Py_ssize_t
-    while power <= number:
-        power, end = 10 * power, end + 1
-    for i in range(end - 1, at - 1, -1):
-        text[i], number = 0x30 + number % 10, number // 10
-    return end
