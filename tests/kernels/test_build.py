@@ -49,7 +49,8 @@ def test_the_kernels_run_uncompiled(tmp_path):
     shutil.copytree(ROOT / "verify", tmp_path / "verify", ignore=shutil.ignore_patterns("*.so", "*.pyd", "*.c"))
     shutil.copytree(ROOT / "grammars", tmp_path / "verify/grammars")
     script = f"""
-import verify, verify.kernels.refinement.inductive as kernel
+import verify
+from verify.kernels.refinement import inductive as kernel
 assert kernel.__file__.endswith(".py")
 folder = {str(ROOT / "specs/purchase")!r}
 verify.convert(folder + "/orch-commits-early.ccs", output="orch.aut")
