@@ -16,12 +16,16 @@ class GuardClasses:
         self._numbers: dict[tuple[int, bool], int] = {(0, True): 0}
         self._examples: list[Term] = [self.predicates.solver.true]
         self._comparisons = 0
+        self._known: dict[int, tuple[int, Term]] = {}
+        """By Z3's id of a term, which is kept so that its id is not reused."""
 
     def of(self, guard: Term) -> int:
-        signed = self.predicates.signed(guard, derived=True)
-        if signed not in self._numbers:
-            self._numbers[signed] = self._number(guard)
-        return self._numbers[signed]
+        if (key := guard.get_id()) not in self._known:
+            signed = self.predicates.signed(guard, derived=True)
+            if signed not in self._numbers:
+                self._numbers[signed] = self._number(guard)
+            self._known[key] = self._numbers[signed], guard
+        return self._known[key][0]
 
     def _number(self, guard: Term) -> int:
         """The predicates are already told apart where they have the same variables."""

@@ -69,6 +69,13 @@ class Edge(NamedTuple):
     target: int
 
 
+class _AtTerm(NamedTuple):
+    """The variables that matter at a term, and the numbers of its states by their store and memory."""
+
+    live: int
+    numbers: dict[Hashable, int]
+
+
 def taken(step: Step, store: Store, memory: Memory, labels: tuple[str, ...] = ()) -> Seen[Memory]:
     after = step.applied_to(store)
     if step.exits or step.term is None:
@@ -97,7 +104,7 @@ class Space(Generic[Memory]):
     _crashes: dict[str, Crash] = field(default_factory=dict)
     _unexpanded: dict[int, Sequence[Seen[Memory]]] = field(default_factory=dict)
     _steps: int = 0
-    _numbers: dict[Hashable, int] = field(default_factory=dict)
+    _at_term: dict[Term | None, _AtTerm] = field(default_factory=dict)
     _shortcuts: dict[Hashable, tuple[int, list[Step], int]] = field(default_factory=dict)
 
     def explore(self, memory: Memory) -> "Space[Memory]":
@@ -209,11 +216,15 @@ class Space(Generic[Memory]):
         """The state in which the silent steps from here come to rest, and their trail."""
         trail: list[Step] = []
         passed: dict[Hashable, int] = {}
-        while len(moves := self._moves(term, store, memory)) == 1 and not (moves[0].labels or moves[0].step.cut):
+        moves: Sequence[Seen[Memory]] = ()
+        while (number := self._known(term, store, memory)) is None:
+            moves = self._moves(term, store, memory)
+            if len(moves) != 1 or moves[0].labels or moves[0].step.cut:
+                break
             step = moves[0].step
             progress.spend(_WORK)
             if type(step.activity) is w.Loop and not step.begins and term is not None:
-                key = (term, frozenset(self._pruned(term, store).items()), memory)
+                key = (term, frozenset(self._pruned(term, store, self.machine.facts.live(term)).items()), memory)
                 if key in passed:
                     break
                 if key in self._shortcuts:
@@ -233,17 +244,30 @@ class Space(Generic[Memory]):
                 trail.append(step)
             _, _, term, store, memory = moves[0]
         progress.spend(_WORK * (1 + len(moves)))
-        store = self._pruned(term, store)
-        number = self._numbers.setdefault((term, frozenset(store.items()), memory), len(self.states))
-        if number == len(self.states):
-            self.states.append((term, store, memory))
-            self._unexpanded[number] = moves
-            self._steps += len(moves)
-            self._count(len(self.states), self._steps)
-            if len(moves) > 2 and not self.horizon:
-                self._count(*self._interleavings(moves))
+        if number is None:
+            number = self._added(term, store, memory, moves)
         self._shortcuts.update((key, (number, trail, start)) for key, start in passed.items())
         return number, trail
+
+    def _known(self, term: Term | None, store: Store, memory: Memory) -> int | None:
+        """Most steps lead to a state that was seen before, whose own steps need not be worked out again."""
+        if not (at_term := self._at_term.get(term)):
+            return None
+        return at_term.numbers.get((frozenset(self._pruned(term, store, at_term.live).items()), memory))
+
+    def _added(self, term: Term | None, store: Store, memory: Memory, moves: Sequence[Seen[Memory]]) -> int:
+        number = len(self.states)
+        if not (at_term := self._at_term.get(term)):
+            at_term = self._at_term[term] = _AtTerm(self.machine.facts.live(term), {})
+        store = self._pruned(term, store, at_term.live)
+        at_term.numbers[frozenset(store.items()), memory] = number
+        self.states.append((term, store, memory))
+        self._unexpanded[number] = moves
+        self._steps += len(moves)
+        self._count(len(self.states), self._steps)
+        if len(moves) > 2 and not self.horizon:
+            self._count(*self._interleavings(moves))
+        return number
 
     def _interleavings(self, moves: Sequence[Seen[Memory]]) -> tuple[int, int]:
         """At least how many states and steps follow from activities that can go in any order.
@@ -258,10 +282,9 @@ class Space(Generic[Memory]):
         states = math.prod(stages)
         return states, sum(states - states // count for count in stages)
 
-    def _pruned(self, term: Term | None, store: Store) -> Store:
+    def _pruned(self, term: Term | None, store: Store, live: int) -> Store:
         if term is None or store.keys() <= {STARTED}:
             return store
-        live = self.machine.facts.live(term)
         return self.machine.joins.merged({key: content for key, content in store.items() if key.bit & live == key.bit})
 
     def _count(self, states: int, steps: int = 0) -> None:

@@ -185,7 +185,13 @@ def aged(store: Store, message: str, sites: Container[str]) -> dict[Variable | D
             return None
         return datum._replace(latest=False) if datum.latest and datum.message == message else datum
 
-    return {key: changed(content, change) for key, content in store.items()}
+    after = dict(store)
+    for key, content in store.items():
+        for _, known in content:
+            if type(known) is Computed or (type(known) is Datum and (known.message == message or known.site in sites)):
+                after[key] = changed(content, change)
+                break
+    return after
 
 
 def _in_order(entries: Mapping[Path, Known]) -> Content:
