@@ -1,6 +1,12 @@
 """What it means for a partner to work with a party, straight from the definition, and random parties to try it on."""
 
+from functools import partial
+
+from verify.checks.methods import within_limits
+from verify.checks.roles import questions, unmarked
 from verify.model.automaton import Action, Direction, Party, Transition
+from verify.model.settings import Settings
+from verify.systems.roles import versions_of
 
 SEND, RECEIVE = Direction.SEND, Direction.RECEIVE
 
@@ -53,3 +59,11 @@ def works(party, partner):
             return False
         todo += moves
     return True
+
+
+def by_search(old, new, bound):
+    """The outcome of `conform` on all states of two processes up to the bound, with no argument from their texts."""
+    settings = Settings(bound=bound)
+    decide = partial(unmarked.check, fair=False, max_states=settings.max_states, names=("old", "new"))
+    versions = versions_of(old, new, settings, may_be_cut=True)
+    return within_limits(partial(questions.conforms, versions, decide, settings.max_states)).outcome

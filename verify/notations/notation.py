@@ -9,7 +9,7 @@ A new notation subclasses one of these, and writes `parse` and the methods besid
       OrchestrationNotation  ... which are programs, to be translated and wired together  `systems`
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
@@ -107,7 +107,17 @@ class Lineage(NamedTuple):
     is_same: bool
     replicas_agree: bool
     changes: Callable[[], Sequence[Change]]
-    caveats: "tuple[Remark, ...]"
+    caveats: "Callable[[], tuple[Remark, ...]]"
+    trimmed: "Callable[[Collection[str]], Trimmed | None]"
+    """For the partners on these links, or on all if none is named."""
+
+
+class Trimmed(NamedTuple):
+    """A new version without its handlers for the `unsent` messages, which the old one never receives."""
+
+    version: Document
+    lineage: Lineage
+    unsent: Sequence[str]
 
 
 class Exploration(Protocol):

@@ -37,7 +37,7 @@ def conform(role: Document, player: Document, settings: Settings, *, fair: bool,
     def ask(old: Document, new: Document) -> Verdict:
         lineage = lineage_of(old, new)
         verdict = first_decisive(METHODS, _Problem(old, new, lineage, settings, fair, links))
-        return replace(verdict, caveats=(*lineage.caveats, *verdict.caveats)) if lineage else verdict
+        return replace(verdict, caveats=(*lineage.caveats(), *verdict.caveats)) if lineage else verdict
 
     return each_pair(ask, role, player)
 
@@ -48,6 +48,18 @@ def _by_identity(problem: _Problem) -> Verdict | None:
     _asked(problem, problem.lineage.old_peers)
     summary = f"{problem.player} conforms to {problem.role}: they are the same, but for layout and private names."
     return Verdict(Outcome.HOLDS, summary, fields={"termination": "kept"})
+
+
+def _without_new_handlers(problem: _Problem) -> Verdict | None:
+    """What follows a receive that the role lacks is free, so it need not be translated."""
+    if not (problem.lineage and (trimmed := problem.lineage.trimmed(problem.links))):
+        return None
+    problem, unsent = problem._replace(player=trimmed.version, lineage=trimmed.lineage), listing(trimmed.unsent)
+    if verdict := _by_identity(problem):
+        summary = f"{problem.player} conforms to {problem.role}: it only adds the handling of {unsent}."
+        verdict = replace(verdict, summary=summary)
+    note = f"No partner of the role sends {unsent}, so what the player does on that is not checked."
+    return (verdict or _near_first(problem)).assuming(note)
 
 
 def _by_their_states(problem: _Problem) -> Verdict:
@@ -91,7 +103,7 @@ def _near_first(problem: _Problem) -> Verdict:
     return near_first(ask, (problem.role, problem.player), problem.settings)
 
 
-METHODS = (_by_identity, _near_first)
+METHODS = (_by_identity, _without_new_handlers, _near_first)
 
 
 def marks_of(role: Party, player: Party) -> tuple[Marked, Marked] | None:

@@ -103,7 +103,7 @@ class Bpel(OrchestrationNotation):
             return None
         from verify.notations.bpel.lineage import lineage
 
-        return lineage(olds[0], news[0])
+        return lineage(olds[0], news[0], lambda workflow: replace(new, content=workflow))
 
     def wiring(self, documents: Sequence[Document], settings: Settings) -> Table | None:
         workflows = cast_of(documents, settings)

@@ -4,7 +4,7 @@ Layout, comments, prefixes and the names of partner links are left out.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from verify.graphs.search import preorder
@@ -92,18 +92,18 @@ def outline(document: Document, links: Mapping[str, str]) -> Node:
     return root
 
 
-def spelled(element: Element, links: Mapping[str, str]) -> str:
+def spelled(element: Element, links: Mapping[str, str], but: Container[Element] = ()) -> str:
     """Documentation counts inside a literal, where it is data."""
     is_data = xml.name(element) == "literal" or next(element.iterancestors("{*}literal"), None) is not None
-    inner = [spelled(e, links) for e in element if is_data or xml.name(e) not in _COMMENTS]
+    inner = [spelled(e, links, but) for e in element if (is_data or xml.name(e) not in _COMMENTS) and e not in but]
     pieces = [element.text or "", *(child.tail or "" for child in element)]
     text = repr(pieces) if is_data and not inner else _resolved(element, "".join(pieces).strip())
     return f"<{element.tag} {sorted(_attributes(element, links))} {text!r} {' '.join(inner)}>"
 
 
-def words(element: Element) -> set[str]:
+def words(element: Element, but: Container[Element] = ()) -> set[str]:
     """All that could be a name in its text and attributes. One with dots counts both whole and in pieces."""
-    text = " ".join(f"{inner.text or ''} {inner.tail or ''} {inner.values()}" for inner in element.iter("*"))
+    text = " ".join(f"{e.text or ''} {e.tail or ''} {e.values()}" for e in element.iter("*") if e not in but)
     return {*re.findall(r"[\w.-]+", text), *re.findall(r"[\w-]+", text)}
 
 

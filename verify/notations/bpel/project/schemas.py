@@ -61,10 +61,12 @@ class Schemas:
     def __init__(self) -> None:
         self.declared: dict[tuple[str, Name], list[Element]] = {}
         self._documents: dict[Element, Document] = {}
+        self._elements: dict[Name | None, Shape | None] = {}
         self._children: dict[Element | None, dict[str, Shape]] = {}
 
     def add(self, schema: Element, document: Document) -> None:
         self._documents[document.root] = document
+        self._elements.clear()
         for element in schema.iterchildren(f"{{{XSD}}}*"):
             if element.get("name"):
                 kind = "type" if xml.name(element).endswith("Type") else xml.name(element)
@@ -74,8 +76,10 @@ class Schemas:
         return self._documents[element.getroottree().getroot()].at(element)
 
     def element(self, name: Name | None) -> Shape | None:
-        found = self._one("element", name)
-        return None if found is None else self._declaration(found)
+        if name not in self._elements:
+            found = self._one("element", name)
+            self._elements[name] = None if found is None else self._declaration(found)
+        return self._elements[name]
 
     def type(self, name: Name | None, within: tuple[Element, ...] = ()) -> Shape | None:
         if name and name.namespace == XSD:

@@ -223,6 +223,10 @@ class Facts:
                 return read & ~term.owned, 0
         return read, 0
 
+    def sources(self, tree: Tree) -> int:
+        """The variables from which its value can come."""
+        return self._feeding(variables(tree))
+
     def _feeding(self, tracked: int) -> int:
         """These variables, and all from which a value can be copied into them."""
         sources: dict[int, int] = defaultdict(int)

@@ -19,11 +19,17 @@ Exit = tuple[int, int]
 
 
 def scouted(
-    offers: Callable[[int], Sequence[str]], follow: Callable[[int, int], tuple[int, Trail]], is_far: Callable[[], bool]
+    offers: Callable[[int], Sequence[str]],
+    follow: Callable[[int, int], tuple[int, Trail]],
+    is_far: Callable[[], bool],
+    events: Iterable[str] = (),
 ) -> dict[Exit, tuple[int, Trail]]:
-    """Where the steps lead that it follows from state 0. A state `offers` a message for each step, or "" if silent."""
+    """Where the steps lead that it follows from state 0. A state `offers` a message for each step, or "" if silent.
+
+    The `events` count as followed once already, so that the first run sees the main flow undisturbed.
+    """
     followed: dict[Exit, tuple[int, Trail]] = {}
-    uses = Counter[str]()
+    uses = Counter(set(events))
     todo: list[tuple[int, int, str, list[Exit]]] = []
 
     def targets(exits: Iterable[Exit]) -> Iterator[int]:

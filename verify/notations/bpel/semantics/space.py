@@ -11,7 +11,7 @@ such a question, an activity whose steps are all inert goes first and alone: the
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import groupby
@@ -19,6 +19,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from verify.model import progress
 from verify.model.approximation import Crash, Gap
+from verify.model.automaton import Direction
 from verify.model.depth import deep
 from verify.model.errors import LimitReached
 from verify.model.lts import DEFAULT_MAX_STATES
@@ -110,7 +111,7 @@ class Space(Generic[Memory]):
     def explore(self, memory: Memory) -> "Space[Memory]":
         with deep():
             self.opening = self._settled(self.machine.facts.workflow.root, {}, memory)[1]
-            followed = scouted(self._offers, self._follow, self._is_far) if self.horizon else None
+            followed = scouted(self._offers, self._follow, self._is_far, self._events()) if self.horizon else None
             for source, _ in enumerate(self.states):
                 if not source % 1024:
                     progress.tick(f"exploring {self.machine.facts.workflow.name}", source)
@@ -154,6 +155,12 @@ class Space(Generic[Memory]):
     def _offers(self, state: int) -> list[str]:
         steps = (move.step for move in self._unexpanded.get(state, ()))
         return [step.message and f"{step.message} {step.direction}" for step in steps]
+
+    def _events(self) -> Iterator[str]:
+        scopes = (activity for activity in self.machine.facts.activities if isinstance(activity, w.Scope))
+        for trigger in (handler.trigger for scope in scopes for handler in scope.events):
+            if isinstance(trigger, w.Receive):
+                yield f"{self.machine.partners.message(trigger)} {Direction.RECEIVE}"
 
     def _follow(self, state: int, index: int) -> tuple[int, Sequence[Step]]:
         move = self._unexpanded[state][index]
