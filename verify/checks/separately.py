@@ -1,6 +1,6 @@
 """Questions about projects: asked of each separate system in one, or of each process that two versions share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -49,7 +49,9 @@ def with_wiring(ask: Question, models: Sequence[Document], settings: Settings) -
     return _with_tables(within_limits(partial(ask, models, settings)), _wiring(models, settings))
 
 
-def each_pair(ask: Callable[[Document, Document], Verdict], old: Document, new: Document) -> Verdict:
+def each_pair(
+    ask: Callable[[Document, Document], Verdict], old: Document, new: Document, only: Container[str] | None = None
+) -> Verdict:
     """Processes are paired by name. If one is left over in each version, those two are a pair."""
     olds, news = old.notation.members(old), new.notation.members(new)
     if len(olds) == len(news) == 1:
@@ -61,14 +63,20 @@ def each_pair(ask: Callable[[Document, Document], Verdict], old: Document, new: 
     if len(gone) == len(earlier):
         raise InputError(f"{old} and {new} have no process in common; pick one in each, as in {old}:{gone[0]}")
     is_whole = not new.pick and new not in news
-    asked = [name for name in earlier if name in later or is_whole]
+    asked = [name for name in earlier if (name in later or is_whole) and (only is None or name in only)]
+    if not asked:
+        raise InputError(f"{new} has none of the processes that are asked about")
     results = [(n, result_of(partial(ask, earlier[n], later[n])) if n in later else _gone(n, new)) for n in asked]
     verdict = combined(results, _PROCESSES)
     return verdict.assuming(f"Only {new} has {listing(added)}, so nothing is asked of that.") if added else verdict
 
 
+def name_of(member: Document) -> str:
+    return next(iter(member.notation.names(member)), member.path)
+
+
 def _by_name(project: Document, members: Sequence[Document]) -> dict[str, Document]:
-    named = grouped(members, lambda member: next(iter(member.notation.names(member)), member.path))
+    named = grouped(members, name_of)
     for name, same in named.items():
         if same[1:]:
             raise InputError(f"{project} has several processes named '{name}'; give the folder of one version")

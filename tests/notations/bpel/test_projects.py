@@ -243,3 +243,63 @@ def test_a_process_that_is_gone_does_not_conform(store, specs):
     (store / "feedback.bpel").unlink()
     result = verify.conform(specs / "store" / "v1", store)
     assert [row["verdict"] for row in result.processes] == ["fails", "holds", "holds"]
+
+
+def test_folders_are_compared_on_a_link_of_one_of_their_processes(store, specs):
+    def answers(new, link):
+        return {
+            row["process"]: row["verdict"] for row in verify.conform(specs / "store" / "v1", new, link=link).processes
+        }
+
+    (store / "feedback.bpel").unlink()
+    assert answers(store, "customer") == {"Shop": "holds", "Stock": "holds"}
+    assert answers(store, "Feedback.visitor") == {"Feedback": "fails"}
+    assert answers(specs / "store" / "v2", "Shop.customer") == {"Shop": "holds", "Stock": "unknown"}
+    with pytest.raises(verify.InputError, match="did you mean 'customer'"):
+        answers(store, "costumer")
+
+
+@pytest.mark.parametrize(("marker", "is_read"), [("pom.xml", True), (".project", True), ("notes.xml", False)])
+def test_a_lone_process_imports_from_above_if_that_is_its_project(store, marker, is_read):
+    (store / "deploy.xml").rename(store / marker)
+    (store / "src").mkdir()
+    edit((store / "shop.bpel").rename(store / "src" / "shop.bpel"), "store.wsdl", "../store.wsdl")
+    assert ("give a folder that holds both" in verify.terminates(store / "src" / "shop.bpel").message) != is_read
+    assert "not read" not in verify.terminates(store).message
+
+
+@pytest.mark.parametrize(("newer", "verdict"), [("a", "holds"), ("b", "unknown"), (None, "unknown")])
+def test_a_subprocess_is_part_of_a_version(tmp_path, newer, verdict):
+    for folder, operation in (("old", "a"), ("new", newer)):
+        write(tmp_path / folder, P=tag("extensionActivity", tag("my:call", target="my:Part")))
+        if operation:
+            (tmp_path / folder / "part.sbpel").write_text(tag("subProcess", send(operation), name="Part"))
+    assert verify.conform(tmp_path / "old", tmp_path / "new").verdict == verdict
+
+
+def share(folder, publisher, second):
+    def entry(name, use, extra=""):
+        return tag("process", tag(use, '<service name="news" port="p"/>', extra, partnerLink="topic"), name=name)
+
+    first = get("tell", link="topic", createInstance="yes")
+    write(folder, Publisher=publisher, First=seq(first, send("one")), Second=seq(first, second))
+    subscribers = (entry(name, "provide", "<enableSharing/>") for name in ("First", "Second"))
+    (folder / "deploy.xml").write_text(tag("deploy", entry("Publisher", "invoke"), *subscribers))
+
+
+TELL = send("tell", link="topic")
+
+
+@pytest.mark.parametrize(("second", "verdict"), [(send("two"), "holds"), (get("more", link="topic"), "fails")])
+def test_every_subscriber_of_a_shared_service_gets_the_message(tmp_path, second, verdict):
+    share(tmp_path, TELL, second)
+    assert verdicts(verify.terminates(tmp_path)) == {"First + Publisher + Second": verdict}
+    assert verify.ltl(tmp_path, formula="F one").holds
+
+
+@pytest.mark.parametrize("publisher", [send("tell", link="topic", outputVariable="v"), tag("flow", TELL, "<exit/>")])
+def test_a_shared_call_that_is_not_followed_is_unknown(tmp_path, publisher):
+    share(tmp_path, publisher, "<empty/>")
+    result = verify.terminates(tmp_path)
+    assert (result.verdict, "--wire Publisher.topic=First.topic" in result.message) == ("unknown", True)
+    assert verify.terminates(tmp_path, wire={"Publisher.topic": "First.topic"}).verdict != "unknown"

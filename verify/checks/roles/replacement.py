@@ -9,9 +9,10 @@ from typing import NamedTuple
 from verify.checks.first_look import near_first
 from verify.checks.methods import first_decisive
 from verify.checks.roles import conformance, questions
-from verify.checks.separately import each_pair
+from verify.checks.roles.audience import links_by_process, require_links
+from verify.checks.separately import each_pair, name_of
 from verify.model.automaton import Party
-from verify.model.errors import InputError, LimitReached, listing, suggestion
+from verify.model.errors import InputError, LimitReached, listing
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.notations.notation import Document, Lineage
@@ -34,18 +35,20 @@ class _Problem(NamedTuple):
 
 
 def conform(role: Document, player: Document, settings: Settings, *, fair: bool, links: Sequence[str] = ()) -> Verdict:
+    asked = links_by_process(role, links, settings) if links and role.notation.members(role)[1:] else None
+
     def ask(old: Document, new: Document) -> Verdict:
-        lineage = lineage_of(old, new)
-        verdict = first_decisive(METHODS, _Problem(old, new, lineage, settings, fair, links))
+        lineage, own = lineage_of(old, new), links if asked is None else asked[name_of(old)]
+        verdict = first_decisive(METHODS, _Problem(old, new, lineage, settings, fair, own))
         return replace(verdict, caveats=(*lineage.caveats(), *verdict.caveats)) if lineage else verdict
 
-    return each_pair(ask, role, player)
+    return each_pair(ask, role, player, only=asked)
 
 
 def _by_identity(problem: _Problem) -> Verdict | None:
     if not (problem.lineage and problem.lineage.is_same):
         return None
-    _asked(problem, problem.lineage.old_peers)
+    require_links(problem.role, problem.links, problem.lineage.old_peers)
     summary = f"{problem.player} conforms to {problem.role}: they are the same, but for layout and private names."
     return Verdict(Outcome.HOLDS, summary, fields={"termination": "kept"})
 
@@ -63,10 +66,10 @@ def _without_new_handlers(problem: _Problem) -> Verdict | None:
 
 
 def _by_their_states(problem: _Problem) -> Verdict:
-    role, player, lineage, settings, fair, _ = problem
+    role, player, lineage, settings, fair, asked = problem
     versions = versions_of(role, player, settings, lineage, may_be_cut=not problem.needs_marks)
     peers = [action.peer for party in versions.parties for action in party.actions if action.peer]
-    asked = _asked(problem, [action.peer for action in versions.parties[0].actions if action.peer])
+    require_links(role, asked, [action.peer for action in versions.parties[0].actions if action.peer])
     hidden = [peer for peer in dict.fromkeys(peers) if asked and peer not in asked]
     for model, party in zip((role, player), versions.parties, strict=True):
         for step in (step for step in party.guarded if step.peer in hidden and not model.orchestration):
@@ -113,13 +116,6 @@ def marks_of(role: Party, player: Party) -> tuple[Marked, Marked] | None:
             both = marked(role), marked(player)
             return None if any((party.ill_formed & party.reachable).any() for party in both) else both
     return None
-
-
-def _asked(problem: _Problem, known: Sequence[str]) -> list[str]:
-    for link in problem.links:
-        if link not in known:
-            raise InputError(f"--link names '{link}', but {problem.role} uses no such link{suggestion(link, known)}")
-    return list(problem.links)
 
 
 def _without(peers: Sequence[str], party: Party) -> Party:

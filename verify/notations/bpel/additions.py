@@ -12,6 +12,7 @@ from verify.notations.bpel.outline import words
 from verify.notations.bpel.project.names import WSDL, XSD
 from verify.notations.bpel.semantics.wiring import messaging_of
 from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.rewriting import rewritten
 from verify.text import xml
 from verify.text.xml import Document, Element
 
@@ -41,24 +42,12 @@ def added_handlers(
 
 
 def without(workflow: w.Workflow, handlers: Container[w.Handler]) -> w.Workflow:
-    def branches(own: tuple[w.Handler, ...]) -> tuple[w.Handler, ...]:
-        return tuple(replace(handler, body=rest(handler.body)) for handler in own if handler not in handlers)
+    def change(activity: w.Activity) -> w.Activity:
+        if not isinstance(activity, w.Scope):
+            return activity
+        return replace(activity, events=tuple(handler for handler in activity.events if handler not in handlers))
 
-    def rest(activity: w.Activity) -> w.Activity:
-        match activity:
-            case w.Scope():
-                return replace(activity, body=rest(activity.body), events=branches(activity.events))
-            case w.Wrapper():
-                return replace(activity, body=rest(activity.body))
-            case w.Composite():
-                return replace(activity, body=tuple(map(rest, activity.body)))
-            case w.Pick():
-                return replace(activity, handlers=branches(activity.handlers))
-        return activity
-
-    root = rest(workflow.root)
-    assert isinstance(root, w.Scope)
-    return replace(workflow, root=root)
+    return replace(workflow, root=rewritten(workflow.root, change))
 
 
 def text_without(workflow: w.Workflow, handlers: Collection[w.Handler]) -> Document:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from verify.model.depth import deep
 from verify.model.errors import listing
 from verify.model.verdict import Remark
 from verify.notations.bpel.additions import added_handlers, text_without, without
 from verify.notations.bpel.changes import changes
 from verify.notations.bpel.cutoff import has_cutoff
 from verify.notations.bpel.messages import fields_of
-from verify.notations.bpel.outline import outline
+from verify.notations.bpel.outline import outline, spelled
 from verify.notations.bpel.semantics.wiring import messaging_of
 from verify.notations.bpel.syntax.workflow import Receive, Workflow
 from verify.notations.bpel.used_types import types_used
@@ -26,7 +25,7 @@ def lineage(old: Workflow, new: Workflow, document: Callable[[Workflow], Documen
 
     def between(earlier: xml.Document, later: xml.Document) -> Lineage:
         first, second = outline(earlier, {}), outline(later, links)
-        is_same = first.content == second.content
+        is_same = first.content == second.content and _call_the_same(old, new)
         return Lineage(
             old_peers=[link for activity in messaging_of(old) if (link := activity.endpoint.link)],
             peers={link: earlier for link, earlier in links.items() if link != earlier},
@@ -41,11 +40,19 @@ def lineage(old: Workflow, new: Workflow, document: Callable[[Workflow], Documen
         if not (handlers := added_handlers(old, new, links, seen)):
             return None
         messages = [h.trigger.endpoint.operation for h in handlers if isinstance(h.trigger, Receive)]
-        with deep():
-            player = document(without(new, handlers))
+        player = document(without(new, handlers))
         return Trimmed(player, between(text_without(old, ()), text_without(new, handlers)), messages)
 
     return between(xml.read(old.root.at.source), xml.read(new.root.at.source))
+
+
+def _call_the_same(old: Workflow, new: Workflow) -> bool:
+    """A standalone subprocess is part of its caller, and nothing is known of one whose file is missing."""
+    called = [
+        {name: file and spelled(file.root, {}) for name, file in version.definitions.subprocesses.items()}
+        for version in (old, new)
+    ]
+    return called[0] == called[1] and all(called[0].values())
 
 
 def _changed_messages(old: Workflow, new: Workflow, links: dict[str, str]) -> Iterator[Remark]:

@@ -21,6 +21,7 @@ from verify.notations.bpel.semantics.party import party_name
 from verify.notations.bpel.semantics.steps import ANY_FAULT
 from verify.notations.bpel.semantics.translation import Deployment
 from verify.notations.bpel.semantics.wiring import Wiring
+from verify.notations.bpel.sharing import require_plain_sharing, with_subscribers
 from verify.notations.bpel.syntax import activities
 from verify.notations.bpel.syntax.workflow import (
     STANDARD_FAULTS,
@@ -106,7 +107,7 @@ class Bpel(OrchestrationNotation):
         return lineage(olds[0], news[0], lambda workflow: replace(new, content=workflow))
 
     def wiring(self, documents: Sequence[Document], settings: Settings) -> Table | None:
-        workflows = cast_of(documents, settings)
+        workflows = with_subscribers(cast_of(documents, settings), settings.wire)
         if workflows[1:] or workflows[0].definitions.bindings:
             return wiring_table(Wiring(workflows, settings.wire, lenient=True))
         return None
@@ -140,7 +141,8 @@ class Bpel(OrchestrationNotation):
             reduce=settings.reduce,
             horizon=settings.horizon,
         )
-        workflows = cast_of(documents, settings)
+        require_plain_sharing(cast := cast_of(documents, settings), settings.wire)
+        workflows = with_subscribers(cast, settings.wire)
         whole, fields = system.system_of(workflows, deployment)
         whole = with_replay(whole, workflows, settings, fields.content)
         return [replace(whole, assumptions=(*unread(workflows), *whole.assumptions))]

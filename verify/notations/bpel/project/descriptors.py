@@ -22,7 +22,8 @@ Address = tuple[str | None, ...]
 class Binding(NamedTuple):
     """How one partner link is deployed. `target` is what it calls, as the descriptor names that.
 
-    Unless it `is_fixed`, the process assigns the link another partner as it runs.
+    Unless it `is_fixed`, the process assigns the link another partner as it runs. If it `is_shared`, other
+    processes may listen at the same address, and each gets every message.
     """
 
     listens: frozenset[Address]
@@ -30,6 +31,7 @@ class Binding(NamedTuple):
     target: str
     at: Span
     is_fixed: bool = True
+    is_shared: bool = False
 
 
 class Deployed(NamedTuple):
@@ -79,7 +81,7 @@ def _process(element: Element, document: Document, descriptor: str, folder: Fold
             address = frozenset([(*name, service.get("port", "").strip())])
             known = links.get(link) or Binding(frozenset(), frozenset(), "", document.at(use))
             if xml.name(use) == "provide":
-                links[link] = known._replace(listens=address)
+                links[link] = known._replace(listens=address, is_shared=use.find("{*}enableSharing") is not None)
             else:
                 links[link] = known._replace(calls=address, target=name.local, at=document.at(use))
     file = folder.located(element.get("fileName", ""), descriptor)

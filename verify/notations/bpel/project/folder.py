@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -18,7 +19,9 @@ MOST_MEMBERS = 20_000
 """The limits on what a zip file holds."""
 
 _LEVELS = 3
-"""How far above a process its descriptor is looked for."""
+"""How far above a process the root of its project is looked for."""
+_BUILD_FILES = ("pom.xml", "build.xml", ".project", "bpel.xml")
+"""Maven, Ant, Eclipse and Oracle 10g keep these at the root of a project."""
 _ABSOLUTE = re.compile(r"/|[A-Za-z][\w+.-]*:")
 
 
@@ -71,11 +74,15 @@ class Folder:
 
 
 class LooseFolder(Folder):
-    """The folder of a process that is in no project. Its subfolders hold other things, unless an import names them."""
+    """Around a process that has no descriptor. Folders but its `own` hold other things, unless an import names them."""
+
+    def __init__(self, root: str, own: str) -> None:
+        super().__init__(root)
+        self.own = own
 
     @cached_property
     def names(self) -> list[str]:
-        return sorted(path.name for path in Path(self.root).glob("*") if _is_shown(path.name))
+        return sorted(self.name(str(path)) for path in Path(self.own).glob("*") if _is_shown(path.name))
 
 
 class Archive(Folder):
@@ -114,13 +121,16 @@ class Archive(Folder):
 
 
 def around(path: str) -> Folder:
-    """The project of a process that is named alone: the nearest folder above it with a descriptor, or else its own."""
-    own = parent = os.path.dirname(path)  # noqa: PTH120
-    for _ in range(_LEVELS):
-        if any(Path(parent, descriptor).is_file() for descriptor in DESCRIPTORS):
-            return Folder(parent)
-        parent = os.path.normpath(Path(parent, os.pardir))
-    return LooseFolder(own)
+    """The project of a process that is named alone: the nearest folder with a descriptor or build file, or its own."""
+    own = os.path.dirname(path)  # noqa: PTH120
+    parents = [own, *(os.path.normpath(Path(own, *[os.pardir] * level)) for level in range(1, _LEVELS))]
+
+    def nearest(files: Sequence[str]) -> str | None:
+        return next((parent for parent in parents if any(Path(parent, file).is_file() for file in files)), None)
+
+    if (deployed := nearest(DESCRIPTORS)) is not None:
+        return Folder(deployed)
+    return LooseFolder(nearest(_BUILD_FILES) or own, own)
 
 
 def leaves(location: str, beside: str) -> bool:

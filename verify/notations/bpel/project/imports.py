@@ -13,6 +13,7 @@ from verify.model.verdict import Remark
 from verify.notations.bpel.project.descriptors import Address, deployed, descriptor_of, entry_for
 from verify.notations.bpel.project.folder import Folder, around, leaves
 from verify.notations.bpel.project.names import WSDL, XSD, Name, reference
+from verify.notations.bpel.project.subprocesses import standalone
 from verify.notations.bpel.project.wsdl import Definitions, Import
 from verify.text import xml
 from verify.text.xml import Document, Element
@@ -36,6 +37,7 @@ def definitions_of(process: Document, folder: Folder | None = None) -> Definitio
             for name in reader.of_namespace(wanted.namespace, own, ".wsdl"):
                 reader.read(name)
     reader.deploy(own, process.root)
+    reader.definitions.subprocesses = standalone(process.root, folder)
     return reader.definitions
 
 
@@ -56,7 +58,9 @@ class _Reader:
         if location and not (same or (found and leaves(location, beside))) and location not in self._remarked:
             self._remarked.add(location)
             why = "lies outside the project" if leaves(location, beside) else "is missing"
-            self.definitions.remarks.append(Remark(f"{location} {why}, so it is not read.", (document.at(element),)))
+            is_above = leaves(location, beside) and location.startswith("..")
+            text = f"{location} {why}, so it is not read{'; give a folder that holds both files' * is_above}."
+            self.definitions.remarks.append(Remark(text, (document.at(element),)))
         return found[0] if found else None
 
     def read(self, name: str) -> Document | None:

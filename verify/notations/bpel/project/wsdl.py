@@ -133,6 +133,8 @@ class Definitions:
     urls: dict[Address, str] = field(default_factory=dict)
     bindings: dict[str, Binding] = field(default_factory=dict)
     is_deployed: bool = False
+    subprocesses: dict[str, Document | None] = field(default_factory=dict)
+    """The standalone ones that it calls, directly or not, with their files if those can be read."""
 
     def add(self, document: Document) -> None:
         self.documents.append(document)
