@@ -94,7 +94,8 @@ class Evaluation:
         self.final = np.zeros(lts.states, np.uint8) if lts.final is None else lts.final.astype(np.uint8)
         if used[LOOPS]:
             self.loops, self.expanded[:] = on_silent_cycle(*lts.graph).view(np.uint8), 1
-        self.queue, self.cells = np.empty(lts.states, np.int32), np.empty(4 * lts.states, np.int32)
+        self.queue = np.empty(lts.states, np.int32)
+        self.cells = np.empty(min(2 * self.root + 4, 4 + (1 << 26) // lts.states) * lts.states, np.int32)
         self.bounds = np.zeros(2 * self.root + 3, np.int64)
         self.first_question, self.next_question = (
             np.zeros(self.root + 1, np.int32),
