@@ -268,8 +268,6 @@ def simulate(
 
         language = pictures.language_of(os.fspath(output))
     models, settings = _loaded(system), Settings(**options)
-    if not models:
-        raise InputError("give at least one model")
     if replay is not None:
         from verify.checks.simulation.replaying import replayed
 
@@ -289,11 +287,11 @@ def simulate(
 def lint(*paths: Given, sarif: File | None = None) -> Verdict:
     """Do the files keep their notations' static rules? The field `findings` lists each breach, with its line."""
     from verify.checks.lint import linted, verdict
-    from verify.report.lint import sarif_log
+    from verify.report.sarif import of_findings
 
     result = linted(paths)
     if sarif is not None:
-        write_file(os.fspath(sarif), sarif_log(result.findings))
+        write_file(os.fspath(sarif), of_findings(result.findings))
     return verdict(result)
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 from verify.api.commands import COMMANDS
 from verify.api.options import Kind
 from verify.checks.methods import within_limits
+from verify.model.errors import InputError
 from verify.model.notes import Doubt, said_once
 from verify.model.progress import listening, metered
 from verify.model.settings import File
@@ -134,6 +135,8 @@ def question(decide: Callable[Arguments, Verdict]) -> Callable[Arguments, Result
         own = decide.__code__.co_varnames[: decide.__code__.co_argcount + decide.__code__.co_kwonlyargcount]
         only_in_python = {name: options[name] for name in own if name in options and not command.has(name)}
         valid = command.validated({name: value for name, value in options.items() if name not in only_in_python})
+        if not (arguments or decide.__code__.co_argcount):
+            raise InputError(f"give at least one {'model' if command.has('format') else 'file or folder'}")
         function: Callable[..., Verdict] = decide
         outputs = {option.name for option in command.options if option.kind is Kind.OUTPUT}
         with reading_once(valid.pop("format", None)):

@@ -24,8 +24,6 @@ class Linted(NamedTuple):
 
 def linted(given: Sequence[Given]) -> Linted:
     """A finding in a file that several processes import is listed once."""
-    if not given:
-        raise InputError("give at least one file or folder")
     files = {os.path.normpath(path): lint for one in given for path, lint in _files(one)}
     found = {
         (finding.at.source.path, finding.at.line, finding.at.column, finding.rule.name, finding.message): finding
@@ -65,14 +63,13 @@ def _files(given: Given) -> Iterator[tuple[str, Callable[[], Iterable[Finding]]]
     elif (path := os.fspath(given)) and table.is_project(path):
         project = table.by_extension(path)
         own = dict(project.lint_project(path)) if project else {}
-        for file in files_in(path, table.READERS) if Path(path).is_dir() else ():
+        for file in files_in(path, *table.READERS) if Path(path).is_dir() else ():
             own.setdefault(file, partial(_lint_file, file))
         if not own:
             raise InputError(f"{path} holds no file to lint, such as a .bpel or .ccs file")
         yield from own.items()
     else:
-        source = read_source(path)
-        yield path, partial(notation_of(source).lint, source)
+        yield path, partial(_lint_file, path)
 
 
 def _lint_file(path: str) -> Iterable[Finding]:

@@ -16,8 +16,8 @@ from verify.graphs.nets import Firing, Net, firing_rule
 from verify.graphs.nets import Letter as Letter
 from verify.kernels.explorer import Explorer
 from verify.kernels.graph import can_reach, filtered, group_by
-from verify.model.errors import LimitReached, counted
-from verify.model.lts import LTS, Flags, Ints, Origin
+from verify.model.errors import too_many_states
+from verify.model.lts import LTS, Flags, Ints, Origin, among
 from verify.model.progress import spend, tick
 
 _WORK_PER_SLICE = 500
@@ -251,8 +251,7 @@ class Product:
         net, partial = self.network.net, self.partial()
         if not (net and partial.any()):
             return False
-        interrupting = np.zeros(len(self.network.actions), np.bool_)
-        interrupting[[firing.action for firing in net.firings if firing.interrupts]] = True
+        interrupting = among(len(self.network.actions), [firing.action for firing in net.firings if firing.interrupts])
         graph = self.lts().graph
         offsets, _, targets = filtered(graph, ~interrupting[graph[1]])
         return not can_reach(offsets, targets, ~partial).all()
@@ -298,10 +297,8 @@ class Product:
 
     def happened(self) -> Flags:
         """Which actions can happen in some expanded state."""
-        happened = np.zeros(len(self.network.actions), np.bool_)
         applied = self._rules[:-1][self._explorer.used()[1][:-1]]
-        happened[self._actions[applied]] = True
-        return happened
+        return among(len(self.network.actions), self._actions[applied])
 
     def ready(self, states: Ints, marks: NDArray[np.int64]) -> NDArray[np.int64]:
         """For each state, the union of `marks[action]` over what can fire, or could but for a full queue."""
@@ -370,7 +367,3 @@ class Product:
         watcher = [len(self.monitor.offsets) - 2] if self.monitor else []
         tops = [*(c.states - 1 for c in self.network.components), *cells, *self._capacities, *watcher]
         return [max(1, top.bit_length()) for top in tops]
-
-
-def too_many_states(max_states: int) -> LimitReached:
-    return LimitReached(f"the search stopped at {counted(max_states, 'state')}; raise --max-states to go on.")

@@ -12,9 +12,9 @@ from dataclasses import replace
 
 from verify.graphs.concretisation import Describer, Lifting
 from verify.graphs.parts import Component, Group, Part
-from verify.graphs.product import Network, Port, Product, Rule, too_many_states
+from verify.graphs.product import Network, Port, Product, Rule
 from verify.graphs.quotient import Bisimilarity
-from verify.model.errors import LimitReached
+from verify.model.errors import LimitReached, too_many_states
 from verify.model.lts import LTS, SILENT
 
 _TURN = 1 << 15

@@ -5,9 +5,13 @@ State spaces of parallel parts go to `product` instead, which is compiled.
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Generic, TypeVar
 
-from verify.model.errors import LimitReached
+import numpy as np
+
+from verify.model.errors import LimitReached, too_many_states
+from verify.model.lts import Ints
 from verify.model.progress import spend, tick
 
 Item = TypeVar("Item")
@@ -26,11 +30,26 @@ class Graph(Generic[Node, Label]):
         self.numbers = {node: number for number, node in enumerate(self.nodes)}
         self.edges: list[list[tuple[Label, int]]] = []
 
+    @cached_property
+    def labels(self) -> list[Label]:
+        """For each edge."""
+        return [label for row in self.edges for label, _ in row]
+
+    @cached_property
+    def arrays(self) -> tuple[Ints, Ints]:
+        """The offsets and targets, as kernels take them."""
+        offsets = np.cumsum([0, *map(len, self.edges)], dtype=np.int32)
+        return offsets, np.array([target for row in self.edges for _, target in row], np.int32)
+
+    def path_to(self, node: Node) -> list[Label]:
+        """The labels on a shortest way from the first node."""
+        return shortest_path([0], self.edges.__getitem__, self.numbers[node].__eq__) or []
+
 
 def explore(
-    starts: Iterable[Node], edges: Callable[[Node], Iterable[tuple[Label, Node]]], most: int, excess: str
+    starts: Iterable[Node], edges: Callable[[Node], Iterable[tuple[Label, Node]]], most: int, excess: str = ""
 ) -> Graph[Node, Label]:
-    """All that `starts` reach, breadth first. With more than `most` nodes, `excess` is the limit that was met."""
+    """All that `starts` reach, breadth first. With more than `most` nodes, the limit is worded as `excess`."""
     graph: Graph[Node, Label] = Graph(starts)
     nodes, numbers = graph.nodes, graph.numbers
     for expanded, node in enumerate(nodes, 1):
@@ -42,7 +61,7 @@ def explore(
         graph.edges.append(row)
         spend(_WORK_PER_EDGE * (len(row) + 1))
         if len(nodes) > most:
-            raise LimitReached(excess)
+            raise LimitReached(excess) if excess else too_many_states(most)
         if not expanded % _NODES_PER_TICK:
             tick("Exploring, states", len(nodes))
     return graph
@@ -87,14 +106,15 @@ def preorder(roots: Sequence[Item], children: Callable[[Item], Sequence[Item]]) 
         pending += reversed(children(node))
 
 
-def shortest_path(graph: Graph[Node, Label], is_goal: Callable[[Node], bool]) -> list[Label] | None:
-    """The labels on the way from the first node to the nearest goal, if there is one."""
-    goal = next((number for number, node in enumerate(graph.nodes) if is_goal(node)), None)
-    if goal is None:
+def shortest_path(
+    starts: Iterable[Node], edges: Callable[[Node], Iterable[tuple[Label, Node]]], is_goal: Callable[[Node], bool]
+) -> list[Label] | None:
+    """The labels on the way to the nearest goal, if there is one."""
+    before, path = closure(starts, lambda node: (after for _, after in edges(node))), []
+    if (goal := next(filter(is_goal, before), None)) is None:
         return None
-    before, path = closure([0], lambda number: (target for _, target in graph.edges[number])), []
     while (previous := before[goal]) is not None:
-        path.append(next(label for label, target in graph.edges[previous] if target == goal))
+        path.append(next(label for label, after in edges(previous) if after == goal))
         goal = previous
     return path[::-1]
 

@@ -11,7 +11,7 @@ import numpy as np
 from verify.model.approximation import Crash, Gap, Promise
 from verify.model.errors import InputError
 from verify.model.guards import Expression, Update, Value, Vocabulary
-from verify.model.lts import Flags, Ints
+from verify.model.lts import Flags, Ints, among
 from verify.model.source import Span
 
 
@@ -96,6 +96,18 @@ class Transition:
     @property
     def peer(self) -> str | None:
         return self.action.peer if self.action else None
+
+    @property
+    def sends(self) -> bool:
+        return self.action is not None and self.action.direction is Direction.SEND
+
+    @property
+    def receives(self) -> bool:
+        return self.action is not None and self.action.direction is Direction.RECEIVE
+
+    @property
+    def places(self) -> tuple[Span, ...]:
+        return (self.at,) if self.at else ()
 
     @property
     def expressions(self) -> list[Expression]:
@@ -250,8 +262,7 @@ class Party:
     def leads(self) -> Flags:
         """For each state, whether it is marked as leading, or is unmarked and only sends. All others follow."""
         table = self.table
-        leads = np.zeros(len(table.numbers), np.bool_)
-        leads[table.sources[table.directed(Direction.SEND)]] = True
+        leads = among(len(table.numbers), table.sources[table.directed(Direction.SEND)])
         marked = {table.numbers[state]: mark for state, mark in self.marks.items() if state in table.numbers}
         leads[list(marked)] = False
         if (mixed := leads[table.sources] & table.directed(Direction.RECEIVE)).any():

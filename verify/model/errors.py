@@ -46,6 +46,10 @@ class LimitReached(Exception):
     """The work met a limit, so the verdict is unknown. The text names the limit and how to raise it."""
 
 
+def too_many_states(max_states: int) -> LimitReached:
+    return LimitReached(f"the search stopped at {counted(max_states, 'state')}; raise --max-states to go on.")
+
+
 class InternalError(Exception):
     """A check of our own evidence failed. This is a bug, and must never look like a verdict."""
 

@@ -17,6 +17,8 @@ class Rule:
     text: str
     is_warning: bool = False
     is_note: bool = False
+    advice: str = ""
+    """What to do about a breach, if its message does not say."""
 
     @property
     def level(self) -> str:

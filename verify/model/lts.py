@@ -13,6 +13,7 @@ from verify.model.steps import State, Step
 
 Ints = NDArray[np.int32]
 Flags = NDArray[np.bool_]
+Numbers = NDArray[np.integer] | list[int]
 LiftedRun = tuple["LTS", range, range, int | None]
 """A system, and in it a run, its offers and where its loop starts."""
 
@@ -22,6 +23,13 @@ TAU = "tau"
 MOST_STATES = 2**31 - 2
 """States and transitions are numbered in 32 bits."""
 DEFAULT_MAX_STATES = 20_000_000
+
+
+def among(count: int, members: Numbers) -> Flags:
+    """For each number below `count`, whether it is one of the members."""
+    flags = np.zeros(count, np.bool_)
+    flags[members] = True
+    return flags
 
 
 class Rows(NamedTuple):
@@ -115,8 +123,7 @@ class LTS:
 
     def used_actions(self) -> list[str]:
         """The visible actions that some transition has."""
-        used = np.zeros(len(self.actions), np.bool_)
-        used[self.labels] = True
+        used = among(len(self.actions), self.labels)
         return [self.actions[label] for label in np.flatnonzero(used).tolist() if label != SILENT]
 
     def source(self, transition: int) -> int:

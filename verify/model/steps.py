@@ -1,7 +1,7 @@
 """States and steps in the user's own words, and the runs made of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from verify.model.source import Span
@@ -60,6 +60,9 @@ class Step:
     event: Event | None = None
     values: "Mapping[str, Value] | None" = field(default=None, compare=False)
     outside: bool = False
+
+    def valued_like(self, other: "Step") -> "Step":
+        return replace(self, note=other.note, values=other.values)
 
     @property
     def caption(self) -> str:

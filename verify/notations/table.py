@@ -9,7 +9,7 @@ from typing import NamedTuple
 from verify.model.errors import InputError, listing
 from verify.model.source import Source
 from verify.notations.notation import Notation
-from verify.text.files import model_name
+from verify.text.files import files_in, model_name
 from verify.text.outputs import FileKind
 
 
@@ -79,9 +79,7 @@ def diagrams_in(folder: str) -> list[str]:
     """The diagrams at any depth, if this is a folder. Hidden files and folders are passed over."""
     extensions = [extension for entry in NOTATIONS if entry.diagrams for extension in entry.reads]
     endings = (*extensions, *(f"{extension}{version}.xml" for extension in extensions for version in ("", "20")))
-    paths = Path(folder).rglob("*") if folder and Path(folder).is_dir() else ()
-    named = (path for path in paths if path.name.lower().endswith(endings) and path.is_file())
-    return sorted(str(path) for path in named if not any(p.startswith(".") for p in path.relative_to(folder).parts))
+    return sorted(files_in(folder, *endings)) if folder and Path(folder).is_dir() else []
 
 
 def by_extension(path: str) -> Notation | None:

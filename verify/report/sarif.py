@@ -8,17 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from verify.model.findings import Finding, Rule
+from verify.model.source import Span
+
 Place = tuple[Path, int]
 """A file and a line."""
-
-
-class Rule(NamedTuple):
-    """`level` is `error` or `warning`. `advice` says what to do about a result."""
-
-    name: str
-    level: str
-    summary: str
-    advice: str
 
 
 class Result(NamedTuple):
@@ -26,6 +20,14 @@ class Result(NamedTuple):
     message: str
     at: Place
     related: Sequence[Place] = ()
+
+
+def of_findings(findings: Sequence[Finding]) -> str:
+    def place(at: Span) -> Place:
+        return Path(at.source.path), at.line
+
+    results = (Result(one.rule, one.message, place(one.at), list(map(place, one.related))) for one in findings)
+    return log(dict.fromkeys(one.rule for one in findings), results)
 
 
 def log(rules: Iterable[Rule], results: Iterable[Result]) -> str:
@@ -38,9 +40,9 @@ def _rule(rule: Rule) -> dict[str, Any]:
     """GitHub requires all three texts."""
     return {
         "id": rule.name,
-        "shortDescription": _message(rule.summary),
-        "fullDescription": _message(f"{rule.summary} {rule.advice}".strip()),
-        "help": _message(rule.advice or rule.summary),
+        "shortDescription": _message(rule.text),
+        "fullDescription": _message(f"{rule.text} {rule.advice}".strip()),
+        "help": _message(rule.advice or rule.text),
         "defaultConfiguration": {"level": rule.level},
     }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from verify.model.errors import counted, listing
+from verify.model.findings import Rule
 from verify.model.suite import Report, Status, case_names
 from verify.model.verdict import Detail, Listing, Outcome, Remark, Section, Table, Verdict, Witness
 from verify.report import sarif
@@ -21,12 +22,12 @@ _COUNTED_AS = {
     Status.SKIPPED: "not run",
 }
 _RULES = {
-    status: sarif.Rule(str(status), level, summary, advice)
-    for status, level, summary, advice in (
-        (Status.FAILED, "error", "A check did not give the expected result.", "Mend the model, or else the check."),
-        (Status.MALFORMED, "error", "A check could not be read, or does more than check.", "Correct its line."),
-        (Status.UNFINISHED, "error", "A check ended without a verdict.", "Raise the limit that its message names."),
-        (Status.SKIPPED, "warning", "A query is of a kind that cannot be run.", "Rewrite it, or leave it out."),
+    status: Rule(str(status), text, is_warning=status is Status.SKIPPED, advice=advice)
+    for status, text, advice in (
+        (Status.FAILED, "A check did not give the expected result.", "Mend the model, or else the check."),
+        (Status.MALFORMED, "A check could not be read, or does more than check.", "Correct its line."),
+        (Status.UNFINISHED, "A check ended without a verdict.", "Raise the limit that its message names."),
+        (Status.SKIPPED, "A query is of a kind that cannot be run.", "Rewrite it, or leave it out."),
     )
 }
 _JUNIT_TAGS = {

@@ -10,7 +10,7 @@ from verify.logics.ltl.buchi import Test
 from verify.logics.ltl.formula import DEADLOCK, Atom, Does, Formula, IsIn, atoms
 from verify.model.errors import InputError, LimitReached, suggestion
 from verify.model.lts import Flags, Ints
-from verify.model.masks import union
+from verify.model.masks import bits_of, flags_of, union
 from verify.semantics.communication.behaviour import Behaviour
 from verify.semantics.communication.stubborn_sets import using
 
@@ -45,8 +45,7 @@ class Atoms:
 
     def flags(self, actions: int) -> Flags:
         """For each action, whether it is in the mask."""
-        packed = np.frombuffer(actions.to_bytes(self.everything.bit_length() // 8 + 1, "little"), np.uint8)
-        return np.unpackbits(packed, count=len(self.behaviour.links), bitorder="little").view(np.bool_)
+        return flags_of(actions, self.everything.bit_length())[: len(self.behaviour.links)]
 
     def visible(self) -> list[Flags]:
         """For each component, the transitions that have a named action, or that enter or leave a named state."""
@@ -76,7 +75,7 @@ class Atoms:
                 problem = f"{behaviour.name} has no action or message '{atom.name}'"
                 raise InputError(problem + suggestion(atom.name, {*behaviour.names, "final", "deadlock"}), atom.at)
             chosen = np.array([atom.name in names for names in (*(k.atoms for k in behaviour.links), *self._unseen)])
-            return Test(int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little"))
+            return Test(bits_of(chosen))
         if isinstance(atom, IsIn):
             return Test(self.everything, self._fact(atom))
         if atom.quality == DEADLOCK:

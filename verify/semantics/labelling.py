@@ -13,9 +13,10 @@ from verify.data.classes import GuardClasses
 from verify.data.predicates import OPAQUE
 from verify.data.solver import Term
 from verify.data.syntax import write
-from verify.kernels.graph import breadth_first, can_reach, group_starts
+from verify.graphs.paths import reached
+from verify.kernels.graph import can_reach, group_starts
 from verify.model.automaton import System, Transition
-from verify.model.lts import LTS, SILENT
+from verify.model.lts import LTS, SILENT, among
 from verify.model.masks import bits
 from verify.model.verdict import Remark
 from verify.semantics.behaviours import state_space
@@ -108,10 +109,7 @@ class Labelled:
         marks = [mark for t, mark in self.marks.items() if self.alive[t] and self._label(t) not in theirs]
         found = {(t.at, t.action, t.guard): t for mark in marks for t in mark.transitions if t.guard or mark.changes}
         return [
-            Remark(
-                f"{t.action or 'tau'}{f' [{write(t.guard)}]' if t.guard else ''} in {self.name}",
-                (t.at,) if t.at else (),
-            )
+            Remark(f"{t.action or 'tau'}{f' [{write(t.guard)}]' if t.guard else ''} in {self.name}", t.places)
             for t in found.values()
         ]
 
@@ -124,7 +122,8 @@ class Labelled:
         return self.spellings[key]
 
     def _mark(self, wiring: Wiring) -> None:
-        effects, table = Effects(wiring, self.classes.predicates), self.classes.predicates
+        plain, table = self.plain, self.classes.predicates
+        effects = Effects(wiring, table)
         actions = wiring.product().explore(self.max_states).lts().labels
         marks: dict[int, _Mark] = {}
         readers: dict[str, list[int]] = {}
@@ -150,13 +149,9 @@ class Labelled:
         for name in sorted(readers):
             # To forget a condition that has not been read yet changes nothing.
             reading = np.isin(actions, readers[name])
-            after = breadth_first(self.plain.offsets, self.plain.targets, self.plain.targets[reading])[1] != -2
-            before = can_reach(
-                self.plain.offsets,
-                self.plain.targets,
-                np.isin(np.arange(self.plain.states), self.plain.sources()[reading]),
-            )
-            for t in np.flatnonzero((reading | after[self.plain.sources()]) & before[self.plain.targets]).tolist():
+            after = reached(plain.offsets, plain.targets, plain.targets[reading])
+            before = can_reach(plain.offsets, plain.targets, among(plain.states, plain.sources()[reading]))
+            for t in np.flatnonzero((reading | after[plain.sources()]) & before[plain.targets]).tolist():
                 if any(name in transition.forgets for transition in self.marks[t].transitions):
                     self.marks[t] = replace(self.marks[t], changes=(*self.marks[t].changes, name))
         self.marks = {t: mark for t, mark in self.marks.items() if mark.number or mark.changes}

@@ -8,7 +8,7 @@ import numpy as np
 from verify.graphs.search import closure
 from verify.kernels.graph import group_by
 from verify.model.automaton import Action, Direction, Party, Transition
-from verify.model.lts import LTS, SILENT, TAU, Ints, Origin
+from verify.model.lts import LTS, SILENT, TAU, Ints, Origin, among
 from verify.model.steps import Event, State, Step
 
 
@@ -29,7 +29,7 @@ class PartyOrigin(Origin):
 
     def step(self, source: int, transition: int) -> Step:
         step = self.transition(transition)
-        return Step("", State(""), (step.at,) if step.at else (), note=step.note, event=event_of(self.party.name, step))
+        return Step("", State(""), step.places, note=step.note, event=event_of(self.party.name, step))
 
 
 def party_lts(
@@ -51,15 +51,13 @@ def party_lts(
     else:
         labels = np.array([table.setdefault(label(t), len(table)) for t in party.transitions], np.int32)
     offsets, order = group_by(steps.sources, len(numbers))
-    final = np.zeros(len(numbers), np.bool_)
-    final[[numbers[state] for state in party.final]] = True
     return LTS(
         offsets,
         labels[order],
         steps.targets[order],
         (TAU, *(text for text in table if text is not None)),
         numbers[party.initial],
-        final,
+        among(len(numbers), [numbers[state] for state in party.final]),
         party.name,
         PartyOrigin(party, tuple(numbers), order),
     )

@@ -12,7 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from verify.kernels.graph import breadth_first, can_reach
+from verify.graphs.paths import reached
+from verify.kernels.graph import can_reach
 from verify.model.automaton import Action, Direction, Mark, Party, Transition
 from verify.model.errors import InputError
 from verify.model.lts import LTS, Flags, Ints
@@ -80,13 +81,11 @@ class Marked:
 
     @cached_property
     def can_finish(self) -> Flags:
-        flags: Flags = can_reach(self.lts.offsets, self.lts.targets, self.final)
-        return flags
+        return can_reach(self.lts.offsets, self.lts.targets, self.final)
 
     @cached_property
     def reachable(self) -> Flags:
-        flags: Flags = breadth_first(self.lts.offsets, self.lts.targets, [self.lts.initial])[1] != -2
-        return flags
+        return reached(self.lts.offsets, self.lts.targets, [self.lts.initial])
 
     @cached_property
     def most_twins(self) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from verify.graphs.product import Network, Port, Product, Rule
 from verify.kernels.graph import filtered
-from verify.model.automaton import Action, Direction, Transition
+from verify.model.automaton import Action
 from verify.model.errors import listing
 from verify.model.lts import TAU, Flags, Ints, Origin
 from verify.model.steps import Event, State, Step
@@ -102,19 +102,15 @@ class ProductOrigin(Origin):
         places, parties = (p for state in local for p in state.places), (p for state in local for p in state.parties)
         return State(name, tuple(places), parties=tuple(parties))
 
-    def transitions(self, source: int, transition: int) -> list[tuple[str, Transition]]:
-        """Who moves in a step and by which transition, the leader first."""
-        parts = self.product.move(source, transition).parts
-        return [(self.joint.names[h], self.joint.parties[h].transition(taken)) for h, taken in parts]
-
     def step(self, source: int, transition: int) -> Step:
-        parts = self.transitions(source, transition)
+        moving = self.product.move(source, transition).parts  # The leader comes first.
+        parts = [(self.joint.names[h], self.joint.parties[h].transition(taken)) for h, taken in moving]
         (leader, first), places = parts[0], tuple(step.at for _, step in parts if step.at)
         event = event_of(leader, first)
         note = f"{event.sender or 'the environment'} to {event.receiver or 'the environment'}"
         if len(parts) == 1:
             return Step("", State(""), places, note=f"{note}, with the environment", event=event)
-        if first.action and first.action.direction is Direction.RECEIVE:
+        if first.receives:
             note += f", chosen by {leader}"
         return Step(
             "", State(""), places, note=note, event=Event("exchange", event.message, event.sender, event.receiver)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Fault(StrEnum):
     LOST = "lost-message"
 
 
-class TokenGame:
+class TokenGame(Protocol):
     """Firing `n` of the net has the action `n + 1`. A firing that can start a finished process again is visible.
 
     All have finished when no place of `unfinished` or `crashes` is marked, and a crash stays marked. A token on `mail`
@@ -39,7 +39,7 @@ class TokenGame:
     """
 
     name: str
-    is_global = False
+    is_global: bool = False
     """Whether it sees its parties from above, and so says nothing of how they fare apart."""
     net: Net
     unfinished: Sequence[int]
@@ -49,51 +49,39 @@ class TokenGame:
     mail: Sequence[int]
 
     @property
-    def assumptions(self) -> tuple[str, ...]:
-        raise NotImplementedError
+    def assumptions(self) -> tuple[str, ...]: ...
 
     @property
     def doubts(self) -> Mapping[int, Gap]:
         """The firings that may not exist, so that no witness may use them."""
-        raise NotImplementedError
 
     @property
     def risks(self) -> Mapping[int, Gap]:
         """The firings among the `doubts` in whose place there may be a crash."""
-        raise NotImplementedError
 
-    def network(self, widest: int = 0) -> Network:
-        raise NotImplementedError
+    def network(self, widest: int = 0) -> Network: ...
 
     def widened(self, overflowed: Sequence[int]) -> Self | None:
         """A game with more room for these firings, unless they are at their bounds."""
-        raise NotImplementedError
 
     def gap(self, firing: int) -> Gap:
         """What is missing where this firing overflows."""
-        raise NotImplementedError
 
-    def caveats(self) -> list[Remark]:
-        raise NotImplementedError
+    def caveats(self) -> list[Remark]: ...
 
-    def state(self, product: Product, number: int) -> State:
-        raise NotImplementedError
+    def state(self, product: Product, number: int) -> State: ...
 
     def step(self, firing: int) -> Step:
         """Its places, note and event."""
-        raise NotImplementedError
 
     def dead(self, fired: Collection[int]) -> list[Remark]:
         """The activities that do not run if only these firings can happen, and why."""
-        raise NotImplementedError
 
     def explain(self, fault: Fault, run: Sequence[int], product: Product, state: int) -> list[Remark]:
         """What is wrong in the state that these firings lead to, the likely cause first."""
-        raise NotImplementedError
 
     def values(self, run: Sequence[int]) -> Mapping[str, Mapping[str, object]]:
         """For each process, the last values that its variables need in this run."""
-        raise NotImplementedError
 
     def settled(self, most: int = LOOKAHEAD) -> tuple[Self, bool]:
         """The game, as wide as searches of so many markings ask; and whether they show that it never overflows."""

@@ -1,6 +1,6 @@
 """From the paths that a user gives to the checks in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from verify.model.errors import InputError
@@ -15,8 +15,6 @@ _WITH_CHECKS = (".checks", *(extension for entry in NOTATIONS if entry.checks fo
 
 def find(paths: Sequence[str]) -> list[Check]:
     """Each file's checks once, in the order of the paths and then of the names. Every path must have some."""
-    if not paths:
-        raise InputError("give at least one file or folder of checks")
     files: dict[Path, list[Check]] = {}
     for path in paths:
         own = []
@@ -42,15 +40,14 @@ def checks_in(file: str) -> list[Check]:
         return [Check(file, 0, Path(file).name, error=error)]
 
 
-def _files(path: str) -> Iterator[str]:
-    if not Path(path).is_dir():
-        if not Path(path).exists():
-            raise InputError(f"cannot read {path}: no such file or folder")
-        if Path(path).suffix.lower() not in _WITH_CHECKS:
-            raise InputError(f"{path} holds no checks; give a .checks, .caal or Workbench file, or a folder")
-        yield path
-        return
-    yield from files_in(path, _IN_FOLDERS)
+def _files(path: str) -> Iterable[str]:
+    if Path(path).is_dir():
+        return files_in(path, *_IN_FOLDERS)
+    if not Path(path).exists():
+        raise InputError(f"cannot read {path}: no such file or folder")
+    if Path(path).suffix.lower() not in _WITH_CHECKS:
+        raise InputError(f"{path} holds no checks; give a .checks, .caal or Workbench file, or a folder")
+    return [path]
 
 
 def _nothing_in(path: str, skipped: Sequence[Check]) -> InputError:

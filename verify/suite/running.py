@@ -40,7 +40,7 @@ def check(
     if len({Path(path).resolve() for path, _ in outputs}) < len(outputs):
         raise InputError("--junit and --sarif name the same file")
     if scheduler is None:
-        verdict = suite.verdict(reports := _here(checks, jobs, timeout))
+        verdict = suite.verdict(reports := judged(checks, jobs, timeout))
     else:
         reports, kept = _on_cluster(checks, jobs, scheduler, timeout)
         note = f"{counted(kept, 'check')} ran on this machine, since they name absolute paths or other checks."
@@ -56,7 +56,7 @@ def report_of(check: Check, outcome: Report | batch.Lost) -> Report:
     return outcome
 
 
-def _here(checks: Sequence[Check], jobs: int, timeout: float | None) -> list[Report]:
+def judged(checks: Sequence[Check], jobs: int = 1, timeout: float | None = None) -> list[Report]:
     # A check within a check is already where it can change folder.
     reports = batch.run(judge, checks, jobs=jobs, timeout=timeout, stage=_STAGE, changes_folder=not under_way.get())
     return list(map(report_of, checks, reports))
@@ -71,6 +71,6 @@ def _on_cluster(checks: Sequence[Check], jobs: int, scheduler: str, timeout: flo
     sent = [parcel for parcel in parcels if parcel]
     kept = [check for check, parcel in zip(checks, parcels, strict=True) if not parcel]
     there = iter(batch.run(judge_parcel, sent, jobs=jobs, scheduler=scheduler, timeout=timeout, stage=_STAGE))
-    here = iter(_here(kept, 1, timeout))
+    here = iter(judged(kept, 1, timeout))
     reports = [report_of(parcel.check, next(there)) if parcel else next(here) for parcel in parcels]
     return reports, len(kept)

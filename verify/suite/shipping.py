@@ -1,5 +1,6 @@
 """A check together with the files that it reads, for a worker that shares no file system with us."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -47,17 +48,10 @@ def files_of(check: Check) -> Iterator[Path]:
     for given in _paths(check):
         for name in map(Path, (given, given.rpartition(":")[0] or given)):
             path = check.folder / name
-            if _is(Path.is_file, path):
+            if os.path.isfile(path):  # noqa: PTH113  # Unlike `Path.is_file`, it never raises.
                 yield name
-            elif _is(Path.is_dir, path):
+            elif os.path.isdir(path):  # noqa: PTH112
                 yield from (name / file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file())
-
-
-def _is(test: Callable[[Path], bool], path: Path) -> bool:
-    try:
-        return test(path)
-    except OSError:
-        return False
 
 
 def _paths(check: Check) -> Iterator[str]:

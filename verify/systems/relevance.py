@@ -37,17 +37,12 @@ def require_relevant(settings: Settings, models: Sequence[Document], *, queued: 
         bearing.discard("map")
     for option, subject in _SUBJECTS.items():
         given = getattr(settings, option)
-        if models and given and given != _HARMLESS.get(option) and option not in bearing:
+        if given and given != _HARMLESS.get(option) and option not in bearing:
             flag, way = f"--{option.replace('_', '-')}", _INSTEAD.get(option, "leave it out")
             names = listing(dict.fromkeys(model.path for model in models))
             raise InputError(f"{flag} is for {subject}, so it does not apply to {names}; {way}")
     is_bounded = queued or settings.adapter or settings.queues not in (None, "none")
-    if (
-        settings.bound != Settings.bound
-        and not is_bounded
-        and models
-        and all(_is_rendezvous(m, settings) for m in models)
-    ):
+    if settings.bound != Settings.bound and not is_bounded and all(_is_rendezvous(m, settings) for m in models):
         problem = "--bound is the length of queues, but these parties meet by rendezvous"
         raise InputError(f"{problem}; add --queues mailbox or --queues pairwise, or leave it out")
     for notation in dict.fromkeys(model.notation for model in models):

@@ -35,8 +35,6 @@ def marked(party: Party) -> Marked:
 
 def together(models: Sequence[Document], settings: Settings) -> System:
     """The parties with their peers filled in, meeting by rendezvous whatever their notation implies."""
-    if not models:
-        raise InputError("give at least two parties")
     if settings.queues not in (None, "none"):
         raise InputError("a leader and its follower act together, with no queue; for queues use 'verify terminates'")
     system = _complete(system_of(models, settings))

@@ -9,7 +9,7 @@ import numpy as np
 
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.hiding import matches, remainder
-from verify.model.lts import LTS
+from verify.model.lts import LTS, among
 from verify.model.progress import spend
 from verify.model.settings import Settings
 from verify.notations.loading import load
@@ -26,7 +26,7 @@ def state_space(models: Sequence[Document], settings: Settings, *, merge: bool =
 
 def token_game(models: Sequence[Document], settings: Settings) -> "TokenGame | None":
     """The models as one token game, if they and the players are all workflows, and no option needs more."""
-    if not models or settings.adapter or settings.hide or settings.final or settings.choreography:
+    if settings.adapter or settings.hide or settings.final or settings.choreography:
         return None
     notations = {model.notation for model in (*models, *map(load, settings.replace.values()))}
     return notations.pop().token_game(models, settings) if len(notations) == 1 else None
@@ -34,13 +34,11 @@ def token_game(models: Sequence[Document], settings: Settings) -> "TokenGame | N
 
 def has_parties(models: Sequence[Document], settings: Settings) -> bool:
     """Whether the models form a system of parties, and not just a state space."""
-    return bool(models) and not (settings.choreography or any(model.is_whole for model in models))
+    return not (settings.choreography or any(model.is_whole for model in models))
 
 
 def composed(models: Sequence[Document], settings: Settings, *, merge: bool = False) -> LTS:
     """The state space before `--hide` and `--final`."""
-    if not models:
-        raise InputError("give at least one model")
     if settings.choreography and any(map(can_be_viewed, models)):
         if len(models) > 1:
             raise InputError("--choreography views one process at a time; give a single BPEL file")
@@ -117,9 +115,8 @@ def observed(systems: Sequence[LTS], settings: Settings) -> list[LTS]:
 
 def _with_final(lts: LTS, actions: Collection[str]) -> LTS:
     named = np.array([False, *(action in actions for action in lts.actions[1:])])
-    final = np.zeros(lts.states, np.bool_)
-    final[lts.targets[named[lts.labels]]] = True
-    entering = np.bincount(lts.labels[final[lts.targets]], minlength=len(named)) > 0
+    final = among(lts.states, lts.targets[named[lts.labels]])
+    entering = among(len(named), lts.labels[final[lts.targets]])
     others = list(compress(lts.actions, entering & ~named))
     sentence = f"In {lts.name}, a state is final if {listing(sorted(actions))} can enter it."
     if others:

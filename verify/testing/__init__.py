@@ -33,16 +33,14 @@ def assert_checks(text: str, folder: "File" = ".") -> None:
     from verify.model.source import Source
     from verify.report import suite
     from verify.report.text import render
-    from verify.runtime import batch
-    from verify.suite.judging import judge
     from verify.suite.reader import checks
-    from verify.suite.running import report_of
+    from verify.suite.running import judged
 
     if not Path(folder).is_dir():
         raise AssertionError(f"there is no folder {folder}")
     if not (found := list(checks(Source(str(Path(folder, "<text>")), "\n".join(text.splitlines()))))):
         raise AssertionError("the text has no checks")
-    reports = list(map(report_of, found, batch.run(judge, found, changes_folder=True)))
+    reports = judged(found)
     if any(report.is_bad for report in reports):
         raise AssertionError(render(suite.verdict(reports)))
 

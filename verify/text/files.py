@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -38,23 +38,23 @@ def read_source(path: str) -> Source:
         return source_of("<stdin>" if path == STANDARD_INPUT else path, decoded(file.read(), path))
 
 
-def files_in(path: str, extensions: Container[str]) -> Iterator[str]:
+def _unreadable(error: OSError) -> None:
+    raise InputError(f"cannot read {error.filename}: {error.strerror}")
+
+
+def files_in(path: str, *endings: str, onerror: Callable[[OSError], None] = _unreadable) -> Iterator[str]:
     """Those in a folder and below it, by name, but for hidden ones."""
-    for folder, folders, names in os.walk(path, onerror=_unreadable):
+    for folder, folders, names in os.walk(path, onerror=onerror):
         folders[:] = sorted(
             name for name in folders if not (name.startswith(".") or _is_environment(Path(folder, name)))
         )
         files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-        yield from (str(file) for file in files if file.suffix.lower() in extensions)
+        yield from (str(file) for file in files if not endings or file.name.lower().endswith(endings))
 
 
 def _is_environment(folder: Path) -> bool:
     """A virtual environment holds the examples of this package, which are not the user's files."""
     return os.access(folder / "pyvenv.cfg", os.F_OK)
-
-
-def _unreadable(error: OSError) -> None:
-    raise InputError(f"cannot read {error.filename}: {error.strerror}")
 
 
 def decoded(data: bytes, path: str) -> str:

@@ -36,10 +36,7 @@ class Thesaurus:
     """Groups of synonyms. Two groups that share a word stay two groups, since a word has several senses."""
 
     def __init__(self, groups: Iterable[Iterable[str]]) -> None:
-        self._groups: dict[str, set[int]] = {}
-        for number, group in enumerate(groups):
-            for name in group:
-                self._groups.setdefault("".join(words(name)), set()).add(number)
+        self._groups = multimap(("".join(words(name)), number) for number, group in enumerate(groups) for name in group)
 
     def matches(self, ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[str, str]]:
         """The pairs of different names that mean the same."""

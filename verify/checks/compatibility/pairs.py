@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from verify.checks.compatibility.labels import Cell, Likeness
 from verify.checks.compatibility.notions import Owed
 from verify.checks.compatibility.service import Service, signature
+from verify.graphs.paths import reached, shortest_run
 from verify.graphs.product import Network, Port, Product, Rule
-from verify.kernels.graph import breadth_first, components, group_starts, path_to, reverse
+from verify.graphs.search import grouped
+from verify.kernels.graph import components, group_starts, reverse
 from verify.model.automaton import Direction
-from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Flags, Ints, Origin
+from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Flags, Ints, Origin, among
 from verify.model.steps import Event, State, Step
 from verify.model.verdict import Run
 from verify.semantics.party import event_of
@@ -58,9 +60,9 @@ class Pairs:
 
     def reachable_blocks(self) -> Flags:
         first, second = self.services
-        reached = np.zeros((first.blocks, second.blocks), np.bool_)
-        reached[first.block[self.local[0]], second.block[self.local[1]]] = True
-        return reached
+        met = np.zeros((first.blocks, second.blocks), np.bool_)
+        met[first.block[self.local[0]], second.block[self.local[1]]] = True
+        return met
 
     @cached_property
     def sound_blocks(self) -> Flags:
@@ -73,9 +75,9 @@ class Pairs:
         del product
         starts, sources, _ = reverse(lts.offsets, lts.targets)
         final = np.append(first.final_blocks, False)[rows] & np.append(second.final_blocks, False)[columns]
-        doomed = breadth_first(starts, sources, np.flatnonzero(final))[1] == -2
+        doomed = ~reached(starts, sources, np.flatnonzero(final))
         sound = np.empty((first.blocks + 1, second.blocks + 1), np.bool_)
-        sound[rows, columns] = breadth_first(starts, sources, np.flatnonzero(doomed))[1] == -2
+        sound[rows, columns] = ~reached(starts, sources, np.flatnonzero(doomed))
         return sound[:-1, :-1].copy()
 
     def is_sound(self, pair: Pair) -> bool:
@@ -85,8 +87,7 @@ class Pairs:
         """The nearest state of each part of the product that cannot be left and has no final pair."""
         component, cyclic = components(self.lts.offsets, self.lts.targets)
         source, target = component[self.lts.sources()], component[self.lts.targets]
-        harmless = np.zeros(len(cyclic), np.bool_)
-        harmless[source[source != target]] = True
+        harmless = among(len(cyclic), source[source != target])
         harmless[component[self.services[0].final[self.local[0]] & self.services[1].final[self.local[1]]]] = True
         trapped = np.flatnonzero(~harmless[component]).astype(np.int32)
         return np.sort(trapped[np.unique(component[trapped], return_index=True)[1]])
@@ -105,11 +106,11 @@ class Pairs:
 
     def idle(self, side: int) -> list[int]:
         """The visible transitions of one service that never fire. Copies of one BPEL activity count as one."""
-        service, copies = self.services[side], dict[object, list[int]]()
+        service = self.services[side]
         if self._fired[side][~service.silent].all():
             return []
-        for number in np.flatnonzero(~service.silent).tolist():
-            copies.setdefault((service.transition(number).at or number, service.label(number)), []).append(number)
+        visible = np.flatnonzero(~service.silent).tolist()
+        copies = grouped(visible, lambda number: (service.transition(number).at or number, service.label(number)))
         return [numbers[0] for numbers in copies.values() if not any(self.fires((side, n)) for n in numbers)]
 
     def fires(self, move: LocalStep) -> bool:
@@ -151,14 +152,11 @@ class Pairs:
             for service, local in zip(self.services, self.pair(state), strict=True)
             for number in service.lts.leaving(local)
         ]
-        return replace(Run.through(self.lts, self._path_to(state)), offers=offers)
+        return replace(Run.through(self.lts, shortest_run(self.lts, state)), offers=offers)
 
     def moves_to(self, state: int) -> list[tuple[LocalStep, ...]]:
         """For each step of that run, the sides that move, with their transitions."""
-        return [self.product.move(self.lts.source(step), step).parts for step in self._path_to(state).tolist()]
-
-    def _path_to(self, state: int) -> Ints:
-        return path_to(self.lts.offsets, breadth_first(self.lts.offsets, self.lts.targets, [0])[1], state)
+        return [self.product.move(self.lts.source(step), step).parts for step in shortest_run(self.lts, state).tolist()]
 
     @cached_property
     def _fired(self) -> list[Flags]:

@@ -6,6 +6,7 @@ judged by how the two would go on afterwards. It only words the explanation, and
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class _Prospect(IntEnum):
 class RepairHints:
     def __init__(self, pairs: Pairs) -> None:
         self.pairs, self.services = pairs, pairs.services
-        self._offers: dict[tuple[int, int], Ints] = {}
+        self._offers = cache(lambda side, state: np.array(self.services[side].offers(state), np.int32))
         self._shared = [pairs.likeness.named_alike.sum(axis=1 - side) > 0 for side in (0, 1)]
         self._sends = [service.directed(SENDS) for service in self.services]
         self._comparisons_left = _THOROUGH_COMPARISONS
@@ -131,6 +132,4 @@ class RepairHints:
         return bool(self._shared[side][self.services[side].lts.labels[number]])
 
     def _on_offer(self, pair: Pair, side: int) -> Ints:
-        if (side, pair[side]) not in self._offers:
-            self._offers[side, pair[side]] = np.array(self.services[side].offers(pair[side]), np.int32)
-        return self._offers[side, pair[side]]
+        return self._offers(side, pair[side])

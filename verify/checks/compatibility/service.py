@@ -9,7 +9,7 @@ from verify.checks.compatibility.labels import Label
 from verify.graphs.search import closure
 from verify.kernels.graph import components
 from verify.model.automaton import Action, Direction, Party, Transition
-from verify.model.lts import SILENT, Flags, Ints
+from verify.model.lts import SILENT, Flags, Ints, among
 from verify.model.source import Span
 from verify.semantics.party import origin_of, party_lts
 
@@ -86,9 +86,7 @@ class Service:
 
     @cached_property
     def final_blocks(self) -> Flags:
-        final = np.zeros(self.blocks, np.bool_)
-        final[self.block[self.final]] = True
-        return final
+        return among(self.blocks, self.block[self.final])
 
 
 def signature(action: Action) -> str:

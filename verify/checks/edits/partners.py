@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from verify.checks.roles.tuples import Tuples
 from verify.graphs.product import Product
@@ -40,7 +41,7 @@ class Partners:
         joint = SynchronousProduct(partners)
         self.names = joint.names
         self.actions: dict[str, Action] = {}
-        self._after: dict[tuple[Knowledge, bool, str], Knowledge] = {}
+        self.after = cache(self._after)
         # Without the party, actions with it fire alone. Each rule gets its own label, to tell them apart.
         rules = [rule._replace(action=number) for number, rule in enumerate(joint.network.rules)]
         product = Product(replace(joint.network, rules=rules)).explore(max_states)
@@ -76,13 +77,8 @@ class Partners:
         """Where the party's action takes one tuple. An action with the environment leaves it as it is."""
         return self.situations[state].with_party.get((leads, text), ()) if peer in self.names else (state,)
 
-    def after(self, knowledge: Knowledge, leads: bool, text: str, peer: str | None) -> Knowledge:
-        key = (knowledge, leads, text)
-        if key not in self._after:
-            self._after[key] = self._closure(
-                t for state in knowledge for t in self.successors(state, leads, text, peer)
-            )
-        return self._after[key]
+    def _after(self, knowledge: Knowledge, leads: bool, text: str, peer: str | None) -> Knowledge:
+        return self._closure(t for state in knowledge for t in self.successors(state, leads, text, peer))
 
     def _closure(self, states: Iterable[int]) -> Knowledge:
         return frozenset(closure(states, lambda state: self.situations[state].among_themselves))

@@ -142,12 +142,7 @@ def _hopeless(name: str, partners: Sequence[Marked], failure: Verdict) -> Verdic
 def _unobservable(party: Marked, sketch: Sketch, run: observed.Observed, stop: observed.Blocked) -> Verdict:
     name, step, node = party.party.name, run[stop.position].step, sketch.nodes[stop.state]
     steps = [
-        Step(
-            arc.label,
-            party.lts.state(arc.target),
-            (arc.step.at,) if arc.step.at else (),
-            event=event_of(name, arc.step),
-        )
+        Step(arc.label, party.lts.state(arc.target), arc.step.places, event=event_of(name, arc.step))
         for arc in observed.way_to(sketch, run, stop)
     ]
     why = "leads there, and may not lead more" if node.leads else "follows another peer there, and two would race"

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from verify.checks.edits.partners import Knowledge, Partners
 from verify.checks.edits.sketch import Arc, Sketch
-from verify.graphs.product import too_many_states
 from verify.graphs.search import closure
 from verify.model.automaton import Transition
+from verify.model.errors import too_many_states
 from verify.model.progress import tick
 
 NEW = -1

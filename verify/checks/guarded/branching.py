@@ -16,7 +16,8 @@ from verify.model.automaton import Party, System, Transition
 from verify.model.errors import listing
 from verify.model.guards import has_else, opaque_names
 from verify.model.lts import LTS, Path
-from verify.model.verdict import Outcome, Run, Verdict
+from verify.model.steps import Step
+from verify.model.verdict import Outcome, Verdict
 from verify.semantics.behaviours import behaviours, finest, state_space
 from verify.semantics.communication.behaviour import Described, Link
 
@@ -112,16 +113,7 @@ def with_values(verdict: Verdict, assignment: Assignment) -> Verdict:
             # A run that the verdict rests on is already confirmed. Another may only show what a model has instead.
             with suppress(Imprecise):
                 evidence = origin.behaviour.evidence(origin.product, 0, list(map(int, run.steps.transitions)))
-                run, fields = _noted(run, evidence.run), {**evidence.fields, **fields}
+                run = replace(run, steps=list(map(Step.valued_like, run.steps, evidence.run.steps)))
+                fields = {**evidence.fields, **fields}
         runs.append(run)
     return replace(verdict, witness=replace(verdict.witness, runs=tuple(runs)), fields=fields)
-
-
-def _noted(run: Run, valued: Run) -> Run:
-    return replace(
-        run,
-        steps=[
-            replace(own, note=other.note, values=other.values)
-            for own, other in zip(run.steps, valued.steps, strict=True)
-        ],
-    )

@@ -17,7 +17,7 @@ from verify.checks.refinement.traces import Replay
 from verify.graphs.product import Product
 from verify.graphs.quotient import Bisimilarity, Union
 from verify.model.approximation import Imprecise, Unconfirmed
-from verify.model.automaton import Direction, System
+from verify.model.automaton import System
 from verify.model.errors import InternalError, LimitReached, counted, listing
 from verify.model.guards import reads
 from verify.model.lts import LTS
@@ -85,10 +85,7 @@ def _agreement(system: System, rendezvous: _Conversations, queued: _Conversation
         t.action.message
         for party in system.parties
         for t in party.guarded
-        if t.guard
-        and t.action
-        and t.action.direction is Direction.RECEIVE
-        and len(reads(t.guard, party.vocabulary)) > 1
+        if t.guard and t.action and t.receives and len(reads(t.guard, party.vocabulary)) > 1
     ]
     if relating and any(link.refusal and happens for link, happens in happened):
         problem = f"whether values of {listing(dict.fromkeys(relating))} are refused depends on earlier messages"

@@ -14,14 +14,15 @@ from typing import Any, Literal
 import numpy as np
 
 from verify.checks.interaction import questions
-from verify.checks.interaction.runs import failure, loop_at, undecided, within
+from verify.checks.interaction.runs import failure, undecided
+from verify.graphs.paths import loop_at, within
 from verify.graphs.product import Product
-from verify.graphs.search import grouped
+from verify.graphs.search import grouped, preorder
 from verify.kernels.graph import breadth_first, can_reach, components, path_to
 from verify.model.approximation import Imprecise
 from verify.model.automaton import System
 from verify.model.errors import LimitReached, counted, listing
-from verify.model.lts import Flags, Ints
+from verify.model.lts import Flags, Ints, among
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Section, Verdict, Witness
 from verify.notations.notation import Document
@@ -148,8 +149,7 @@ class _Search:
         return failure("", "deadlock", evidence, *(evidence.standing or [Remark(f"{end} has no step.", end.places)]))
 
     def _crashes(self) -> Iterator[Witness]:
-        first = np.zeros(self.product.states, np.bool_)
-        first[self.lts.targets[~self.crashed[self.lts.sources()]]] = True
+        first = among(self.product.states, self.lts.targets[~self.crashed[self.lts.sources()]])
         first[self.behaviour.starts] = True
 
         def raised(number: int) -> Key:
@@ -211,11 +211,7 @@ def _remark(number: int, witness: Witness) -> Remark:
 
 
 def _data(witness: Witness) -> dict[str, Any]:
-    def flat(remarks: Iterable[Remark]) -> Iterator[Remark]:
-        for remark in remarks:
-            yield from (remark, *flat(remark.under))
-
-    findings = list(flat(witness.findings))
+    findings = list(preorder(witness.findings, lambda remark: remark.under))
     places = dict.fromkeys((place.source.path, place.line) for remark in findings for place in remark.places)
     return {
         "kind": witness.kind,

@@ -17,15 +17,14 @@ from numpy.typing import NDArray
 from verify.checks.interaction.runs import (
     LOOP_SEARCH,
     failure,
-    loop_at,
     recurring,
     roundabout,
     run_to,
     second_opinion,
     undecided,
-    within,
 )
 from verify.checks.interaction.vacuity import caveats
+from verify.graphs.paths import loop_at, within
 from verify.kernels.graph import breadth_first, components, path_to
 from verify.logics.ltl.buchi import Automaton, violations
 from verify.logics.ltl.fairness import fair_parts
@@ -33,7 +32,7 @@ from verify.logics.ltl.formula import Formula
 from verify.logics.ltl.lasso import truth
 from verify.logics.ltl.stuttering import is_stutter_invariant
 from verify.model.errors import InternalError, LimitReached
-from verify.model.lts import LTS, Flags
+from verify.model.lts import LTS, Flags, among
 from verify.model.masks import union
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.atoms import Atoms
@@ -173,9 +172,7 @@ class _Search:
             inside = within(lts, component, accepting) & kept
         marks = [*self._marks(lts, inside), *premises]
         for mark in marks:
-            met = np.zeros_like(accepting)
-            met[component[lts.targets[inside & mark]]] = True
-            accepting &= met
+            accepting &= among(len(accepting), component[lts.targets[inside & mark]])
         return accepting[component], inside, marks
 
     def _marks(self, lts: LTS, inside: Flags) -> list[Flags]:
@@ -183,8 +180,7 @@ class _Search:
         marks = [np.repeat(mark, self.actions)[lts.labels] for mark in self.automaton.marks]
         if self.fair:
             movers = self._movers()
-            looping = np.zeros(lts.states, np.bool_)
-            looping[lts.targets[inside]] = True
+            looping = among(lts.states, lts.targets[inside])
             ready = np.zeros(lts.states, np.int64)
             ready[looping] = self.product.ready(np.flatnonzero(looping).astype(np.int32), movers)
             for party in range(len(self.behaviour.agents)):

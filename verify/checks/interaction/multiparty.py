@@ -19,7 +19,7 @@ from verify.checks.methods import Inapplicable
 from verify.graphs.product import Product
 from verify.model.automaton import System
 from verify.model.errors import InternalError, LimitReached, counted
-from verify.model.lts import MOST_STATES
+from verify.model.lts import MOST_STATES, among
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.exhaustive import Reduced, searches
@@ -91,7 +91,7 @@ def not_exhaustive(wiring: Wiring, reduced: Reduced | None, limit: LimitReached 
         f"Multiparty compatibility proves nothing, since the system is not {reduced.capacities[queue]:,}-exhaustive: "
         f"{origin.party.name} can be kept from {step.action} by a full queue. {way}"
     )
-    return Inapplicable(Remark(text, (step.at,) if step.at else ()))
+    return Inapplicable(Remark(text, step.places))
 
 
 class Compatibility:
@@ -175,14 +175,13 @@ class Compatibility:
         owed = {Duty(party, False): waits[m][states[:, m]] for m, party in enumerate(machines.components)}
         contents = np.array([[bool(queue) for queue in node.queues] for node in nodes], np.bool_)
         owed |= {Duty(queue, True): contents[:, q] for q, queue in enumerate(machines.queues)}
-        movers = np.array([step.machine for step in reduced.steps], np.int32)
-        popped = np.array([-1 if step.sends else step.queue for step in reduced.steps], np.int32)
+        movers = np.array([step.machine for step in reduced.graph.labels], np.int32)
+        popped = np.array([-1 if step.sends else step.queue for step in reduced.graph.labels], np.int32)
         fulfils = {Duty(party, False): movers == m for m, party in enumerate(machines.components)}
         fulfils |= {Duty(queue, True): popped == q for q, queue in enumerate(machines.queues)}
-        hopeful = np.zeros(len(nodes), np.bool_)
-        hopeful[[node for component in reduced.unfinished for node in component]] = True
+        hopeful = among(len(nodes), [node for component in reduced.unfinished for node in component])
         watches: list[Watch] = [(duty, owed[duty], fulfils[duty]) for duty in owed]
-        if found := progress.first_breach(*reduced.arrays, hopeful, watches):
+        if found := progress.first_breach(*reduced.graph.arrays, hopeful, watches):
             return _Reached(reduced, found[0]), found[1]
         for node, *_ in sorted(reduced.unfinished, key=min)[: progress.MOST_OUTLOOKS] if abstractly else ():
             if duty := progress.lost_duty(self.wiring, machines, nodes[node]):
@@ -233,7 +232,7 @@ class Compatibility:
         visited: list[set[str]] = [set() for _ in components]
         for reduced in exhaustive:
             machines = reduced.machines
-            kinds = set(map(machines.kind, set(reduced.steps)))
+            kinds = set(map(machines.kind, set(reduced.graph.labels)))
             for step in machines.steps:
                 party = machines.components[step.machine]
                 if machines.kind(step) in kinds:

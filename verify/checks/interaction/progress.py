@@ -19,12 +19,13 @@ from verify.checks.interaction.runs import (
     second_opinion,
     undecided,
 )
+from verify.graphs.paths import reached
 from verify.graphs.product import Port, Product
-from verify.kernels.graph import breadth_first, reverse
+from verify.kernels.graph import reverse
 from verify.model.approximation import Gap, Imprecise
 from verify.model.automaton import Direction, Transition
 from verify.model.errors import listing
-from verify.model.lts import Flags, Ints
+from verify.model.lts import Flags, Ints, among
 from verify.model.source import Span
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.behaviour import Behaviour, Evidence, may_go_on, types_of
@@ -91,7 +92,7 @@ def first_breach(offsets: Ints, targets: Ints, hopeful: Flags, watches: Iterable
         goals = hopeful.copy()
         goals[sources[fulfils]] = True
         if (owed & ~goals).any():
-            lost = breadth_first(back_offsets, back_targets, np.flatnonzero(goals).astype(np.int32))[1] == -2
+            lost = ~reached(back_offsets, back_targets, np.flatnonzero(goals))
             breaches += [(int(state), not duty.is_queue, duty) for state in np.flatnonzero(owed & lost)[:1]]
     return min(breaches)[::2] if breaches else None
 
@@ -115,9 +116,7 @@ def waiting(wiring: Wiring, party: int) -> Flags:
     for label in range(1, len(waits)) if wiring.parties[party] not in system.mediators else ():
         action = wiring.examples[Port(party, label)].action
         waits[label] = bool(action and (action.direction is Direction.RECEIVE or system.queues == "none"))
-    states = np.zeros(component.states, np.bool_)
-    states[component.sources()[waits[component.labels]]] = True
-    return states & ~wiring.final[party]
+    return among(component.states, component.sources()[waits[component.labels]]) & ~wiring.final[party]
 
 
 def dead_ends(wiring: Wiring, visited: Sequence[Iterable[str]]) -> list[Remark]:
@@ -130,9 +129,8 @@ def dead_ends(wiring: Wiring, visited: Sequence[Iterable[str]]) -> list[Remark]:
     ]
     names = listing(dict.fromkeys(party.name for party, _ in ends))
     places = tuple(filter(None, (party.states[state] for party, state in ends[:_MOST_WAYS])))
-    return [Remark(f"{names} can come to an end that is not final; 'verify terminates' shows how.", places)] * bool(
-        ends
-    )
+    text = f"{names} can come to an end that is not final; 'verify terminates' shows how."
+    return [Remark(text, places)] if ends else []
 
 
 def starved(behaviour: Behaviour, product: Product, state: int, duty: Duty) -> Verdict:
@@ -235,7 +233,7 @@ def _standing(wiring: Wiring, party: int, states: Sequence[str], more: str = "")
     if not leaving:
         ending = "has finished" if state in own.final else f"has stopped in state {state}"
         return Remark(f"{own.name} {ending}.", tuple(filter(None, [own.states[state]])))
-    ways = [Remark(_way(step), (step.at,) if step.at else ()) for step in leaving[:_MOST_WAYS]]
+    ways = [Remark(_way(step), step.places) for step in leaving[:_MOST_WAYS]]
     ways += [Remark(f"It has {len(leaving) - _MOST_WAYS:,} more transitions.")] * (len(leaving) > _MOST_WAYS)
     return Remark(f"{own.name} is in state {state}{f', {more}' * bool(more)}:", under=tuple(ways))
 

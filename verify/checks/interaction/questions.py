@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from verify.checks import gate
 from verify.checks.first_look import near_first
+from verify.checks.interaction import termination
+from verify.checks.interaction.deadlock import check as free_of_deadlock
+from verify.checks.interaction.runs import roundabout
 from verify.checks.methods import Method, first_decisive, within_limits
 from verify.graphs.product import Network
 from verify.model.automaton import System
@@ -18,6 +21,7 @@ from verify.model.verdict import Outcome, Verdict
 from verify.notations.notation import Document, Exploration
 from verify.semantics.behaviours import behaviours, refining
 from verify.semantics.communication.behaviour import Behaviour
+from verify.semantics.communication.process import Process
 from verify.semantics.peers import described
 from verify.systems.parties import system_of
 from verify.systems.relevance import require_relevant
@@ -79,11 +83,9 @@ LTL = (by_search,)
 
 
 def deadlock(models: Sequence[Document], settings: Settings) -> Verdict:
-    from verify.checks.interaction.deadlock import check
-
     require_relevant(settings := replace(settings, observed=frozenset()), models)
     if not has_parties(models, settings):
-        return _of_process(models, settings, check, by_parts=_by_dead_end)
+        return _of_process(models, settings, free_of_deadlock, by_parts=_by_dead_end)
     system, notation = system_of(models, settings), models[0].orchestration
     is_alone = len(models) == 1 and not (settings.adapter or settings.replace or settings.closed)
     if is_alone and notation and notation.never_blocks(models):
@@ -92,9 +94,7 @@ def deadlock(models: Sequence[Document], settings: Settings) -> Verdict:
 
 
 def deadlock_of_system(system: System, settings: Settings) -> Verdict:
-    from verify.checks.interaction.deadlock import check
-
-    return first_decisive(DEADLOCK, Problem(system, settings, check))
+    return first_decisive(DEADLOCK, Problem(system, settings, free_of_deadlock))
 
 
 def progress(models: Sequence[Document], settings: Settings) -> Verdict:
@@ -109,17 +109,13 @@ def progress(models: Sequence[Document], settings: Settings) -> Verdict:
 
 
 def terminates(models: Sequence[Document], settings: Settings, *, every_run: bool = False) -> Verdict:
-    from verify.checks.interaction.termination import check
-
     settings = replace(settings, observed=frozenset())
-    ask = partial(_ask, models, check=partial(check, every_run=every_run), methods=TERMINATION)
+    ask = partial(_ask, models, check=partial(termination.check, every_run=every_run), methods=TERMINATION)
     return near_first(ask, models, settings)
 
 
 def terminates_system(system: System, settings: Settings) -> Verdict:
-    from verify.checks.interaction.termination import check
-
-    return first_decisive(TERMINATION, Problem(system, settings, partial(check, every_run=False)))
+    return first_decisive(TERMINATION, Problem(system, settings, termination.check))
 
 
 def ltl(models: Sequence[Document], settings: Settings, formula: "Formula", *, fair: bool) -> Verdict:
@@ -161,8 +157,6 @@ def sync(models: Sequence[Document], settings: Settings) -> Verdict:
 
 def explored(subject: System | Sequence[Document], settings: Settings, check: Check) -> Verdict:
     """The check of the whole behaviour, with no shortcut and no theorem."""
-    from verify.semantics.communication.process import Process
-
     if isinstance(subject, System):
         return by_search(Problem(subject, settings, check))
     return check(Process(observed([composed(subject, settings)], settings)[0]), settings.max_states, reduce=False)
@@ -191,7 +185,6 @@ def _of_process(
     by_parts: Callable[[Callable[[LTS], Verdict], Exploration], Verdict] | None = None,
 ) -> Verdict:
     from verify.checks.on_the_fly import Shortcuts, decided
-    from verify.semantics.communication.process import Process
 
     def decide(whole: LTS, parts: Network | None = None, forks: bool = False) -> Verdict:
         (lts,) = observed([whole], settings)
@@ -207,8 +200,6 @@ def _of_process(
 
 
 def _by_dead_end(decide: Callable[[LTS], Verdict], space: Exploration) -> Verdict:
-    from verify.checks.interaction.runs import roundabout
-
     lts, is_run = space.dead_end()
     verdict = decide(lts)
     if verdict.outcome is Outcome.UNKNOWN:

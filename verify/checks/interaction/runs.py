@@ -1,6 +1,6 @@
 """Short runs through what a product has found, and the verdicts that these checks have in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from verify.checks import gate
-from verify.graphs.product import Product, too_many_states
-from verify.kernels.graph import breadth_first, components, filtered, path_through, path_to
-from verify.model.errors import LimitReached, counted
-from verify.model.lts import LTS, Flags, Ints
+from verify.graphs.paths import shortest_run, within
+from verify.graphs.product import Product
+from verify.kernels.graph import components
+from verify.model.errors import LimitReached, counted, too_many_states
+from verify.model.lts import LTS, Flags
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.semantics.communication.behaviour import Behaviour, Evidence, counting_loops
 
@@ -21,35 +22,8 @@ LOOP_SEARCH = 100_000
 
 def run_to(behaviour: Behaviour, lts: LTS, state: int) -> tuple[int, list[int]]:
     """An initial state, and the transitions of a shortest run from it."""
-    path: list[int] = path_to(lts.offsets, breadth_first(lts.offsets, lts.targets, behaviour.starts)[1], state).tolist()
+    path: list[int] = shortest_run(lts, state, behaviour.starts).tolist()
     return lts.source(path[0]) if path else state, path
-
-
-def loop_at(lts: LTS, state: int, inside: Flags, marks: Sequence[Flags] = ()) -> list[int]:
-    """A short cycle along the transitions `inside` one strongly connected part, with a transition of each mark."""
-    kept = np.flatnonzero(inside)
-    offsets, _, targets = filtered(lts.graph, inside)
-    wanted = [mark[kept] for mark in marks]
-    cycle: list[int] = []
-
-    def go(start: int, goals: Flags) -> int:
-        cycle.extend(path_through(offsets, targets, start, goals).tolist())
-        return int(targets[cycle[-1]])
-
-    here = state
-    while wanted := [mark for mark in wanted if not mark[cycle].any()]:
-        here = go(here, np.logical_or.reduce(wanted))
-    if here != state or not cycle:
-        go(here, targets == state)
-    transitions: list[int] = kept[cycle].tolist()
-    return transitions
-
-
-def within(lts: LTS, component: Ints, chosen: Flags) -> Flags:
-    """The transitions that stay inside one of the chosen strongly connected components."""
-    ends = component[lts.targets]
-    inside: Flags = chosen[ends] & (ends == np.repeat(component, np.diff(lts.offsets)))
-    return inside
 
 
 def recurring(behaviour: Behaviour, lts: LTS) -> Flags | None:

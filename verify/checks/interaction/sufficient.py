@@ -18,10 +18,11 @@ from itertools import compress
 import numpy as np
 
 from verify.checks.interaction.runs import run_to
+from verify.graphs.paths import reached
 from verify.graphs.search import closure
-from verify.kernels.graph import breadth_first, can_reach, components, filtered, group_by
+from verify.kernels.graph import can_reach, components, filtered, group_by
 from verify.model.approximation import Imprecise, Promise
-from verify.model.automaton import Action, Direction, Party, System, Transition
+from verify.model.automaton import Action, Party, System, Transition
 from verify.model.guards import reads
 from verify.model.verdict import Remark
 from verify.semantics.behaviours import behaviours, refining
@@ -63,11 +64,8 @@ def _unmet(system: System, behaviour: Behaviour, max_states: int) -> Iterator[Re
         part = components(offsets, targets)[0]
         looping = lts.labels[unheard & (part[lts.sources()] == part[lts.targets])]
         gaps = [gap for label in np.unique(looping).tolist() for gap in behaviour.links[label].added]
-        if gaps := [
-            gap
-            for gap in gaps
-            if not any(g == gap and g.promise is Promise.EVENTUALLY for k in behaviour.links for g in k.added)
-        ]:
+        left = {gap for link in behaviour.links for gap in link.added if gap.promise is Promise.EVENTUALLY}
+        if gaps := [gap for gap in gaps if gap not in left]:
             raise Imprecise("each message may be received", gaps)
     for index, party in enumerate(system.parties):
         if fault := _Autonomy(system, party).fault(behaviour.visited(product, index)):
@@ -113,8 +111,8 @@ class _Autonomy:
             np.array([test(t) for t in table], np.bool_) for test in (self._is_receive, self._is_silent)
         )
         offsets, order = group_by(table.targets[silent], len(table.numbers))
-        reached = breadth_first(offsets, table.sources[silent][order], table.sources[receives])[1] != -2
-        return set(compress(table.numbers, reached.tolist()))
+        listening = reached(offsets, table.sources[silent][order], table.sources[receives])
+        return set(compress(table.numbers, listening.tolist()))
 
     def _may_compete(self, t: Transition) -> bool:
         """Whether it could be taken while a message waits. In a mailbox no receive can overtake another."""
@@ -150,10 +148,10 @@ class _Autonomy:
         return (transition for state in states for transition in self.party.leaving[state])
 
     def _is_receive(self, t: Transition) -> bool:
-        return bool(t.action and t.action.direction is Direction.RECEIVE and t.action.peer in self.peers)
+        return t.receives and t.peer in self.peers
 
     def _is_silent(self, t: Transition) -> bool:
-        return not t.action or (t.action.direction is Direction.RECEIVE and t.action.peer not in self.peers)
+        return not t.action or (t.receives and t.peer not in self.peers)
 
     def _remark(self, receive: Transition, other: Transition) -> Remark:
         two = "waits for two messages" if self.queues == "unordered" else "listens to two senders"

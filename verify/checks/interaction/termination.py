@@ -14,15 +14,14 @@ from verify.checks.interaction.runs import (
     LOOP_SEARCH,
     everywhere,
     failure,
-    loop_at,
     recurring,
     run_to,
     second_opinion,
     undecided,
-    within,
 )
+from verify.graphs.paths import lasso_from, loop_at, within
 from verify.graphs.product import Product
-from verify.kernels.graph import breadth_first, can_reach, components, path_to
+from verify.kernels.graph import can_reach, components
 from verify.model.approximation import Imprecise
 from verify.model.errors import counted
 from verify.model.lts import Flags, Ints
@@ -87,11 +86,8 @@ def _trap(behaviour: Behaviour, product: Product) -> Verdict | None:
     presumed = behaviour.presumed(product)
     doomed = doomed[np.argsort(presumed[doomed], kind="stable")]
     root, stem = run_to(behaviour, lts, int(doomed[0]))
-    component, cyclic = components(lts.offsets, lts.targets)
-    order, via = breadth_first(lts.offsets, lts.targets, doomed[:1])
-    entry = int(order[cyclic[component[order]].argmax()])
-    onward = [*stem, *path_to(lts.offsets, via, entry).tolist()]
-    loop = loop_at(lts, entry, within(lts, component, cyclic))
+    way, loop = lasso_from(lts, int(doomed[0]))
+    onward = [*stem, *way]
     try:
         evidence = behaviour.evidence(product, root, [*onward, *loop], len(onward))
     except Imprecise:

@@ -22,7 +22,7 @@ def caveats(
         product = behaviour.product(tree=True).explore_to(min(max_states, _MOST_STATES))
         if not product.complete or is_cut(product).any():
             return
-    implications = [part for part, _ in subformulas(formula) if isinstance(part, Compound) and part.operator == "->"]
+    implications = [part for part in subformulas(formula) if isinstance(part, Compound) and part.operator == "->"]
     premises = {atom for implication in implications for atom in atoms(implication.operands[0])}
     for atom in meaning.tests:
         if not _occurs(atom, meaning, product):

@@ -11,7 +11,7 @@ from verify.model.source import Source
 from verify.notations import table
 from verify.notations.loading import Given, document_of, file_and_pick, load
 from verify.notations.notation import Document, PartyNotation
-from verify.text.files import read_source
+from verify.text.files import files_in, read_source
 
 _CHARACTERS_WORTH_A_PROCESS = 40_000
 """Starting a worker takes about as long as ranking this much text."""
@@ -72,9 +72,7 @@ def gathered(given: Sequence[Given], client: Document) -> tuple[list[Candidate],
 def _files_in(folder: Path) -> Iterator[Path]:
     """A folder that cannot be listed is named too, so that it is reported and not missed."""
     unlisted: list[OSError] = []
-    for parent, folders, files in os.walk(folder, onerror=unlisted.append):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+    yield from map(Path, files_in(str(folder), onerror=unlisted.append))
     yield from (Path(error.filename) for error in unlisted)
 
 
@@ -83,13 +81,10 @@ def _service_in(path: str) -> Candidate | None:
         return _read(path) if isinstance(notation, PartyNotation) else None
     if Path(path).suffix.lower() not in table.EXTENSIONS:
         return _read(path) if Path(path).is_dir() else None
-    try:
-        source = read_source(path)
-    except InputError as error:
-        return Candidate(path, error)
+    content = (candidate := _read(path)).content
     with suppress(InputError):
-        if isinstance(table.notation_of(source), PartyNotation):
-            return _read(path)
+        if not isinstance(content, Source) or isinstance(table.notation_of(content), PartyNotation):
+            return candidate
     return None
 
 

@@ -17,7 +17,7 @@ from verify.checks.realizability.runs import Half, allows, deterministic
 from verify.checks.realizability.search import departure
 from verify.checks.realizability.validity import Confusion, confusions, rival_senders
 from verify.graphs.search import closure, grouped
-from verify.model.automaton import Direction, Party, System
+from verify.model.automaton import Party, System
 from verify.model.errors import InputError, InternalError, LimitReached, listing
 from verify.model.protocol import Edge, GlobalProtocol
 from verify.model.settings import Settings
@@ -128,7 +128,7 @@ def _left_waiting(problem: Problem) -> Iterator[Remark]:
     """Realizable does not mean that a role learns when its part is over."""
     for party in _players(problem):
         unsure = [state for state in party.states if state in party.final and party.leaving[state]]
-        steps = [t for s in unsure for t in party.leaving[s] if t.action and t.action.direction is Direction.RECEIVE]
+        steps = [t for s in unsure for t in party.leaving[s] if t.receives]
         if steps:
             messages = listing(dict.fromkeys(t.action.message for t in steps if t.action), last=" or ")
             text = f"{party.name} is not told when the protocol ends without {messages}, and may go on listening."

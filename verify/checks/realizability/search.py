@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from verify.checks.interaction.multiparty import graphs, most_states
 from verify.checks.realizability.runs import Half, allows, both_halves
-from verify.graphs.search import explore, shortest_path
-from verify.model.automaton import Direction, Party, System, Transition
+from verify.graphs.search import explore
+from verify.model.automaton import Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.model.protocol import GlobalProtocol, Interaction
 from verify.model.settings import Settings
@@ -38,6 +38,10 @@ class _Place(NamedTuple):
     owed: tuple[tuple[Interaction, ...], ...]
 
 
+_Pair = tuple[int, frozenset[_Place]]
+"""A node of the projections' graph, and the places at which the protocol may then be."""
+
+
 def departure(protocol: GlobalProtocol, system: System, settings: Settings) -> Departure | None:
     """None if every run of the projections is one of the protocol. Raises `LimitReached` if that stays open."""
     wiring = Wiring(replace(system, parties=tuple(map(_stoppable, system.parties))), 1)
@@ -59,13 +63,9 @@ def departure(protocol: GlobalProtocol, system: System, settings: Settings) -> D
 def _stoppable(party: Party) -> Party:
     """A party that may finish or send first says which, so that no end of a run is passed over."""
     optional = [state for state in party.states if state in party.final and party.leaving[state]]
-    stops = [Transition(s, _STOPPED, None) for s in optional if any(_sends(step) for step in party.leaving[s])]
+    stops = [Transition(s, _STOPPED, None) for s in optional if any(step.sends for step in party.leaving[s])]
     states, final = {**party.states, _STOPPED: None}, party.final | {_STOPPED}
     return replace(party, states=states, final=final, transitions=[*party.transitions, *stops])
-
-
-def _sends(step: Transition) -> bool:
-    return bool(step.action and step.action.direction is Direction.SEND)
 
 
 class _Comparison:
@@ -81,23 +81,19 @@ class _Comparison:
         """The shortest runs for which no place of the protocol was found. If there is none, it `agrees`."""
         edges = self.reduced.graph.edges
 
-        def successors(
-            pair: tuple[int, frozenset[_Place]],
-        ) -> Iterator[tuple[Half | None, tuple[int, frozenset[_Place]]]]:
+        def successors(pair: _Pair) -> Iterator[tuple[Half | None, _Pair]]:
             node, places = pair
             for step, target in edges[node] if places else ():
                 half = self.half(step)
-                yield (
-                    half,
-                    (target, frozenset(p for each in places for p in self.after(each, half)) if half else places),
-                )
+                after = frozenset(p for each in places for p in self.after(each, half)) if half else places
+                yield half, (target, after)
 
         start = _Place(self.protocol.initial, ((),) * len(self.roles))
         graph = explore([(0, frozenset([start]))], successors, self.most, self._excess)
         wrong = [pair for pair in graph.nodes if not pair[1] or self._ends_early(*pair)]
         self.agrees = not wrong
         for pair in wrong[:_MOST_CANDIDATES]:
-            yield Departure(list(filter(None, shortest_path(graph, pair.__eq__) or ())), ends=bool(pair[1]))
+            yield Departure(list(filter(None, graph.path_to(pair))), ends=bool(pair[1]))
 
     @property
     def _excess(self) -> str:

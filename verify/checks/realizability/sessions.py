@@ -11,7 +11,6 @@ from itertools import pairwise
 from verify.checks.realizability.runs import Half
 from verify.graphs.search import closure
 from verify.model.approximation import Gap
-from verify.model.automaton import Direction
 from verify.model.protocol import Call, GlobalProtocol
 from verify.semantics.projection import Projection
 
@@ -49,9 +48,7 @@ def unsure_returns(protocols: Sequence[GlobalProtocol], max_states: int) -> list
     gaps = []
     for callee, role in closure(list(followed), inner):
         party = Projection(callee, role, max_states).party
-        if any(
-            t.source in party.final and t.action and t.action.direction is Direction.RECEIVE for t in party.transitions
-        ):
+        if any(step.source in party.final and step.receives for step in party.transitions):
             reason = f"{role} cannot tell when its part in {callee.name} is over, and has more to do after that call"
             remedy = f"End each branch of {callee.name} with a message that tells {role} so."
             gaps.append(Gap(reason, followed[callee, role].at, remedy))

@@ -8,18 +8,17 @@ In the paper a protocol ends only where nothing can follow. Where it may end or 
 thing that the sender can choose to send, to nobody.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from verify.checks.realizability.runs import Half, both_halves
-from verify.graphs.search import Graph, closure, explore, grouped, shortest_path
+from verify.graphs.search import closure, explore, grouped
 from verify.model.automaton import Action, Direction
 from verify.model.protocol import Edge, GlobalProtocol, Interaction
 from verify.semantics.projection import Projection
 
-Node = TypeVar("Node", bound=Hashable)
 _NOBODY = ""
 
 
@@ -122,11 +121,10 @@ class _Role:
                 action = self.projection.action(edge)
                 yield edge, (edge.target, dict(subsets.edges[pair[1]])[action] if action else pair[1])
 
-        path = shortest_path(self._explored((self.protocol.initial, 0), successors), goals.__contains__)
-        assert path is not None
-        return path
+        graph = explore([(self.protocol.initial, 0)], successors, self.projection.max_states)
+        return graph.path_to(next(pair for pair in graph.nodes if pair in goals))
 
-    def _available(self, node: int, sender: str | None) -> dict[Interaction | None, list[Edge] | None]:
+    def _available(self, node: int, sender: str | None) -> dict[Interaction | None, list[Edge]]:
         """What the sender can send the role next, from this node on, while the role does nothing; and the way to each.
 
         The fewer roles are held, the more can arrive, so a node is not searched again with more of them.
@@ -146,9 +144,9 @@ class _Role:
                 elif each.receiver != sender:
                     yield edge, _Place(edge.target, place.held | {each.receiver})
 
-        graph = self._explored(_Place(node, frozenset([self.role])), successors)
+        graph = explore([_Place(node, frozenset([self.role]))], successors, self.projection.max_states)
         nearest = {place.arrived: place for place in reversed(graph.nodes) if place.arrived}
-        return {arrived: shortest_path(graph, place.__eq__) for arrived, place in nearest.items()}
+        return {arrived: graph.path_to(place) for arrived, place in nearest.items()}
 
     def _without_role(self, path: Sequence[Edge]) -> Iterator[Half]:
         """The steps of the path that need not wait for the role."""
@@ -158,9 +156,3 @@ class _Role:
                 held.add(role)
             elif role not in held:
                 yield Half(role, interaction)
-
-    def _explored(self, start: Node, successors: Callable[[Node], Iterable[tuple[Edge, Node]]]) -> Graph[Node, Edge]:
-        most = self.projection.max_states
-        return explore(
-            [start], successors, most, f"the search stopped at {most:,} states; raise --max-states to go on."
-        )

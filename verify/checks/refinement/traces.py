@@ -11,11 +11,12 @@ import numpy as np
 
 from verify.checks.bisimulation.counterexample import Side, deed
 from verify.checks.refinement.search import Excess, Pair, Preorder
-from verify.kernels.graph import filtered, on_silent_cycle, path_through
+from verify.graphs.paths import loop_at
+from verify.kernels.graph import on_silent_cycle
 from verify.kernels.steps import Ways
 from verify.kernels.threads import each
 from verify.model.errors import InternalError, LimitReached, listing
-from verify.model.lts import SILENT, Flags, Ints
+from verify.model.lts import SILENT, Flags, Ints, among
 from verify.model.source import Span
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 
@@ -39,10 +40,8 @@ class Replay:
 
     def having(self, label: int) -> Flags:
         """For each state of the system, whether it has a transition with this label."""
-        found = np.zeros(self.lts.states, np.bool_)
         steps = np.flatnonzero(self.lts.labels == self.side.own_labels[label]).astype(np.int32)
-        found[self.lts.offsets.searchsorted(steps, "right") - 1] = True
-        return found
+        return among(self.lts.states, self.lts.offsets.searchsorted(steps, "right") - 1)
 
     @cached_property
     def cycles(self) -> Flags:
@@ -58,11 +57,8 @@ class Replay:
 
     def endless_run(self, end: int) -> Run:
         """To a state on a silent cycle, and round the shortest one."""
-        lts, stem = self.lts, self.path(end)
-        silent = np.flatnonzero(lts.labels == SILENT)
-        offsets, _, targets = filtered(lts.graph, lts.labels == SILENT)
-        cycle = path_through(offsets, targets, end, targets == end)
-        return Run.through(lts, np.append(stem, silent[cycle]), loop=len(stem))
+        stem, cycle = self.path(end), loop_at(self.lts, end, self.lts.labels == SILENT)
+        return Run.through(self.lts, np.append(stem, cycle), loop=len(stem))
 
 
 class Counterexample:

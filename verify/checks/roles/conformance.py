@@ -11,17 +11,16 @@ import numpy as np
 
 from verify.checks.roles.pairs import Pairs, product_of
 from verify.checks.roles.wording import MOST_PLACES, action_list, hollow, ill_formed, labels, places, state_places
-from verify.graphs.product import too_many_states
 from verify.kernels.graph import breadth_first, filtered, path_to
 from verify.model.automaton import Transition
-from verify.model.errors import InternalError, LimitReached, counted
+from verify.model.errors import InternalError, LimitReached, counted, too_many_states
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.polarity import Marked, label
 
 ADVICE = Remark("A partner may leave open no way to finish but a dropped one. Check yours with 'verify interop'.")
 _FIRST_LOOK = 1 << 19
-_RULES = {
+RULES = {
     "leads-more": "it leads more",
     "follows-less": "it follows less",
     "race": "it has a race",
@@ -102,7 +101,7 @@ def _refuted(pairs: Pairs, names: tuple[str, str]) -> Verdict:
     r, p = int(pairs.roles[end]), int(pairs.players[end])
     kind, finding = _fault(pairs.role, r, pairs.player, p)
     findings = [finding]
-    reason = "the role itself is ill-formed there" if pairs.role.ill_formed[r] else _RULES[kind]
+    reason = "the role itself is ill-formed there" if pairs.role.ill_formed[r] else RULES[kind]
     if pairs.passes_twins(path):
         findings.append(Remark("The role has other ways to take these actions, and the player fits none of them."))
     expected, offered = pairs.role.leaving(r), pairs.player.leaving(p)
@@ -111,12 +110,13 @@ def _refuted(pairs: Pairs, names: tuple[str, str]) -> Verdict:
         "follows-less": {"role": action_list(_lacking(expected, offered))},
     }
     ends = {"role": pairs.role.name(r), "player": pairs.player.name(p)}
-    return Verdict(
-        Outcome.FAILS,
-        f"{names[1]} does not conform to {names[0]}: {reason}.",
-        Witness(kind, _runs(pairs, path, names), tuple(findings)),
-        fields={"rule": kind, "at": ends, "unmatched": unmatched.get(kind, {})},
-    )
+    witness = Witness(kind, _runs(pairs, path, names), tuple(findings))
+    return nonconforming(names, reason, witness, ends, unmatched.get(kind, {}))
+
+
+def nonconforming(names: tuple[str, str], reason: str, witness: Witness, at: object, unmatched: object) -> Verdict:
+    fields = {"rule": witness.kind, "at": at, "unmatched": unmatched}
+    return Verdict(Outcome.FAILS, f"{names[1]} does not conform to {names[0]}: {reason}.", witness, fields=fields)
 
 
 def _racing(player: Marked, names: tuple[str, str]) -> Verdict:
@@ -127,12 +127,8 @@ def _racing(player: Marked, names: tuple[str, str]) -> Verdict:
     fault = ill_formed(player, state)
     assert fault
     run = Run.through(lts, path_to(lts.offsets, via, state), offers=lts.leaving(state))
-    return Verdict(
-        Outcome.FAILS,
-        f"{names[1]} does not conform to {names[0]}: it has a race behind an action that it adds.",
-        Witness("race", (run,), (fault[1],)),
-        fields={"rule": "race", "at": {"player": player.name(state)}, "unmatched": {}},
-    )
+    witness, at = Witness("race", (run,), (fault[1],)), {"player": player.name(state)}
+    return nonconforming(names, "it has a race behind an action that it adds", witness, at, {})
 
 
 def _fault(role: Marked, r: int, player: Marked, p: int) -> tuple[str, Remark]:

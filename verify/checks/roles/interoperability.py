@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.roles.tuples import Tuples, among
+from verify.checks.roles.tuples import Tuples
 from verify.checks.roles.wording import action_list, hollow, ill_formed, labels, places, state_places
-from verify.graphs.product import Product, too_many_states
+from verify.graphs.paths import shortest_run
+from verify.graphs.product import Product
 from verify.graphs.search import grouped
-from verify.kernels.graph import breadth_first, can_reach, path_to
-from verify.model.errors import InternalError, counted, listing
-from verify.model.lts import LTS
+from verify.kernels.graph import breadth_first, can_reach
+from verify.model.errors import InternalError, counted, listing, too_many_states
+from verify.model.lts import LTS, among
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.polarity import label
 from verify.semantics.synchronous_product import ProductOrigin, SynchronousProduct
@@ -123,8 +124,7 @@ def _trap(joint: SynchronousProduct, tuples: Tuples, lts: LTS, state: int) -> li
 
 def _failure(joint: SynchronousProduct, product: Product, state: int, fault: _Fault) -> Verdict:
     lts = product.lts("The system", ProductOrigin(joint, product))
-    path = path_to(lts.offsets, breadth_first(lts.offsets, lts.targets, [0])[1], state)
-    witness = Witness(fault.kind, (Run.through(lts, path),), tuple(fault.findings))
+    witness = Witness(fault.kind, (Run.through(lts, shortest_run(lts, state)),), tuple(fault.findings))
     ends = {party.party.name: party.name(s) for party, s in zip(joint.parties, product.vector(state), strict=True)}
     fields = {"rule": fault.kind, "at": ends, "unmatched": fault.unmatched or {}}
     return Verdict(Outcome.FAILS, f"{joint.name} are not interoperable: {fault.reason}.", witness, fields=fields)

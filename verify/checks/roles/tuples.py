@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.graphs.product import Product
-from verify.model.lts import LTS, Flags, Ints
+from verify.model.lts import LTS, Flags, Ints, among
 from verify.semantics.polarity import NOBODY
 from verify.semantics.synchronous_product import SynchronousProduct
 
@@ -65,9 +65,3 @@ def _refusing(keys: NDArray[np.int64], offsets: Ints, demands: Ints, follower: L
     offered = np.append(np.sort(follower.sources().astype(np.int64) * width + follower.labels), np.iinfo(np.int64).max)
     refusing: NDArray[np.int64] = keys[owners[offered[offered.searchsorted(wanted)] != wanted]]
     return refusing
-
-
-def among(count: int, members: Ints) -> Flags:
-    flags = np.zeros(count, np.bool_)
-    flags[members] = True
-    return flags

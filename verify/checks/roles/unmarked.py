@@ -8,29 +8,24 @@ linear in those positions, of which a role that hides its choices can have expon
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import compress
 from typing import NamedTuple
 
-from verify.checks.roles.conformance import ADVICE
+from verify.checks.roles.conformance import ADVICE, RULES, nonconforming
 from verify.checks.roles.wording import action_list, labels, places
-from verify.graphs.search import Graph, closure, explore, grouped
-from verify.kernels.graph import components
+from verify.graphs.search import Graph, closure, explore, grouped, shortest_path
+from verify.kernels.graph import can_reach, components
 from verify.model.approximation import Gap, Undecided
 from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.errors import InternalError
+from verify.model.lts import among
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.party import origin_of, party_lts
 from verify.semantics.polarity import label, without_inert_steps
 
 States = frozenset[str]
 
-_RULES = {
-    "leads-more": "it leads more",
-    "follows-less": "it follows less",
-    "race": "it takes a message early",
-    "waits": "it waits where the role goes on",
-    "finality": "they differ in finality",
-    "cannot-finish": "it has no way to finish",
-}
+_RULES = RULES | {"race": "it takes a message early", "waits": "it waits where the role goes on"}
 
 _AFTER_A_CRASH = Remark("The role can crash. No partner relies on that, so the player may do anything in its place.")
 
@@ -143,16 +138,15 @@ class _Game:
             if fault := self._fault(position):
                 return number, fault
         ends = [n for n, position in enumerate(self.graph.nodes) if position.player in self.player.party.final]
-        entering = grouped(((n, to) for n, row in enumerate(self.graph.edges) for _, to in row), lambda edge: edge[1])
         unknown = set(range(len(self.graph.nodes))).difference(number for number, _ in known)
         free = [n for n, position in known if self.role.is_doomed(position.role)]
-        hopeful = closure([*ends, *unknown, *free], lambda number: (source for source, _ in entering.get(number, ())))
+        hopeful = can_reach(*self.graph.arrays, among(len(self.graph.nodes), [*ends, *unknown, *free]))
         # A role that may crash excuses a player that may, but not one that must.
-        served = {self.graph.nodes[number].role for number in hopeful}
+        served = {position.role for position in compress(self.graph.nodes, hopeful)}
         for number, (state, role, _) in known:
             able = self.role.can_finish & role
             is_owed = self.role.can_crash and able and role not in served
-            if number not in hopeful and (is_owed or self.role.can_finish.issuperset(self.role.around(role))):
+            if not hopeful[number] and (is_owed or self.role.can_finish.issuperset(self.role.around(role))):
                 text = f"The player in '{state}' can reach no final state by the role's messages, but the role can."
                 return number, Fault("cannot-finish", min(able), text)
         return None
@@ -162,24 +156,17 @@ class _Game:
         from verify.checks.bisimulation import decision
         from verify.graphs.quotient import Bisimilarity
 
-        taken = {step for row in self.graph.edges for step, _ in row}
+        taken = set(self.graph.labels)
         player = self.player.party
-        used = Party(
-            player.name, player.states, player.initial, player.final, [t for t in player.transitions if t in taken]
-        )
+        used = replace(player, transitions=[step for step in player.transitions if step in taken])
         own, theirs = (party_lts(party, spell=label) for party in (used, self.role.party))
         if not components(theirs.offsets, theirs.targets)[1].any():
             return True
         return decision.check(theirs, own, Bisimilarity.WEAK).outcome is Outcome.HOLDS
 
     def refutation(self, number: int, fault: Fault, names: tuple[str, str]) -> Verdict:
-        before = closure([0], lambda source: (target for _, target in self.graph.edges[source]))
-        steps, here = [], number
-        while (source := before[here]) is not None:
-            steps.append(next(step for step, target in self.graph.edges[source] if target == here))
-            here = source
-        steps.reverse()
-        end = self.graph.nodes[number].player
+        position = self.graph.nodes[number]
+        steps, end = self.graph.path_to(position), position.player
         runs = (
             _run(self.role.party, self._role_steps(steps, fault.role), f"The role {names[0]}"),
             _run(self.player.party, steps, f"The player {names[1]}"),
@@ -188,12 +175,8 @@ class _Game:
         finding = Remark(fault.text, (*places(fault.steps), *filter(None, ends)))
         whose = {"leads-more": "player", "race": "player", "follows-less": "role", "waits": "role"}.get(fault.kind)
         unmatched = {whose: action_list(fault.steps)} if whose and fault.steps else {}
-        return Verdict(
-            Outcome.FAILS,
-            f"{names[1]} does not conform to {names[0]}: {_RULES[fault.kind]}.",
-            Witness(fault.kind, runs, (finding,)),
-            fields={"rule": fault.kind, "at": {"role": fault.role, "player": end}, "unmatched": unmatched},
-        )
+        witness, at = Witness(fault.kind, runs, (finding,)), {"role": fault.role, "player": end}
+        return nonconforming(names, _RULES[fault.kind], witness, at, unmatched)
 
     def _moves(self, position: Position) -> Iterable[tuple[Transition, Position]]:
         """What follows a receive that the role lacks is free, since no partner of the role sends it.
@@ -258,20 +241,15 @@ class _Game:
         """A shortest run of the role with the same messages, to this state."""
         word = [label(step.action) for step in steps if step.action]
 
-        def moves(node: tuple[str, int]) -> dict[tuple[str, int], Transition]:
+        def moves(node: tuple[str, int]) -> Iterable[tuple[Transition, tuple[str, int]]]:
             state, done = node
-            fitting = [
-                t for t in self.role.leaving[state] if not t.action or [label(t.action)] == word[done : done + 1]
-            ]
-            return {(step.target, done + bool(step.action)): step for step in fitting}
+            for step in self.role.leaving[state]:
+                if not step.action or [label(step.action)] == word[done : done + 1]:
+                    yield step, (step.target, done + bool(step.action))
 
-        before, here, run = closure([(self.role.party.initial, 0)], moves), (end, len(word)), []
-        if here not in before:
+        if (run := shortest_path([(self.role.party.initial, 0)], moves, (end, len(word)).__eq__)) is None:
             raise InternalError(f"the role has no run to {end} with the messages of the witness")
-        while (source := before[here]) is not None:
-            run.append(moves(source)[here])
-            here = source
-        return run[::-1]
+        return run
 
 
 def _reduced(party: Party) -> Party:

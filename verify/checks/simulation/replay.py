@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from verify.checks.simulation.witness import Recorded
-from verify.graphs.product import too_many_states
 from verify.graphs.search import explore
 from verify.graphs.stepwise import Stepwise
 from verify.kernels.graph import components
+from verify.model.errors import too_many_states
 from verify.model.guards import Value
-from verify.model.lts import LTS, TAU
+from verify.model.lts import TAU
 from verify.model.progress import tick
 from verify.model.steps import State, Step
 
@@ -93,9 +93,7 @@ def repeats(space: Stepwise, start: State, recording: Sequence[Recorded], loop: 
             if mediated and not step.places:
                 yield TAU, (step.target.number, position)
 
-    graph = explore([(start.number, 0)], onwards, most, str(too_many_states(most)))
-    lts = LTS.of((source, action, target) for source, row in enumerate(graph.edges) for action, target in row)
-    return bool(components(lts.offsets, lts.targets)[1].any())
+    return bool(components(*explore([(start.number, 0)], onwards, most).arrays)[1].any())
 
 
 def _offers(space: Stepwise, state: State) -> Sequence[Step]:

@@ -129,5 +129,4 @@ def _confirmed(lts: LTS, steps: Sequence[Step]) -> Sequence[Step]:
     if all(step.target.data is not None for step in steps) and not any(link.added for link in links):
         return steps
     real = origin.behaviour.evidence(origin.product, root, path[skipped:]).run.steps
-    pairs = zip(steps[skipped:], real, strict=True)
-    return [*steps[:skipped], *(replace(own, note=other.note, values=other.values) for own, other in pairs)]
+    return [*steps[:skipped], *map(Step.valued_like, steps[skipped:], real)]

@@ -13,13 +13,13 @@ from functools import cached_property
 import numpy as np
 
 from verify.checks import gate
-from verify.checks.interaction.runs import loop_at, within
 from verify.checks.soundness.properties import COMPLETES, DELIVERED, LIVE, PROPER, SAFE, holding, overall
 from verify.graphs.nets import ANY, must_end, replay
-from verify.graphs.product import Product, too_many_states
+from verify.graphs.paths import lasso_from, shortest_run
+from verify.graphs.product import Product
 from verify.kernels.graph import breadth_first, can_reach, components, filtered, path_to
 from verify.model.approximation import Gap
-from verify.model.errors import InternalError, LimitReached, counted
+from verify.model.errors import InternalError, LimitReached, counted, too_many_states
 from verify.model.lts import Flags, Ints
 from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Run, Verdict, Witness
@@ -235,18 +235,15 @@ class Search:
 
     def _failure(self, fault: Fault, state: int) -> Verdict:
         game, product, lts = self.game, self.product, self.game.lts(self.product)
-        path = path_to(lts.offsets, breadth_first(lts.offsets, lts.targets, [0])[1], state)
+        path = shortest_run(lts, state)
         if gaps := [game.doubts[label - 1] for label in lts.labels[path].tolist() if label - 1 in game.doubts]:
             if (exact := next(self._exact_runs(fault), None)) is None:
                 return gate.unknown(f"it seems that {game.name} {_FAULTS[fault][1]}", gaps)
             state, path = exact
         transitions, loop = path.tolist(), None
         if fault is Fault.TRAP:
-            component, cyclic = components(lts.offsets, lts.targets)
-            order, via = breadth_first(lts.offsets, lts.targets, [state])
-            state = int(order[cyclic[component[order]].argmax()])
-            loop = len(transitions := transitions + path_to(lts.offsets, via, state).tolist())
-            transitions += loop_at(lts, state, within(lts, component, cyclic))
+            way, cycle = lasso_from(lts, state)
+            transitions, loop, state = transitions + way + cycle, len(transitions + way), lts.source(cycle[0])
         firings = (lts.labels[transitions] - 1).tolist()
         if replay(game.net, firings, len(product.network.queues)) != (product.marking(state), product.contents(state)):
             raise InternalError(f"a witness is not a run of the token game of {game.name}")

@@ -27,8 +27,6 @@ _DIAGRAMS = Parts("file", "diagrams", "diagrams")
 def sound(given: Sequence[Given], skip: Collection[str], settings: Settings) -> Verdict:
     if not (wanted := [name for name in PROPERTIES if name not in skip]):
         raise InputError("--skip leaves no property to check")
-    if not given:
-        raise InputError("give at least one model")
     folders = {model: diagrams_in(os.fspath(model)) for model in given if isinstance(model, str | os.PathLike)}
     if any(folders.values()):
         return _each([path for model, inside in folders.items() for path in inside or [str(model)]], wanted, settings)

@@ -90,4 +90,4 @@ def _signed(formula: Formula, positive: bool) -> Formula:
 
 
 def _is_plain(formula: Formula) -> bool:
-    return not any(isinstance(part, Compound) and part.operator in _TEMPORAL for part, _ in subformulas(formula))
+    return not any(isinstance(part, Compound) and part.operator in _TEMPORAL for part in subformulas(formula))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from verify.graphs.search import preorder
 from verify.model.source import Span
 
 FINAL, DEADLOCK = "final", "deadlock"
@@ -44,15 +45,9 @@ Atom = Does | IsIn | Is
 Formula = Atom | Compound
 
 
-def subformulas(formula: Formula) -> Iterator[tuple[Formula, int]]:
-    """Each part, from left to right, with its depth."""
-    pending = [(formula, 0)]
-    while pending:
-        part, depth = pending.pop()
-        yield part, depth
-        if isinstance(part, Compound):
-            pending += [(operand, depth + 1) for operand in reversed(part.operands)]
+def subformulas(formula: Formula) -> Iterator[Formula]:
+    return preorder([formula], lambda part: part.operands if isinstance(part, Compound) else ())
 
 
 def atoms(formula: Formula) -> list[Atom]:
-    return list(dict.fromkeys(part for part, _ in subformulas(formula) if not isinstance(part, Compound)))
+    return list(dict.fromkeys(part for part in subformulas(formula) if not isinstance(part, Compound)))

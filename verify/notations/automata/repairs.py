@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from verify.data import syntax
-from verify.graphs.search import closure
+from verify.graphs.search import closure, multimap
 from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.repairs import FAR, Change, Clues, Repair, replacing
 from verify.model.source import Span
@@ -30,9 +30,7 @@ class _Edits:
         orphans = [state for state in party.states if not self.entered[state] and state != party.initial]
         self.orphans = dict.fromkeys(orphans[:_MOST_STATES], 0.0)
         self.uses = Counter(str(step.action) for step in party.transitions)
-        self.sources: dict[str, list[str]] = {}
-        for step in party.transitions:
-            self.sources.setdefault(step.target, []).append(step.source)
+        self.sources = multimap((step.target, step.source) for step in party.transitions)
 
     def all(self) -> Iterator[Repair]:
         distances = self._distances()

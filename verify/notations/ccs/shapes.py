@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from verify.graphs.product import Network, Port, Product, Rule, too_many_states
+from verify.graphs.product import Network, Port, Product, Rule
 from verify.graphs.search import Graph, explore
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT, TAU, Origin
@@ -44,11 +44,10 @@ class Automaton:
         self.is_inlined = graph is not None
         graph = graph or self._explored(root, 0, max_states)
         self.processes, self.numbers = graph.nodes, graph.numbers
-        self.derivatives = [step for row in graph.edges for step, _ in row]
+        self.derivatives = graph.labels
         actions: dict[str | None, int] = {None: SILENT}
         labels = np.array([actions.setdefault(step.action, len(actions)) for step in self.derivatives], np.int32)
-        offsets = np.cumsum([0, *map(len, graph.edges)], dtype=np.int32)
-        targets = np.array([target for row in graph.edges for _, target in row], np.int32)
+        offsets, targets = graph.arrays
         self.actions = list(actions)
         self.exits = np.array([not self.is_inlined and isinstance(p, Composition) for p in self.processes])
         names = [TAU if action is None else action for action in actions]
@@ -75,7 +74,7 @@ class Automaton:
             for step in steps:
                 yield step, step.target
 
-        return explore([root], edges, max_states, str(too_many_states(max_states)))
+        return explore([root], edges, max_states)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verify.graphs.product import Network, too_many_states
-from verify.model.errors import LimitReached
+from verify.graphs.product import Network
+from verify.model.errors import LimitReached, too_many_states
 from verify.model.lts import LTS, SILENT, TAU
 from verify.model.progress import spend
 from verify.notations.ccs.origin import Shapes

@@ -92,7 +92,7 @@ def _party(name: str, whole: _Type, at: Span) -> Party:
     def steps(term: _Type) -> Iterator[tuple[_Type, _Type]]:
         return ((each, unfolded(each.parts[0])) for each in closure([term], _Type.alternatives) if each.action)
 
-    graph = explore([unfolded(whole)], steps, MOST_STATES, "")
+    graph = explore([unfolded(whole)], steps, MOST_STATES)
     in_order = sorted(graph.nodes, key=lambda term: (term.at.line, term.at.column))
     names = {term: str(number) for number, term in enumerate(in_order)}
     transitions = [

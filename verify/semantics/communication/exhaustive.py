@@ -11,7 +11,6 @@ can be continued and reordered into a path of the graph. docs/theory/progress.md
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ import numpy as np
 from verify.graphs.search import Graph, closure, explore, grouped
 from verify.kernels.graph import breadth_first, components, path_to
 from verify.model.errors import LimitReached
-from verify.model.lts import Ints
 from verify.semantics.communication.machines import NO_QUEUE, Configuration, LocalStep, Machines
 
 _ONE_BY_ONE = 4
@@ -44,28 +42,18 @@ class Reduced:
     unfinished: Sequence[Sequence[int]] = ()
     full: Sequence[int] = ()
 
-    @cached_property
-    def steps(self) -> list[LocalStep]:
-        """For each edge."""
-        return [step for row in self.graph.edges for step, _ in row]
-
-    @cached_property
-    def arrays(self) -> tuple[Ints, Ints]:
-        """The offsets and targets, as kernels take them."""
-        offsets = np.cumsum([0, *map(len, self.graph.edges)], dtype=np.int32)
-        return offsets, np.array([target for row in self.graph.edges for _, target in row], np.int32)
-
     @property
     def bound(self) -> int:
         """The most messages that a queue holds."""
         return max(1, max((len(queue) for node in self.graph.nodes for queue in node.queues), default=0))
 
     def run_to(self, node: int) -> list[LocalStep]:
-        offsets, targets = self.arrays
-        return [self.steps[edge] for edge in path_to(offsets, breadth_first(offsets, targets, [0])[1], node).tolist()]
+        offsets, targets = self.graph.arrays
+        path = path_to(offsets, breadth_first(offsets, targets, [0])[1], node)
+        return [self.graph.labels[edge] for edge in path.tolist()]
 
     def bottom_components(self) -> list[list[int]]:
-        offsets, targets = self.arrays
+        offsets, targets = self.graph.arrays
         component = components(offsets, targets)[0]
         sources = np.repeat(component, np.diff(offsets))
         inside = np.flatnonzero(~np.isin(component, sources[sources != component[targets]]))
@@ -188,8 +176,5 @@ class _Search:
 
     def _alone(self, configuration: Configuration, offers: Sequence[_Offer], machine: int) -> list[LocalStep]:
         """The machine's own steps, if all that could interfere with them has to wait for it."""
-        return (
-            []
-            if offers[machine].conflicts & self.machines.outlook(configuration, machine).sent
-            else offers[machine].steps
-        )
+        offer = offers[machine]
+        return [] if offer.conflicts & self.machines.outlook(configuration, machine).sent else offer.steps

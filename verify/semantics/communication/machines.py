@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from verify.graphs.product import Letter, Network, Port
-from verify.graphs.search import closure, connected, spread
+from verify.graphs.search import closure, connected, multimap, spread
 
 NO_QUEUE = -1
 _Place = tuple[int, tuple[int, ...]]
@@ -89,7 +89,7 @@ class Machines:
         *,
         merge: bool,
     ) -> None:
-        self.network, self.components = network, components
+        self.components = components
         numbers: dict[int, int] = {}
         bits: dict[Letter, int] = {}
         self.steps: list[LocalStep] = []
@@ -116,10 +116,7 @@ class Machines:
     @cached_property
     def _meanings(self) -> dict[int, int]:
         """A number for each letter that is received, which is the same if the same steps receive it."""
-        steps: dict[int, set[tuple[int, int]]] = {}
-        for step in self.steps:
-            if step.letter and not step.sends:
-                steps.setdefault(step.bit, set()).add((step.source, step.target))
+        steps = multimap((s.bit, (s.source, s.target)) for s in self.steps if s.letter and not s.sends)
         numbers: dict[frozenset[tuple[int, int]], int] = {}
         return {bit: numbers.setdefault(frozenset(own), len(numbers)) for bit, own in steps.items()}
 

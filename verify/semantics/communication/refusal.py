@@ -60,7 +60,7 @@ def with_refusals(system: System) -> list[Party]:
 def _refusals(party: Party, names: set[str]) -> list[Transition]:
     found: dict[object, Transition] = {}
     for t in party.guarded:
-        if t.action and t.action.direction is Direction.RECEIVE and t.action.peer in names:
+        if t.action and t.receives and t.peer in names:
             guards = [rival.guard for rival in rivals(party, t)]
             read = {message for guard in guards if guard for message in reads(guard, party.vocabulary)}
             if all(guards) and t.action.message in read:

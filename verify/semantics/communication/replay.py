@@ -180,7 +180,7 @@ class Replay:
         if held := self._holding.get(index):
             assert held.action
             text = f"{party.name} has picked values for {held.action.message} that {held.action.peer} refuses."
-            return Remark(text, (held.at,) if held.at else ())
+            return Remark(text, held.places)
         mail = [
             Remark(f"{listing(letter.message for letter in queue)} from {_senders(queue)} cannot be read.")
             for (receiver, *_), queue in self._queues.items()
@@ -189,7 +189,7 @@ class Replay:
         if state in party.final and not mail:
             return None
         leaving = party.leaving[state]
-        ways = [Remark(self._obstacle(index, t, possible), (t.at,) if t.at else ()) for t in leaving[:_MOST_WAYS]]
+        ways = [Remark(self._obstacle(index, t, possible), t.places) for t in leaving[:_MOST_WAYS]]
         ways += [Remark(f"It has {len(leaving) - _MOST_WAYS:,} more transitions.")] * (len(leaving) > _MOST_WAYS)
         if leaving:
             return Remark(f"{party.name} is in state {state}:", under=(*ways, *mail))

@@ -16,11 +16,10 @@ from dataclasses import replace
 from itertools import accumulate, chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from verify.graphs.product import Network, Persistence, Port, Rule
 from verify.kernels.graph import components, group_starts
-from verify.model.lts import Flags, Ints
+from verify.model.lts import Flags, Ints, among
 from verify.model.progress import tick
 from verify.semantics.communication.behaviour import Behaviour
 
@@ -98,9 +97,9 @@ class _Whole:
             tick("Finding independent steps, transitions left", int(live.sum()))
             local = components(offsets, self.targets, live)[0]
             looping = live & (local[self.sources] == local[self.targets])
-            offered = halves[_among(self.ports[looping], self.first_port[-1])[ports]]
-            answered = ports[_among(offered, 2 * len(self.network.rules))[halves ^ 1]]
-            looping &= _among(answered, self.first_port[-1])[self.ports]
+            offered = halves[among(self.first_port[-1], self.ports[looping])[ports]]
+            answered = ports[among(2 * len(self.network.rules), offered)[halves ^ 1]]
+            looping &= among(self.first_port[-1], answered)[self.ports]
             if np.array_equal(looping, live):
                 after = self.first_state.searchsorted(self.sources[live][width[live].argmax()], "right")
                 start, end = self.first_state[after - 1 : after + 1]
@@ -142,8 +141,3 @@ class _Whole:
 
     def _number(self, port: Port) -> int:
         return int(self.first_port[port.component] + port.label)
-
-
-def _among(numbers: NDArray[np.integer], count: int) -> Flags:
-    flags: Flags = np.bincount(numbers, minlength=count) > 0
-    return flags

@@ -10,8 +10,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from verify.graphs.product import too_many_states
 from verify.graphs.search import grouped
+from verify.model.errors import too_many_states
 from verify.model.masks import bits, clusters, union
 from verify.model.progress import tick
 from verify.semantics.symbolic.control import BLOCKED

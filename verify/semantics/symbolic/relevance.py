@@ -15,7 +15,7 @@ import z3
 
 from verify.data.predicates import MOST_ATOMS
 from verify.data.solver import Term
-from verify.graphs.product import too_many_states
+from verify.model.errors import too_many_states
 from verify.model.masks import bits, clusters, union
 from verify.model.progress import tick
 from verify.semantics.symbolic.control import BLOCKED, Control

@@ -15,7 +15,7 @@ from verify.checks.roles.guards.probes import happens, undecided
 from verify.data.classes import GuardClasses
 from verify.data.solver import Solver, Term
 from verify.graphs.quotient import Bisimilarity
-from verify.graphs.search import grouped, nearest_first
+from verify.graphs.search import grouped, multimap, nearest_first
 from verify.kernels.graph import can_reach, filtered
 from verify.model.automaton import Action, Direction, Mark, Party, System, Transition
 from verify.model.errors import InputError
@@ -125,9 +125,7 @@ class _Tags:
                 if follows or all(guard is self.solver.true for guard in steps.values())
                 else _can_act(self.solver, state, guards)
             )
-            twins: dict[str | None, set[_Effect]] = {}
-            for step, guard in steps.items():
-                twins.setdefault(_spelled(step), set()).add(self._effect(party, step, guard))
+            twins = multimap((_spelled(step), self._effect(party, step, guard)) for step, guard in steps.items())
             for step, guard in steps.items():
                 own, family = self._effect(party, step, guard), twins[_spelled(step)]
                 tag = own, frozenset(family), self.classes.of(able)

@@ -90,7 +90,7 @@ def _only_waiting_can_go_wrong(system: System, joint: SynchronousProduct) -> boo
         state not in party.final and len({step.action for step in steps}) == 1
         for party in system.parties
         for state, steps in party.leaving.items()
-        if any(map(_sends, steps))
+        if any(step.sends for step in steps)
     ) and not any(map(_may_rest, system.parties))
 
 
@@ -182,8 +182,8 @@ def _may_rest(party: Party) -> bool:
     """Whether guards might keep the party in a final state from which it would otherwise lead."""
     for state in party.final:
         ahead = [step for other in silently(party, state) for step in party.leaving[other]]
-        sure = any(_sends(step) and not step.guard for step in party.leaving[state])
-        if not sure and any(map(_sends, ahead)) and any(step.guard for step in ahead):
+        sure = any(step.sends and not step.guard for step in party.leaving[state])
+        if not sure and any(step.sends for step in ahead) and any(step.guard for step in ahead):
             return True
     return False
 
@@ -193,10 +193,6 @@ def _leader_waits(joint: SynchronousProduct, max_states: int) -> bool:
     tuples = Tuples(joint, Product(joint.network).explore(max_states))
     leading = (party.leads[local] for party, local in zip(joint.parties, tuples.local, strict=True))
     return any((leads & ~ready).any() for leads, ready in zip(leading, tuples.ready, strict=True))
-
-
-def _sends(step: Transition) -> bool:
-    return bool(step.action and step.action.direction is Direction.SEND)
 
 
 def _waits(party: Party, state: str) -> bool:

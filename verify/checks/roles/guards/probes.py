@@ -7,7 +7,7 @@ from functools import partial
 from verify.checks import gate
 from verify.checks.methods import within_limits
 from verify.data.syntax import write
-from verify.graphs.search import closure
+from verify.graphs.search import shortest_path
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT
@@ -28,8 +28,7 @@ def undecided(
     guarded = [(party, step, step.guard) for party in parties for step in party.guarded if step.guard]
     shown = [each for each in guarded if near(each[0], each[1].source)] or guarded
     guards = [
-        Remark(f"{step.action or 'tau'} [{write(guard)}] in {party.name}", (step.at,) if step.at else ())
-        for party, step, guard in shown
+        Remark(f"{step.action or 'tau'} [{write(guard)}] in {party.name}", step.places) for party, step, guard in shown
     ]
     return Verdict(
         Outcome.UNKNOWN,
@@ -95,22 +94,15 @@ def _saying(lts: LTS, starts: Sequence[int], words: Sequence[Collection[str]]) -
             if (silent := lts.labels[t] == SILENT) or lts.actions[lts.labels[t]] in words[said]:
                 yield t, (int(lts.targets[t]), said + (not silent))
 
-    before = closure([(start, 0) for start in starts], lambda node: (after for _, after in steps(node)))
-    if not (node := next((node for node in before if node[1] == len(words)), None)):
-        return None
-    path = []
-    while (source := before[node]) is not None:
-        path.append(next(t for t, after in steps(source) if after == node))
-        node = source
-    return node[0], path[::-1]
+    path = shortest_path([(start, 0) for start in starts], steps, lambda node: node[1] == len(words))
+    return (lts.source(path[0]), path) if path else None
 
 
 def without_dead_sends(system: System, max_states: int) -> System:
     """The parties without the guarded sends of each message that the data never lets anyone choose."""
 
     def sent(step: Transition) -> str | None:
-        sends = step.guard and step.action and step.action.direction is Direction.SEND
-        return str(_offer(step).action) if sends else None
+        return str(_offer(step).action) if step.guard and step.sends else None
 
     probes = {party.name: [_offer(step) for step in party.transitions if sent(step)] for party in system.parties}
     if not system.parties[1:]:
