@@ -61,6 +61,10 @@ class Node:
     def leaving(self):
         return self.outgoing * self.makes
 
+    @property
+    def talks(self):
+        return self.sends or self.receives
+
     def walk(self):
         yield self
         for node in self.body:
@@ -283,11 +287,11 @@ def holds(condition, x):
 
 
 def noting(run, done):
-    """Two completions of an activity stand for more, so that loops stay finite."""
+    """Two completions of an activity stand for more if its handler has no message, so that loops stay finite."""
     if not done:
         return run
     done = (*run.done, *done)
-    return run._replace(done=tuple(node for at, node in enumerate(done) if done[at:].count(node) <= 2))
+    return run._replace(done=tuple(n for at, n in enumerate(done) if done[at:].count(n) <= 2 or n.undo.talks))
 
 
 def leads_to(first, second):
@@ -351,7 +355,8 @@ class Game:
     def is_too_full(self, state):
         crowded = any(times > MOST_TOKENS for run in self.runs(state[0]) for _, times in run.held)
         alike = Counter((run.node, run.rounds is None) for run in self.runs(state[0]))
-        many = max(alike.values(), default=0) > MOST_INSTANCES
+        counts = [*alike.values(), *(run.done.count(node) for run in self.runs(state[0]) for node in run.done)]
+        many = max(counts, default=0) > MOST_INSTANCES
         return crowded or many or len(state[2]) > MOST_MESSAGES
 
     def properties(self):
@@ -471,7 +476,9 @@ class Game:
         if run.rounds < least or run.rounds == most:
             answers = [run.rounds < least]
         if True in answers and (kind == "parallel" or not going):
-            yield Move(swap(run, new=[self.begun(node)])._replace(rounds=min(run.rounds + 1, most or 1)), node)
+            yield Move(
+                swap(run, new=[self.begun(node)])._replace(rounds=min(run.rounds + 1, most or 1)), node, changes=True
+            )
         if False in answers and not going:
             yield Move(None, None, done=run.done)
 

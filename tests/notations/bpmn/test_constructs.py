@@ -168,19 +168,6 @@ def test_an_activity_may_have_no_instance():
     assert broken(result) == {"completes": "fails"}
 
 
-@pytest.mark.parametrize(("count", "verdict"), [(1, "holds"), (2, "unknown")])
-def test_one_compensation_does_not_stand_for_several_that_send(count, verdict):
-    shop = body(
-        "s book back",
-        node("task", "book", MANY.format(f"<loopCardinality>{count}</loopCardinality>")),
-        node("endEvent", "back", "compensate"),
-        boundary("c", "book", "compensate"),
-        node("task", "undo"),
-        node("association", "l", sourceRef="c", targetRef="undo"),
-    )
-    assert sound(shop, body("s1 refund e1"), messages="undo>refund").verdict == verdict
-
-
 def test_an_element_without_a_meaning_matters_only_where_tokens_reach_it():
     result = sound(body("s g a e", node("complexGateway", "g")))
     assert result.verdict == "unknown"
@@ -283,9 +270,55 @@ def test_a_gateway_after_a_loop_sees_the_values_that_ended_it():
     assert broken(sound(body("s a x[${ok}] e", looping("a", "${late}")))) == {"completes": "fails"}
 
 
-def test_a_first_test_on_values_that_a_gateway_has_read_proves_no_failure():
-    sender = body("s x[=n > 0] a e; x[=n <= 0] b e", looping("a", "=n > 0", testBefore="true", loopMaximum=1))
-    assert sound(sender, body("s1 c e1"), messages="a>c b>c").verdict == "unknown"
+@pytest.mark.parametrize(
+    ("condition", "faults"),
+    [
+        ("=n > 0", {}),
+        ("=n > 5", {"completes": "fails"}),
+        ("=n < 0", {"completes": "fails", "no_dead_activities": "fails"}),
+    ],
+)
+def test_a_first_test_sees_the_values_that_a_gateway_has_read(condition, faults):
+    sender = body("s x[=n > 0] a e; x[=n <= 0] b e", looping("a", condition, testBefore="true", loopMaximum=1))
+    assert broken(sound(sender, body("s1 c e1"), messages="a>c b>c")) == faults
+
+
+def test_a_loop_that_ends_early_leaves_values_that_its_condition_refuses():
+    sender = body("s a x[=n > 0] e; x[=n <= 0] b e1", looping("a", "=n > 0", loopMaximum=2))
+    taker = body("s1 c e2", node("task", "c", MANY.format("<loopCardinality>2</loopCardinality>")))
+    assert broken(sound(sender, taker, messages="a>c b>c")) == {"no_lost_messages": "fails"}
+
+
+def undone(host, handler):
+    link = node("association", f"{host}-link", sourceRef=f"{host}-event", targetRef=handler)
+    return boundary(f"{host}-event", host, "compensate") + node("task", handler) + link
+
+
+@pytest.mark.parametrize(("refunds", "faults"), [(2, {"no_lost_messages"}), (3, set()), (4, {"completes"})])
+def test_each_instance_is_compensated(refunds, faults):
+    def times(name, count):
+        return node("task", name, MANY.format(f"<loopCardinality>{count}</loopCardinality>"))
+
+    shop = body("s book back", times("book", 3), undone("book", "cancel"), node("endEvent", "back", "compensate"))
+    assert (
+        broken(sound(shop, body("s1 refund e1", times("refund", refunds)), messages="cancel>refund")).keys() == faults
+    )
+
+
+@pytest.mark.parametrize(("paths", "verdict"), [("s a b back", "holds"), ("s p a p1 back; p b p1", "fails")])
+def test_handlers_run_against_the_flow_and_else_in_any_order(paths, verdict):
+    shop = body(paths, undone("a", "ua"), undone("b", "ub"), node("endEvent", "back", "compensate"))
+    assert sound(shop, body("s1 c d e1"), messages="ub>c ua>d", queues="pairwise").verdict == verdict
+
+
+def test_a_second_token_passes_an_event_that_still_compensates():
+    shop = body("s p a back e; p back", undone("a", "undo"), node("intermediateThrowEvent", "back", "compensate"))
+    result = sound(shop, body("s1 c e1", node("startEvent", "s1", "message")), messages="e>s1 c>undo")
+    assert result.properties["completes"] == "holds"
+
+
+def test_the_flows_beside_an_activitys_default_are_a_choice_even_without_conditions():
+    assert sound(body("s a b e; a c e", node("task", "a", default="a-c")))
 
 
 def test_an_event_subprocess_fires_again_while_only_its_earlier_instance_runs():

@@ -10,10 +10,9 @@ from verify.model.errors import counted, listing
 from verify.model.guards import Value
 from verify.model.verdict import Remark
 from verify.notations.bpmn.cast import Cast, Channel
-from verify.notations.bpmn.construction import GATHERS
 from verify.notations.bpmn.decisions import optional_flows
 from verify.notations.bpmn.elements import ACTIVITIES, Element, Flow, Kind, Node
-from verify.notations.bpmn.frames import Caught, Crashing, Post, Step, Took, Values
+from verify.notations.bpmn.frames import Caught, Crashing, Idle, Post, Step, Took, Values
 from verify.notations.bpmn.lowering import clues
 from verify.notations.bpmn.regions import feeders, is_aside
 
@@ -214,7 +213,7 @@ class Causes:
     def _gathered(self, node: Node) -> int:
         """The tokens that have come to an activity since it last started."""
         arrivals = (step for step in self.steps if step.node is node)
-        last = takewhile(lambda step: step.verb == GATHERS, reversed([*arrivals]))
+        last = takewhile(lambda step: Idle(gathers=True) in clues(step, Idle), reversed([*arrivals]))
         return sum(1 for _ in last)
 
     def _waits_for_message(

@@ -5,17 +5,16 @@ does not say in which run of a sub-process in between the activity completed. Wh
 the net.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 
-from verify.graphs.nets import Change, Test
+from verify.graphs.nets import ANY, Change, Test
 from verify.graphs.search import closure
 from verify.notations.bpmn.construction import Construction
 from verify.notations.bpmn.elements import Kind, Node
-from verify.notations.bpmn.frames import ALWAYS, Beyond, Draft, Drafts, Frame, absent, joined, put, take
+from verify.notations.bpmn.frames import ALWAYS, Beyond, Draft, Drafts, Empty, Frame, absent, joined, put, take
 
-_PENDING = 2
-"""The stage of a handler that has not had its turn. It is 1 while the handler runs, and then 0."""
 _UNSURE = "may have completed only in another run of its sub-process"
 
 
@@ -24,6 +23,8 @@ class Compensation:
 
     def __init__(self, net: Construction, activity: Callable[[Node, Frame, Drafts, Drafts], None]) -> None:
         self.net, self.activity, self.keeper = net, activity, cache(_keeper)
+        self._claiming = cache(lambda root: Frame(None, root.owner))
+        """For each instance of a process, the places of the events that are taking their records."""
 
     def starting(self, node: Node, frame: Frame) -> Drafts:
         """If the sub-process is still open, its last run goes on or was stopped from outside."""
@@ -32,16 +33,26 @@ class Compensation:
         is_open = self._record(node, frame, "open")
         return [(absent(is_open), *put(is_open)), (Test(is_open), *self._doubting(inside, frame))]
 
-    def completing(self, node: Node, frame: Frame) -> Draft:
-        """Each round of a marker counts, so any number but one is noted as two."""
+    def tally(self, node: Node) -> int:
+        """How far its completions are counted. The last number stands for all above it."""
+        handler = _handler(node)
+        if not (handler and self.keeper(node) and self._is_noticed(node)):
+            return 1
+        return self.net.terms.copies.get(Beyond(handler, is_inner=True), 1) + 1
+
+    def completing(self, node: Node, frame: Frame, rounds: int | None = None) -> Drafts:
+        """Each round counts, if there is a place with their number."""
         draft: Draft = ()
         if self._kept_beyond(node):
             draft += (*put(self._record(node, frame, "completed")), _cleared(self._record(node, frame, "open")))
-        least, most, *_ = self.net.rounds(node) or (1, 1)
-        if _handler(node) and self.keeper(node) and most != 0:
-            draft += put(self._done(node, frame)) * (1 if least == most == 1 else 2)
-            draft += (_cleared(self._record(node, frame, "stale")),)
-        return draft
+        if not (_handler(node) and self.keeper(node)):
+            return [draft]
+        done, most = self._done(node, frame), self.tally(node)
+        noted = (*draft, Empty(self._claiming(frame.root)), _cleared(self._record(node, frame, "stale")))
+        if rounds is None:
+            return [noted + put(done)]
+        counts = (Test(rounds, count, count if count < most else ANY) for count in range(1, most + 1))
+        return [(absent(rounds), *draft), *((*noted, test, Change(done, test.least)) for test in counts)]
 
     def interrupting(self, host: Node, frame: Frame) -> Drafts:
         """Forgets what completed in an interrupted run, unless the same record may stand for another run too."""
@@ -55,7 +66,7 @@ class Compensation:
         return joined([closed], [(absent(completed), *void), (Test(completed), *stale)])
 
     def throwing(self, event: Node, frame: Frame, then: Drafts) -> Drafts:
-        """A handler waits for those of the activities that come after its own. The others run side by side."""
+        """The event first takes the records, while no activity can add one. Then it runs their handlers."""
         scope = event.parent
         assert scope
         scopes = [scope, scope.parent] if scope.is_event_subprocess and scope.parent else [scope]
@@ -63,34 +74,32 @@ class Compensation:
         if not (activities := [inner for outer in chosen for inner in _compensable(outer)]):
             return then
         net, later = self.net, {each: _after(each, activities, event) for each in activities}
-        noticed = [each for each in activities if self._is_noticed(each)]
-        stages = {
-            each: net.place(frame, event, "stage", _PENDING) for each in sorted(later, key=lambda a: len(later[a]))
-        }
-        for position, (activity, stage) in enumerate(stages.items()):
-            # Unless another pool can tell, one order shows all that the handlers can do.
-            rivals = [other for other in later[activity] if activity in later[other]]
-            awaited = [o for o in later[activity] if o not in rivals] if noticed[1:] else [*stages][:position][-1:]
-            turn: Draft = (Test(stage, _PENDING), *(absent(stages[other]) for other in awaited))
-            for rival in (other for other in rivals if other in noticed and activity in noticed):
-                both = (Test(self._done(each, frame)) for each in (activity, rival))
-                reason = f"may have completed before or after the {rival}, and the order of their handlers matters"
-                net.emit(event, "", [(*turn, *both, Beyond(activity, reason))])
-                turn += ([absent(self._done(each, frame)) for each in (activity, rival)],)
-            self._undoing(activity, event, frame, turn, stage)
-        waiting = net.place(frame, event)
-        net.emit(event, "has nothing more to undo", [(*take(waiting), *map(absent, stages.values()))], then)
-        return [(absent(waiting), *put(waiting), *(Change(stage, _PENDING, True) for stage in stages.values()))]
+        activities.sort(key=lambda each: len(later[each]))
+        claiming, ways = self._claiming(frame.root), []
+        busy: Draft = ()
+        for _ in range(net.terms.copies.get(Beyond(event), 1)):
+            turns, waiting = [net.place(frame, event) for _ in activities], net.place(frame, event)
+            claiming.tokens += turns
+            debts = {each: net.place(frame, event, "debt", self.tally(each)) for each in activities}
+            for (each, debt), (turn, after) in zip(debts.items(), pairwise([*turns, waiting]), strict=True):
+                self._claim(each, event, frame, take(turn) + put(after), debt)
+            self._undo(event, frame, Test(waiting), debts, later)
+            net.emit(event, "has nothing more to undo", [(*take(waiting), *map(absent, debts.values()))], then)
+            ways.append((*busy, absent(waiting), Empty(claiming), *put(turns[0])))
+            busy += (Test(waiting),)
+        # Handlers that nobody notices cannot wait for anyone, so a second token may as well come after them.
+        return ways + [(*busy, Beyond(event))] * any(map(self._is_noticed, activities))
 
-    def _undoing(self, activity: Node, event: Node, frame: Frame, turn: Draft, stage: int) -> None:
+    def _claim(self, activity: Node, event: Node, frame: Frame, turn: Draft, debt: int) -> None:
         """What is in a sub-process counts for an event outside it only once the sub-process has completed."""
         net, handler, done = self.net, _handler(activity), self._done(activity, frame)
         assert handler
         around = [scope for scope in self._below_keeper(activity) if scope in _enclosing(event)]
         between = [scope for scope in self._below_keeper(activity) if scope not in around]
         completed = [self._record(scope, frame, "completed") for scope in between]
-        skipping: Draft = ([absent(done), *map(absent, completed)], Change(stage, -_PENDING))
-        net.emit(event, f"has nothing to undo of '{activity.label}'", [turn + skipping])
+        net.emit(
+            event, f"has nothing to undo of '{activity.label}'", [(*turn, [absent(done), *map(absent, completed)])]
+        )
         due: Draft = (*turn, Test(done), *map(Test, completed))
         # A sub-process's own handler runs after it, and undoes what is inside.
         around = [scope for scope in around if _handler(scope) not in _enclosing(event)]
@@ -99,11 +108,35 @@ class Compensation:
         if any(scope.repetition for scope in around):
             return net.emit(event, "", [(*due, Beyond(activity, _UNSURE))])
         net.emit(event, "", [(*due, [*map(Test, doubts)], Beyond(activity, _UNSURE))])
-        if self._is_noticed(activity):
-            reason = "may have to be compensated more than once, which is not supported"
-            net.emit(event, "", [(*due, Test(done, 2), Beyond(activity, reason))])
-        begin = (*due, Test(done, 1, 1), *map(absent, doubts), _cleared(done), Change(stage, -1))
-        return self.activity(handler, frame, [begin], [(Change(stage, -1),)])
+        most = self.tally(activity)
+        if most > 1:
+            beyond = Beyond(activity, _UNSURE) if handler.is_event_subprocess else Beyond(handler, is_inner=True)
+            net.emit(event, "", [(*due, Test(done, most), beyond)])
+        counts = [(Test(done, count, count), Change(debt, count)) for count in range(1, max(most, 2))]
+        return net.emit(event, f"will undo '{activity.label}'", [(*due, *map(absent, doubts), _cleared(done))], counts)
+
+    def _undo(
+        self, event: Node, frame: Frame, waiting: Test, debts: Mapping[Node, int], later: Mapping[Node, Sequence[Node]]
+    ) -> None:
+        """A handler waits for those of the activities that come after its own. The others run side by side."""
+        net, noticed = self.net, [each for each in debts if self._is_noticed(each)]
+        for position, (activity, debt) in enumerate(debts.items()):
+            rivals = [other for other in later[activity] if activity in later[other]]
+            # Unless another pool can tell, one order shows all that the handlers can do.
+            awaited = [o for o in later[activity] if o not in rivals] if noticed[1:] else [*debts][:position]
+            turn: Draft = (waiting, Test(debt), *(absent(debts[other]) for other in awaited))
+            for other in (each for each in noticed if activity in noticed and each is not activity):
+                repeated = {scope for scope in self._below_keeper(activity) if scope.repetition}
+                if other in rivals or (other in later[activity] and not repeated.isdisjoint(_enclosing(other))):
+                    least = 1 if other in rivals else 2
+                    reason = f"may have completed before or after the {other}, and the order of their handlers matters"
+                    net.emit(event, "", [(waiting, Test(debt, least), Test(debts[other]), Beyond(activity, reason))])
+                    turn += (absent(debts[other]),) * (other in rivals)
+            handler, running = _handler(activity), net.place(frame, event, "debt", 1)
+            assert handler
+            self.activity(
+                handler, frame, [(*turn, absent(running), *put(running))], [(Change(running, -1), Change(debt, -1))]
+            )
 
     def _below_keeper(self, node: Node) -> list[Node]:
         """The sub-processes around the node that are inside its keeper."""
@@ -115,14 +148,17 @@ class Compensation:
         return [node for node in scope.walk() if node is not scope and _handler(node)] if self.keeper(scope) else []
 
     def _is_noticed(self, activity: Node) -> bool:
-        return any(map(self.net.talks, self.net.cast.inside(_handler(activity))))
+        """A sub-process's own handler may run those inside it."""
+        handler = _handler(activity)
+        assert handler
+        inner = filter(None, map(_handler, activity.walk())) if handler.is_event_subprocess else [handler]
+        return any(self.net.talks(node) for each in inner for node in self.net.cast.inside(each))
 
     def _doubting(self, activities: Sequence[Node], frame: Frame) -> Draft:
         return tuple(part for node in activities for part in put(self._record(node, frame, "stale")))
 
     def _done(self, activity: Node, frame: Frame) -> int:
-        """Counts completions up to two if others notice the handler, and else up to one."""
-        return self._record(activity, frame, "flag", 1 + self._is_noticed(activity))
+        return self._record(activity, frame, "flag", self.tally(activity))
 
     def _record(self, node: Node, frame: Frame, role: str, capacity: int = 1) -> int:
         """It lasts as long as the keeper's run, through an event that empties the keeper's scope."""

@@ -17,7 +17,9 @@ from verify.notations.bpmn.frames import (
     Draft,
     Drafts,
     Empty,
+    Exhausted,
     Frame,
+    Idle,
     Place,
     Post,
     Step,
@@ -33,7 +35,6 @@ from verify.notations.bpmn.frames import (
 from verify.notations.bpmn.regions import retires
 
 MOST_PLACES = 200_000
-GATHERS = "gets a token, and waits for more"
 THROWN = ("error", "escalation", "cancel")
 """The triggers that travel outwards to the nearest event that catches them."""
 
@@ -109,27 +110,43 @@ class Construction:
         if not (others := node.start_quantity - 1):
             return entries
         gathered = self.place(frame, node)
-        self.emit(node, GATHERS, entries, [(Test(gathered, 0, others - 1), *put(gathered))])
+        waiting = Test(gathered, 0, others - 1), *put(gathered), Idle(gathers=True)
+        self.emit(node, "gets a token, and waits for more", entries, [waiting])
         return joined(entries, [(Test(gathered, others), Change(gathered, -others))])
 
-    def exits(self, node: Node, frame: Frame) -> Drafts:
-        """The ways in which the node can pass its token on."""
+    def exits(self, node: Node, frame: Frame, *, only_reads: bool = False) -> Drafts:
+        """The ways in which the node can pass its token on. If it `only_reads`, it changes no variable as it does."""
         assert node.parent
         decisions, ways = self.decisions(node.parent), []
         for outcome in decisions.outcomes(node):
             way: Draft = (Values(outcome.values),) if outcome.values else ()
             way += self.crash(Crashing(node, None), frame) if outcome.crashes else ()
             way += tuple(part for flow in outcome.flows for part in self.leaving(flow, frame))
-            if outcome.case is None or not (memory := decisions.memories.get(node)):
+            way += (Exhausted(node),) * outcome.is_exhausted
+            if outcome.case is None or (place := self._case(node, frame)) is None:
                 ways.append(way)
                 continue
-            place, case = self.kept(frame.root, memory.first, "case", memory.cases), outcome.case + 1
-            self._data[frame.root] += [place] * (place not in self._data[frame.root])
-            if self._changes(node):
+            case = outcome.case + 1
+            if self._changes(node) and not only_reads:
                 ways.append((Change(place, case, resets=True), *way))
             else:
                 ways += [(absent(place), Change(place, case), *way), (Test(place, case, case), *way)]
         return ways
+
+    def going_round(self, node: Node, frame: Frame) -> Draft:
+        """That the values which other conditions have read allow another round of the loop."""
+        if not (node.again and node.parent) or (place := self._case(node, frame)) is None:
+            return ()
+        cases = self.decisions(node.parent).going_round(node)
+        return ([absent(place), *(Test(place, case + 1, case + 1) for case in cases)],)
+
+    def _case(self, node: Node, frame: Frame) -> int | None:
+        """The place that remembers the case of the node's group, plus one. It is empty until one of them reads it."""
+        if not (node.parent and (memory := self.decisions(node.parent).memories.get(node))):
+            return None
+        place = self.kept(frame.root, memory.first, "case", memory.cases)
+        self._data[frame.root] += [place] * (place not in self._data[frame.root])
+        return place
 
     def rounds(self, node: Node) -> Repetition | None:
         return self.decisions(node.parent).rounds(node) if node.again and node.parent else node.repetition

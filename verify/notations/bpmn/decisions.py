@@ -25,12 +25,16 @@ _COMPARISON = re.compile(r"""[<>=]\s*(?:-?\d|["']|true\b|false\b)""")
 
 
 class Outcome(NamedTuple):
-    """With no `flows` and `crashes`, none can be taken. `values` are an example for the `case`, if there is one."""
+    """With no `flows` and `crashes`, none can be taken. `values` are an example for the `case`, if there is one.
+
+    If `is_exhausted`, the node's loop condition holds in that case, so only its maximum ends the loop.
+    """
 
     flows: tuple[Flow, ...]
     crashes: bool = False
     case: int | None = None
     values: Mapping[str, Value] = {}
+    is_exhausted: bool = False
 
 
 class Memory(NamedTuple):
@@ -67,8 +71,15 @@ def formula_of(flow: Flow) -> Formula | None:
 def optional_flows(node: Node) -> list[Flow]:
     """Those that the node takes only if their condition allows, in the order in which it tests them."""
     if node.kind in ACTIVITIES:
-        return [flow for flow in node.outgoing if flow.condition and not flow.is_default]
+        others = [flow for flow in node.outgoing if not flow.is_default]
+        # Beside a default flow, some must be conditional. If none says so, their conditions are missing.
+        return [flow for flow in others if flow.condition] or others * (len(others) < len(node.outgoing))
     return [flow for flow in node.outgoing if not flow.is_default and node.kind in (Kind.EXCLUSIVE, Kind.INCLUSIVE)]
+
+
+def tests_first(node: Node) -> bool:
+    """Whether it is a loop whose condition may allow no round."""
+    return bool(node.again and formula_of(node.again) and node.repetition and not node.repetition.least)
 
 
 def _tested(node: Node) -> list[Flow]:
@@ -87,7 +98,7 @@ class Decisions:
         self.free = list(written)
         """The flows whose conditions are a free choice, at least in part."""
         self.guesses: dict[Node, Guess] = {}
-        """The loops whose tests may go ways that the values do not allow."""
+        """The loops whose conditions are unread."""
         self._cases: dict[Node, Cases] = {}
         if not formulas:
             return
@@ -108,18 +119,8 @@ class Decisions:
             self._cases |= dict.fromkeys(group, cases)
             if len(group) > 1 or group[0] in _unchanged([flow.target for flow in group[0].outgoing], changes):
                 self.memories |= dict.fromkeys(group, Memory(group[0], len(cases)))
-        for test in (flow for flow in formulas if flow is flow.source.again):
-            loop, own = test.source, set(conditions.variables([test]))
-            assert loop.repetition
-            others = [flow.source for flow in formulas if flow is not test and own & {*conditions.variables([flow])}]
-            near = {node for spell in spells if not spell.isdisjoint(others) for node in spell}
-            if test in self.unread:
-                self.unread.remove(test)
-                self.guesses[loop] = Guess(test, "is not understood")
-            elif loop.repetition.most and loop in near:
-                self.guesses[loop] = Guess(test, "shares a variable with a later condition, and the loop has a maximum")
-            elif not loop.repetition.least and any(loop in node.following() for node in near):
-                self.guesses[loop] = Guess(test, "is first tested on values that another condition has read", True)
+        self.guesses = {f.source: Guess(f) for f in self.unread if f is f.source.again}
+        self.unread = [flow for flow in self.unread if flow is not flow.source.again]
 
     def rounds(self, node: Node) -> Repetition | None:
         """Its marker, narrowed by a loop condition that never holds, or that always does up to a maximum."""
@@ -130,6 +131,10 @@ class Decisions:
             if marker.most and all(node.again in case.must for case in self._cases[node]):
                 return marker._replace(least=marker.most)
         return marker
+
+    def going_round(self, node: Node) -> list[int]:
+        """The cases in which its loop condition may hold."""
+        return [number for number, case in enumerate(self._cases[node]) if node.again in case.may]
 
     def never_ends(self, node: Node) -> bool:
         return node in self._cases and all(_goes_round(node, case.must) for case in self._cases[node])
@@ -144,7 +149,7 @@ class Decisions:
                 continue
             may, must = ([flow for flow in optional if flow in flows] for flows in (case.may, case.must))
             for outcome in _outcomes(node, may, must):
-                yield outcome._replace(case=number, values=case.values)
+                yield outcome._replace(case=number, values=case.values, is_exhausted=node.again in case.must)
 
 
 def _goes_round(node: Node, must: Collection[Flow]) -> bool:
@@ -174,9 +179,12 @@ def _outcomes(node: Node, may: Sequence[Flow], must: Sequence[Flow]) -> Iterator
 
 
 def _unchanged(starts: Sequence[Node], changes: Callable[[Node], bool]) -> set[Node]:
-    """The nodes that tokens at these reach before any variable can change."""
-    reached = closure(starts, lambda node: () if changes(node) else node.following())
-    return {node for node in reached if not changes(node)}
+    """The nodes that tokens at these reach before any variable can change. A loop that tests first may change none."""
+
+    def may_pass(node: Node) -> bool:
+        return not changes(node) or tests_first(node)
+
+    return set(filter(may_pass, closure(starts, lambda node: node.following() if may_pass(node) else ())))
 
 
 def _spells(scope: Node, changes: Callable[[Node], bool]) -> Iterator[set[Node]]:

@@ -87,11 +87,21 @@ class Took(NamedTuple):
 
 
 class Guess(NamedTuple):
-    """The step tests a loop's condition, and may go a way that the values do not allow."""
+    """The step tests a loop's condition that is not understood, and may go a way that the values do not allow."""
 
     test: Flow
-    reason: str
-    is_first_only: bool = False
+
+
+class Exhausted(NamedTuple):
+    """The step leaves a loop whose condition still holds, so it needs the last round that the maximum allows."""
+
+    node: Node
+
+
+class Idle(NamedTuple):
+    """The step is an activity's, but does not run it. One that `gathers` takes a token towards its `startQuantity`."""
+
+    gathers: bool = False
 
 
 class Values(NamedTuple):
@@ -109,7 +119,7 @@ class Caught(NamedTuple):
 
 
 Clause = Sequence[Test]
-Clue = Post | Beyond | Crashing | Took | Guess | Values | Signal | Caught
+Clue = Post | Beyond | Crashing | Took | Guess | Exhausted | Idle | Values | Signal | Caught
 Draft = tuple[Test | list[Test] | Empty | Change | Wipe | Clue, ...]
 """All its tests are of the marking before the step. Its changes are made in order. Drafts are joined with `+`."""
 Drafts = Sequence[Draft]

@@ -18,9 +18,9 @@ from verify.model.verdict import Remark
 from verify.notations.bpmn import frames
 from verify.notations.bpmn.cast import Cast, Channel
 from verify.notations.bpmn.causes import Causes, Standstill, shown
-from verify.notations.bpmn.construction import GATHERS, Terms
+from verify.notations.bpmn.construction import Terms
 from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node
-from verify.notations.bpmn.frames import Beyond, Caught, Guess, Post, Took, Values
+from verify.notations.bpmn.frames import Beyond, Caught, Guess, Idle, Post, Took, Values
 from verify.notations.bpmn.lowering import Lowered, clues
 from verify.notations.bpmn.translation import Translation
 from verify.semantics.token_game import Fault, TokenGame
@@ -97,9 +97,9 @@ class Game(TokenGame):
         unread = {flow.source: flow for scope in self._scopes for flow in self.translation.decisions(scope).unread}
         remedy = "To take every condition as a free choice, use --ignore-guards."
         loops = {
-            number: Gap(f"the loop condition of the {test.source} {reason}", test.at, remedy)
+            number: Gap(f"the loop condition of the {test.source} is not understood", test.at, remedy)
             for number, step in enumerate(self.steps)
-            for test, reason, _ in clues(step, Guess)
+            for (test,) in clues(step, Guess)
         }
         return loops | {
             number: Gap(f"the condition of the {flow} is not understood", flow.at, remedy)
@@ -182,13 +182,15 @@ class Game(TokenGame):
 
     def dead(self, fired: Collection[int]) -> list[Remark]:
         steps = [self.steps[firing] for firing in fired]
-        ran = {step.node for step in steps if step.verb != GATHERS}
+        ran = {step.node for step in steps if not clues(step, Idle)}
         ran |= {clue.node for step in steps for clue in clues(step, Caught)}
         ran |= {node.parent for node in ran if node.parent}
+        passed = {step.node for step in steps if Idle() in clues(step, Idle)}
         nodes = dict.fromkeys(node for root in self.roots for node in self.cast.inside(root))
+        marked = (node for node in nodes if node.repetition and node in ran | passed)
+        idle = [n for n in marked if n not in ran or ((rounds := self.translation.rounds(n)) and rounds.most == 0)]
+        ran |= passed
         dead = [node for node in nodes if node.kind in ACTIVITIES and node not in ran]
-        marked = (node for node in nodes if node.repetition and node in ran)
-        idle = [node for node in marked if (rounds := self.translation.rounds(node)) and rounds.most == 0]
         return [
             *(Remark(f"The {node} never runs, since its marker allows no round.", (node.at,)) for node in idle),
             *(_endless(node) for node in nodes if dead and node in ran and self.translation.never_ends(node)),

@@ -13,6 +13,7 @@ from verify.notations.bpmn import regions
 from verify.notations.bpmn.cast import Cast, throws
 from verify.notations.bpmn.compensation import Compensation
 from verify.notations.bpmn.construction import Construction, Terms, is_running, races
+from verify.notations.bpmn.decisions import tests_first
 from verify.notations.bpmn.elements import ACTIVITIES, Flow, Kind, Node, Trigger
 from verify.notations.bpmn.frames import (
     ALWAYS,
@@ -22,8 +23,9 @@ from verify.notations.bpmn.frames import (
     Draft,
     Drafts,
     Empty,
+    Exhausted,
     Frame,
-    Guess,
+    Idle,
     Signal,
     Took,
     Wipe,
@@ -102,7 +104,8 @@ class Translation(Construction):
         if node.obscurity:
             self.emit(node, "", entries, [(Beyond(node, node.obscurity),)])
         elif node.kind in ACTIVITIES:
-            self._activity(node, frame, self.gathering(node, frame, entries), self.exits(node, frame))
+            exits = self.exits(node, frame, only_reads=self._repeats(node))
+            self._activity(node, frame, self.gathering(node, frame, entries), exits)
         elif node.kind is Kind.CATCH:
             self.catch(node, frame, entries, self.fired(node, frame))
         elif node.kind in (Kind.THROW, Kind.END):
@@ -140,8 +143,11 @@ class Translation(Construction):
         self.emit(node, "", [guard], *taking, then)
 
     def _activity(self, node: Node, frame: Frame, entries: Drafts, exits: Drafts) -> None:
-        exits = joined([self.changing(frame) + self.compensation.completing(node, frame)], exits)
-        if not (node.boundaries or self._body(node) or self._repeats(node)):
+        rounds, repeats = self.rounds(node), self._repeats(node)
+        if not repeats:
+            ran = self.compensation.completing(node, frame) if not rounds or rounds.most != 0 else ALWAYS
+            exits = joined([self.changing(frame)], ran, exits)
+        if not (node.boundaries or self._body(node) or repeats):
             return self.emit(node, "", entries, self.exchanging(node, frame, exits))
         busy: Draft = ()
         opening = self.compensation.starting(node, frame)
@@ -150,13 +156,12 @@ class Translation(Construction):
             for event in (event for event in node.boundaries if not event.trigger("compensate")):
                 self._boundary(event, frame, inner)
             leave = joined([(*take(inner.marker), Wipe(inner.memory))], exits)
-            work = self._repeated(node, inner, leave) if self._repeats(node) else self._once(node, inner, leave)
-            if (rounds := self.rounds(node)) and not rounds.least and self._body(node) and not self._repeats(node):
-                work = [
-                    *(work if rounds.most != 0 else ()),
-                    *self.later(node, inner, leave, "has nothing to do"),
-                ]
-            self.emit(node, "starts", entries, [begin + self.changing(frame)], opening, work)
+            work = self._repeated(node, inner, leave) if repeats else self._once(node, inner, leave)
+            if rounds and not rounds.least and self._body(node) and not repeats:
+                work = [*(work if rounds.most != 0 else ()), *self.later(node, inner, leave, "has nothing to do")]
+            self.emit(
+                node, "starts", entries, [begin + ((Idle(),) if repeats else self.changing(frame))], opening, work
+            )
             busy += is_running(inner)
         return self.emit(node, "", entries, [(*busy, Beyond(node))])
 
@@ -164,17 +169,18 @@ class Translation(Construction):
         return node if node.body else self.cast.called(node)
 
     def _repeats(self, node: Node) -> bool:
-        """Finitely many runs of an activity that nobody else notices do what one does."""
+        """Whether its rounds are played one by one. Finitely many that nobody else notices do what one does."""
         again = self.rounds(node)
         if not again:
             return False
-        if not again.least and self._guess(node):
+        if (tests_first(node) and self.terms.reads_conditions) or self.compensation.tally(node) > 1:
             return True
         inside, is_endless = self.cast.inside(node), again.is_loop and again.most is None
         return is_endless or any(self.talks(n) or n.exchanges or self._alerts(n) for n in inside)
 
-    def _guess(self, node: Node) -> Guess | None:
-        return self.decisions(node.parent).guesses.get(node) if node.again and node.parent else None
+    def _guess(self, node: Node) -> Draft:
+        guess = self.decisions(node.parent).guesses.get(node) if node.again and node.parent else None
+        return (guess,) if guess else ()
 
     def _alerts(self, node: Node) -> bool:
         """Whether it throws an escalation, each of which may set off a handler that others notice."""
@@ -210,29 +216,29 @@ class Translation(Construction):
         rounds = self.rounds(node)
         assert rounds
         least, most, _, is_parallel = rounds
-        deciding, count = self.place(frame, node), self.place(frame, node, "flag", most or least or 1)
-        again = (*take(deciding), *([] if most is None else [Test(count, 0, most - 1)]), *put(count))
-        enough = (*take(deciding), *([Test(count, least)] if least else []))
+        deciding, changing = self.place(frame, node), self.changing(frame)
+        count = self.place(frame, node, "flag", most or max(least, self.compensation.tally(node)))
+        again = (*take(deciding), *([] if most is None else [Test(count, 0, most - 1)]), *put(count), *changing)
+        enough = (*take(deciding), *([Test(count, least)] if least else []), Idle())
+        then = [(*way, Test(count, most)) if most and Exhausted(node) in way else way for way in then]
+        then = joined(self.compensation.completing(node, frame, count), then)
         both = self.cast.sends.get(node) and self.cast.receives.get(node)
         if not (is_parallel and (both or self._body(node) or len(node.exchanges) > 1)):
-            begins: Drafts = [again]
-            ends: Drafts = [enough] * (not self.never_ends(node))
-            if guess := self._guess(node):
-                first: Draft = (absent(count),) if least else (absent(count), guess)
-                later: Draft = (Test(count),) if guess.is_first_only else (Test(count), guess)
-                begins, ends = joined(begins, [first, later]), joined(ends, [first, later])
-            self.emit(node, "begins a round", begins, self._once(node, frame, [put(deciding)]))
-            self.emit(node, "has no more rounds", ends, then)
+            guess = self._guess(node)
+            tested = (*guess, *self.going_round(node, frame))
+            begins = [(Test(count, 0, least - 1),), (Test(count, least), *tested)] if least and tested else [tested]
+            self.emit(node, "begins a round", [again], begins, self._once(node, frame, [put(deciding) + changing]))
+            self.emit(node, "has no more rounds", [enough + guess] * (not self.never_ends(node)), then)
             return [put(deciding)]
         several = Frame(frame, node)
         busy: Draft = ()
         for one, begin in self.instances(node, several, is_inner=True):
             assert one.marker is not None
-            work = self._once(node, one, [take(one.marker)])
+            work = self._once(node, one, [take(one.marker) + changing])
             self.emit(node, "begins an instance", [again + put(deciding) + begin], work)
             busy += is_running(one)
         self.emit(node, "", [(*again, *busy, Beyond(node, is_inner=True))])
-        waiting = self.later(node, frame, joined([(Empty(several),)], then), "completes")
+        waiting = self.later(node, frame, joined([(Empty(several), Idle())], then), "completes")
         self.emit(node, "has no more instances", [enough], waiting)
         return [put(deciding)]
 
