@@ -29,7 +29,9 @@ def test_premises_mean_the_same_beside_the_tableau_as_in_it(first_seed):
             return random.choice(["{}", "{}", "!{}", "({} | {})"]).format(*random.choices(names, k=2))  # noqa: B023
 
         shapes = ["G F {} -> G F {}", "F G {} -> G F {}", "G F {}", "F G {} | G F {}", "!(G F {} & F G {})"]
-        premises = [f"({random.choice(shapes).format(plain(), plain())})" for _ in range(random.randint(2, 3))]
+        shapes += ["G (G {} -> F {})", "G (G F {} -> F {})", "G F {} -> (G F {} & G F {})"]
+        shapes += ["G (F {} & (F G {} | F {}))", "!F (G {} & G F {})"]
+        premises = [f"({random.choice(shapes).format(plain(), plain(), plain())})" for _ in range(random.randint(2, 3))]
         goal = random.choice(["G ({} -> F {})", "G {}", "F G {}", "{} U {}", "G F {}"]).format(plain(), plain())
         apart, within = (f"({' & '.join(x + premise for premise in premises)}) -> {goal}" for x in ("", "X "))
         assert separated(parse(apart))[0] and not separated(parse(within))[0]
@@ -39,10 +41,11 @@ def test_premises_mean_the_same_beside_the_tableau_as_in_it(first_seed):
     assert min(verdicts["holds"], verdicts["fails"]) > 30
 
 
+@pytest.mark.parametrize("shape", ["(G F q# -> G F a#)", "G (G F q# -> F a#)", "(G F q# -> (G F a# & G F !no))"])
 @pytest.mark.parametrize(("unfair", "verdict"), [(None, "holds"), (7, "fails")])
-def test_twenty_premises(unfair, verdict):
+def test_twenty_premises(shape, unfair, verdict):
     model = verify.parse("S = " + " + ".join(f"q{n}.(a{n}.S + no.S)" for n in range(20)))
-    premises = " & ".join(f"(G F q{n} -> G F a{n})" for n in range(20) if n != unfair)
+    premises = " & ".join(shape.replace("#", str(n)) for n in range(20) if n != unfair)
     answers = " | ".join(f"a{n}" for n in range(20))
     assert verify.ltl(model, formula=f"({premises}) -> G F ({answers})").verdict == verdict
 

@@ -5,6 +5,8 @@ So it is a Streett pair, and can be asked of the loops that the automaton for th
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,8 @@ from verify.model.lts import LTS, Flags
 _TEMPORAL = ("X", "F", "G", "U", "W", "R")
 _FEWEST = 2
 """A single premise costs the tableau little, and in it the search can stop at a bad beginning."""
+_MOST_CLAUSES = 1000
+_ALWAYS = Compound("true")
 
 
 class Premise(NamedTuple):
@@ -29,11 +33,11 @@ class Premise(NamedTuple):
 def separated(formula: Formula) -> tuple[list[Premise], Formula]:
     """A run breaks the formula just if it keeps these premises and breaks the formula that is left."""
     conjuncts = list(_operands(formula, False, "&"))
-    premises = [_premise(*conjunct) for conjunct in conjuncts]
-    if sum(map(bool, premises)) < _FEWEST:
+    found = [_premises(*conjunct) for conjunct in conjuncts]
+    if len(premises := [premise for own in found for premise in own]) < _FEWEST:
         return [], formula
-    rest = [_signed(part, not sign) for (part, sign), premise in zip(conjuncts, premises, strict=True) if not premise]
-    return list(filter(None, premises)), Compound("|", (Compound("false"), *rest))
+    rest = [_signed(part, not sign) for (part, sign), own in zip(conjuncts, found, strict=True) if not own]
+    return premises, Compound("|", (Compound("false"), *rest))
 
 
 def fair_parts(lts: LTS, premises: Sequence[Premise], atom: Callable[[Atom], Flags]) -> tuple[Flags, list[Flags]]:
@@ -70,19 +74,32 @@ def _operands(formula: Formula, positive: bool, junction: str) -> Iterator[tuple
         yield formula, positive
 
 
-def _premise(formula: Formula, positive: bool) -> Premise | None:
-    """Of a disjunction of any number of `G F`, and at most one `F G`."""
-    requests, responses = list[Formula](), list[Formula]()
-    for part, sign in _operands(formula, positive, "|"):
-        match part:
-            case Compound(outer, (Compound(inner, (state,)),)) if {outer, inner} == {"F", "G"} and _is_plain(state):
-                recurs = (outer == "G") == sign
-                (responses if recurs else requests).append(_signed(state, sign == recurs))
-            case _:
-                return None
-    if len(requests) > 1:
-        return None
-    return Premise(requests[0] if requests else Compound("true"), Compound("|", (Compound("false"), *responses)))
+def _premises(formula: Formula, positive: bool, *, always: bool = False) -> list[Premise]:
+    """Premises that together say the same, or none if the formula has no such form.
+
+    `always` is whether it stands under a `G`, which makes `F a` mean `G F a` and changes no premise.
+    """
+    if len(conjuncts := list(_operands(formula, positive, "&"))) > 1:
+        found = [_premises(*conjunct, always=always) for conjunct in conjuncts]
+        return [premise for own in found for premise in own] if all(found) else []
+    if len(disjuncts := list(_operands(formula, positive, "|"))) > 1:
+        found = [_premises(*disjunct, always=always) for disjunct in disjuncts]
+        asking = sum(any(premise.request is not _ALWAYS for premise in own) for own in found)
+        return [] if asking > 1 or prod(map(len, found)) > _MOST_CLAUSES else list(map(_either, product(*found)))
+    match disjuncts:
+        case [(Compound("F" | "G" as outer, (inner,)), sign)] if (outer == "G") == sign:
+            return _premises(inner, sign, always=True)
+        case [(Compound("F" | "G", (state,)), sign)] if always and _is_plain(state):
+            return [Premise(_ALWAYS, _signed(state, sign))]
+        case [(Compound(outer, (Compound(inner, (state,)),)), sign)] if {outer, inner} == {"F", "G"}:
+            return [Premise(_signed(state, not sign), Compound("false"))] if _is_plain(state) else []
+    return []
+
+
+def _either(premises: Sequence[Premise]) -> Premise:
+    """Of premises of which at most one has a request."""
+    request = next((premise.request for premise in premises if premise.request is not _ALWAYS), _ALWAYS)
+    return Premise(request, Compound("|", tuple(premise.response for premise in premises)))
 
 
 def _signed(formula: Formula, positive: bool) -> Formula:
