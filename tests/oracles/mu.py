@@ -19,6 +19,13 @@ def satisfying(lts, formula, bound=None):
             return everything if _allows(formula, "", bound) else set()
         case ("variable", name):
             return bound[name]
+        case ("call", name, argument):
+            return bound[name][_number(argument, bound)]
+        case ("family", kind, name, parameter, size, first, body):
+            table = dict.fromkeys(range(size), everything if kind == "nu" else set())
+            while (following := {n: part(body, **{name: table, parameter: n}) for n in range(size)}) != table:
+                table = following
+            return table[_number(first, bound)]
         case ("!", operand):
             return everything - part(operand)
         case ("&&", left, right):
@@ -39,6 +46,11 @@ def satisfying(lts, formula, bound=None):
     while (following := part(body, **{name: value})) != value:
         value = following
     return value
+
+
+def _number(argument, bound):
+    name, step, size = argument
+    return (bound.get(name, name) + step) % size
 
 
 def _paths(moves, states, regular, bound):
@@ -78,6 +90,10 @@ def written(formula):
             return name
         case ("c", argument):
             return f"c({argument})"
+        case ("call", name, (number, step, size)):
+            return f"{name}(({number} + {step}) mod {size})"
+        case ("family", kind, name, parameter, _, (number, step, size), body):
+            return f"({kind} {name}({parameter}:Nat = ({number} + {step}) mod {size}). {written(body)})"
         case ("val", name, limit):
             return f"val({name} < {limit})"
         case ("!", operand):
@@ -156,3 +172,30 @@ def random_formula(random):
     for index, name in enumerate(names):
         formula = ("mu", "nu")[(first + index) % 2], name, formula
     return formula
+
+
+def random_formula_with_parameters(random):
+    """Each parameter counts modulo a size of its own, so that a table holds all values of its fixed point."""
+
+    def argument(numbers, size):
+        return random.choice([*numbers, *numbers, 0]), random.randrange(3), size
+
+    def family(depth, sizes, numbers):
+        name, parameter, size = "XYZ"[len(sizes)], random.choice("nm"), random.choice([2, 3] if sizes else [3, 23])
+        body = state(depth, sizes | {name: size}, [*numbers, parameter])
+        return "family", random.choice(["mu", "nu"]), name, parameter, size, argument(numbers, size), body
+
+    def state(depth, sizes, numbers):
+        if not depth:
+            calls = [("call", name, argument(numbers, size)) for name, size in sizes.items()]
+            return random.choice([*calls * 3, ("val", random.choice(numbers), random.choice([1, 2, 22]))])
+        operator = random.choice(["&&", "||", "<>", "[]", "family"][: 4 + (len(sizes) < 3)])
+        if operator == "family":
+            return family(depth - 1, sizes, numbers)
+        if operator in ("&&", "||"):
+            return operator, state(depth - 1, sizes, numbers), state(random.randrange(depth), sizes, numbers)
+        step = random.choice([("true",), ("action", "a"), ("!", ("action", "b")), ("c", random.choice(numbers))])
+        return operator, random.choice([step, step, step, ("*", step)]), state(depth - 1, sizes, numbers)
+
+    formula = family(random.randint(2, 4), {}, [])
+    return random.choice([formula, ("!", formula)])

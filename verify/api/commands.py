@@ -123,6 +123,7 @@ _COMMANDS = (
         (
             Option("formula", Kind.TEXT, "For example 'X; X max= <->tt and [-]X;'."),
             Option("formula_file", Kind.INPUT, "Read the formula from this file instead; .mcf is mCRL2's.", "FILE"),
+            Option("data", Kind.INPUT, "An mCRL2 model whose sorts and maps the formula may use.", "FILE"),
             *settings(),
         ),
     ),

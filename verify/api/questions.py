@@ -54,14 +54,21 @@ def refines(spec: Given, impl: Given, *more: Given, preorder: str = "weak-trace"
 
 
 @question
-def hml(*system: Given, formula: str | None = None, formula_file: File | None = None, **options: Any) -> Verdict:
+def hml(
+    *system: Given,
+    formula: str | None = None,
+    formula_file: File | None = None,
+    data: File | None = None,
+    **options: Any,
+) -> Verdict:
     """Does the initial state satisfy this formula of Hennessy-Milner logic with recursion?"""
     from verify.checks.modal import satisfies
     from verify.logics.mu.reader import parse
 
     if (formula is None) == (formula_file is None):
         raise InputError("give either --formula or --formula-file")
-    parsed = parse(read_source(str(formula_file)).text, str(formula_file)) if formula is None else parse(formula)
+    text, path = (read_source(str(formula_file)).text, str(formula_file)) if formula is None else (formula, "formula")
+    parsed = parse(text, path, None if data is None else read_source(str(data)))
     return satisfies(_loaded(system), Settings(**options), parsed)
 
 

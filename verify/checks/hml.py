@@ -24,7 +24,8 @@ _UPSETTING = {
 
 def check(lts: LTS, written: Property) -> Verdict:
     formula = written.over(lts.used_actions() if written.needs_all_labels else lts.actions[1:])
-    return _check(lts, formula).assuming(*formula.assumptions)
+    verdict = _check(lts, formula)
+    return verdict.assuming(*formula.assumptions)
 
 
 def _check(lts: LTS, formula: Formula) -> Verdict:

@@ -1,7 +1,7 @@
 """Formulas of Hennessy-Milner logic with recursion, as a flat graph: a witness can be a million deep."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -94,6 +94,10 @@ class Formula(Property):
     wanted: dict[int, str] = field(default_factory=dict)
     """For some diamonds, the action as the user would write it."""
     assumptions: tuple[str, ...] = ()
+    postponed: set[int] = field(default_factory=set)
+    """Nodes that are not yet made, since a fixed point with parameters may have infinitely many."""
+    unfold: Callable[[Sequence[int], bool], None] | None = None
+    """Makes these postponed nodes. If it is told that the formula may not grow, it names the limit instead."""
     is_pruned: bool = False
     """Whether `kernels.modal` chose its parts, and so is not the one to confirm it."""
 

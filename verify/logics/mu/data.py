@@ -1,22 +1,21 @@
-"""What the data, the quantifiers and the formulas of actions come to, given the labels of one system.
-
-A quantifier over `Bool`, `Pos`, `Nat` or `Int` is exact. It starts with all numbers as one interval, and halves an
-interval for as long as the formula can tell its members apart. A transition system does not declare its other sorts,
-so each of those is taken to consist of the values that occur in the labels, and those to which the formula compares
-its variables.
-"""
+"""What the data, the quantifiers and the formulas of actions come to, given the labels of one system."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import permutations
 from math import inf
 from typing import TypeVar
 
-from verify.logics.mu.labels import Labels, Position, heads, position
+from verify.logics.mu.domains import UNSEEN, Domains
+from verify.logics.mu.labels import Labels, heads, position
+from verify.logics.mu.rewriting import Rewriter
+from verify.logics.mu.specification import Specification
 from verify.logics.mu.syntax import QUANTIFIERS, Node
 from verify.logics.mu.values import (
     FALSE,
     LIST,
+    ON_SETS,
     OPERATIONS,
+    SET,
     TRUE,
     IllTyped,
     Interval,
@@ -25,10 +24,13 @@ from verify.logics.mu.values import (
     Value,
     boolean,
     equal,
+    is_formless,
+    joined,
     negated,
     open_in,
+    set_of,
 )
-from verify.model.errors import InputError, LimitReached, listing
+from verify.model.errors import InputError, LimitReached, suggestion
 from verify.model.masks import union
 from verify.model.progress import tick
 from verify.model.source import Span
@@ -37,42 +39,33 @@ Answer = TypeVar("Answer")
 Values = Mapping[str, Value]
 
 MOST_INSTANCES = 1_000_000
-_LEAST = {"Pos": 1, "Nat": 0, "Int": -inf}
-_UNSEEN = Term("(a value in no label)")
+_GIVE_THE_MODEL = "give the mCRL2 model that defines it as --data"
 
 
 class Data:
     """`idle` collects the actions and constants that the formula names and the system lacks."""
 
-    def __init__(self, labels: Labels, roots: Sequence[Node]) -> None:
-        self.labels, self.roots = labels, roots
+    def __init__(self, labels: Labels, specification: Specification, roots: Sequence[Node]) -> None:
+        self.labels, self.specification = labels, specification
+        self.domains = Domains(labels, specification, roots, lambda node: self.value(node, {}))
         self.idle: dict[str, Span | None] = {}
-        self.sorts: dict[str, list[Value]] = {}
+        self._rewriter = Rewriter(specification, self._right_side)
         self._masks: dict[tuple[object, ...], int | Open] = {}
         self._instances = 0
-        self._numbers = sum(int(node.name) for root in roots for node in root.walk() if node.operator == "number")
-
-    @property
-    def assumptions(self) -> Iterator[str]:
-        for sort, values in self.sorts.items():
-            if seen := [str(value) for value in values if value != _UNSEEN]:
-                yield f"The values of {sort} are those in comparisons and in the labels: {listing(seen)}."
 
     def instances(
         self, node: Node, values: Values, meaning: Callable[[Node, Values], Answer | Open]
     ) -> Iterator[Answer | Open]:
-        """The meaning of a quantifier's body for each value, or each interval of values that it treats alike."""
-        (body,), name = node.operands, node.name
-        todo = list(reversed(self._domain(node))) if name in body.names else [_UNSEEN]
-        while todo:
-            self._spend()
-            answer = meaning(body, {**values, name: (value := todo.pop())})
-            if not (isinstance(answer, Open) and name in answer.variables and isinstance(value, Interval)):
-                yield answer
-            elif halves := self._halves(value):
-                todo += halves
-            else:
-                yield Open(answer.variables - {name})
+        """The meaning of a quantifier's body for each value, or each group of values that it treats alike."""
+        return (answer for _, answer in self._cases(node, values, meaning))
+
+    def arguments(self, binder: Node, nodes: Sequence[Node], values: Values) -> tuple[Value, ...]:
+        """Values for the parameters of a fixed point."""
+        found = tuple(self.value(node, values) for node in nodes)
+        for (name, sort), node, value in zip(binder.parameters, nodes, found, strict=True):
+            if not open_in([value]) and not self.specification.admits(sort, value):
+                raise InputError(f"'{name}' is of sort {sort}, but gets '{value}'{self._way_to(value)}", node.at)
+        return found
 
     def value(self, node: Node, values: Values) -> Value:
         try:
@@ -80,11 +73,8 @@ class Data:
         except IllTyped as error:
             wanted, found = error.args
             shown = "a number" if isinstance(found, Open) else f"'{found}'"
-            way = ""
-            if isinstance(found, int) and wanted == "true or false":
-                way = "; quantitative formulas are not supported"
-            elif isinstance(found, Term) and found.head not in (*self.labels.constructors, "true", "false", LIST):
-                way = "; constants of the specification are not known here, so write the value"
+            is_quantity = isinstance(found, int) and wanted == "true or false"
+            way = "; quantitative formulas are not supported" if is_quantity else self._way_to(found)
             raise InputError(f"expected {wanted}, but found {shown}{way}", node.at) from None
 
     def mask(self, node: Node, values: Values) -> int | Open:
@@ -113,31 +103,95 @@ class Data:
             case "!":
                 return negated(self.value(operands[0], values))
             case "&&" | "||" | "forall" | "exists":
-                decisive, doubts = TRUE if operator in ("||", "exists") else FALSE, []
-                for answer in self._each(node, values, self.value):
-                    if boolean(answer) == decisive:
-                        return decisive
-                    doubts.append(answer)
-                return open_in(doubts) or negated(decisive)
+                return joined(self._each(node, values, self.value), TRUE if operator in ("||", "exists") else FALSE)
+            case "such that":
+                return self._members(node, values)
+            case "whr":
+                local = {name: self.value(part, values) for name, part in zip(node.binds, operands[1:], strict=True)}
+                return self.value(operands[0], {**values, **local})
+            case "refused":
+                raise InputError(node.name, node.at)
             case "apply" if node.name == "if" and len(operands) == 3:
                 test = boolean(self.value(operands[0], values))
                 return test if isinstance(test, Open) else self.value(operands[1 + (test == FALSE)], values)
             case "apply" if not operands and node.name in values:
                 return values[node.name]
         arguments = tuple(self.value(operand, values) for operand in operands)
-        if operator == "list":
-            return Term(LIST, arguments)
-        if operator in ("==", "!=") and len({isinstance(a, Term) for a in arguments if type(a) is not Open}) > 1:
-            raise IllTyped("a number", next(argument for argument in arguments if isinstance(argument, Term)))
-        if operator == "apply" and node.name in self.labels.constructors:
-            return Term(node.name, arguments)
-        if operation := OPERATIONS.get((node.name or operator, len(arguments))):
+        if operator in ("list", "set"):
+            return Term(LIST, arguments) if operator == "list" else set_of(arguments)
+        if (declared := self._rewriter.applied(node, arguments)) is not None:
+            return declared
+        return self._named(node, arguments) if operator == "apply" else self._operated(operator, arguments)
+
+    def _operated(self, sign: str, arguments: tuple[Value, ...]) -> Value:
+        terms = [argument for argument in arguments if isinstance(argument, Term)]
+        if sign in ("==", "!=") and len({isinstance(a, Term) for a in arguments if not is_formless(a)}) > 1:
+            raise IllTyped("a number", terms[0])
+        if terms and len(arguments) == 2:
+            if sign in ON_SETS and terms[0].head == SET:
+                return ON_SETS[sign](*arguments)
+            if sign in ("<", "<=", ">", ">=") and (order := self._rewriter.order(*arguments)) is not None:
+                arguments = (order, 0)
+        return OPERATIONS[sign, len(arguments)](*arguments)
+
+    def _named(self, node: Node, arguments: tuple[Value, ...]) -> Value:
+        """A name that no specification defines."""
+        name, model = node.name, self.specification.model
+        if not model and name in self.labels.constructors:
+            return Term(name, arguments)
+        if operation := OPERATIONS.get((name, len(arguments))):
             return operation(*arguments)
+        if model:
+            known = [other for other in self._rewriter.names if other != name]
+            raise InputError(f"{model} declares no such '{Term(name, arguments)}'{suggestion(name, known)}", node.at)
         if arguments:
-            problem = f"'{node.name}' occurs in no label, and functions of the specification are not known here"
-            raise InputError(f"{problem}; write its result", node.at)
-        self.idle.setdefault(node.name, node.at)
-        return Term(node.name)
+            raise InputError(f"'{name}' occurs in no label; if it is a function, {_GIVE_THE_MODEL}", node.at)
+        self.idle.setdefault(name, node.at)
+        return Term(name)
+
+    def _way_to(self, value: Value) -> str:
+        is_stranger = isinstance(value, Term) and value.head in self.idle
+        return f"; if it is a constant, {_GIVE_THE_MODEL}" if is_stranger else ""
+
+    def _right_side(self, node: Node, values: Values) -> Value:
+        self._spend()
+        return self.value(node, values)
+
+    def _members(self, node: Node, values: Values) -> Value:
+        """The set of a comprehension."""
+        members: list[Value] = []
+        for value, answer in self._cases(node, values, self.value):
+            if isinstance(answer, Open) and answer.variables:
+                return answer
+            if boolean(answer) == TRUE and isinstance(value, Interval) and value.high - value.low < inf:
+                self._spend(int(value.high - value.low))
+                members += range(int(value.low), int(value.high) + 1)
+            elif answer == TRUE and value != UNSEEN and not open_in([value]):
+                members.append(value)
+            elif answer != FALSE:
+                raise InputError("this set may be infinite, which is not supported; bound its variable", node.at)
+        return set_of(members)
+
+    def _cases(
+        self, node: Node, values: Values, meaning: Callable[[Node, Values], Answer | Open]
+    ) -> Iterator[tuple[Value, Answer | Open]]:
+        (body,), name = node.operands, node.name
+        outer = open_in(values.get(other) for other in node.names) or Open(frozenset())
+        variable = name
+        while any(other.partition(".")[0] == variable for other in outer.variables):
+            variable += "'"
+        todo: list[Value] = list(reversed(self.domains.of(node, variable))) if name in body.names else [UNSEEN]
+        while todo:
+            self._spend()
+            answer = meaning(body, {**values, name: (value := todo.pop())})
+            if not isinstance(answer, Open) or answer.variables <= outer.variables:
+                yield value, answer
+            elif cases := self.domains.split(value, answer):
+                todo += reversed(cases)
+            else:
+                yield value, Open(answer.variables & outer.variables)
+                if not isinstance(value, Interval):
+                    return  # The other cases may be exponentially many.
 
     def _mask(self, node: Node, values: Values) -> int | Open:
         everything = self.labels.everything
@@ -184,12 +238,12 @@ class Data:
     def _require_sorts(self, term: Term, node: Node) -> None:
         """A name where the labels have numbers or Booleans is a constant of the specification, with a value."""
         for index, argument in enumerate(term.arguments):
-            if isinstance(argument, Term) and argument not in (TRUE, FALSE, _UNSEEN):
+            if isinstance(argument, Term) and argument not in (TRUE, FALSE, UNSEEN):
                 there = self.labels.values.get(position(term.head, len(term.arguments), index), ())
                 is_plain = there and all(isinstance(value, int) or value in (TRUE, FALSE) for value in there)
                 if is_plain and argument.head in self.idle:
                     problem = f"'{argument}' stands where '{term.head}' has values such as {next(iter(there))}"
-                    raise InputError(f"{problem}; constants of the specification are not known here", node.at)
+                    raise InputError(f"{problem}; if it is a constant, {_GIVE_THE_MODEL}", node.at)
                 self._require_sorts(argument, node)
 
     def _parts(self, node: Node, values: Values) -> list[Term]:
@@ -202,65 +256,9 @@ class Data:
             return self.instances(node, values, meaning)
         return (meaning(operand, values) for operand in node.operands)
 
-    def _domain(self, node: Node) -> Sequence[Value]:
-        sort = node.sort
-        if sort == "Bool":
-            return [FALSE, TRUE]
-        if sort in _LEAST:
-            return [Interval(frozenset([node.name]), _LEAST[sort], inf)]
-        if sort not in self.sorts:
-            if not (positions := list(self._positions(sort))):
-                problem = f"the values of {sort} are not known, since none of its variables is an action's argument"
-                raise InputError(problem, node.at)
-            seen = self.labels.sort_at(positions)
-            others = [_UNSEEN] if not seen or sort.startswith("List(") else []
-            self.sorts[sort] = list(dict.fromkeys([*seen, *self._compared(sort), *others]))
-        return self.sorts[sort]
-
-    def _uses(self, sort: str) -> Iterator[tuple[Node, int]]:
-        """Each node that has a variable of the sort as an operand, and which operand that is."""
-        for binder in (node for root in self.roots for node in root.walk() if node.sort == sort):
-            users = [binder.operands[0]]
-            for user in users:
-                users += [operand for operand in user.operands if binder.name in operand.names]
-                yield from (
-                    (user, n) for n, o in enumerate(user.operands) if (o.operator, o.name) == ("apply", binder.name)
-                )
-
-    def _positions(self, sort: str) -> Iterator[Position]:
-        for user, index in self._uses(sort):
-            if user.operator in ("action", "list") or (
-                user.operator == "apply" and user.name in self.labels.constructors
-            ):
-                yield position(user.name or LIST, len(user.operands), index)
-
-    def _compared(self, sort: str) -> Iterator[Value]:
-        """The constants to which the formula compares a variable of the sort."""
-        variables = {node.name for root in self.roots for node in root.walk() if node.operator in QUANTIFIERS}
-        for user, index in self._uses(sort):
-            if user.operator in ("==", "!=", "in") and variables.isdisjoint((other := user.operands[1 - index]).names):
-                value = self.value(other, {})
-                if user.operator != "in":
-                    yield value
-                elif not index and isinstance(value, Term):
-                    yield from value.arguments
-
-    def _halves(self, interval: Interval) -> list[Value]:
-        """Nothing if it is infinite and far beyond every number in the labels and the formula."""
-        low, high, horizon = interval.low, interval.high, 4 * (self.labels.largest + self._numbers) + 16
-        if (high == inf and low > horizon) or (low == -inf and high < -horizon):
-            return []
-        if high == inf:
-            middle = -1 if low == -inf else 2 * low + 1
-        else:
-            middle = 2 * high - 1 if low == -inf else (low + high) // 2
-        return [
-            int(a) if a == b else Interval(interval.variables, a, b) for a, b in ((middle + 1, high), (low, middle))
-        ]
-
-    def _spend(self) -> None:
-        self._instances += 1
+    def _spend(self, values: int = 1) -> None:
+        self._instances += values
         if not self._instances % 1000:
             tick("Expanding quantifiers, values", self._instances)
         if self._instances > MOST_INSTANCES:
-            raise LimitReached(f"the quantifiers take more than {MOST_INSTANCES:,} values together; bound them by val.")
+            raise LimitReached(f"the formula takes more than {MOST_INSTANCES:,} values; bound its quantifiers by val.")

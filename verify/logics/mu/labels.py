@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from verify.graphs.search import closure, grouped
-from verify.logics.mu.values import LIST, Term, Value
+from verify.logics.mu.values import LIST, SET, Term, Value, set_of
 from verify.model.actions import parts_of
 
 _ACTION = re.compile(r"([^(!?]+)(?:\((.*?)\))?(?:([!?])(.*))?", re.DOTALL)
@@ -57,11 +57,18 @@ class Labels:
     def largest(self) -> int:
         return max((abs(value) for own in self.values.values() for value in own if isinstance(value, int)), default=0)
 
+    @cached_property
+    def extent(self) -> int:
+        """No value in a label has more parts than this."""
+        return max((len(_SIGNS.findall(action)) for action in self.actions if action), default=0)
+
     def sort_at(self, positions: Sequence[Position]) -> list[Value]:
         """The values at these positions, and at all that share a constructor with them and so have their sort."""
         places: dict[str, list[Position]] = {}
         heads_at = {
-            place: dict.fromkeys(value.head for value in own if isinstance(value, Term) and value.head != LIST)
+            place: dict.fromkeys(
+                value.head for value in own if isinstance(value, Term) and value.head not in (LIST, SET)
+            )
             for place, own in self.values.items()
             if place[0] != LIST or place in positions
         }
@@ -99,6 +106,8 @@ def _values(text: str) -> Iterator[Value]:
 def _value(text: str) -> Value:
     if re.fullmatch(r"-?[0-9]{1,1000}", text):
         return int(text)
+    if re.fullmatch(r"\{[^:]*\}", text):
+        return set_of(_values(text[1:-1]))
     if found := _APPLICATION.fullmatch(text):
         return Term(found[1] or LIST, tuple(_values(found[2] or found[3] or "")))
     return Term(text)

@@ -1,35 +1,49 @@
 """Reads mCRL2's formulas, and refuses by name what has no meaning on a plain transition system."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from lark import Token
 
+from verify.logics.mu.declarations import DataBuilder
+from verify.logics.mu.specification import Specification
 from verify.logics.mu.syntax import MODALITIES, REGULAR, Node
 from verify.model.depth import deep
-from verify.model.errors import InputError, suggestion
+from verify.model.errors import InputError, counted, suggestion
 from verify.model.source import Source, Span
 from verify.text.actions import SILENT_WORDS, unbarred, unquoted
-from verify.text.grammar import Builder
+
+Parameter = tuple[str, str, Node]
+"""A name, its sort and its first value."""
 
 _UNSUPPORTED = {
-    r"\b[mn]u\s+[\w']+\s*\(": "parameters of fixed points are not supported; use a fixed point for each value",
     r"@|\b(?:delay|yaled)\b": "time is not supported",
     r"\b(?:inf|sup|sum)\s+[\w']+\s*[:,]|\*\s*val\b": "quantitative formulas are not supported",
-    r"(?:^|;)\s*(?:sort|cons|map|var|eqn|act)\s+\w": "declarations of sorts, maps and actions are not supported",
-    r"\blambda\b|\bwhr\b|->": "functions as values, and 'whr', are not supported",
-    r"\{": "sets and bags are not supported; use a list, as in 'x in [a, b]'",
-    r"(?<!/)/(?![/*])": "fractions are not supported; 'div' divides whole numbers",
 }
 
 
-def parse(source: Source) -> Node:
+def parse(source: Source, specification: Specification | None = None) -> Node:
+    """What the text declares beside its formula is added to `specification`."""
     with deep():
-        root: Node = _Mcf(source).parse()
-        require_closed(root)
-    return root
+        formulas: list[Node] = _Mcf(source, specification or Specification()).parse()
+        if len(formulas) != 1:
+            at = formulas[1].at if formulas else source.span(0)
+            raise InputError("expected one formula, as in 'form <a>true;' after the declarations", at)
+        require_closed(formulas[0])
+    return formulas[0]
+
+
+def data_of(model: Source | None) -> Specification:
+    """The declarations of an `.mcrl2` file. Its actions and processes are passed over."""
+    if model is None:
+        return Specification()
+    specification = Specification(model.path)
+    with deep():
+        if formulas := _Model(model, specification).parse():
+            raise InputError("expected an mCRL2 model, but found a formula", formulas[0].at or model.span(0))
+    return specification
 
 
 def require_closed(root: Node) -> None:
@@ -41,15 +55,24 @@ def require_closed(root: Node) -> None:
         raise InputError(f"no fixed point around this place defines '{name}'{way}", at)
 
 
-def fixed_point(kind: str, name: str, body: Node, at: Span | None) -> Node:
+def fixed_point(kind: str, name: str, body: Node, at: Span | None, parameters: Sequence[Parameter] = ()) -> Node:
     if (name, True) in body.recursion:
         problem = f"'{name}' stands under an odd number of negations, so the formula is not monotone"
         raise InputError(f"{problem} and has no meaning; the left of '=>' counts as one", body.recursion[name, True])
-    return Node(kind, (body,), name, at=at)
+    uses = [body] if (name, False) in body.recursion else []
+    for use in uses:
+        if use.operator == "variable" and len(use.operands) != len(parameters):
+            raise InputError(f"'{name}' takes {counted(len(parameters), 'argument')}", use.at)
+        uses += [
+            operand
+            for operand in use.operands
+            if (name, False) in operand.recursion or (name, True) in operand.recursion
+        ]
+    declared = tuple((own, sort) for own, sort, _ in parameters)
+    return Node(kind, (body, *(first for _, _, first in parameters)), name, at=at, parameters=declared)
 
 
-class _Mcf(Builder):
-    grammar = "mcf"
+class _Mcf(DataBuilder):
     noun = "formula"
     words: ClassVar[Mapping[str, str]] = {
         "NAME": "a name",
@@ -59,10 +82,15 @@ class _Mcf(Builder):
         "$END": "the end of the formula",
     }
 
+    def start(self, *sections: Node | None) -> list[Node]:
+        return [section for section in sections if section]
+
     def implication(self, left: Node, sign: Token, right: Node) -> Node:
         return self._connective("||", sign, self._connective("!", sign, left), right)
 
     def infix(self, left: Node, sign: Token, right: Node) -> Node:
+        if sign == "/":
+            return Node("refused", name="fractions are not supported; 'div' divides whole numbers", at=self.at(sign))
         return self._connective(str(sign), sign, left, right)
 
     def prefix(self, sign: Token, operand: Node) -> Node:
@@ -71,8 +99,8 @@ class _Mcf(Builder):
     def constant(self, word: Token) -> Node:
         return Node(str(word), at=self.at(word))
 
-    def variable(self, name: Token) -> Node:
-        return Node("variable", name=str(name), at=self.at(name))
+    def variable(self, name: Token, arguments: tuple[Node, ...] = ()) -> Node:
+        return Node("variable", arguments, str(name), at=self.at(name))
 
     def condition(self, data: Node) -> Node:
         return Node("val", (data,), at=data.at)
@@ -83,24 +111,16 @@ class _Mcf(Builder):
     def box(self, regular: Node, body: Node) -> Node:
         return Node(MODALITIES[1], (regular, body), at=regular.at)
 
-    def fixed_point(self, kind: Token, name: Token, body: Node) -> Node:
-        return fixed_point(str(kind), str(name), body, self.at(name))
+    def fixed_point(self, kind: Token, name: Token, *parts: Any) -> Node:
+        return fixed_point(str(kind), str(name), parts[-1], self.at(name), parts[:-1])
+
+    def parameter(self, name: Token, sort: str, first: Node) -> Parameter:
+        return str(name), sort, first
 
     def quantifier(self, kind: Token, variables: list[tuple[Token, str]], body: Node) -> Node:
         for name, sort in reversed(variables):
-            if sort == "Real":
-                raise InputError("quantifiers over Real are not supported", self.at(name))
             body = replace(self._connective(str(kind), name, body), name=str(name), sort=sort)
         return body
-
-    def declarations(self, *groups: list[tuple[Token, str]]) -> list[tuple[Token, str]]:
-        return [variable for group in groups for variable in group]
-
-    def declaration(self, *parts: Token) -> list[tuple[Token, str]]:
-        return [(name, parts[-1]) for name in parts[:-1]]
-
-    def sort(self, name: Token, inner: str = "") -> str:
-        return f"{name}({inner})" if inner else str(name)
 
     def choice(self, left: Node, right: Node) -> Node:
         return Node("choice", (left, right), at=left.at)
@@ -130,18 +150,6 @@ class _Mcf(Builder):
         arguments += [part for part in rest if isinstance(part, Node)]
         return Node("action", tuple(arguments), unbarred(name) + direction, at=self.at(name))
 
-    def application(self, name: Token, arguments: tuple[Node, ...] = ()) -> Node:
-        return Node("apply", arguments, str(name), at=self.at(name))
-
-    def enumeration(self, items: tuple[Node, ...] = ()) -> Node:
-        return Node("list", items, at=items[0].at if items else None)
-
-    def number(self, digits: Token) -> Node:
-        return Node("number", name=str(digits), at=self.at(digits))
-
-    def arguments(self, *items: Node) -> tuple[Node, ...]:
-        return items
-
     def explain(self, message: str, at: Span) -> str:
         """The cause is on the line of the error, though the parser may meet it a word or two later."""
         line = at.text.partition("%")[0]
@@ -152,6 +160,14 @@ class _Mcf(Builder):
 
     def _connective(self, operator: str, sign: Token, *operands: Node) -> Node:
         return Node(operator, tuple(map(_one_step, operands)), at=self.at(sign))
+
+
+class _Model(_Mcf):
+    noun = "model"
+    words: ClassVar[Mapping[str, str]] = {**_Mcf.words, "$END": "the end of the model"}
+
+    def explain(self, message: str, at: Span) -> str:
+        return message
 
 
 def _one_step(node: Node) -> Node:

@@ -23,25 +23,29 @@ _CAAL_WORDS = re.compile(r"\b(?:tt|ff|and|or|not|until)\b(?![(_])|\b(?i:max|min)
 _OUR_WORDS = {"true": "tt", "false": "ff", "&": "and", "|": "or", "!": "not", "~": "not"}
 
 
-def parse(text: str, path: str = "formula") -> Property:
-    """A formula in CAAL's syntax or else in mCRL2's, which is the only one for an `.mcf` file."""
+def parse(text: str, path: str = "formula", data: Source | None = None) -> Property:
+    """A formula in CAAL's syntax or else in mCRL2's, which is the only one for an `.mcf` file.
+
+    `data` is an mCRL2 model, whose sorts and maps the formula may use.
+    """
     source = source_of(path, text)
     if model_name(path).lower().endswith(".mcf"):
-        return _from_mcrl2(source)
+        return _from_mcrl2(source, data)
     try:
-        formula: Property = _Hml(source).parse()
+        formula: Property = _Hml(source, data).parse()
     except InputError:
         if _MCRL2_WORDS.search(text) and not _CAAL_WORDS.search(text):
-            return _from_mcrl2(source)
+            return _from_mcrl2(source, data)
         raise
     return formula
 
 
-def _from_mcrl2(source: Source) -> Property:
+def _from_mcrl2(source: Source, data: Source | None) -> Property:
     from verify.logics.mu import mcf
     from verify.logics.mu.translation import Written
 
-    return Written(mcf.parse(source))
+    specification = mcf.data_of(data)
+    return Written(mcf.parse(source, specification), specification)
 
 
 class _Hml(ExpressionBuilder):
@@ -60,8 +64,9 @@ class _Hml(ExpressionBuilder):
         "FIXED_POINT": "'max=' or 'min='",
     }
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, data: Source | None) -> None:
         super().__init__(source)
+        self.data = data
         self.formula = Formula()
         self.variables: dict[str, int] = {}
         self.regulars: dict[int, Node] = {}
@@ -76,9 +81,10 @@ class _Hml(ExpressionBuilder):
         self.formula.root = root
         if not self.regulars:
             return self.formula
+        from verify.logics.mu import mcf
         from verify.logics.mu.translation import WithRegularModalities
 
-        return WithRegularModalities(self.formula, self.regulars)
+        return WithRegularModalities(self.formula, self.regulars, mcf.data_of(self.data))
 
     def definition(self, name: Token, kind: Token, body: int) -> int:
         node = self._variable(name)

@@ -6,6 +6,7 @@ formula can reach are made, so a deep formula on a long chain stays linear.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,15 @@ from verify.model.modal import Actions, Formula, Op
 _NEGATED, _SECOND_PHASE = 1, 2
 # Its labels: move without the system, follow a silent step, or follow an action of the n-th modality.
 _ALONE, _SILENTLY, _FIRST_MODALITY = range(3)
+# A formula with postponed nodes is unfolded for so many rounds, and after them while its game is smaller than this.
+_FREE_ROUNDS, _MOST_POSITIONS = 4, 3_000_000
+
+
+class _Undecided(NamedTuple):
+    """The postponed nodes that a game reaches, and its size."""
+
+    reached: list[int]
+    positions: int
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,16 @@ class Evaluation:
 
 
 def evaluate(lts: LTS, formula: Formula) -> Evaluation:
+    """The formula is unfolded until one player wins without a postponed node."""
+    rounds = 0
+    while isinstance(found := _solved(lts, formula), _Undecided):
+        assert formula.unfold
+        rounds += 1
+        formula.unfold(found.reached, rounds < _FREE_ROUNDS or found.positions < _MOST_POSITIONS)
+    return found
+
+
+def _solved(lts: LTS, formula: Formula) -> Evaluation | _Undecided:
     ops = np.array(formula.ops, np.int32)
     classes, rules = _label_classes(lts.actions, list(formula.modalities))
     system = lts.relabelled(classes, [""] * (max(classes) + 1))
@@ -62,10 +82,16 @@ def evaluate(lts: LTS, formula: Formula) -> Evaluation:
         provers ^= (op == Op.FINAL)[at] & lts.final[state]
     if Op.LOOPS in ops:
         provers ^= (op == Op.LOOPS)[at] & on_silent_cycle(*lts.graph)[state]
-    arena, priorities = Arena(game.offsets, game.targets, provers), ranks[at]
-    evaluation = Evaluation(product, arena, arena.solve(priorities), priorities)
-    _confirm(evaluation)
-    return evaluation
+    priorities, waiting = ranks[at], np.isin(own // 4, list(formula.postponed))[at]
+    # A postponed node has no moves either. It counts first against the prover, and then against the refuter.
+    for against_prover in (True, False):
+        provers[waiting] = against_prover
+        arena = Arena(game.offsets, game.targets, provers)
+        evaluation = Evaluation(product, arena, arena.solve(priorities), priorities)
+        if evaluation.holds == against_prover or not waiting.any():
+            _confirm(evaluation)
+            return evaluation
+    return _Undecided(np.unique(at[waiting] // 4).tolist(), game.states)
 
 
 def _confirm(evaluation: Evaluation) -> None:

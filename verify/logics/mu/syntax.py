@@ -20,14 +20,18 @@ class Node:
     | `true`, `false`           |              |                                    |
     | `!`, `&&`, `||`           |              | formulas of the same kind          |
     | one of `QUANTIFIERS`      | the variable | the body; it also has a `sort`     |
-    | one of `FIXED_POINTS`     | the variable | the body                           |
-    | `variable`                | a fixed point's variable |                        |
+    | one of `FIXED_POINTS`     | the variable | the body, and the first value of each of its `parameters` |
+    | `variable`                | a fixed point's variable | the arguments          |
     | one of `MODALITIES`       |              | a regular formula, and a state's   |
     | one of `REGULAR`          |              | regular formulas, or of actions    |
     | `label`                   | a whole label, as the system spells it |          |
     | `multi`                   |              | the actions that happen at once    |
     | `action`, `apply`         | the head     | the arguments                      |
     | `val`                     |              | a Boolean                          |
+    | `whr`                     |              | the body, and the value of each of its `parameters` |
+    | `such that`               | the variable | a Boolean; it also has a `sort`    |
+    | `list`, `set`             |              | the items                          |
+    | `refused`                 | the reason   |                                    |
     | `number`                  | the digits   |                                    |
     | any other sign of data    |              | the arguments                      |
     """
@@ -37,6 +41,8 @@ class Node:
     name: str = ""
     sort: str = ""
     at: Span | None = field(default=None, repr=False)
+    parameters: tuple[tuple[str, str], ...] = ()
+    """Each name with its sort, if that is declared."""
 
     @cached_property
     def recursion(self) -> dict[tuple[str, bool], Span | None]:
@@ -56,8 +62,14 @@ class Node:
         """The free names of data, which are variables or constants."""
         if self.operator == "apply" and not self.operands:
             return (self.name,)
-        bound = self.name if self.operator in QUANTIFIERS else None
-        return tuple(dict.fromkeys(name for operand in self.operands for name in operand.names if name != bound))
+        outside = (name for operand in self.operands[1:] for name in operand.names)
+        inside = (name for operand in self.operands[:1] for name in operand.names if name not in self.binds)
+        return tuple(dict.fromkeys((*inside, *outside)))
+
+    @property
+    def binds(self) -> tuple[str, ...]:
+        """The variables of data that it introduces for its first operand."""
+        return (self.name,) if self.sort else tuple(name for name, _ in self.parameters)
 
     def walk(self) -> Iterator["Node"]:
         """Each node once, though it may be shared."""

@@ -10,20 +10,24 @@ from math import inf
 
 from verify.logics.mu.data import Data, Values
 from verify.logics.mu.labels import Labels
+from verify.logics.mu.parameters import Family, Instances
+from verify.logics.mu.specification import Specification
 from verify.logics.mu.stuttering import is_stutter_invariant
 from verify.logics.mu.syntax import FIXED_POINTS, MODALITIES, QUANTIFIERS, Node
-from verify.logics.mu.values import TRUE, Open, open_in
+from verify.logics.mu.values import TRUE, Open, Value, open_in
 from verify.model.depth import deep
 from verify.model.errors import InputError
 from verify.model.masks import bits
 from verify.model.modal import FixedPoint, Formula, Op, Property
 
 _OPS = dict(zip(MODALITIES, (Op.DIAMOND, Op.BOX, Op.WEAK_DIAMOND, Op.WEAK_BOX), strict=True))
+_Variables = Mapping[str, int | Family]
 
 
 @dataclass(frozen=True)
 class Written(Property):
     root: Node
+    specification: Specification = field(default_factory=Specification)
 
     @property
     def counts_steps(self) -> bool:
@@ -48,7 +52,7 @@ class Written(Property):
         return any(node.operator in ("action", "label") and node.name == action for node in self.root.walk())
 
     def over(self, actions: Sequence[str]) -> Formula:
-        translation = _Translation(Formula(), actions, [self.root])
+        translation = _Translation(Formula(), actions, self.specification, [self.root])
         with deep():
             return translation.finished(_decided(translation.state(self.root, {}, {}, 0), self.root))
 
@@ -59,6 +63,7 @@ class WithRegularModalities(Property):
 
     formula: Formula
     regular: Mapping[int, Node] = field(default_factory=dict)
+    specification: Specification = field(default_factory=Specification)
 
     @property
     def counts_steps(self) -> bool:
@@ -77,7 +82,7 @@ class WithRegularModalities(Property):
 
     def over(self, actions: Sequence[str]) -> Formula:
         formula = self.formula.copy()
-        translation = _Translation(formula, actions, list(self.regular.values()))
+        translation = _Translation(formula, actions, self.specification, list(self.regular.values()))
         with deep():
             for node, regular in self.regular.items():
                 if regular.name == "true" and "true" not in actions:
@@ -93,8 +98,8 @@ def _has_data(roots: Iterable[Node]) -> bool:
 
 def _decided(answer: int | Open, root: Node) -> int:
     if isinstance(answer, Open):
-        at = next(node.at for node in root.walk() if node.sort in ("Pos", "Nat", "Int"))
-        problem = "this formula tells infinitely many numbers apart, which is not supported"
+        at = next((node.at for node in root.walk() if node.sort not in ("", "Bool")), root.at)
+        problem = "this formula tells infinitely many values apart, which is not supported"
         raise InputError(f"{problem}; bound its quantifiers, as in 'forall n:Nat. val(n < 10) => ...'", at)
     return answer
 
@@ -102,8 +107,12 @@ def _decided(answer: int | Open, root: Node) -> int:
 class _Translation:
     """`truths` has the nodes that hold in every state or in none. They decide a junction whose other part is open."""
 
-    def __init__(self, formula: Formula, actions: Sequence[str], roots: Sequence[Node]) -> None:
-        self.formula, self.data = formula, Data(Labels(actions), roots)
+    def __init__(
+        self, formula: Formula, actions: Sequence[str], specification: Specification, roots: Sequence[Node]
+    ) -> None:
+        self.formula, self.data = formula, Data(Labels(actions), specification, roots)
+        self._families: dict[tuple[object, ...], Family] = {}
+        self._instances = Instances(formula, self._body)
         self.true, self.false = formula.add(Op.TRUE), formula.add(Op.FALSE)
         self.truths = {self.true: True, self.false: False}
         self._made: dict[tuple[object, ...], int | Open] = {}
@@ -111,15 +120,20 @@ class _Translation:
         self._kinds: dict[int, int] = {}
 
     def finished(self, root: int) -> Formula:
-        self.formula.root = root
+        self.formula.root, self.formula.unfold = root, self._unfold
         self.formula.mentions |= self.data.idle
-        self.formula.assumptions += tuple(self.data.assumptions)
+        self.formula.assumptions = tuple(self.data.domains.assumptions)
         return self.formula
 
-    def state(self, node: Node, values: Values, variables: Mapping[str, int], depth: int) -> int | Open:
+    def state(self, node: Node, values: Values, variables: _Variables, depth: int) -> int | Open:
         key = (node, *map(values.get, node.names), *(variables[name] for name, _ in node.recursion))
         if key not in self._made:
-            self._made[key] = self._state(node, values, variables, depth)
+            try:
+                self._made[key] = self._state(node, values, variables, depth)
+            except InputError as error:
+                if not any(isinstance(meant, Family) for meant in variables.values()):
+                    raise
+                self._made[key] = self._instances.undefined(error)
         return self._made[key]
 
     def path(self, node: Node, op: int, then: int | Open, values: Values) -> int | Open:
@@ -157,7 +171,7 @@ class _Translation:
             self.formula.wanted[made] = shown
         return made
 
-    def _state(self, node: Node, values: Values, variables: Mapping[str, int], depth: int) -> int | Open:
+    def _state(self, node: Node, values: Values, variables: _Variables, depth: int) -> int | Open:
         formula, operator = self.formula, node.operator
 
         def part(operand: Node, values: Values = values) -> int | Open:
@@ -167,7 +181,15 @@ class _Translation:
             truth = self.data.value(node, values)
             return truth if isinstance(truth, Open) else self.true if truth == TRUE else self.false
         if operator == "variable":
-            return variables[node.name]
+            meant = variables[node.name]
+            return meant if isinstance(meant, int) else self._instance(meant, node.operands, values)
+        if node.parameters:
+            around = {
+                name: values[name] for name in node.operands[0].names if name in values and name not in node.binds
+            }
+            key = (node, *around.values(), *(variables[name] for name, _ in node.recursion))
+            family = self._families.setdefault(key, Family(node, around, variables, depth))
+            return open_in(around.values()) or self._instance(family, node.operands[1:], values)
         if operator in ("&&", "||"):
             return self._junction(map(part, node.operands), operator == "&&")
         if operator in QUANTIFIERS:
@@ -194,6 +216,22 @@ class _Translation:
         if inner in self.truths:
             self.truths[made] = not self.truths[inner]
         return made
+
+    def _instance(self, family: Family, arguments: Sequence[Node], values: Values) -> int | Open:
+        found = self.data.arguments(family.binder, arguments, values)
+        return open_in(found) or self._instances.of(family, found)
+
+    def _body(self, family: Family, arguments: tuple[Value, ...]) -> int:
+        binder = family.binder
+        values = {**family.values, **dict(zip(binder.binds, arguments, strict=True))}
+        variables = {**family.variables, binder.name: family}
+        return _decided(self.state(binder.operands[0], values, variables, family.depth + 1), binder)
+
+    def _unfold(self, reached: Sequence[int], may_grow: bool) -> None:
+        root = self.formula.root
+        with deep():
+            self._instances.unfold(reached, may_grow=may_grow)
+        self.finished(root)
 
     def _junction(self, answers: Iterable[int | Open], universal: bool) -> int | Open:
         parts: dict[int, None] = {}

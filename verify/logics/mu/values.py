@@ -1,6 +1,6 @@
 """Values in formulas, and mCRL2's operations on them.
 
-A quantifier over numbers tries whole intervals at once. Where the answer differs within one, it is `Open`.
+A quantifier tries many values at once, such as an interval. Where the answer differs among them, it is `Open`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
-LIST = "[]"
+LIST, SET = "[]", "{}"
 
 
 class Term(NamedTuple):
@@ -19,8 +19,8 @@ class Term(NamedTuple):
 
     def __str__(self) -> str:
         shown = [str(argument) for argument in self.arguments]
-        if self.head == LIST:
-            return f"[{', '.join(shown)}]"
+        if self.head in (LIST, SET):
+            return ", ".join(shown).join(self.head)
         if self.head.endswith(("!", "?")) and shown:
             return f"{self.head[:-1]}{f'({shown[0]})' * (len(shown) > 1)}{self.head[-1]}{shown[-1]}"
         return f"{self.head}({', '.join(shown)})" if shown else self.head
@@ -28,7 +28,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Open:
-    """An answer that depends on which values these variables take in their intervals."""
+    """An answer that depends on which values these variables take among those that are being tried."""
 
     variables: frozenset[str]
 
@@ -39,6 +39,14 @@ class Interval(Open):
 
     low: float
     high: float
+
+
+@dataclass(frozen=True)
+class Arbitrary(Open):
+    """Any value of a sort other than numbers. If that is a list, it has at least `length` items."""
+
+    sort: str
+    length: int = 0
 
 
 Value = int | Term | Open
@@ -58,14 +66,28 @@ def open_in(values: Iterable[object]) -> Open | None:
     return Open(frozenset().union(*found)) if found else None
 
 
+def is_formless(value: Value) -> bool:
+    """Whether it is not even known to be a number."""
+    return isinstance(value, Open) and not isinstance(value, Interval)
+
+
+def set_of(items: Iterable[Value]) -> Value:
+    """Equal sets are equal terms."""
+    members = tuple(sorted(set(items), key=lambda item: (item, "") if isinstance(item, int) else (inf, str(item))))
+    return open_in(members) or Term(SET, members)
+
+
 def equal(left: Value, right: Value) -> Value:
     if isinstance(left, Term) and isinstance(right, Term):
         if (left.head, len(left.arguments)) != (right.head, len(right.arguments)):
             return FALSE
-        return _joined(map(equal, left.arguments, right.arguments), FALSE)
+        return joined(map(equal, left.arguments, right.arguments), FALSE)
     if isinstance(left, int | Interval) and isinstance(right, int | Interval):
-        return _joined([_at_most(left, right), _at_most(right, left)], FALSE)
-    if type(left) is Open or type(right) is Open:
+        return joined([_at_most(left, right), _at_most(right, left)], FALSE)
+    for one, other in ((left, right), (right, left)):
+        if isinstance(one, Arbitrary) and isinstance(other, Term) and len(other.arguments) < one.length:
+            return FALSE
+    if is_formless(left) or is_formless(right):
         return open_in([left, right]) or FALSE
     return FALSE
 
@@ -75,14 +97,19 @@ def negated(value: Value) -> Value:
 
 
 def boolean(value: Value) -> Value:
-    if value not in (TRUE, FALSE) and type(value) is not Open:
+    if value not in (TRUE, FALSE) and not is_formless(value):
         raise IllTyped("true or false", value)
     return value
 
 
-def _joined(values: Iterable[Value], decisive: Term) -> Value:
-    found = list(values)
-    return decisive if decisive in found else open_in(found) or negated(decisive)
+def joined(values: Iterable[Value], decisive: Term) -> Value:
+    """The disjunction if `TRUE` is decisive, and else the conjunction."""
+    doubts = []
+    for value in values:
+        if boolean(value) == decisive:
+            return decisive
+        doubts.append(value)
+    return open_in(doubts) or negated(decisive)
 
 
 def _bounds(value: Value) -> tuple[float, float]:
@@ -102,6 +129,8 @@ def _monotone(function: Callable[..., float]) -> Callable[..., Value]:
     """An operation that takes its extremes where its arguments take theirs."""
 
     def operation(left: Value, right: Value) -> Value:
+        if is_formless(left) or is_formless(right):
+            return open_in([left, right]) or left  # The result may be a set.
         corners = [function(a, b) for a in _bounds(left) for b in _bounds(right)]
         if not (doubt := open_in([left, right])):
             return int(corners[0])
@@ -127,19 +156,49 @@ def _divided(left: Value, right: Value, *, remainder: bool) -> Value:
     return Interval(doubt.variables, *(end if abs(end) == inf else end // right for end in (low, high)))
 
 
-def _items(value: Value) -> tuple[Value, ...]:
-    if not isinstance(value, Term) or value.head != LIST:
-        raise IllTyped("a list", value)
+def _items(value: Value, heads: Sequence[str] = (LIST,)) -> tuple[Value, ...]:
+    if not isinstance(value, Term) or value.head not in heads:
+        raise IllTyped("a list" if LIST in heads else "a set", value)
     return value.arguments
 
 
 def _on_lists(function: Callable[..., Value]) -> Callable[..., Value]:
-    return lambda *values: open_in(value for value in values if type(value) is Open) or function(*values)
+    return lambda *values: open_in(value for value in values if is_formless(value)) or function(*values)
+
+
+def _size(value: Value) -> Value:
+    if isinstance(value, Open):
+        return Interval(value.variables, value.length if isinstance(value, Arbitrary) else 0, inf)
+    return len(_items(value, (LIST, SET)))
+
+
+def _member(item: Value, items: Value) -> Value:
+    if isinstance(items, Open):
+        return open_in([item, items]) or items
+    return joined((equal(item, other) for other in _items(items, (LIST, SET))), TRUE)
+
+
+def _without(items: Value, index: int) -> Value:
+    rest = list(_items(items))
+    if not rest:
+        raise IllTyped("a list that is not empty", items)
+    del rest[index]
+    return Term(LIST, tuple(rest))
+
+
+def _on_sets(function: Callable[[set[Value], set[Value]], set[Value]]) -> Callable[..., Value]:
+    return _on_lists(lambda *sets: set_of(function(*(set(_items(one, (SET,))) for one in sets))))
+
+
+def _subset(left: Value, right: Value) -> Value:
+    return equal(ON_SETS["-"](left, right), Term(SET))
 
 
 def _item(items: Sequence[Value], index: Value) -> Value:
     if isinstance(index, Open):
         return Open(index.variables)
+    if not items:
+        raise IllTyped("a list that is not empty", Term(LIST))
     if not (isinstance(index, int) and 0 <= index < len(items)):
         raise IllTyped("a position in the list", index)
     return items[index]
@@ -163,14 +222,27 @@ OPERATIONS: dict[tuple[str, int], Callable[..., Value]] = {
     ("abs", 1): lambda a: _monotone(max)(a, _minus(0, a)),
     ("succ", 1): lambda a: _plus(a, 1),
     ("pred", 1): lambda a: _minus(a, 1),
-    ("in", 2): _on_lists(lambda a, b: _joined((equal(a, item) for item in _items(b)), TRUE)),
+    ("in", 2): _member,
     ("|>", 2): _on_lists(lambda a, b: Term(LIST, (a, *_items(b)))),
     ("<|", 2): _on_lists(lambda a, b: Term(LIST, (*_items(a), b))),
     ("++", 2): _on_lists(lambda a, b: Term(LIST, _items(a) + _items(b))),
-    ("#", 1): _on_lists(lambda a: len(_items(a))),
+    ("#", 1): _size,
     (".", 2): _on_lists(lambda a, b: _item(_items(a), b)),
     ("head", 1): _on_lists(lambda a: _item(_items(a), 0)),
-    ("tail", 1): _on_lists(lambda a: Term(LIST, _items(a)[1:])),
+    ("tail", 1): _on_lists(lambda a: _without(a, 0)),
+    ("rhead", 1): _on_lists(lambda a: _item(_items(a)[::-1], 0)),
+    ("rtail", 1): _on_lists(lambda a: _without(a, -1)),
     **{(f"{a}2{b}", 1): lambda n: _plus(n, 0) for a in ("Pos", "Nat", "Int") for b in ("Pos", "Nat", "Int")},
 }
 """By sign or name, and number of arguments."""
+
+ON_SETS: dict[str, Callable[..., Value]] = {
+    "+": _on_sets(set.union),
+    "-": _on_sets(set.difference),
+    "*": _on_sets(set.intersection),
+    "<=": _subset,
+    ">=": lambda a, b: _subset(b, a),
+    "<": lambda a, b: joined([_subset(a, b), negated(equal(a, b))], FALSE),
+    ">": lambda a, b: ON_SETS["<"](b, a),
+}
+"""What signs mean between two sets."""
