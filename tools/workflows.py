@@ -12,12 +12,12 @@ def saga(steps: int, *, forgetful: bool = False) -> str:
         return f"<scope><compensationHandler>{undo}</compensationHandler>{book}</scope>"
 
     handler = "<faultHandlers><catchAll><compensate/></catchAll></faultHandlers>"
-    return _process("Saga", handler, "<sequence>", *map(booking, range(steps)), "</sequence>")
+    return process("Saga", handler, "<sequence>", *map(booking, range(steps)), "</sequence>")
 
 
 def relay(number: int, *, replies: bool = True) -> str:
     """One of a chain of processes, each of which calls the next before it replies."""
-    return _process(
+    return process(
         f"Relay{number}",
         f'<sequence><receive partnerLink="up" operation="ask{number}" variable="question" createInstance="yes"/>',
         f'<invoke partnerLink="down" operation="ask{number + 1}" inputVariable="question" outputVariable="answer"/>',
@@ -25,5 +25,5 @@ def relay(number: int, *, replies: bool = True) -> str:
     )
 
 
-def _process(name: str, *lines: str) -> str:
+def process(name: str, *lines: str) -> str:
     return "\n".join([f'<process name="{name}" xmlns="{_NAMESPACE}">', *lines, "</process>\n"])

@@ -1,44 +1,43 @@
-"""Each family gives a model that passes a check, and the same with one line changed. None knows of the repairs."""
+"""Each family gives a model that passes a check, and the same with one line changed. None knows of the repairs.
+
+The *changed line* is the one that was rewritten or put in. A dropped line is no longer there, so the two lines on
+either side of the gap stand for it. A diagram's flows have no order, so for a dropped flow the two nodes that it
+joined stand for it instead.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 import verify
+from tools.workflows import process
 
 SPECS = Path(__file__).resolve().parents[2] / "specs"
-NOT_NAMED = 99
+
+
+class Mutant(NamedTuple):
+    """`lines` are those of `text` that count as the changed one."""
+
+    text: str
+    lines: Sequence[int]
+    kind: str
 
 
 class Case(NamedTuple):
-    """`lines` are those of `mutant` that count as the changed one: for a dropped line, those on either side."""
+    """`other` is the text of the second file, and `against` says what that is to the mutant.
+
+    Only against "its old text" can the suspects be found by comparing lines.
+    """
 
     extension: str
-    original: str
-    mutant: str
-    lines: Sequence[int]
+    other: str
+    mutant: Mutant
+    against: str
     check: Callable[[Path, Path], verify.Result]
-    """Of the original's file and the mutant's."""
-
-
-def ranks(family: str, seeds: Iterable[int], folder: Path) -> dict[int, int]:
-    """For each seed whose mutant fails, the position of the changed line among the suspects."""
-    found = {}
-    for seed in seeds:
-        case = FAMILIES[family](Random(seed))
-        original, mutant = folder / f"original.{case.extension}", folder / f"mutant.{case.extension}"
-        original.write_text(case.original, "utf-8")
-        mutant.write_text(case.mutant, "utf-8")
-        try:
-            result = case.check(original, mutant)
-        except verify.InputError:
-            continue
-        if result.verdict == "fails":
-            hits = [s.at.source.path == str(mutant) and s.at.line in case.lines for s in result.suspects]
-            found[seed] = hits.index(True) + 1 if True in hits else NOT_NAMED
-    return found
+    """Of the other file and the mutant's."""
 
 
 def _graph(random: Random, states: int) -> list[tuple[int, int]]:
@@ -48,18 +47,18 @@ def _graph(random: Random, states: int) -> list[tuple[int, int]]:
     return sorted(edges + [(random.randrange(states - 1), random.randrange(states)) for _ in range(states // 3)])
 
 
-def _changed(random: Random, text: str, choices: dict[str, Sequence[str]], drops: str) -> tuple[str, list[int]]:
+def _changed(random: Random, text: str, choices: dict[str, Sequence[str]], drops: str) -> Mutant:
     """One match of a pattern becomes another word of its list, or a line that matches `drops` goes or is doubled."""
     pattern = random.choice([*choices, *filter(None, [drops])])
     found = random.choice(list(re.finditer(pattern, text, re.MULTILINE)))
     line = text.count("\n", 0, found.start(1)) + 1
     if pattern == drops:
         if random.random() < 0.7:
-            return text[: found.start()] + text[found.end() + 1 :], [line - 1, line]
+            return Mutant(text[: found.start()] + text[found.end() + 1 :], [line - 1, line], "dropped")
         other = random.choice(re.findall(drops, text, re.MULTILINE))
-        return f"{text[: found.start()]}{other}\n{text[found.start() :]}", [line]
+        return Mutant(f"{text[: found.start()]}{other}\n{text[found.start() :]}", [line], "added")
     words = [word for word in dict.fromkeys(choices[pattern]) if word != found[1]] or [found[1]]
-    return text[: found.start(1)] + random.choice(words) + text[found.end(1) :], [line]
+    return Mutant(text[: found.start(1)] + random.choice(words) + text[found.end(1) :], [line], "rewritten")
 
 
 def _own(text: str, *patterns: str) -> dict[str, Sequence[str]]:
@@ -81,9 +80,8 @@ def ccs(random: Random) -> Case:
         steps = (f"{a}.{random.choice(['', 'tau.', 'log.'])}S{t}" for a, t in zip(actions, targets, strict=True))
         lines.append(f"S{state} = " + "\n   + ".join(steps) + "\n   ;")
     text = "\n".join(lines) + "\n"
-    return Case(
-        "ccs", text, *_changed(random, text, _own(text, r"\.(S\d+)$", r" (\w)\."), r"^(   \+ .*)$"), _by_behaviour
-    )
+    mutant = _changed(random, text, _own(text, r"\.(S\d+)$", r" (\w)\."), r"^(   \+ .*)$")
+    return Case("ccs", text, mutant, "its state space", _by_behaviour)
 
 
 def automata(random: Random) -> Case:
@@ -92,15 +90,61 @@ def automata(random: Random) -> Case:
     signs = [random.choice("!?") for _ in range(states)]
     steps = [f"  s{s} -> s{t} : {signs[s]}m{n}" for n, (s, t) in enumerate(_graph(random, states))]
     text = "\n".join(["party P", "  initial s0", f"  final s{states - 1}", *steps, ""])
-    mutant, lines = _changed(random, text, _own(text, r"-> (s\d+)", r"[!?](m\d+)"), r"^(  s\d+ -> .*)$")
+    mutant = _changed(random, text, _own(text, r"-> (s\d+)", r"[!?](m\d+)"), r"^(  s\d+ -> .*)$")
     if random.random() < 0.5:
-        return Case("fsa", text, mutant, lines, _by_behaviour if random.random() < 0.5 else verify.conform)
+        if random.random() < 0.5:
+            return Case("fsa", text, mutant, "its state space", _by_behaviour)
+        return Case("fsa", text, mutant, "its old text", verify.conform)
     partner = text.replace("party P", "party Q").translate(str.maketrans("!?", "?!"))
-    return Case("fsa", partner, mutant, lines, random.choice([verify.interop, verify.deadlock, verify.terminates]))
+    return Case("fsa", partner, mutant, "a partner", random.choice([verify.interop, verify.deadlock, verify.terminates]))
+
+
+def _changed_process(random: Random, text: str) -> Mutant:
+    words = _own(text, r'operation="(\w+)"', r"<from>('\w+')<", r"<from>(true|false)\(", r"<condition>.*= ('\w+')")
+    return _changed(random, text, words, r"^( *<(?:invoke|reply|receive) [^>\n]*/>)$")
 
 
 def bpel(random: Random) -> Case:
-    """A process of the examples, against its choreography, against its old version or beside its partner."""
+    """One of two processes that notify, call and choose for each other, beside the other or against its old version."""
+    numbers = count()
+
+    def block(depth: int) -> tuple[list[str], list[str]]:
+        """The lines of both processes."""
+        sides: tuple[list[str], list[str]] = ([], [])
+        for _ in range(random.randint(1, 2) + (depth == 2)):
+            first = random.randrange(2)
+            leader, follower, shape = sides[first], sides[1 - first], random.randrange(3 if depth else 2)
+            if shape < 2:
+                own = f'partnerLink="peer" operation="op{next(numbers)}"'
+                leader.append(f'<invoke {own} inputVariable="data"' + ' outputVariable="answer"' * shape + "/>")
+                follower += [f'<receive {own} variable="got"/>', *[f'<reply {own} variable="data"/>'] * shape]
+                continue
+            follower.append("<pick>")
+            test = f"<if>\n<condition>$data.field{next(numbers)} = '{random.choice('abc')}'</condition>"
+            for opening, closing in ((test, "</sequence>"), ("<else>", "</sequence></else></if>")):
+                own, inner = f'partnerLink="peer" operation="op{next(numbers)}"', block(depth - 1)
+                leader += [opening, "<sequence>", f'<invoke {own} inputVariable="data"/>', *inner[first], closing]
+                follower += [f'<onMessage {own} variable="got">', "<sequence>", *inner[1 - first]]
+                follower.append("</sequence></onMessage>")
+            follower.append("</pick>")
+        return sides
+
+    start = '<receive partnerLink="{}" operation="{}" variable="data" createInstance="yes"/>'
+    client, server = block(2)
+    client[:0] = [start.format("user", "start"), '<invoke partnerLink="peer" operation="open" inputVariable="data"/>']
+    server[:0] = [start.format("peer", "open")]
+    texts = [
+        process(name, "<sequence>", *lines, "</sequence>") for name, lines in (("Client", client), ("Server", server))
+    ]
+    text, partner = random.sample(texts, 2)
+    mutant = _changed_process(random, text)
+    if random.random() < 0.3:
+        return Case("bpel", text, mutant, "its old text", random.choice([verify.bisim, verify.conform]))
+    return Case("bpel", partner, mutant, "a partner", random.choice([verify.terminates, verify.deadlock]))
+
+
+def examples(random: Random) -> Case:
+    """A BPEL process of the examples. These have few mutants, so fresh seeds give no fresh cases."""
     file, beside = random.choice(
         [
             ("b2b/seller.bpel", "b2b/purchase.ebbp"),
@@ -112,10 +156,10 @@ def bpel(random: Random) -> Case:
         ]
     )
     text = (SPECS / file).read_text("utf-8")
-    words = _own(text, r'operation="(\w+)"', r"<from>('\w+')<", r"<from>(true|false)\(", r"<condition>.*= ('\w+')")
-    mutant, lines = _changed(random, text, words, r"^( *<(?:invoke|reply|receive) [^>\n]*/>)$")
     check = verify.terminates if beside.endswith(".bpel") else verify.bisim
-    return Case("bpel", text, mutant, lines, lambda old, new: check(SPECS / beside if beside else old, new))
+    against = "a partner" if beside.endswith(".bpel") else "a choreography" if beside else "its old text"
+    mutant = _changed_process(random, text)
+    return Case("bpel", text, mutant, against, lambda old, new: check(SPECS / beside if beside else old, new))
 
 
 def bpmn(random: Random) -> Case:
@@ -141,7 +185,11 @@ def bpmn(random: Random) -> Case:
     text = "\n".join([heading, *nodes, *lines, "</process></definitions>\n"])
     words = _own(text, r'targetRef="(\w+)"', r'sourceRef="(\w+)"')
     words |= {pattern: ["exclusive", "parallel"] for pattern in _own(text, r"<(\w+)Gateway")}
-    return Case("bpmn", text, *_changed(random, text, words, ""), lambda _, mutant: verify.sound(mutant))
+    mutant = _changed(random, text, words, "")
+    if random.random() < 0.2:
+        lost = random.randrange(len(flows))
+        mutant = Mutant(text.replace(f"{lines[lost]}\n", ""), [int(end[1:]) + 2 for end in flows[lost]], "dropped")
+    return Case("bpmn", text, mutant, "nothing", lambda _, changed: verify.sound(changed))
 
 
-FAMILIES: dict[str, Callable[[Random], Case]] = {"ccs": ccs, "automata": automata, "bpel": bpel, "bpmn": bpmn}
+FAMILIES: dict[str, Callable[[Random], Case]] = {f.__name__: f for f in (ccs, automata, bpel, examples, bpmn)}
