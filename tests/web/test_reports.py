@@ -96,7 +96,9 @@ def test_a_notebook_frame_steps_and_takes_the_height_of_its_page(page, expect, s
 def test_suspects_come_first_and_alone_get_a_cross(show, page, expect, specs):
     result = verify.bisim(specs / "purchase/chor.ccs", specs / "purchase/orch-commits-early.ccs")
     at = result.witness.runs[1].steps[0].places[0]
-    result.value = replace(result.explained, suspects=(Suspect(at, "<Dropping> it makes it hold.", is_repair=True),))
+    result.value = replace(
+        result.explained, suspects=(Suspect(at, "<Dropping> it makes it hold.", {at.source.path: ""}),)
+    )
     show(result)
     expect(page.locator(".verdict + section li")).to_contain_text("<Dropping> it makes it hold. checked repair")
     expect(page.locator(".source[data-path$='/chor.ccs'] .suspect")).to_have_count(0)

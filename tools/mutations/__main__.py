@@ -31,7 +31,8 @@ def main(failures: int, families: Sequence[str], first_seed: int) -> None:
 def _row(title: str, found: Sequence[Ranked]) -> str:
     first, three = (sum(one.rank <= most for one in found) / len(found) for most in (1, 3))
     seconds = [one.seconds for one in found]
-    cost = f"CPU ms {1000 * median(seconds):3.0f} in the median, {1000 * max(seconds):4.0f} at most"
+    by_line = "/".join(f"{sum(one.rank_by_line <= most for one in found) / len(found):.0%}" for most in (1, 3))
+    cost = f"{by_line} by line; CPU ms {1000 * median(seconds):3.0f} in the median, {1000 * max(seconds):4.0f} at most"
     return f"{title:26} {len(found):4} failures: first {first:6.1%}, among three {three:6.1%}; {cost}"
 
 

@@ -2,7 +2,8 @@
 
 The *changed line* is the one that was rewritten or put in. A dropped line is no longer there, so the two lines on
 either side of the gap stand for it. A diagram's flows have no order, so for a dropped flow the two nodes that it
-joined stand for it instead.
+joined stand for it instead. A suspect on another line counts only if its repair undoes the change exactly, as when it
+puts a dropped transition back in another place, or takes away the other of two equal lines.
 """
 
 import re
@@ -16,6 +17,7 @@ import verify
 from tools.workflows import process
 
 SPECS = Path(__file__).resolve().parents[2] / "specs"
+_COMPARISONS: list[Callable[[Path, Path], verify.Result]] = [verify.bisim, verify.conform]
 
 
 class Mutant(NamedTuple):
@@ -24,6 +26,7 @@ class Mutant(NamedTuple):
     text: str
     lines: Sequence[int]
     kind: str
+    original: str
 
 
 class Case(NamedTuple):
@@ -54,11 +57,11 @@ def _changed(random: Random, text: str, choices: dict[str, Sequence[str]], drops
     line = text.count("\n", 0, found.start(1)) + 1
     if pattern == drops:
         if random.random() < 0.7:
-            return Mutant(text[: found.start()] + text[found.end() + 1 :], [line - 1, line], "dropped")
+            return Mutant(text[: found.start()] + text[found.end() + 1 :], [line - 1, line], "dropped", text)
         other = random.choice(re.findall(drops, text, re.MULTILINE))
-        return Mutant(f"{text[: found.start()]}{other}\n{text[found.start() :]}", [line], "added")
+        return Mutant(f"{text[: found.start()]}{other}\n{text[found.start() :]}", [line], "added", text)
     words = [word for word in dict.fromkeys(choices[pattern]) if word != found[1]] or [found[1]]
-    return Mutant(text[: found.start(1)] + random.choice(words) + text[found.end(1) :], [line], "rewritten")
+    return Mutant(text[: found.start(1)] + random.choice(words) + text[found.end(1) :], [line], "rewritten", text)
 
 
 def _own(text: str, *patterns: str) -> dict[str, Sequence[str]]:
@@ -96,7 +99,9 @@ def automata(random: Random) -> Case:
             return Case("fsa", text, mutant, "its state space", _by_behaviour)
         return Case("fsa", text, mutant, "its old text", verify.conform)
     partner = text.replace("party P", "party Q").translate(str.maketrans("!?", "?!"))
-    return Case("fsa", partner, mutant, "a partner", random.choice([verify.interop, verify.deadlock, verify.terminates]))
+    return Case(
+        "fsa", partner, mutant, "a partner", random.choice([verify.interop, verify.deadlock, verify.terminates])
+    )
 
 
 def _changed_process(random: Random, text: str) -> Mutant:
@@ -139,7 +144,7 @@ def bpel(random: Random) -> Case:
     text, partner = random.sample(texts, 2)
     mutant = _changed_process(random, text)
     if random.random() < 0.3:
-        return Case("bpel", text, mutant, "its old text", random.choice([verify.bisim, verify.conform]))
+        return Case("bpel", text, mutant, "its old text", random.choice(_COMPARISONS))
     return Case("bpel", partner, mutant, "a partner", random.choice([verify.terminates, verify.deadlock]))
 
 
@@ -188,7 +193,8 @@ def bpmn(random: Random) -> Case:
     mutant = _changed(random, text, words, "")
     if random.random() < 0.2:
         lost = random.randrange(len(flows))
-        mutant = Mutant(text.replace(f"{lines[lost]}\n", ""), [int(end[1:]) + 2 for end in flows[lost]], "dropped")
+        ends = [int(end[1:]) + 2 for end in flows[lost]]
+        mutant = Mutant(text.replace(f"{lines[lost]}\n", ""), ends, "dropped", text)
     return Case("bpmn", text, mutant, "nothing", lambda _, changed: verify.sound(changed))
 
 

@@ -13,12 +13,13 @@ NOT_NAMED = 99
 
 
 class Ranked(NamedTuple):
-    """`seconds` is the CPU time that the suspects took."""
+    """`rank_by_line` gives no credit for undoing the change on another line. `seconds` is the suspects' CPU time."""
 
     seed: int
     case: Case
     result: verify.Result
     rank: int
+    rank_by_line: int
     seconds: float
 
 
@@ -35,5 +36,15 @@ def ranks(family: str, seeds: Iterable[int], folder: Path) -> Iterator[Ranked]:
             continue
         if result.verdict == "fails":
             start = process_time()
-            hits = [s.at.source.path == str(mutant) and s.at.line in case.mutant.lines for s in result.suspects]
-            yield Ranked(seed, case, result, hits.index(True) + 1 if True in hits else NOT_NAMED, process_time() - start)
+            suspects, seconds = result.suspects, process_time() - start
+            on_line = [s.at.source.path == str(mutant) and s.at.line in case.mutant.lines for s in suspects]
+            undoing = [_lines(s.edited.get(str(mutant), "")) == _lines(case.mutant.original) for s in suspects]
+            yield Ranked(seed, case, result, min(_first(on_line), _first(undoing)), _first(on_line), seconds)
+
+
+def _first(hits: list[bool]) -> int:
+    return hits.index(True) + 1 if True in hits else NOT_NAMED
+
+
+def _lines(text: str) -> list[str]:
+    return sorted(filter(None, map(str.strip, text.splitlines())))

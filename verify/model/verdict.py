@@ -122,11 +122,18 @@ class Blames(Enum):
 
 @dataclass(frozen=True)
 class Suspect:
-    """A line that may need to be edited, and why. With `is_repair`, the change in `reason` makes the check hold."""
+    """A line that may need to be edited, and why.
+
+    If the change in `reason` makes the check hold, `edited` has the path and the new text of each file that it changes.
+    """
 
     at: Span
     reason: str
-    is_repair: bool = False
+    edited: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+
+    @property
+    def is_repair(self) -> bool:
+        return bool(self.edited)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from xml.sax.saxutils import escape, quoteattr
 
-from verify.model.repairs import Change
+from verify.model.repairs import Change, Slip
 from verify.model.source import Source, Span
 from verify.text import xml
 from verify.text.xml import Element
@@ -12,10 +12,13 @@ _MARKUP = re.compile(
     r"""<(?:!--.*?--|!\[CDATA\[.*?\]\]|\?.*?\?|![^>]*|(?P<end>/[^>]*)|(?P<start>(?:"[^"]*"|'[^']*'|[^>"'])+))>""", re.S
 )
 
+Edit = tuple[Slip, str, float, *tuple[Change, ...]]
+"""A `Repair` without its place."""
+
 
 class Editor:
     def __init__(self, source: Source) -> None:
-        self._document, self._text = xml.read(source), source.text
+        self._document, self._source, self._text = xml.read(source), source, source.text
         self.root = self._document.root
         self._extents: dict[Element, tuple[int, int, int, int]] = {}
         """Where the start tag begins and ends, and where the end tag does."""
@@ -30,14 +33,20 @@ class Editor:
     def at(self, element: Element) -> Span:
         return self._document.at(element)
 
+    def end(self, element: Element) -> Span:
+        """The place of its end tag, or its own if it has none."""
+        *_, closing, end = self._extents[element]
+        return self._source.span(closing, end - closing) if closing < end else self.at(element)
+
     def text_of(self, element: Element) -> str:
         start, *_, end = self._extents[element]
         return self._text[start:end]
 
-    def tag(self, name: str, beside: Element, **attributes: str) -> str:
-        """An empty element in the namespace of another."""
+    def tag(self, name: str, beside: Element, content: str = "", /, **attributes: str) -> str:
+        """An element in the namespace of another."""
         pairs = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
-        return f"<{beside.prefix}:{name}{pairs}/>" if beside.prefix else f"<{name}{pairs}/>"
+        name = f"{beside.prefix}:{name}" if beside.prefix else name
+        return f"<{name}{pairs}>{content}</{name}>" if content else f"<{name}{pairs}/>"
 
     def replacing(self, element: Element, text: str) -> Change:
         start, *_, end = self._extents[element]

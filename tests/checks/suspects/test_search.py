@@ -5,7 +5,8 @@ import shlex
 import pytest
 
 import verify
-from tools.mutations.cases import FAMILIES, ranks
+from tools.mutations.cases import FAMILIES
+from tools.mutations.ranks import ranks
 from verify.api.calls import parsed
 from verify.checks.suspects.search import BUDGET
 from verify.model.progress import metered
@@ -48,7 +49,7 @@ def test_the_examples_name_their_real_fault(folder, line, place, reason, specs, 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_changed_line_is_usually_first_on_seeds_0_to_19(family, tmp_path):
-    found = list(ranks(family, range(20), tmp_path).values())
+    found = [one.rank for one in ranks(family, range(20), tmp_path)]
     assert len(found) >= 8
     assert found.count(1) >= 0.6 * len(found)
 

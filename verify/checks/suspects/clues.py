@@ -1,10 +1,11 @@
 """What a witness tells of where its fault was made: its places, from its end backwards, and what was missing there."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from verify.checks.suspects.expectations import Cast, Expectations
 from verify.model.errors import listing
 from verify.model.repairs import Clues
 from verify.model.source import Source, Span
@@ -23,6 +24,7 @@ class Scene:
     witness: Witness
     tested: Sequence[Document]
     reference: Document | None
+    cast: Cast = field(default_factory=Cast)
 
     @cached_property
     def expected(self) -> Run | None:
@@ -57,29 +59,44 @@ class Scene:
         distances: dict[Span, float] = {}
         for distance, suspect in self.sightings:
             distances.setdefault(suspect.at, distance)
-        wanted, known = list(dict.fromkeys(self._wanted())), list(dict.fromkeys(self._known(model)))
         events = (step.event for run in self.runs if self.reference is None for step in run.steps[-_LAST_STEPS:])
-        return Clues(distances, wanted, known, {e.message for e in events if e and e.kind in ("exchange", "receive")})
+        delivered = {event.message for event in events if event and event.kind in ("exchange", "receive")}
+        expected = Expectations(model, self.tested, self.reference, self.cast)
+        return expected.clues(Clues(distances, delivered=delivered), self.runs, self.expected)
+
+    @property
+    def places(self) -> list[Suspect]:
+        """What there is to say without a repair. A step that the reference offers too is not what went wrong."""
+        expected = {offer.action for offer in _offers(self.expected)}
+        shared = {at for run in self.runs for offer in _offers(run) if offer.action in expected for at in offer.places}
+        shared -= {at for run in self.runs for at in run.end.places}
+        return sorted((seen for _, seen in self.sightings), key=lambda seen: seen.at in shared)
 
     def _sightings(self) -> Iterator[tuple[float, Suspect]]:
         for run in self.runs:
             instead = self._instead(run)
-            for offer in (run.offers or ())[:_MOST_OFFERS]:
+            for offer in _offers(run):
                 yield from ((0.2, Suspect(at, instead)) for at in offer.places)
             aftermath = self._aftermath(run)
-            yield from ((0.4, Suspect(at, instead)) for at in run.end.places if aftermath is None)
+            yield from ((0.25, Suspect(at, instead)) for at in run.end.places if aftermath is None)
             distance, count = 0.0, len(run.steps)
             for back, step in enumerate(reversed(list(run.steps[-_LAST_STEPS:]))):
                 if step.silent and back < (aftermath or 0):
                     continue
                 what = (step.note or "a silent one") if step.silent else step.action
                 reason = f"Step {count - back:,} of the run ({what}) is taken here."
-                yield from ((distance + 0.3, Suspect(at, reason)) for at in reversed(step.places))
+                # Those who wait in a deadlock are its victims, if it came with a decision that someone took alone.
+                is_decisive = step.silent and not back and self.witness.kind == "deadlock"
+                yield from (
+                    (0.0 if is_decisive else distance + 0.3, Suspect(at, reason)) for at in reversed(step.places)
+                )
                 distance += 0.2 if step.silent else 0.5
         for depth, text, finding in _flattened(self.witness.findings):
             # What stands under a finding is its cause. The finding of a comparison only restates the offers.
             distance, reason = (0.45, self._instead(self.runs[0])) if self.expected else (0.1 - depth / 50, text)
-            yield from ((distance, Suspect(at, reason)) for at in reversed(finding.places))
+            # Beside a run, places are in the order of its steps. Otherwise the first is the one that is spoken of.
+            places = reversed(finding.places) if self.witness.runs else finding.places
+            yield from ((distance, Suspect(at, reason)) for at in places)
 
     def _aftermath(self, run: Run) -> int | None:
         """If the run ends in a crash, how many of its steps follow the one that raised the fault."""
@@ -97,39 +114,15 @@ class Scene:
             return f"{text}, where {self.reference} offers {_actions(self.expected.offers) or 'nothing'}."
         return f"{text}."
 
-    def _wanted(self) -> Iterator[str]:
-        """As the tested side would spell them."""
-        if expected := self.expected:
-            own = {offer.action for run in self.runs for offer in (run.offers or ())[:_MOST_OFFERS]}
-            offers = [offer.action for offer in (expected.offers or ())[:_MOST_OFFERS] if not offer.silent]
-            yield from sorted(offers, key=own.__contains__)
-            yield from (step.action for step in expected.steps[-1:] if not step.silent)
-        near = {(suspect.at.source.path, suspect.at.line) for distance, suspect in self.sightings if distance < 0.5}
-        for model in self.tested if self.reference is None else ():
-            for party in model.written_parties:
-                for step in party.transitions:
-                    at = (step.at, party.states[step.source])
-                    if step.action and any(one and (one.source.path, one.line) in near for one in at):
-                        yield f"{party.name}{step.action.direction.opposite}{step.action.message}"
-        for run in self.runs:
-            for event in (taken.event for taken in reversed(list(run.steps[-3:]))):
-                if event and event.kind == "send":
-                    yield f"{event.sender}?{event.message}"
-
-    def _known(self, model: Document) -> Iterator[str]:
-        for party in self.reference.written_parties if self.reference else ():
-            yield from map(str, party.actions)
-        parties = [party for other in self.tested for party in other.written_parties]
-        for party in parties if len(parties) > 1 or not model.written_parties else ():
-            yield from (f"{party.name}{action.direction.opposite}{action.message}" for action in party.actions)
-
     @staticmethod
     def _lines(runs: Sequence[Run | None]) -> set[int]:
-        steps = (
-            step for run in runs if run for step in (*run.steps[-_LAST_STEPS:], *(run.offers or ())[:_MOST_OFFERS])
-        )
+        steps = (step for run in runs if run for step in (*run.steps[-_LAST_STEPS:], *_offers(run)))
         ends = (at for run in runs if run for at in run.end.places)
         return {at.line for at in (*ends, *(at for step in steps for at in step.places))}
+
+
+def _offers(run: Run | None) -> Sequence[Step]:
+    return (run.offers or ())[:_MOST_OFFERS] if run else ()
 
 
 def _actions(offers: Sequence[Step]) -> str:

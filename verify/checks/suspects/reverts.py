@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from verify.model.repairs import Change, Clues, Repair
+from verify.model.repairs import Change, Clues, Repair, Slip
 from verify.model.source import Source, Span
 
 _MOST_LINES = 3_000
@@ -31,4 +31,4 @@ def reverts(old: Source, new: Source, clues: Clues) -> Iterator[Repair]:
         }[kind]
         text = "".join(f"{line}\n" for line in old.lines[first:last])
         change = Change(new.offset(start + 1), new.offset(end + 1), text)
-        yield Repair(places[0], doing, min(map(clues.of_line, places)) / 20 - 1, (change,))
+        yield Repair(places[0], Slip.REVISION, doing, min(map(clues.of_line, places)) / 20, [change])

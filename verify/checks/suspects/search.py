@@ -6,52 +6,61 @@ The search is best first, and stops at a fixed amount of work, so that its resul
 """
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
 from verify.checks.suspects.clues import Scene
 from verify.checks.suspects.reverts import reverts
-from verify.model.errors import listing
-from verify.model.progress import metered
-from verify.model.repairs import Repair
+from verify.model.errors import InputError, LimitReached, listing
+from verify.model.progress import metered, spend
+from verify.model.repairs import DOUBT, Repair, Slip
+from verify.model.settings import Settings
 from verify.model.source import Span
 from verify.model.verdict import Blames, Outcome, Section, Suspect, Verdict
 from verify.notations.loading import files_of, substituting
 from verify.notations.notation import Document
 from verify.systems.spaces import is_choreography
 
-BUDGET = 1_200_000
-"""The work for all trials together, in the units of `metered`."""
-_FEWEST_TRIALS = 5
+BUDGET = 600_000
+"""The work for the whole search, in the units of `metered`."""
+_FEWEST_TRIALS = 3
 """A check that could not be repeated so often within the budget is large, and gets no trials."""
-_WORK_PER_TRIAL = 3_000
+_WORK_PER_TRIAL = 6_000
 _WORK_PER_CANDIDATE = 15
 _MOST_EDITS = 3
 _MOST_SUSPECTS = 5
-_DEAREST = 8.0
+_ENOUGH_REPAIRS = 3
+_DEAREST = 7.0
 """A repair that costs more is too unlikely to be tried."""
-_LEAST_MORE_WORK = 150_000
-"""Once a repair works, others get as much work again as it took, and at least this."""
-_FURTHER_EDIT = 2.5
+_FURTHER_EDIT = 2.0
 """What a second edit costs besides its own unlikelihood."""
-_MARGIN = 0.75
+_MARGIN = 1.0
 """How much dearer than the first repair that works another may be."""
+_MORE_WORK = 1 / 6
+"""The share of the budget that other repairs get once one works."""
 
 Check = Callable[[], Verdict]
 Versions = dict[int, Document]
-"""The edited files, by their positions among the tested ones."""
+"""The edited files, each by its first position among the tested ones."""
 
 
 class _Trial(NamedTuple):
     cost: float
-    order: int
     position: int
     repairs: tuple[Repair, ...]
     """The last is yet to be made. The others have given `versions`, which fail as in `scene`."""
     versions: Versions
     scene: Scene
+
+    @property
+    def family(self) -> Hashable:
+        """The same for all edits of one kind in one place."""
+        last = self.repairs[-1]
+        return id(self.scene), self.position, last.at.line, last.at.column, last.slip
 
 
 def with_suspects(
@@ -71,66 +80,109 @@ def with_suspects(
     work = max(work, sum(len(source.text) for source in {seen.at.source for _, seen in scene.sightings}))
     is_affordable = blames is not Blames.AS_FOUND and work * _FEWEST_TRIALS <= budget
     repaired = _Search(check, scene, work, budget).suspects() if is_affordable else []
+    found = [*repaired, *verdict.suspects, *([] if repaired else scene.places)]
+    agreed = [model.path for model in tested if is_affordable and tested[1:] and _is_a_protocol(model)]
     lines: dict[tuple[str, int], Suspect] = {}
-    for suspect in (*repaired, *verdict.suspects, *([] if repaired else [seen for _, seen in scene.sightings])):
+    for suspect in [one for one in found if one.at.source.path not in agreed] or found:
         lines.setdefault((suspect.at.source.path, suspect.at.line), suspect)
     return replace(verdict, suspects=tuple(lines.values())[:_MOST_SUSPECTS])
 
 
+def _is_a_protocol(model: Document) -> bool:
+    """Beside the files of those who play its roles, a global protocol is what they have agreed on."""
+    with suppress(InputError, LimitReached):
+        return bool(model.notation.protocols(model, Settings()))
+    return False
+
+
 class _Search:
     def __init__(self, check: Check, scene: Scene, work: int, budget: int) -> None:
-        self.check, self.scene, self.work, self.left = check, scene, work, budget
-        self.queue: list[_Trial] = []
+        self.check, self.scene, self.work = check, scene, work
+        self.budget = self.left = budget
+        self.queue: list[tuple[float, int, _Trial]] = []
         self.order = count()
+        self.setbacks: dict[Hashable, float] = defaultdict(float)
+        """What the failed trials of each family say against the rest of it."""
+        self.found: dict[tuple[int, int], _Trial] = {}
+        """The repairs that work, by the file and the line of their first edit."""
+        self.dearest = _DEAREST
 
     def suspects(self) -> list[Suspect]:
-        found: dict[tuple[int, int], tuple[float, _Trial]] = {}
-        self._offer(self.scene, {}, (), 0.0)
-        dearest, budget = _DEAREST, self.left
-        while self.queue and self.left > 0 and (trial := heapq.heappop(self.queue)).cost <= dearest:
-            line = (trial.position, trial.repairs[0].at.line)
-            if line in found or not (result := self._tried(trial)):
-                continue
-            verdict, versions = result
+        self._offer(_Trial(0.0, 0, (), {}, self.scene), _repairs)
+        self._go_on(until=self.budget / 2)
+        if not self.found and self.scene.reference is None:
+            self._offer(_Trial(0.0, 0, (), {}, self.scene), _patches)
+        self._go_on(until=0)
+        return [one for trial in sorted(self.found.values(), key=lambda t: t.cost) for one in _told(trial.repairs)]
+
+    def _go_on(self, until: float) -> None:
+        while self.queue and self.queue[0][0] <= self.dearest and self.left > until:
+            urgency, order, trial = heapq.heappop(self.queue)
+            if (now := trial.cost + self.setbacks[trial.family]) > urgency:
+                heapq.heappush(self.queue, (now, order, trial))
+            elif (trial.position, trial.repairs[0].at.line) not in self.found and len(self.found) < _ENOUGH_REPAIRS:
+                self._try(trial)
+
+    def _try(self, trial: _Trial) -> None:
+        verdict, versions = self._checked(trial)
+        if verdict.outcome is Outcome.HOLDS:
             # A repair that leaves parts of the model dead may just have cut the fault off, so it must be a likely one.
-            doubt = min(2, len(verdict.caveats)) / 2
-            if verdict.outcome is Outcome.HOLDS and trial.cost * doubt <= _DEAREST / 3:
-                found[line] = (trial.cost + doubt, trial)
-                dearest = min(dearest, found[line][0] + _MARGIN)
-                self.left = min(self.left, max(budget - self.left, _LEAST_MORE_WORK))
-            elif verdict.witness and len(trial.repairs) < _MOST_EDITS and not found:
-                tested = [versions.get(position, model) for position, model in enumerate(self.scene.tested)]
-                if _is_cured(trial.scene, scene := Scene(verdict.witness, tested, self.scene.reference)):
-                    self._offer(scene, versions, trial.repairs, trial.cost + _FURTHER_EDIT)
-        return [suspect for _, trial in sorted(found.values()) for suspect in _told(trial.repairs)]
+            doubt = DOUBT * min(2, len(verdict.caveats)) / 2
+            if trial.cost * doubt <= _DEAREST / 3:
+                self.found[trial.position, trial.repairs[0].at.line] = trial._replace(cost=trial.cost + doubt)
+                self.dearest = min(self.dearest, trial.cost + doubt + _MARGIN)
+                self.left = min(self.left, int(self.budget * _MORE_WORK))
+            return
+        tested = [replace(m, content=versions.get(self._position(m), m).content) for m in self.scene.tested]
+        scene = replace(self.scene, witness=verdict.witness, tested=tested) if verdict.witness else None
+        old, new = _visible(trial.scene), _visible(scene) if scene else []
+        # If the edit brings an earlier fault, or no verdict at all, what it changed was right.
+        self.setbacks[trial.family] += DOUBT / (2 if len(new) < len(old) or not scene else 5)
+        is_cured = len(new) > len(old) or (len(new) == len(old) and new != old)
+        if scene and is_cured and len(trial.repairs) < _MOST_EDITS and not self.found:
+            self._offer(trial._replace(versions=versions, scene=scene), _repairs)
 
-    def _offer(self, scene: Scene, versions: Versions, made: tuple[Repair, ...], cost: float) -> None:
-        """A fault is often pasted into several places, so an edit like one that was made before costs little."""
-        for position, model in enumerate(scene.tested):
-            if all(other.content is not model.content for other in scene.tested[:position]):
-                for repair in _repairs(model, scene):
-                    is_again = any(repair.doing.split()[:5] == earlier.doing.split()[:5] for earlier in made)
-                    price = cost - _FURTHER_EDIT + repair.cost / 4 if is_again else cost + repair.cost
-                    self.left -= _WORK_PER_CANDIDATE
-                    if self.left < 0:
-                        return
+    def _offer(self, base: _Trial, source: Callable[[Document, Scene], Iterable[Repair]]) -> None:
+        """Queue the edits that may follow those of `base`."""
+        scene, made = base.scene, base.repairs
+        with self._spending(self.left):
+            for original, model in zip(self.scene.tested, scene.tested, strict=True):
+                position = self._position(original)
+                for repair in (repair for part in _parts(model) for repair in source(part, scene)):
+                    spend(_WORK_PER_CANDIDATE)
+                    cost = base.cost + _price(repair, made)
                     is_new = all((repair.at.line, repair.at.column) != (r.at.line, r.at.column) for r in made)
-                    if price <= _DEAREST and is_new and scene.may_blame(repair.at):
-                        order = next(self.order)
-                        heapq.heappush(self.queue, _Trial(price, order, position, (*made, repair), versions, scene))
+                    if cost <= self.dearest and is_new and scene.may_blame(repair.at):
+                        trial = base._replace(cost=cost, position=position, repairs=(*made, repair))
+                        heapq.heappush(self.queue, (cost, next(self.order), trial))
 
-    def _tried(self, trial: _Trial) -> tuple[Verdict, Versions] | None:
+    def _position(self, original: Document) -> int:
+        """A file may be named more than once, with different picks."""
+        return next(position for position, one in enumerate(self.scene.tested) if one.content is original.content)
+
+    def _checked(self, trial: _Trial) -> tuple[Verdict, Versions]:
         originals, model = self.scene.tested, trial.scene.tested[trial.position]
-        with metered(min(self.left + self.work, 5 * self.work + 30_000)) as meter:
-            try:
-                edited = replace(model, content=model.notation.parse(trial.repairs[-1].applied()))
-                versions = trial.versions | {trial.position: edited}
-                with substituting([(originals[position], version) for position, version in versions.items()]):
-                    return self.check(), versions
-            except Exception:  # The edit may break the file or blow up its state space. The verdict stands.
-                return None
-            finally:
-                self.left -= meter.spent + _WORK_PER_TRIAL
+        self.left -= _WORK_PER_TRIAL
+        # The edit may break the file or blow up its state space. The verdict on the user's own text stands.
+        with self._spending(min(self.left + self.work, 5 * self.work + 30_000)), suppress(Exception):
+            edited = replace(model, content=model.notation.parse(trial.repairs[-1].applied()))
+            versions = trial.versions | {trial.position: edited}
+            with substituting([(originals[position], version) for position, version in versions.items()]):
+                return self.check(), versions
+        return Verdict(Outcome.UNKNOWN, ""), trial.versions
+
+    @contextmanager
+    def _spending(self, most: int) -> Iterator[None]:
+        """The block is cut short after so much work, and what it took comes out of the budget."""
+        with metered(most) as meter, suppress(LimitReached):
+            yield
+        self.left -= meter.spent
+
+
+def _parts(model: Document) -> list[Document]:
+    """Each party of a file has its own partners, and so its own clues."""
+    parties = model.written_parties
+    return [model[party.name] for party in parties] if parties[1:] and not model.pick else [model]
 
 
 def _repairs(model: Document, scene: Scene) -> Iterator[Repair]:
@@ -141,14 +193,29 @@ def _repairs(model: Document, scene: Scene) -> Iterator[Repair]:
     yield from model.notation.repairs(model, clues)
 
 
-def _is_cured(before: Scene, after: Scene) -> bool:
-    """Whether the old fault seems gone: a shortest witness is now longer, or as long but about other steps."""
-    old, new = ([step.action for run in s.runs for step in run.steps[:200] if not step.silent] for s in (before, after))
-    return len(new) > len(old) or (len(new) == len(old) and new != old)
+def _patches(model: Document, scene: Scene) -> Iterator[Repair]:
+    from verify.checks.suspects.patches import patches
+
+    return patches(model, scene)
+
+
+def _price(repair: Repair, made: Sequence[Repair]) -> float:
+    """A fault is often pasted into several places, so an edit like one that was made before costs little."""
+
+    def is_like(other: Repair) -> bool:
+        is_same = [change.text for change in repair.changes] == [change.text for change in other.changes]
+        return repair.slip is other.slip and repair.slip is not Slip.EXCESS and (is_same or repair.slip is Slip.COPY)
+
+    return max(0.0, repair.cost) / 4 if any(map(is_like, made)) else repair.cost + _FURTHER_EDIT * bool(made)
+
+
+def _visible(scene: Scene) -> list[str]:
+    return [step.action for run in scene.runs for step in run.steps[:200] if not step.silent]
 
 
 def _told(repairs: Sequence[Repair]) -> Iterator[Suspect]:
     places = [_as_first_written(repair.at, repairs[:position]) for position, repair in enumerate(repairs)]
+    edited = {repair.at.source.path: repair.applied().text for repair in repairs}
     for repair, at in zip(repairs, places, strict=True):
         others = [
             f"{'the same' if other.doing == repair.doing else other.doing} at {place}"
@@ -156,7 +223,7 @@ def _told(repairs: Sequence[Repair]) -> Iterator[Suspect]:
             if other is not repair
         ]
         together = f", together with {listing(others)}," if others else ""
-        yield Suspect(at, f"{repair.doing[0].upper()}{repair.doing[1:]}{together} makes it hold.", is_repair=True)
+        yield Suspect(at, f"{repair.doing[0].upper()}{repair.doing[1:]}{together} makes it hold.", edited)
 
 
 def _as_first_written(at: Span, earlier: Sequence[Repair]) -> Span:

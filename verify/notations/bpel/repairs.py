@@ -1,24 +1,23 @@
 """One-step edits of a BPEL process: another operation, value or condition, and an activity moved, dropped or added."""
 
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 
-from verify.model.repairs import FAR, Change, Clues, Repair
-from verify.model.source import Source
+from verify.model.automaton import Action, Direction
+from verify.model.repairs import DOUBT, Change, Clues, Repair, Slip, use_of
+from verify.model.source import Source, Span
+from verify.notations.repairing import missing, near_the_fault, new_names
 from verify.text.near_misses import constants_in, near_misses
 from verify.text.xml import Element, name
-from verify.text.xml_editing import Editor
+from verify.text.xml_editing import Edit, Editor
 
-_MESSAGES = ("receive", "reply", "invoke", "onMessage", "onEvent")
+_RECEIVES = ("receive", "onMessage", "onEvent")
+_MESSAGES = (*_RECEIVES, "reply", "invoke")
 _DROPPABLE = ("receive", "reply", "invoke", "assign", "throw", "exit", "terminate", "wait")
 _ACTIVITIES = (*_DROPPABLE, "empty", "compensate", "if", "switch", "while", "pick", "flow", "scope")
 _OPTIONAL = ("copy", "onMessage", "onAlarm", "elseif", "case")
 _CONDITIONS = ("condition", "transitionCondition", "joinCondition")
 _TRUTHS = {"true()": "false()", "false()": "true()"}
-_WIDENING_FIRST = 0.5
-"""A test that is tried in silence is no place of the witness, and so seems further off than it is."""
-_REACH = 3
-"""How many activities before and after one of the witness's are near it."""
 
 
 def repairs(source: Source, clues: Clues) -> Iterator[Repair]:
@@ -27,159 +26,205 @@ def repairs(source: Source, clues: Clues) -> Iterator[Repair]:
 
 class _Edits:
     def __init__(self, editor: Editor, clues: Clues) -> None:
-        self.editor, self.clues = editor, clues
-        self.elements = list(editor.root.iter("*"))
+        # A choreography names an operation with a prefix, as in `bta_order`, and its decisions are no messages.
+        meant = {replace(a, message=a.message.removeprefix("bta_")): doubt for a, doubt in clues.meant.items()}
+        self.clues = replace(clues, meant={a: doubt for a, doubt in meant.items() if not a.message.startswith("dec_")})
+        self.editor, self.elements = editor, list(editor.root.iter("*"))
         self.messages = [e for e in self.elements if name(e) in _MESSAGES and e.get("operation")]
-        self.constants = [
-            constant for e in self.elements for text in _expressions(e) for constant in constants_in(text)
-        ]
-        self.wanted = {text.rpartition("!" if "!" in text else "?")[2]: rank for rank, text in enumerate(clues.wanted)}
+        self.own = list(dict.fromkeys(map(_action, self.messages)))
+        self.constants = [c for e in self.elements for text in _expressions(e) for c in constants_in(text)]
+        self.tests = [(e, constants_in(e.text or "")) for e in self.elements if name(e) == "condition"]
 
     def all(self) -> Iterator[Repair]:
-        for element, distance in self._distances().items():
-            for doing, cost, *changes in self._of(element):
-                yield Repair(self.editor.at(element), doing, distance + cost, tuple(changes))
+        seen = ((element, self.clues.of_line(self.editor.at(element))) for element in self.elements)
+        for element, distance in near_the_fault(seen, _neighbours).items():
+            at = self.editor.at(element)
+            for place, (slip, doing, doubt, *changes) in (*((at, e) for e in self._of(element)), *self._added(element)):
+                yield Repair(place, slip, doing, distance + doubt, changes)
 
-    def _distances(self) -> dict[Element, float]:
-        """A witness leaves out most silent steps, so what stands beside one of its places is near too."""
-        nearest: dict[Element, float] = {}
-
-        def reach(element: Element, distance: float) -> None:
-            if distance < nearest.get(element, FAR):
-                nearest[element] = distance
-                for position, child in enumerate(element.iterchildren("*")):
-                    reach(child, distance + (0.1 if len(child) == 0 or name(child) == "copy" else 0.5) + position / 50)
-
-        for element in self.elements:
-            if (distance := self.clues.of_line(self.editor.at(element))) < FAR:
-                reach(element, distance)
-                for level, outer in enumerate([element, *islice(element.iterancestors(), 2)]):
-                    nearest[outer] = min(nearest.get(outer, FAR), distance + level)
-                    for preceding in (False, True):
-                        for gap, other in enumerate(islice(outer.itersiblings("*", preceding=preceding), _REACH)):
-                            reach(other, distance + level + 0.4 * (gap + 1))
-        return nearest
-
-    def _of(self, element: Element) -> Iterator[tuple[str, float, *tuple[Change, ...]]]:
-        editor, tag, parent = self.editor, name(element), element.getparent()
+    def _of(self, element: Element) -> Iterator[Edit]:
+        editor, tag = self.editor, name(element)
+        trust = self.clues.trust(use_of(_action(element))) if tag in _MESSAGES else 0.0
         if tag in _MESSAGES:
             yield from self._renamed(element)
-        if tag in _DROPPABLE and element.get("createInstance") != "yes":
-            cost = 1.3 if tag in _MESSAGES else 0.7
-            yield f"dropping this {tag}", cost, editor.replacing(element, editor.tag("empty", element))
+        if tag in _DROPPABLE and not (_starts(element) and sum(map(_starts, self.messages)) == 1):
+            yield Slip.EXCESS, f"dropping this {tag}", trust, editor.replacing(element, editor.tag("empty", element))
         if tag in _OPTIONAL:
-            yield f"dropping this {tag}", 1.5, editor.replacing(element, "")
-        if tag in ("sequence", "flow"):
+            yield Slip.EXCESS, f"dropping this {tag}", trust + DOUBT / 2, editor.replacing(element, "")
+        if tag in ("sequence", "flow") and len(element) > 1 and not any(map(_starts, element.iterchildren("*"))):
             other = "flow" if tag == "sequence" else "sequence"
-            yield f"making this {tag} a {other}", 2.0, *editor.renaming(element, other)
+            yield Slip.KIND, f"making this {tag} a {other}", DOUBT, *editor.renaming(element, other)
         yield from self._recomputed(element)
-        if parent is not None and name(parent) == "sequence" and tag in _ACTIVITIES:
-            if (following := next(element.itersiblings("*"), None)) is not None:
-                first, second = editor.text_of(element), editor.text_of(following)
-                doing = f"swapping this {tag} with the {name(following)} after it"
-                yield doing, 1.1, editor.replacing(element, second), editor.replacing(following, first)
-            yield from self._as_elsewhere(element)
-            for text, told, cost in self._missing(element):
-                yield f"adding {told} after this {tag}", cost, editor.after(element, text)
-                if element.getprevious() is None:
-                    yield f"adding {told} before this {tag}", cost + 0.1, editor.before(element, text)
+        following = next(element.itersiblings("*"), None)
+        if _is_in_a_sequence(element) and following is not None and not _starts(element):
+            first, second = editor.text_of(element), editor.text_of(following)
+            doing = f"swapping this {tag} with the {name(following)} after it"
+            yield Slip.ORDER, doing, 0.0, editor.replacing(element, second), editor.replacing(following, first)
         if tag == "onMessage":
             yield from self._branches(element)
 
-    def _renamed(self, element: Element) -> Iterator[tuple[str, float, Change]]:
-        old, link = element.get("operation", ""), element.get("partnerLink")
-        costs = {str(e.get("operation")): 2.5 for e in self.messages if e.get("partnerLink") == link}
-        for new, cost in (costs | self._wanted_operations()).items():
-            if new != old:
-                cost += 4.0 if old in self.clues.delivered else 0.0
-                yield f"the operation {new} instead of {old}", cost, self.editor.attribute(element, "operation", new)
-        for new in dict.fromkeys(e.get("partnerLink", "") for e in self.messages):
-            if new and new != link:
-                yield (
-                    f"the partner link {new} instead of {link}",
-                    2.5,
-                    self.editor.attribute(element, "partnerLink", new),
-                )
+    def _renamed(self, element: Element) -> Iterator[Edit]:
+        editor, old = self.editor, _action(element)
+        for action, doubt in new_names(old, (one for one in self.own if one.peer == old.peer), self.clues):
+            if action.direction is old.direction:
+                doing = f"the operation {action.message} instead of {old.message}"
+                yield Slip.NAME, doing, doubt, editor.attribute(element, "operation", action.message)
+        if name(element) == "reply":
+            served = (_action(e) for e in self.messages if name(e) in _RECEIVES)
+            operations = [one.message for one in served if one.peer == old.peer]
+            for new in dict.fromkeys(operations) if old.message not in operations else ():
+                doing = f"the operation {new} instead of {old.message}"
+                yield Slip.NAME, doing, -DOUBT, editor.attribute(element, "operation", new)
+        for link in dict.fromkeys(one.peer for one in self.own):
+            if link and link != old.peer:
+                doing = f"the partner link {link} instead of {old.peer}"
+                doubt = DOUBT * (1 if old.towards(link) in self.own else 3)
+                yield Slip.NAME, doing, doubt, editor.attribute(element, "partnerLink", link)
 
-    def _wanted_operations(self) -> dict[str, float]:
-        """A choreography names an operation with a prefix, as in `bta_order`."""
-        known = {text.rpartition("!" if "!" in text else "?")[2]: 2.0 for text in self.clues.known}
-        costs = known | {operation: 0.3 + rank / 10 for operation, rank in self.wanted.items()}
-        return {operation.removeprefix("bta_"): cost for operation, cost in costs.items() if "dec_" not in operation}
-
-    def _recomputed(self, element: Element) -> Iterator[tuple[str, float, Change]]:
+    def _recomputed(self, element: Element) -> Iterator[Edit]:
         """Another condition, or another value in an assignment."""
         editor, tag, text = self.editor, name(element), (element.text or "").strip()
         if text and (tag in _CONDITIONS or tag in ("from", "literal")):
             what = "the condition" if tag in _CONDITIONS else "the value"
             # Of the tests that let a case slip through, the last is the likeliest to be wrong.
-            early = 0.7 if any(name(other) == "elseif" for other in element.itersiblings("*")) else 0.0
-            for new, cost in self._variants(text):
-                cost -= 0.0 if cost else _WIDENING_FIRST
-                yield f"{what} {new} instead of {text}", cost + early, editor.content(element, new)
+            early = DOUBT / 2 * any(name(other) == "elseif" for other in element.itersiblings("*"))
+            for new, doubt in self._variants(text):
+                yield Slip.CONDITION, f"{what} {new} instead of {text}", doubt + early, editor.content(element, new)
         for attribute in (*_CONDITIONS, "expression"):
-            for new, cost in self._variants(old := element.get(attribute, "")):
-                yield f"the {attribute} {new} instead of {old}", cost, editor.attribute(element, attribute, new)
+            for new, doubt in self._variants(old := element.get(attribute, "")):
+                doing = f"the {attribute} {new} instead of {old}"
+                yield Slip.CONDITION, doing, doubt, editor.attribute(element, attribute, new)
 
     def _variants(self, text: str) -> Iterator[tuple[str, float]]:
         if text in _TRUTHS:
-            yield _TRUTHS[text], 0.6
-        for new, cost in near_misses(text, self.constants, equals="="):
-            yield new, cost * (0.8 if new in self.constants or not cost else 1.3)
+            yield _TRUTHS[text], DOUBT / 5
+        for new, doubt in near_misses(text, self.constants, equals="=") if text else ():
+            brought = set(constants_in(new)) - set(constants_in(text))
+            yield new, doubt * min(map(self._doubt_of, brought), default=1.5 * DOUBT)
 
-    def _as_elsewhere(self, element: Element) -> Iterator[tuple[str, float, Change]]:
+    def _doubt_of(self, constant: str) -> float:
+        """One that selects a branch with an operation which others wait for is likely, as is one with a single use."""
+        wanted = {action.message for action, _ in missing(self.clues)}
+        branches = (next(test.itersiblings("*"), test) for test, constants in self.tests if constant in constants)
+        operations = (e.get("operation") for branch in branches for e in branch.iter("*"))
+        return DOUBT * (
+            0.3 if not wanted.isdisjoint(operations) else 0.7 if self.constants.count(constant) == 1 else 1.5
+        )
+
+    def _added(self, element: Element) -> Iterator[tuple[Span, Edit]]:
+        """A message in place of an `empty`, or beside an activity. Each edit comes with the line where it is made."""
+        editor, tag, at = self.editor, name(element), self.editor.at(element)
+        if tag not in _ACTIVITIES:
+            return
+        for text, told, doubt in self._missing(element):
+            if tag == "empty":
+                yield at, (Slip.OMISSION, f"{told} instead of this empty", doubt, editor.replacing(element, text))
+                continue
+            for side, (place, change) in self._beside(element, text).items():
+                if side == "after" or next(element.itersiblings("*", preceding=True), None) is None:
+                    yield place, (Slip.OMISSION, f"adding {told} {side} this {tag}", doubt + DOUBT / 4, change)
+        if _is_in_a_sequence(element):
+            yield from self._as_elsewhere(element)
+
+    def _beside(self, element: Element, text: str) -> dict[str, tuple[Span, Change]]:
+        """The ways to put an activity after and before another. One that stands alone gets a sequence for that."""
+        editor = self.editor
+        if _is_in_a_sequence(element):
+            after, before = editor.after(element, text), editor.before(element, text)
+        else:
+            own = editor.text_of(element)
+            after, before = (
+                editor.replacing(element, editor.tag("sequence", element, content))
+                for content in (own + text, text + own)
+            )
+        ways = {"after": (editor.end(element), after), "before": (editor.at(element), before)}
+        return {"after": ways["after"]} if _starts(element) else ways
+
+    def _as_elsewhere(self, element: Element) -> Iterator[tuple[Span, Edit]]:
         """The neighbours that similar activities have in other places, about the message that is handled here."""
-        editor, tried = self.editor, set()
-        for twin in (
-            e for e in self.elements if e is not element and _likeness(e) == _likeness(element) and len(e) == 0
-        ):
-            for preceding, side, insert in ((False, "after", editor.after), (True, "before", editor.before)):
-                own, model = (next(e.itersiblings("*", preceding=preceding), None) for e in (element, twin))
-                if (
-                    model is not None
-                    and name(model) in _MESSAGES
-                    and (own is None or _likeness(own) != _likeness(model))
-                ):
-                    text = editor.text_of(model).replace(f'"{_handled(twin)}"', f'"{_handled(element)}"')
-                    if (side, text) not in tried:
-                        tried.add((side, text))
-                        doing = f"adding {side} this {name(element)} what line {editor.at(model).line} has"
-                        yield doing, 0.4, insert(element, text)
+        editor, tried, likeness = self.editor, set(), _likeness(element)
+        for twin in (e for e in self.messages if e is not element and len(e) == 0 and _likeness(e) == likeness):
+            for side in ("after", "before"):
+                own, model = (next(e.itersiblings("*", preceding=side == "before"), None) for e in (element, twin))
+                if model is None or name(model) not in _MESSAGES or _starts(model):
+                    continue
+                text = editor.text_of(model).replace(f'"{_handled(twin)}"', f'"{_handled(element)}"')
+                if (own is None or _likeness(own) != _likeness(model)) and (side, text) not in tried:
+                    tried.add((side, text))
+                    operation = _likeness(model)[2] or _handled(element)
+                    told = _told(name(model), str(operation), model.get("partnerLink", ""))
+                    if way := self._beside(element, text).get(side):
+                        yield way[0], (Slip.COPY, f"adding {told} {side} this {name(element)}", 0.0, way[1])
 
     def _missing(self, beside: Element) -> Iterator[tuple[str, str, float]]:
-        """Activities for the operations that others wait for or offer, or that are received just before."""
-        operations = dict.fromkeys(filter(None, [_handled(beside)]), 1.0) | self._wanted_operations()
-        links = dict.fromkeys(str(e.get("partnerLink")) for e in self.messages)
-        for operation, cost in operations.items():
-            for link in links if cost < 2 else ():
-                for kind in ("invoke", "reply", "receive"):
-                    uses = [e for e in self.messages if (e.get("operation"), e.get("partnerLink")) == (operation, link)]
-                    is_served = any(name(e) in ("receive", "onMessage", "onEvent") for e in uses)
-                    if kind == "reply" and not is_served:
-                        continue
-                    text = self.editor.tag(kind, beside, partnerLink=link, operation=operation)
-                    more = 0.8 if kind == "reply" else 1.2 if bool(uses) != is_served or not uses else 2.0
-                    yield text, f"{'an' if kind == 'invoke' else 'a'} {kind} of {operation} on {link}", cost + more
+        """Activities for the operations that others wait for or offer, or that are being handled here."""
+        served = {(e.get("operation"), e.get("partnerLink")) for e in self.messages if name(e) in _RECEIVES}
+        replied = {(e.get("operation"), e.get("partnerLink")) for e in self.messages if name(e) == "reply"}
+        busiest = max(self.own, key=lambda one: sum(one.peer == other.peer for other in self.own), default=None)
+        wanted = {Action(Direction.SEND, str(operation)): DOUBT for operation, _ in sorted(replied, key=str)}
+        for action, doubt in (wanted | dict(missing(self.clues))).items():
+            operation, sends = action.message, action.direction is Direction.SEND
+            links = [one.peer for one in self.own if one.message == operation] or [one.peer for one in self.own]
+            for link in map(str, dict.fromkeys(links)):
+                kind = "receive" if not sends else "reply" if (operation, link) in served else "invoke"
+                attributes = {"partnerLink": link, "operation": operation}
+                is_answered = any(operation in menu for menu in self.clues.sequels(use_of(action)))
+                if kind == "invoke" and is_answered and (variable := self._any_variable()):
+                    attributes["outputVariable"] = variable
+                more = DOUBT / 4 * (busiest is not None and link != busiest.peer and len(set(links)) > 1)
+                yield self.editor.tag(kind, beside, **attributes), _told(kind, operation, link), doubt + more
 
-    def _branches(self, branch: Element) -> Iterator[tuple[str, float, Change]]:
+    def _any_variable(self) -> str | None:
+        written = (e.get(key) for key in ("outputVariable", "variable") for e in reversed(self.messages))
+        return next(filter(None, written), None)
+
+    def _branches(self, branch: Element) -> Iterator[Edit]:
         """One more branch of a pick: as another pick has it, or else like this one."""
         editor = self.editor
         present = {other.get("operation") for other in self.messages if other.getparent() is branch.getparent()}
-        for operation, cost in self._wanted_operations().items():
-            if operation in present or cost >= 2:
+        for action, doubt in missing(self.clues):
+            if (operation := action.message) in present or action.direction is Direction.SEND:
                 continue
-            models = [e for e in self.messages if name(e) == "onMessage" and e.get("operation") == operation]
-            for model in models:
+            for model in (e for e in self.messages if name(e) == "onMessage" and e.get("operation") == operation):
                 doing = f"adding an onMessage for {operation} like that on line {editor.at(model).line}"
-                yield doing, cost + 0.3, editor.after(branch, editor.text_of(model))
+                yield Slip.COPY, doing, doubt, editor.after(branch, editor.text_of(model))
             text = editor.text_of(branch).replace(f'"{branch.get("operation")}"', f'"{operation}"')
-            yield f"adding an onMessage for {operation} like this one", cost + 0.6, editor.after(branch, text)
+            doing = f"adding an onMessage for {operation} like this one"
+            yield Slip.OMISSION, doing, doubt + DOUBT / 4, editor.after(branch, text)
+
+
+def _neighbours(element: Element) -> Iterator[tuple[Element, float]]:
+    """A condition or a copy belongs to its activity, where a branch of it may not have been taken."""
+    for position, child in enumerate(element.iterchildren("*")):
+        yield child, (0.1 if len(child) == 0 or name(child) == "copy" else 0.4) + position / 50
+    for other in (next(element.itersiblings("*", preceding=preceding), None) for preceding in (False, True)):
+        if other is not None:
+            yield other, 0.4
+    if (parent := element.getparent()) is not None:
+        yield parent, 0.6
+
+
+def _action(element: Element) -> Action:
+    direction = Direction.RECEIVE if name(element) in _RECEIVES else Direction.SEND
+    return Action(direction, element.get("operation", ""), element.get("partnerLink"))
+
+
+def _told(kind: str, operation: str, link: str) -> str:
+    return f"{'an' if kind == 'invoke' else 'a'} {kind} of {operation} on {link}"
+
+
+def _starts(element: Element) -> bool:
+    """An edit that keeps a process from starting ends all its faults, and mends none."""
+    return element.get("createInstance") == "yes"
+
+
+def _is_in_a_sequence(element: Element) -> bool:
+    return name(element) in _ACTIVITIES and (parent := element.getparent()) is not None and name(parent) == "sequence"
 
 
 def _handled(element: Element) -> str | None:
     """The operation that the element receives, or in whose branch it stands."""
-    around = (e for e in (element, *element.iterancestors()) if name(e) in ("receive", "onMessage", "onEvent"))
-    return next((e.get("operation") for e in around), None)
+    return next((e.get("operation") for e in (element, *element.iterancestors()) if name(e) in _RECEIVES), None)
 
 
 def _likeness(element: Element) -> tuple[str | None, ...]:
@@ -189,4 +234,4 @@ def _likeness(element: Element) -> tuple[str | None, ...]:
 
 def _expressions(element: Element) -> list[str]:
     own = [element.text or ""] if name(element) in (*_CONDITIONS, "from") else []
-    return [*own, *(element.get(attribute, "") for attribute in (*_CONDITIONS, "expression"))]
+    return [*own, *filter(None, (element.get(attribute) for attribute in (*_CONDITIONS, "expression")))]

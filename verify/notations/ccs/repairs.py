@@ -1,15 +1,27 @@
 """One-step edits of CCS: another continuation, another action, and one prefix or alternative more or less."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from verify.graphs.search import closure
-from verify.model.repairs import FAR, Change, Clues, Repair, replacing
+from verify.graphs.search import preorder
+from verify.model.automaton import Action, Direction
+from verify.model.repairs import DOUBT, FAR, Change, Clues, Menu, Repair, Slip, replacing, use_of
 from verify.model.source import Span
-from verify.notations.ccs.terms import Choice, Nil, Prefix, Reference, Specification, Term, complement, subterms
+from verify.notations.ccs.terms import (
+    Choice,
+    Nil,
+    Prefix,
+    Reference,
+    Specification,
+    Term,
+    channel,
+    complement,
+    subterms,
+)
+from verify.notations.repairing import Targets, missing, new_names
 from verify.text.actions import spelled
 
-_MOST_NAMES = 40
+_NIL = "0"
 
 
 def repairs(specification: Specification, clues: Clues) -> Iterator[Repair]:
@@ -18,83 +30,112 @@ def repairs(specification: Specification, clues: Clues) -> Iterator[Repair]:
 
 class _Edits:
     def __init__(self, specification: Specification, clues: Clues) -> None:
-        self.clues, self.definitions = clues, specification.definitions
-        self.terms = {name: _terms(definition.body) for name, definition in self.definitions.items()}
-        self.uses = {name: [t.name for t in terms if isinstance(t, Reference)] for name, terms in self.terms.items()}
-        self.used = Counter(used for name, uses in self.uses.items() for used in uses if used != name)
+        self.definitions = specification.definitions
+        self.terms = {name: list(preorder([one.body], subterms)) for name, one in self.definitions.items()}
+        arcs = [(name, t.name) for name, terms in self.terms.items() for t in terms if isinstance(t, Reference)]
+        arcs = [arc for arc in arcs if arc[1] in self.definitions]
+        entered = {target for source, target in arcs if source != target}
+        # A definition that only names or composes others is where a system starts, and no step should lead to it.
+        menus = {name: _menu(one.body) for name, one in self.definitions.items() if _alternatives(one.body)}
+        self.places = menus | {_NIL: set[str]()}
+        loose = [name for name in list(self.definitions)[1:] if name in menus and name not in entered]
+        self.targets = Targets(arcs, loose, self.places, anywhere=[_NIL])
         prefixes = (term for terms in self.terms.values() for term in terms if isinstance(term, Prefix))
-        self.actions = dict.fromkeys(prefix.action for prefix in prefixes if prefix.action)
+        written = dict.fromkeys(prefix.action for prefix in prefixes if prefix.action)
+        self.own = [_action(text) for text in written]
+        unanswered = (complement(text) for text in written if text != channel(text) and channel(text) not in written)
+        self.clues = replace(clues, meant={**{_action(text): 1.2 * DOUBT for text in unanswered}, **clues.meant})
 
     def all(self) -> Iterator[Repair]:
         for name, terms in self.terms.items():
-            near = [t for t in terms if isinstance(t, Prefix) and t.at and self.clues.of_line(t.at) < FAR]
-            definition = self.definitions[name]
-            if near or (definition.at and self.clues.of_line(definition.at) < FAR):
-                targets = self._targets(name)
-                for prefix in near:
-                    yield from self._of_prefix(prefix, targets)
-                yield from self._of_alternatives(definition.body, terms, targets)
+            # A silent prefix is followed by whatever the visible one before it is.
+            visible: dict[int, str | None] = {}
+            twins = {id(twin) for term in terms if isinstance(term, Choice) for twin in _twins(term)}
+            for prefix in (term for term in terms if isinstance(term, Prefix)):
+                last = visible[id(prefix.then)] = prefix.action or visible.get(id(prefix))
+                if prefix.at and (distance := self.clues.of_place(prefix.at)) < FAR:
+                    yield from self._redirected(name, prefix, self._sequels(last), distance)
+                    yield from self._of_prefix(prefix, prefix.at, distance, is_twin=id(prefix) in twins)
+            for term in terms:
+                if isinstance(term, Choice) or term is terms[0]:
+                    yield from self._of_alternatives(name, term)
 
-    def _targets(self, name: str) -> dict[str, float]:
-        """Where a step of this definition might go: first to what nothing else leads to, then to its neighbours."""
+    def _sequels(self, action: str | None) -> Sequence[Menu]:
+        return self.clues.sequels(use_of(_action(action))) if action else ()
 
-        def neighbours(one: str) -> list[str]:
-            return [*self.uses.get(one, ()), *(user for user, uses in self.uses.items() if one in uses)]
-
-        nearest = [*closure([name], neighbours, _MOST_NAMES), *self.definitions][:_MOST_NAMES]
-        is_start = {one for one in nearest if one == "Start"}
-        known = (one for one in dict.fromkeys(nearest) if one in self.definitions and one not in is_start)
-        return {one: 0.3 + rank / 20 if self.used[one] else 0.0 for rank, one in enumerate(known)} | {"0": 0.5}
-
-    def _candidates(self) -> dict[str | None, float]:
-        """The actions that might be meant."""
-        wanted = {action: 0.2 + rank / 10 for rank, action in enumerate(self.clues.wanted)}
-        unanswered = (complement(a) for a in self.actions if a.startswith("'") and complement(a) not in self.actions)
-        others = [*self.actions, *(complement(a) for a in self.actions)][:_MOST_NAMES]
-        return dict([*((a, 4.0) for a in (*others, None)), *((a, 1.5) for a in unanswered), *wanted.items()])
-
-    def _of_prefix(self, prefix: Prefix, targets: dict[str, float]) -> Iterator[Repair]:
-        assert prefix.at
-        at, distance, own = prefix.at, self.clues.of_place(prefix.at), spelled(prefix.action)
+    def _redirected(self, name: str, prefix: Prefix, sequels: Sequence[Menu], distance: float) -> Iterator[Repair]:
         if isinstance(then := prefix.then, Reference | Nil) and then.at:
-            old = then.name if isinstance(then, Reference) else "0"
-            for new, cost in targets.items():
-                if new != old:
-                    yield _one(then.at, f"going to {new} instead of {old}", distance + cost, new)
-        for action, cost in self._candidates().items():
-            cost = 0.8 if prefix.action and action == complement(prefix.action) else cost
-            if action != prefix.action:
-                yield _one(at, f"doing {spelled(action)} instead of {own}", distance + cost, spelled(action))
+            old = then.name if isinstance(then, Reference) else _NIL
+            for new, doubt in self.targets.instead_of(name, old, sequels).items():
+                if new in self.places:
+                    doing = f"going to {new} instead of {old}"
+                    yield Repair(then.at, Slip.TARGET, doing, distance + doubt, [replacing(then.at, new)])
+
+    def _of_prefix(self, prefix: Prefix, at: Span, distance: float, *, is_twin: bool) -> Iterator[Repair]:
+        def edit(slip: Slip, doing: str, doubt: float, change: Change) -> Repair:
+            return Repair(at, slip, doing, distance + doubt, [change])
+
+        own, old = spelled(prefix.action), _action(prefix.action) if prefix.action else None
+        for action, doubt in new_names(old, self.own, self.clues):
+            new = _spelled(action)
+            yield edit(Slip.NAME, f"doing {new} instead of {own}", doubt - is_twin * DOUBT / 2, replacing(at, new))
+        if prefix.action:
+            for new, doubt in ((spelled(complement(prefix.action)), DOUBT), (spelled(None), 3 * DOUBT)):
+                yield edit(Slip.KIND, f"doing {new} instead of {own}", doubt, replacing(at, new))
         start, end, _ = replacing(at, "")
         dot = at.source.text.index(".", end) + 1
-        yield Repair(at, f"dropping the step {own}", distance + 0.6, (Change(start, dot, ""),))
-        for action, cost in self._candidates().items():
-            if cost < 2:
-                added = spelled(action)
-                change = Change(dot, dot, f"{added}.")
-                yield Repair(at, f"doing {added} after {own}", distance + cost + 0.6, (change,))
-                yield _one(at, f"doing {added} before {own}", distance + cost + 0.7, f"{added}.{own}")
+        yield edit(Slip.EXCESS, f"dropping the step {own}", 0.0 if old else -DOUBT / 2, Change(start, dot, ""))
+        for action, doubt in missing(self.clues):
+            new = _spelled(action)
+            yield edit(Slip.OMISSION, f"doing {new} after {own}", doubt + DOUBT / 2, Change(dot, dot, f"{new}."))
+            yield edit(Slip.OMISSION, f"doing {new} before {own}", doubt + DOUBT, Change(start, start, f"{new}."))
 
-    def _of_alternatives(self, body: Term, terms: list[Term], targets: dict[str, float]) -> Iterator[Repair]:
-        for choice in (term for term in terms if isinstance(term, Choice)):
-            for option in choice.options:
-                if isinstance(option, Prefix) and option.at and (distance := self.clues.of_place(option.at)) < FAR:
-                    doing = f"dropping the alternative that starts with {spelled(option.action)}"
-                    if change := _without(option, option.at):
-                        yield Repair(option.at, doing, distance + 1.2, (change,))
-        for term in [*[body] * (not isinstance(body, Choice)), *(term for term in terms if isinstance(term, Choice))]:
-            last = term.options[-1] if isinstance(term, Choice) else term
-            if isinstance(last, Prefix | Nil) and last.at and (distance := self.clues.of_place(last.at)) < FAR:
-                start = replacing(last.at, "").start
-                for action, cost in self._candidates().items():
-                    for target, more in targets.items() if cost < 2 else ():
-                        added = f"{spelled(action)}.{target}"
-                        change = Change(start, start, f"{added} + ")
-                        yield Repair(last.at, f"adding the alternative {added}", distance + cost + more + 1, (change,))
+    def _of_alternatives(self, name: str, term: Term) -> Iterator[Repair]:
+        options = [(option, option.at) for option in _alternatives(term) if option.at]
+        for option, at in options if options[1:] else ():
+            if isinstance(option, Prefix) and (change := _without(option, at)):
+                doing = f"dropping the alternative that starts with {spelled(option.action)}"
+                yield Repair(at, Slip.EXCESS, doing, self.clues.of_place(at), [change])
+        if (distance := min((self.clues.of_place(at) for _, at in options), default=FAR)) < FAR:
+            at = options[-1][1]
+            start = replacing(at, "").start
+            for action, doubt in missing(self.clues):
+                doubt += DOUBT * (action.message in _menu(term))
+                for added, more in self._ways_on(name, action):
+                    doing, change = f"adding the alternative {added}", Change(start, start, f"{added} + ")
+                    yield Repair(at, Slip.OMISSION, doing, distance + doubt + more, [change])
+
+    def _ways_on(self, name: str, action: Action) -> Iterator[tuple[str, float]]:
+        """Alternatives that start with the action. If the others then have no choice, their step may follow it."""
+        sequels = self.clues.sequels(use_of(action))
+        forced = [one for one in self.own if {one.message} in sequels]
+        for way in ([action], *([action, one] for one in forced)):
+            for target, doubt in self.targets.around(name, self.clues.sequels(use_of(way[-1]))).items():
+                if target in self.places:
+                    yield ".".join([*map(_spelled, way), target]), doubt
 
 
-def _one(at: Span, doing: str, cost: float, text: str) -> Repair:
-    return Repair(at, doing, cost, (replacing(at, text),))
+def _action(text: str) -> Action:
+    return Action(Direction.RECEIVE if text == channel(text) else Direction.SEND, channel(text))
+
+
+def _spelled(action: Action) -> str:
+    return spelled(complement(action.message) if action.direction is Direction.SEND else action.message)
+
+
+def _alternatives(term: Term) -> list[Prefix | Nil]:
+    return [one for one in (term.options if isinstance(term, Choice) else [term]) if isinstance(one, Prefix | Nil)]
+
+
+def _menu(term: Term) -> set[str]:
+    return {channel(one.action) for one in _alternatives(term) if isinstance(one, Prefix) and one.action}
+
+
+def _twins(choice: Choice) -> list[Prefix]:
+    """The alternatives that start as another one does."""
+    prefixes = [option for option in choice.options if isinstance(option, Prefix)]
+    actions = [prefix.action for prefix in prefixes]
+    return [prefix for prefix in prefixes if prefix.action and actions.count(prefix.action) > 1]
 
 
 def _without(option: Prefix, at: Span) -> Change | None:
@@ -104,11 +145,4 @@ def _without(option: Prefix, at: Span) -> Change | None:
         last = last.then
     if not isinstance(last, Reference | Nil) or not last.at:
         return None
-    return Change(replacing(at, "").start, replacing(last.at, "").end, "0")
-
-
-def _terms(body: Term) -> list[Term]:
-    terms = [body]
-    for term in terms:
-        terms += subterms(term)
-    return terms
+    return Change(replacing(at, "").start, replacing(last.at, "").end, _NIL)
