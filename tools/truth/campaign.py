@@ -4,6 +4,7 @@ A `holds` is *refuted* if the interpreter has a run against it. A `fails` must *
 witness's messages, at its activities, and ends as it says.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -26,6 +27,7 @@ from verify.notations.bpel.interpreter.replay import Replayer
 from verify.notations.bpel.interpreter.routes import by_operation
 from verify.notations.bpel.interpreter.world import Outside
 from verify.notations.bpel.project.wsdl import Definitions
+from verify.semantics.communication.confirmation import DISOWNED
 
 MOST_STATES = 600
 NUMBERS = (0, 1, 2, 3, -1, 1.5)
@@ -62,6 +64,8 @@ class Subject:
 
     def _firings(self, step: Step) -> Iterator[Firing]:
         if not (event := step.event) or event.kind == "internal":
+            if event and (raised := re.search(r"\braises (?!completionConditionFailure)(\w+)", step.note)):
+                yield Firing(str(event.sender), Transition("", "", None, outcome=raised[1]))
             return
         sides = [(event.sender, Direction.SEND, event.receiver), (event.receiver, Direction.RECEIVE, event.sender)]
         names = [process.name for process in self.replayer.processes]
@@ -161,7 +165,7 @@ def _judged(
     except Exception as error:
         return Answer(seed, question, "refused", "the check broke down", repr(error))
     problem = "the interpreter refutes it" if result.holds and is_refuted() else ""
-    if result.verdict == "fails" and not replays(result):
+    if (result.verdict == "fails" and not replays(result)) or DISOWNED in result.value.summary:
         problem = "the witness does not replay"
     return Answer(seed, question, str(result.verdict), problem, result.value.summary)
 

@@ -74,7 +74,7 @@ class Transition:
 
     `updates` are made all at once, after the guard, and read what the guard reads. A step is exact unless `added`
     says why it may not exist. `link` is set if the environment speaks here, to the name that `--closed` takes.
-    `raises` is the fault that the language itself raises in this step.
+    `outcome` is what a replay must see the step do: raise this fault, take this `branch N`, or ring an `ALARM`.
     """
 
     source: str
@@ -91,7 +91,7 @@ class Transition:
     updates: tuple[Update, ...] = ()
     added: Gap | None = None
     link: str = field(default="", compare=False)
-    raises: str = field(default="", compare=False)
+    outcome: str = field(default="", compare=False)
 
     @property
     def peer(self) -> str | None:
@@ -285,6 +285,9 @@ class Firing:
     values: Mapping[str, Value] = field(default_factory=dict)
 
 
+ALARM = "alarm"
+
+
 class Ending(Enum):
     """What a run is claimed to show, apart from being possible."""
 
@@ -303,6 +306,8 @@ class Claim:
     ending: Ending = Ending.REACHED
     loop: int | None = None
     queues: str = "none"
+    is_exact: bool = False
+    """Whether the model vouches for each step, so that the replay is a second opinion and worth less effort."""
 
 
 class Finding(Enum):
@@ -333,7 +338,7 @@ class System:
     written: frozenset[Action] = frozenset()
     """Actions that stand in the files, whether or not they became transitions. A formula may name them."""
     replay: Callable[[Claim], Replayed] | None = None
-    """Runs the user's files themselves, with concrete values. It is asked about each witness with an added step."""
+    """Runs the user's files themselves, with concrete values. It is asked about each witness."""
     avoided: tuple[tuple[str, tuple[Transition, ...]], ...] = ()
     """Runs of single parties at whose end a search halts. An empty one stands for every added step of its party."""
 
@@ -346,10 +351,15 @@ class System:
 
         def plain(t: Transition) -> Transition:
             is_test = t.added and t.added.promise is not Promise.NOTHING
-            return replace(t, guard=None, forgets=(), updates=(), added=None if is_test else t.added)
+            return replace(t, guard=None, forgets=(), updates=(), added=None if is_test else t.added, outcome="")
 
         parties = (
             replace(p, transitions=list(map(plain, p.transitions)), vocabulary=replace(p.vocabulary, locals={}))
             for p in self.parties
         )
-        return replace(self, parties=tuple(parties))
+
+        def replay(claim: Claim) -> Replayed:
+            """A run that ignores its guards need not be one of the files."""
+            return self.replay(claim) if self.replay and not claim.is_exact else Replayed(Finding.CANNOT_TELL)
+
+        return replace(self, parties=tuple(parties), replay=self.replay and replay)

@@ -50,6 +50,10 @@ class Origin:
         """The places, note and event of a transition. `LTS.step` fills in its action and target."""
         return Step("", State(""))
 
+    def is_exact(self, transition: int) -> bool:
+        """Where some steps were added, whether this one is known to be none of them."""
+        return False
+
     def rows(self, transitions: Ints) -> Rows | None:
         """All that `step` and `state` would say of these transitions and their targets, if it is so little."""
         return None

@@ -217,3 +217,57 @@ def test_no_number_passes_a_test_against_no_node():
 def test_a_variable_is_its_element_and_not_a_document_around_it(source, verdict):
     fill, read = literal("m", "<order xmlns=''><id>1</id></order>"), tag("assign", tag("copy", source, "<to>$x</to>"))
     assert verify.terminates(process(variables(m="element=order") + seq(Q, fill, read))).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "$v.p/a[2] > 3 and not($v.p/a[1])",
+        "$v.p/a[1] > 5 and $v.p/a[1] < 3",
+        "$v.n > 0.1 and $v.n < 0.10000000000000002",
+    ],
+)
+def test_a_witness_has_no_message_that_cannot_be(condition):
+    assert can_pass(condition) is not True
+
+
+def test_a_node_set_can_have_any_number_of_values():
+    assert can_pass(" and ".join(f"$v.p/n = {value}" for value in range(3))) is True
+    assert can_pass(" and ".join(f"$v.p/n = {value}" for value in range(5))) is not False
+
+
+XQUERY = 'expressionLanguage="urn:oasis:names:tc:wsbpel:2.0:sublang:xquery1.0"'
+
+
+@pytest.mark.parametrize(
+    ("value", "test", "verdict"),
+    [
+        ("for $x in (1) return 'a'", "$s != 'a'", "unknown"),
+        ("'a'", "$s ne 'a'", "unknown"),
+        ("'a'", "upper-case($s) != 'A'", "unknown"),
+        ("'a'", "upper-case($s) = 'A'", "fails"),
+        ("for $x in (1) return my:any()", "$s != 'a'", "fails"),
+    ],
+)
+def test_xquery_is_no_free_choice(value, test, verdict):
+    result = verify.terminates(process(seq(Q, let("s", value), when(test, throw())), attributes=XQUERY))
+    assert result.verdict == verdict
+    assert "(of " not in result.message
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        (scope(seq(when("my:f()", throw()), reply("ask")), catch="<catchAll>\n<empty/></catchAll>"), "<catchAll>"),
+        (when("my:f()", "\n" + reply("ask")), "<if>"),
+    ],
+)
+def test_a_missing_reply_points_at_what_led_past_it(body, line):
+    message = verify.terminates(process(seq(ASK, "\n", body))).message
+    assert line in message.partition("has crashed with missingReply.")[2].splitlines()[1]
+
+
+@pytest.mark.parametrize(("caught", "verdict"), [("my:f", "fails"), ("my:other", "holds")])
+def test_a_callee_that_crashes_passes_on_only_its_own_fault(caught, verdict):
+    client = call("ask", tag("catch", send("sorry", link="user"), faultName=caught))
+    assert verify.ltl(*system(C=client, S=seq(start("ask"), throw())), formula="G !sorry").verdict == verdict

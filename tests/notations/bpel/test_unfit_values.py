@@ -6,7 +6,7 @@ import verify
 from tests.notations.bpel.test_constructs import A, for_each, scope, variables
 from tests.notations.bpel.test_systems import start, system
 from tests.notations.bpel.test_truth import can_pass, literal
-from tests.oracles.workflows import get, let, loop, process, send, seq, tag
+from tests.oracles.workflows import get, let, loop, process, reply, send, seq, tag
 
 GO = start("go", link="user", variable="q")
 TAKE = start("job", variable="v")
@@ -76,7 +76,7 @@ def test_the_value_in_a_declaration_comes_before_an_alarm():
 def test_an_alarm_that_is_set_does_not_fail_by_a_later_value():
     events = tag("eventHandlers", tag("onAlarm", tag("for", "$d"), scope(A)))
     body = seq(GO, let("d", "'PT1H'"), scope(events, seq(let("d", "'x'"), get("r"))))
-    assert verify.terminates(process(body)).verdict != "fails"
+    assert verify.terminates(process(body)).verdict == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_a_bound_from_outside_is_assumed_to_be_within_reach(bound, is_assumed):
 
 
 def test_a_partner_can_send_a_bound_that_is_never_reached():
-    assert with_partner("100000000000000000000", counting("$v.n")) != "holds"
+    assert with_partner("100000000000000000000", counting("$v.n")) == "unknown"
 
 
 @pytest.mark.parametrize(("text", "is_there"), [("''", False), ("'b'", True)])
@@ -114,3 +114,82 @@ def test_a_text_node_that_is_made_empty_is_gone(text, is_there):
     before = literal("m", "<o xmlns=''><n>a</n></o>"), let("m/n/text()", text)
     assert can_pass("$m/n/text()", *before) is is_there
     assert verify.terminates(process(seq(GO, *before, let("x", "$m/n/text()")))).holds is is_there
+
+
+def in_a_loop(step, use):
+    """`n` is lost after a few rounds."""
+    return seq(GO, let("n", "40"), loop("my:more()", let("n", step)), use)
+
+
+@pytest.mark.parametrize(("step", "verdict"), [("$n + 1", "holds"), ("$n - 1", "fails"), ("$n div 2", "fails")])
+def test_a_count_that_a_loop_computes_is_checked(step, verdict):
+    assert verify.terminates(process(in_a_loop(step, for_each("1", "$n", scope("<empty/>"))))).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("date", "verdict"), [("2032-02-29", "holds"), ("2031-02-29", "fails"), ("2030-01-01x", "fails")]
+)
+def test_a_deadline_must_be_in_the_calendar(date, verdict):
+    assert verify.terminates(process(seq(GO, tag("wait", tag("until", f"'{date}'"))))).verdict == verdict
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [("2", "holds"), ("-1", "fails")])
+def test_a_partner_on_an_open_link_must_send_a_count(bound, verdict):
+    parties = system(C=seq(let("m.n", bound), JOB), S=seq(TAKE, for_each("1", "$v.n", scope(OUT))))
+    assert verify.terminates(*parties, open=["S.client"]).verdict == verdict
+
+
+@pytest.mark.parametrize(("fields", "guard", "verdict"), [("", "", "holds"), ("(n: int)", "[job.n < 0]", "unknown")])
+def test_what_an_automaton_sends_is_not_assumed_fit(fields, guard, verdict):
+    client = verify.parse(f"message job{fields}\nparty C\ninitial a\nfinal b\na -> b : !job {guard}", "gfsa")
+    assert verify.terminates(client, process(seq(TAKE, for_each("1", "$v.n", scope("<empty/>"))))).verdict == verdict
+
+
+def test_a_partner_can_compute_a_bound_that_is_never_reached():
+    assert with_partner("$q.n * 1000", counting("$v.n")) == "holds"
+    assert with_partner("$q.n * 100000000000000000000", counting("$v.n")) == "unknown"
+
+
+@pytest.mark.parametrize(("text", "verdict"), [("'b'", "holds"), ("''", "unknown")])
+def test_a_partner_can_empty_a_text_node(text, verdict):
+    use = literal("m", "<o xmlns=''><n>a</n></o>"), let("m/n/text()", "$v.n"), let("x", "$m/n/text()")
+    assert with_partner(text, seq(*use)) == verdict
+
+
+@pytest.mark.parametrize(("part", "verdict"), [("b", "holds"), ("a", "fails")])
+def test_to_parts_must_give_the_parts_that_are_read(part, verdict):
+    client = seq(GO, let("k", "1"), send("job", tag("toParts", tag("toPart", part=part, fromVariable="k")), link="s"))
+    assert verify.terminates(*system(C=client, S=seq(TAKE, let("x", "$v.b")))).verdict == verdict
+
+
+@pytest.mark.parametrize(("part", "verdict"), [("b", "holds"), ("a", "fails")])
+def test_a_fault_must_have_the_parts_that_are_read(part, verdict):
+    catch = tag("catch", let("x", "$f.b"), faultName="my:no", faultVariable="f", faultMessageType="my:m")
+    client = seq(GO, send("job", catch, link="server", outputVariable="r"))
+    refusal = reply("job", "client", faultName="my:no", variable="m")
+    server = variables(m="messageType=my:m") + seq(TAKE, let(f"m.{part}", "1"), refusal)
+    assert verify.terminates(*system(C=client, S=server)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("fill", "verdict"),
+    [
+        (literal("k", "<o xmlns=''><n>1</n></o>") + let("m.p", "$k"), "holds"),
+        (literal("k", "<o xmlns=''><other>1</other></o>") + let("m.p", "$k"), "fails"),
+        (let("m.p", "'text'"), "fails"),
+    ],
+)
+def test_a_node_that_is_copied_must_have_been_sent(fill, verdict):
+    server = seq(TAKE, let("w", "$v.p"), let("x", "$w/n"))
+    assert verify.terminates(*system(C=seq(GO, fill, JOB), S=server)).verdict == verdict
+
+
+def test_a_copy_of_a_literal_has_only_its_nodes():
+    body = seq(GO, literal("k", "<o xmlns=''><n>1</n></o>"), let("m", "$k"), let("x", "$m/other"))
+    assert verify.terminates(process(body)).verdict == "fails"
+
+
+@pytest.mark.parametrize(("other", "verdict"), [("PT1S", "holds"), ("PT60M", "fails"), ("P1D", "fails")])
+def test_of_two_alarms_the_later_never_rings(other, verdict):
+    alarms = tag("onAlarm", tag("for", "'PT1H'"), OUT), tag("onAlarm", tag("for", f"'{other}'"), "<empty/>")
+    assert verify.ltl(process(seq(GO, tag("pick", *alarms))), formula="G !a").verdict == verdict

@@ -72,9 +72,7 @@ def test_a_mutation_fails_at_its_line_exactly_if_it_changes_the_behaviour(check,
         for kind, mutant in generator.mutations(random, plan, random.randrange(len(plan))):
             result = check(plan, mutant, style)
             expected = "holds" if same_behaviour(plan, mutant) else "fails"
-            # The answer to a transaction that the choreography lacks is none of its decisions, and is not followed.
-            allowed = (expected, "unknown") if kind == "extra transaction" else (expected,)
-            assert result.verdict in allowed, (seed, kind, result.value.summary)
+            assert result.verdict == expected, (seed, kind, result.value.summary)
             verdicts[result.verdict] += 1
             if result.verdict == "fails":
                 choreography, process = result.witness.runs
@@ -84,5 +82,4 @@ def test_a_mutation_fails_at_its_line_exactly_if_it_changes_the_behaviour(check,
                 assert any(place in message for place in marked), (seed, kind)
                 assert str(choreography.end.places[0]) in message
     assert verdicts["fails"] > 60
-    assert verdicts["unknown"] <= 2
     assert verdicts["holds"] >= 10

@@ -185,3 +185,19 @@ def test_collaborations_nest_up_to_a_limit():
     assert verify.info(nested(10)).actions == ["bta_a"]
     with pytest.raises(verify.InputError, match="more than 50 deep"):
         nested(50)
+
+
+@pytest.mark.parametrize(("condition", "verdict"), [(None, "holds"), ("true", "holds"), ("//total = 0", "unknown")])
+def test_a_condition_on_the_link_of_a_fork_is_not_taken_to_hold(condition, verdict, tmp_path):
+    fork = node("Fork", "a", to("x", condition), to("y"), attributes=XOR)
+    choreography = ebbp(fork, activity("x", "E"), activity("y", "E"), END)
+    results = [
+        verify.bisim(choreography, verify.parse("Start = bta_x.end_E.0 + bta_y.end_E.0;", "ccs")),
+        verify.hml(choreography, formula="not [bta_x]ff"),
+        verify.deadlock(choreography, final=["end_E"]),
+    ]
+    assert [result.verdict for result in results] == [verdict] * 3
+    assert all((f"its condition '{condition}'" in result.message) == (verdict == "unknown") for result in results)
+    verify.convert(choreography, output=tmp_path / "out.ccs")
+    assert (tmp_path / "out.ccs").exists() == (verdict == "holds")
+    assert verify.bisim(choreography, verify.parse("Start = bta_z.0;", "ccs")).verdict == "fails"

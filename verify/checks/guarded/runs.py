@@ -21,13 +21,16 @@ def refuted_by_a_run(spec: LTS, impl: LTS, max_states: int) -> Verdict | None:
     if not verdict.witness or not impl.added:
         return verdict if verdict.witness else None
     run = verdict.witness.runs[-1]
-    if not (isinstance(impl.origin, Described) and isinstance(run.steps, Path) and impl.initial == 0):
+    if not isinstance(run.steps, Path):
         return None
     # The witness stops before the step that has no match, so that step is confirmed with it.
     path = [int(transition) for transition in run.steps.transitions]
     for way in _ways_on(spec, impl, path):
-        impl.origin.behaviour.evidence(impl.origin.product, 0, [*path, *way])
-        return verdict
+        if isinstance(impl.origin, Described) and impl.initial == 0:
+            impl.origin.behaviour.evidence(impl.origin.product, 0, [*path, *way])
+            return verdict
+        if all(map(impl.origin.is_exact, [*path, *way])):
+            return verdict
     return None
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
+from verify.model.approximation import Gap
 from verify.model.errors import InputError
-from verify.model.lts import DEFAULT_MAX_STATES
+from verify.model.lts import DEFAULT_MAX_STATES, LTS
 from verify.model.settings import Settings
 from verify.model.source import Source, Span
 from verify.notations.ccs import reader, writer
@@ -34,17 +35,21 @@ class MeansCcs(ProcessNotation):
     def program(self, document: Document) -> Program:
         raise NotImplementedError
 
+    def gaps(self, document: Document) -> tuple[Gap, ...]:
+        """Why its program may have steps that the file does not."""
+        return ()
+
     def program_within(self, document: Document, max_states: int) -> Program:
         """For a file whose program takes a search to make."""
         return self.program(document)
 
-    def exploration(self, document: Document, settings: Settings, *, merge: bool) -> Space:
+    def exploration(self, document: Document, settings: Settings, *, merge: bool) -> Space | LTS:
         # Which states are final must not depend on how the terms are spread over lines.
         merge = merge or bool(settings.final)
         whole = self.program_within(document, settings.max_states)
         return Space(whole, name=str(document), merge=merge, max_states=settings.max_states)
 
-    def unfolding(self, document: Document) -> "Stepwise":
+    def unfolding(self, document: Document) -> "Stepwise | None":
         from verify.notations.ccs.unfolding import Unfolding
 
         return Unfolding(self.program(document), str(document))
@@ -116,7 +121,11 @@ class Ccs(MeansCcs):
         """A translation into CCS is written as it is. Anything else gets a definition for each state."""
         first, *others = export.documents
         notation = first.notation
-        if isinstance(notation, MeansCcs) and notation != self and not (others or export.changes_behaviour):
+        if (
+            isinstance(notation, MeansCcs)
+            and notation != self
+            and not (others or export.changes_behaviour or notation.gaps(first))
+        ):
             translation = notation.program(first)
             export.notes += translation.assumptions
             return writer.write(translation.specification)

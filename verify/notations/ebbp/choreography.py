@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from verify.graphs.search import closure
+from verify.model.approximation import Gap
 from verify.model.source import Span
 
 
@@ -55,12 +56,13 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Collaboration:
-    """`nodes` are those that `start` reaches, and `notes` says what else the file holds."""
+    """`nodes` are those that `start` reaches, `notes` says what else the file holds, and `gaps` what is not read."""
 
     name: str
     start: Link
     nodes: tuple[Node, ...]
     notes: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from verify.model.approximation import Gap
 from verify.model.depth import deep
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.source import Source
@@ -73,6 +74,8 @@ class _Graph:
     def __init__(self, file: _File, element: Element, around: tuple[Element, ...]) -> None:
         self.file, self.document, self.element, self.around = file, file.document, element, around
         self.notes: list[str] = []
+        self.gaps: dict[Link, Gap] = {}
+        """The links that are taken whatever their condition says."""
         children = self._own(element, (*_KINDS, "Start", "Transition", *_ROLES))
         self.nodes = {inner: self._node(inner) for inner in children if xml.name(inner) in _KINDS}
         self.index = Index(self.document, "state or activity of this collaboration", self.nodes)
@@ -93,7 +96,11 @@ class _Graph:
         inside = set(nodes)
         if unused := [f"{node.name} ({node.at})" for node in self.nodes.values() if node not in inside]:
             self.notes.append(f"The choreography never reaches {listing(unused)}.")
-        return Collaboration(name, self.start, tuple(nodes), tuple(dict.fromkeys(self.notes)))
+        taken = {self.start, *(link for node in nodes for link in node.leaving)}
+        gaps = (gap for link, gap in self.gaps.items() if link in taken)
+        return Collaboration(
+            name, self.start, tuple(nodes), tuple(dict.fromkeys(self.notes)), tuple(dict.fromkeys(gaps))
+        )
 
     def _own(self, element: Element, known: tuple[str, ...]) -> Iterator[Element]:
         for inner in element:
@@ -118,6 +125,8 @@ class _Graph:
                 self.file.transactions.get(element, "businessTransaction")
             elif self.file.transactions.find(element, "businessTransaction") is None:
                 self.notes.append(f"The transaction of the activity at {self.document.at(element)} is not in the file.")
+        if any(inner is not None for inner in map(element.find, ("{*}PreCondition", "{*}BeginsWhen"))):
+            self.notes.append(f"The world meets the conditions on which {self.document.at(element)} begins.")
         return Node(kind, name_of(element) or (tag if kind is Kind.END else id_of(element)), self.document.at(element))
 
     def _flag(self, element: Element, name: str, default: bool) -> bool:
@@ -203,7 +212,7 @@ class _Graph:
             raise InputError("this collaboration has no start; add <Start> with a link to its first state", at)
         if decision := next((link for link in links if link.target.kind is Kind.DECISION), None):
             raise InputError(f"{decision.target} has no activity before it, whose outcome it could test", decision.at)
-        unguarded = [link._replace(guard=None) for link in links]
+        unguarded = list(map(self._unguarded, links))
         return unguarded[0] if len(links) == 1 else Link(Node(Kind.CHOICE, "start", at, unguarded), at)
 
     def _normalise(self, node: Node) -> None:
@@ -215,9 +224,19 @@ class _Graph:
             node = gateway
         if node.kind is Kind.DECISION:
             node.links = [link._replace(guard=link.guard or _OTHERWISE) for link in node.links]
-        elif guarded:
-            self.notes.append(f"The conditions on the links of {node} ({node.at}) are taken to hold.")
-            node.links = [link._replace(guard=None) for link in node.links]
+        else:
+            node.links, node.timeout = (
+                list(map(self._unguarded, node.links)),
+                node.timeout and self._unguarded(node.timeout),
+            )
+
+    def _unguarded(self, link: Link) -> Link:
+        """Only a decision has actions by which a process could show that it tests a condition."""
+        plain = link._replace(guard=None)
+        if link.guard and link.guard.expression.lower() not in ("true", "true()"):
+            reason = f"the link to {link.target} is taken whether or not its condition '{link.guard.expression}' holds"
+            self.gaps[plain] = Gap(reason, link.at, "Put the condition on a link of a Decision, or remove it.")
+        return plain
 
     def _nest(self, element: Element, node: Node) -> None:
         """The activities within a complex one follow it. A collaboration takes the place of its activity."""
@@ -236,6 +255,7 @@ class _Graph:
         self.file.nested.add(inner)
         graph = _Graph(self.file, inner, path)
         self.notes += graph.notes
+        self.gaps |= graph.gaps
         for written, end in graph.nodes.items():
             if end.kind is Kind.END:
                 end.kind, end.links = Kind.PASSAGE, _after(node, end.name, xml.name(written))

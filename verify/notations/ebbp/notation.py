@@ -2,7 +2,9 @@
 
 import os
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+from verify.model.approximation import Gap
 from verify.model.depth import deep
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.lts import LTS
@@ -10,11 +12,15 @@ from verify.model.settings import Settings
 from verify.model.source import Source
 from verify.notations.ccs.notation import MeansCcs
 from verify.notations.ccs.program import Program, program
+from verify.notations.ccs.space import Space
 from verify.notations.ebbp import bindings, collaborations
 from verify.notations.ebbp.choreography import Choreography, Collaboration
 from verify.notations.ebbp.translation import Translation, word
 from verify.notations.notation import ChoreographyNotation, Document
 from verify.text.files import read_source
+
+if TYPE_CHECKING:
+    from verify.graphs.stepwise import Stepwise
 
 
 class Ebbp(MeansCcs, ChoreographyNotation):
@@ -25,6 +31,16 @@ class Ebbp(MeansCcs, ChoreographyNotation):
         with deep():
             specification = Translation(_collaboration(document)).specification(document.path)
         return replace(program(specification, None), assumptions=self.assumptions(document))
+
+    def exploration(self, document: Document, settings: Settings, *, merge: bool) -> Space | LTS:
+        space, gaps = super().exploration(document, settings, merge=merge), self.gaps(document)
+        return replace(space.explored(), added=gaps) if gaps and not isinstance(space, LTS) else space
+
+    def unfolding(self, document: Document) -> "Stepwise | None":
+        return None if self.gaps(document) else super().unfolding(document)
+
+    def gaps(self, document: Document) -> tuple[Gap, ...]:
+        return _collaboration(document).gaps
 
     def assumptions(self, choreography: Document) -> tuple[str, ...]:
         collaboration = _collaboration(choreography)

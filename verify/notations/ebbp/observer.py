@@ -195,7 +195,7 @@ class Observer:
         doubt = next((doubts[name] for name in names if not doubts[name].volatile), None)
         if doubt is None:
             return []
-        stay = Step(step.activity, term, at=_place_of_test(step))
+        stay = Step(step.activity, term, at=_place_of_test(step), guard=ConditionName(doubt.name))
         outcomes = [(doubt.name, TRUE), (f"not({doubt.name})", FALSE)]
         return [
             Seen(replace(stay, note=note), (TAU,), term, {**store, doubt: truth}, memory) for note, truth in outcomes

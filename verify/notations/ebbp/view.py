@@ -1,10 +1,11 @@
 """A BPEL process as a transition system in a choreography's actions. `observer` has the rule."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from verify.model.errors import listing
+from verify.model.guards import ConditionName, parts
 from verify.model.lts import LTS, TAU, Origin
 from verify.model.steps import State, Step
 from verify.notations.bpel.semantics.scopes import Machine
@@ -47,12 +48,13 @@ def view(
         f"and {'go' + 'es' * (len(transactions) == 1)} on '{goes}'."
         for (came, goes), transactions in observer.routes.items()
     ]
+    gaps = dict(machine.symbols.gaps(observer.doubted))
     return replace(
         LTS.of(ordered, states=len(space.states) + len(between)),
-        origin=_Origin(space, [rows[row] for row in ordered], [source for source, _, _ in between]),
+        origin=_Origin(space, [rows[row] for row in ordered], [source for source, _, _ in between], gaps),
         dropped=tuple(space.beyond),
         added=(
-            *machine.symbols.gaps(observer.doubted),
+            *gaps.values(),
             *dict.fromkeys(e.step.added for e in space.edges if e.step.added),
         ),
         assumptions=(
@@ -71,11 +73,17 @@ def _own_message(activity: w.Messaging) -> str:
 
 @dataclass(frozen=True, eq=False)
 class _Origin(Origin):
-    """`between` has the source of each state that lies within a step."""
+    """`between` has the source of each state that lies within a step. The `doubtful` conditions are not free."""
 
     space: Space[Memory]
     edges: Sequence[Edge]
     between: Sequence[int]
+    doubtful: Container[str]
+
+    def is_exact(self, transition: int) -> bool:
+        step = self.edges[transition].step
+        names = (part.name for part in parts(step.guard) if isinstance(part, ConditionName)) if step.guard else ()
+        return not (step.added or step.cut or any(name in self.doubtful for name in names))
 
     @cached_property
     def _names(self) -> list[str]:

@@ -80,7 +80,10 @@ SOURCE, TARGET = send("a", '<source linkName="l"/>'), send("b", '<target linkNam
         (seq(rounds(2, undoable("<empty/>", when("$n = 1", A, B))), THROW), {"b a f"}),
         (tag("flow", tag("scope", tag("terminationHandler", B), A), THROW), {"f", "b f", "a b f", "a f"}),
         (tag("flow", tag("scope", tag("terminationHandler", B), A), "<exit/>"), {"", "a"}),
-        (tag("scope", tag("eventHandlers", tag("onAlarm", "<for>1</for>", B)), A), {"a", "a b", "b a"}),
+        (tag("scope", tag("eventHandlers", tag("onAlarm", "<for>'PT1S'</for>", B)), A), {"a", "a b", "b a"}),
+        (tag("wait", "<for>'P1H'</for>"), {"invalidExpressionValue"}),
+        (tag("pick", tag("onAlarm", "<for>'PT1H'</for>", A), tag("onAlarm", "<for>'PT59M'</for>", B)), {"b"}),
+        (rounds(2, tag("scope", A), 1, parallel="yes"), {"a", "a a"}),
         (rounds(3, tag("scope", A), 2), {"a a"}),
         (rounds(2, tag("scope", when("$n = 1", A, B)), parallel="yes"), {"a b", "b a"}),
         (

@@ -1,8 +1,16 @@
-from tests.oracles.workflows import EXECUTABLE, get, let, loop, send, when
+from dataclasses import replace
+
+import pytest
+
+from tests.oracles.workflows import EXECUTABLE, get, let, loop, process, send, seq, when
+from verify.model.approximation import Undecided
 from verify.model.automaton import Action, Claim, Direction, Ending, Finding, Firing, System, Transition
+from verify.model.settings import Settings
 from verify.model.source import Source, Span
 from verify.notations.bpel.interpreter.replay import Replayer
 from verify.notations.bpel.project.wsdl import Definitions
+from verify.semantics.communication.confirmation import confirmed
+from verify.systems.parties import system_of
 
 START = get("go", variable="in", createInstance="yes")
 
@@ -61,3 +69,26 @@ def test_a_loop_must_come_back_to_the_same_values():
     assert replayed(counting("1 - $i"), "!a", Ending.LOOP, 0).finding is Finding.CONFIRMED
     assert replayed(counting("$i + 1"), "!a", Ending.LOOP, 0).finding is not Finding.CONFIRMED
     assert replayed([send("a"), loop("true()", "<empty/>")], "!a", Ending.LOOP, 1).finding is Finding.CONFIRMED
+
+
+def test_the_branch_must_be_the_one_that_is_claimed():
+    """Both branches send the same message from the same activity, so only the silent step tells them apart."""
+    body = seq(START, let("n", "$in.n * 0"), when("$n * $in.n = 1", "<empty/>"), send("a"))
+    system = system_of([process(body)], Settings())
+    (party,) = system.parties
+    go, a = (step for step in party.transitions if step.action)
+    findings = {
+        test.outcome: system.replay(Claim([Firing("P", step) for step in (go, test, a)])).finding
+        for test in party.transitions
+        if test.outcome
+    }
+    assert findings == {"branch 0": Finding.CANNOT_TELL, "branch 1": Finding.CONFIRMED}
+
+
+def test_an_exact_run_that_the_files_do_not_have_is_no_witness():
+    system = system_of([process(seq(send("a"), send("b")))], Settings())
+    first, second = ([Firing("P", step)] for step in system.parties[0].transitions)
+    assert confirmed(system, [first, second]) == {}
+    with pytest.raises(Undecided, match="do not have it"):
+        confirmed(system, [second, first])
+    assert confirmed(replace(system, replay=None), [second, first]) == {}

@@ -5,16 +5,18 @@ from collections.abc import Callable
 
 from lxml import etree
 
-from verify.notations.bpel.interpreter import assignment, handlers, nodes
+from verify.model.automaton import ALARM
+from verify.notations.bpel.interpreter import assignment, handlers, nodes, times
 from verify.notations.bpel.interpreter.control import Control
 from verify.notations.bpel.interpreter.expressions import prepared
-from verify.notations.bpel.interpreter.memory import Reader, simple
+from verify.notations.bpel.interpreter.memory import Reader
 from verify.notations.bpel.interpreter.messaging import branch
 from verify.notations.bpel.interpreter.process import (
     MESSAGING,
     attribute,
     child,
     inherits,
+    is_event_handler,
     is_isolated,
     members,
     written,
@@ -25,10 +27,12 @@ from verify.notations.bpel.interpreter.terms import (
     Fault,
     Outcome,
     Phase,
+    Pick,
     Rounds,
     Task,
     Thrown,
     standard,
+    trigger,
 )
 from verify.notations.bpel.interpreter.world import Beyond, Blocked
 from verify.notations.bpel.project.names import Name
@@ -43,6 +47,8 @@ HAZARDS = {
     "subLanguageExecutionFault": ("assign", "if", "switch", "while", "repeatUntil"),
     "invalidExpressionValue": ("wait", "forEach"),
     "unsupportedReference": ("assign",),
+    "ambiguousReceive": (),
+    "uninitializedVariable": (),
     "xsltInvalidSource": ("assign",),
     "xsltStylesheetNotFound": ("assign",),
 }
@@ -95,6 +101,7 @@ def _links(control: Control, task: Task) -> Outcome:
         is_plain = child(source, "transitionCondition") is None and source.get("transitionCondition") is None
         status = is_plain or _reader(control, task, source).test("transitionCondition")
         control.store[control.key(link, task.path)] = status
+        control.decided(written(source, "transitionCondition")[1], f"branch {int(not status)}")
     return Ended()
 
 
@@ -124,13 +131,19 @@ def _if(control: Control, task: Task) -> Outcome:
     tested = [element] * (xml.name(element) == "if") + list(element.iterchildren("{*}elseif", "{*}case"))
     otherwise = list(element.iterchildren("{*}else", "{*}otherwise"))
     taken = next((one for one in tested if _reader(control, task, one).test()), next(iter(otherwise), None))
+    if taken is not None and taken in tested:
+        control.decided(written(taken, "condition")[1], f"branch {tested.index(taken)}")
+    else:
+        control.decided(element, f"branch {len(tested)}")
     skipped = (one for one in tested + otherwise if one is not taken)
     control.skip([activity for one in skipped for activity in control.process.activities(one)], task.path)
     return Ended() if taken is None else control.body(taken, task.path)
 
 
 def _loop(control: Control, task: Task) -> Outcome:
-    if _reader(control, task).test() != (xml.name(task.element) == "while"):
+    holds = _reader(control, task).test()
+    control.decided(written(task.element, "condition")[1] if holds else task.element, f"branch {int(not holds)}")
+    if holds != (xml.name(task.element) == "while"):
         return Ended()
     return control.then(control.body(task.element, task.path), [task])
 
@@ -157,13 +170,14 @@ def _round(control: Control, task: Task) -> Outcome:
 
 
 def _wait(control: Control, task: Task) -> None:
-    """Time is not measured, but a duration must be one."""
-    text, holder = written(task.element, "for")
-    expression = prepared(text, holder.nsmap)
-    if expression.is_path:
-        value = _reader(control, task).evaluate(expression, "nodes", is_test=False)
-        if value is not None and (duration := nodes.string(simple(value)).strip()) and "P" not in duration:
-            raise control.doubtful("invalidExpressionValue")
+    times.check(_reader(control, task))
+
+
+def _ring(control: Control, task: Task) -> Outcome:
+    if is_event_handler(task.element):
+        times.check_late(_reader(control, task))
+    control.decided(task.element, ALARM)
+    return branch(control, task.element, task.path)
 
 
 def _throw(control: Control, task: Task) -> None:
@@ -181,6 +195,16 @@ def _rethrow(control: Control, task: Task) -> None:
 def _raise(control: Control, task: Task) -> Outcome:
     assert isinstance(task.data, Fault)
     raise Thrown(task.data)
+
+
+def _pick(control: Control, task: Task) -> Outcome:
+    """Sets the alarms. One that is later than another never rings."""
+    alarms = list(task.element.iterchildren("{*}onAlarm"))
+    waits = dict(zip(alarms, [times.check(_reader(control, task, alarm)) for alarm in alarms], strict=True))
+    soonest = min((wait for wait in waits.values() if wait is not None), default=0)
+    late = [alarm for alarm, wait in waits.items() if wait is not None and wait > soonest]
+    handlers = task.element.iterchildren("{*}onMessage", "{*}onAlarm")
+    return Pick(tuple(trigger(handler, task.path) for handler in handlers if handler not in late))
 
 
 def _exit(control: Control, task: Task) -> None:
@@ -226,7 +250,7 @@ _ACTIVITIES: dict[str, Callable[[Control, Task], Outcome | None]] = {
     "exit": _exit,
     "forEach": _for_each,
     "if": _if,
-    "onAlarm": lambda control, task: branch(control, task.element, task.path),
+    "onAlarm": _ring,
     "repeatUntil": _loop,
     "rethrow": _rethrow,
     "switch": _if,
@@ -234,5 +258,6 @@ _ACTIVITIES: dict[str, Callable[[Control, Task], Outcome | None]] = {
     "throw": _throw,
     "validate": _validate,
     "wait": _wait,
+    "pick": _pick,
     "while": _loop,
 }

@@ -86,8 +86,8 @@ class Control(Memory):
         if tag == "flow":
             self.release(activity, path)
             return self._flow(activity, path, [self.enter(e, path) for e in self.process.activities(activity)])
-        if tag == "pick":
-            return Pick(tuple(trigger(e, path) for e in activity.iterchildren("{*}onMessage", "{*}onAlarm")))
+        if tag == "pick" and child(activity, "onAlarm") is None:
+            return Pick(tuple(trigger(e, path) for e in activity.iterchildren("{*}onMessage")))
         if tag == "repeatUntil":
             return self.then(self.body(activity, path), [Task(activity, path, Phase.RUN)])
         return Task(activity, path, Phase.INPUT if tag == "receive" else Phase.RUN)

@@ -39,6 +39,9 @@ class Memory:
         own = [key for key in self.store if key[0].owner is owner and key[1] == path]
         return frozenset((key, self.store.pop(key)) for key in own)
 
+    def decided(self, element: Element | None, outcome: str) -> None:
+        self.world.outcomes.append((self.process.name, element, outcome))
+
     def doubtful(self, fault: str) -> Thrown:
         self.world.is_doubtful = True
         return Thrown(standard(fault))

@@ -9,7 +9,16 @@ from verify.notations.bpel.interpreter.control import Control
 from verify.notations.bpel.interpreter.expressions import Use, below, prepared
 from verify.notations.bpel.interpreter.handlers import fault_name
 from verify.notations.bpel.interpreter.memory import Key, Reader
-from verify.notations.bpel.interpreter.process import Process, Slot, attribute, child, is_event_handler, is_set, members
+from verify.notations.bpel.interpreter.process import (
+    Process,
+    Slot,
+    attribute,
+    child,
+    creates,
+    is_event_handler,
+    is_set,
+    members,
+)
 from verify.notations.bpel.interpreter.terms import Ended, Fault, Outcome, Path, Phase, Task, Thrown, standard
 from verify.notations.bpel.project.names import Name, resolved
 from verify.text import xml
@@ -52,6 +61,7 @@ def send(control: Control, task: Task, instance: int) -> tuple[Letter, Outcome]:
     name = attribute(activity, "inputVariable", "inputContainer", "variable", "container")
     variable = process.variable(activity, name) if name else None
     message = _composed(reader, variable)
+    _require_parts(reader, message, variable)
     _correlate(reader, message, is_response=False)
     content, fault = nodes.frozen(message), None
     if is_reply and (refusal := fault_name(process, activity)):
@@ -109,6 +119,29 @@ def is_addressed(control: Control, task: Task, letter: Letter) -> bool:
     return True
 
 
+def misuses(control: Control, task: Task) -> bool:
+    """Whether a receive would use a set that is not initiated, or initiate one again, whatever message it took."""
+    for correlation, slot in () if control.process.is_sketch else correlations(control.process, task.element):
+        is_initiated, initiates = control.key(slot, task.path) in control.store, _initiates(correlation)
+        if initiates == "no" and not (is_initiated or is_event_handler(task.element)):
+            return True
+        if initiates == "yes" and is_initiated and not (control.process.is_old or creates(task.element)):
+            return True
+    return False
+
+
+def keys_of(control: Control, task: Task) -> set[tuple[Name | None, object]]:
+    """What a message must have to be for this receive. A key that was not found is named by its set."""
+    found: set[tuple[Name | None, object]] = set()
+    for _, slot in correlations(control.process, task.element):
+        if (known := control.store.get(key := control.key(slot, task.path))) is not None:
+            found.update([(None, key)] * (not known))
+            for property, text in zip(_properties(slot), known, strict=True):
+                node = None if text is None else nodes.parsed(text)
+                found.add((property, key if node is None else node.get(nodes.FREE) or nodes.text_of(node)))
+    return found
+
+
 def correlations(process: Process, activity: Element) -> Iterator[tuple[Element, Slot]]:
     for correlation in members(activity, "correlation"):
         if slot := process.find(activity, "correlationSet", attribute(correlation, "set")):
@@ -134,6 +167,20 @@ def _composed(reader: Reader, variable: Slot | None) -> Element:
         target = nodes.new_part(message, part, process.definitions.part(type, part))
         put(target, reader.root(process.variable(activity, name)))
     return message
+
+
+def _require_parts(reader: Reader, message: Element, variable: Slot | None) -> None:
+    """Without a WSDL, a message may need any part that a process reads, if that hazard is looked for."""
+    known, outside = (
+        reader.process.definitions.messages.get(variable.message if variable else None),
+        reader.world.outside,
+    )
+    missing = {*(known.parts if known else outside.parts)} - {part.get(nodes.PART) for part in message}
+    if not missing or message.get(nodes.FREE):
+        return
+    is_lacking = message.tag == nodes.MESSAGE if known else reader.world.choose((False, True))
+    if is_lacking and not reader.process.is_sketch:
+        raise reader.memory.doubtful("uninitializedVariable")
 
 
 def _message_type(

@@ -87,6 +87,7 @@ class Step(NamedTuple):
     is_sampled: bool = False
     origins: Sequence[int] = ()
     facts: Mapping[str, Fact] = {}
+    outcomes: Sequence[tuple[str, Element | None, str]] = ()
 
 
 class Thread(NamedTuple):
@@ -140,9 +141,8 @@ class Network:
                 _Draft(self, configuration, world).finished() if len(world.facts) > len(configuration.facts) else None
             )
             return Step((), after, is_sampled=True) if after and after != configuration else None
-        return Step(
-            tuple(draft.events), draft.finished(), world.is_doubtful, world.is_sampled, world.new_origins, world.facts
-        )
+        marks = world.is_doubtful, world.is_sampled
+        return Step(tuple(draft.events), draft.finished(), *marks, world.new_origins, world.facts, world.outcomes)
 
 
 class _Draft:
@@ -195,6 +195,7 @@ class _Draft:
                 outcome = step(control)
             except Thrown as thrown:
                 outcome = Raised(thrown.fault)
+                control.decided(None, thrown.fault.name.local)
             outcome = control.resume(thread.context, outcome)
         except Exited:
             owes = not control.process.is_sketch and any(slot.kind == "request" for slot, _ in control.store)
@@ -233,8 +234,8 @@ class _Draft:
     def _listen(self, thread: Thread, every: list[Thread]) -> None:
         """The steps of a waiting task that need no sender to move with it."""
         instance, task = thread.instance, thread.task
-        if self._conflicts(thread, every):
-            self._move(thread, partial(_throw, "conflictingReceive"))
+        if fault := self._refusal(thread, every):
+            self._move(thread, partial(_throw, fault))
             return
         if (
             self.world.outside.reports_crashes
@@ -257,7 +258,25 @@ class _Draft:
             letter = self._from_outside(thread)
             if xml.name(task.element) in INPUTS and not messaging.is_addressed(self._control(instance), task, letter):
                 raise Blocked
-            self._deliver(letter, [thread])
+            self._deliver(letter, [thread, *self._matched_too(thread, every)], thread)
+
+    def _matched_too(self, thread: Thread, every: list[Thread]) -> Iterator[Thread]:
+        """The other receives that a message from outside for this one matches. It must, if they ask for no more."""
+        control = self._control(thread.instance)
+        for other in self._namesakes(thread, every):
+            if other is thread:
+                continue
+            own, theirs = (messaging.keys_of(control, one.task) for one in (thread, other))
+            if theirs <= own or ("ambiguousReceive" in self.world.outside.hazards and self.world.choose((False, True))):
+                yield other
+
+    def _namesakes(self, thread: Thread, every: list[Thread]) -> list[Thread]:
+        """The receives of its instance that wait for its operation, itself among them."""
+        port = self.network.processes[thread.instance.process].port
+        waiting = (other for other in every if other.instance is thread.instance and other.task.phase is Phase.INPUT)
+        inputs = (other for other in waiting if xml.name(other.task.element) in INPUTS)
+        found = [other for other in inputs if port(other.task.element) == port(thread.task.element)]
+        return found if any(other is thread for other in found) and not thread.instance.is_dormant else []
 
     def _report_crash(self, thread: Thread) -> None:
         """The engine answers for a callee that has crashed, with the fault that ended it or with one of its own."""
@@ -298,6 +317,13 @@ class _Draft:
             fault = Fault(fault.name, content, variable.message, variable.element)
         return Letter(ENVIRONMENT, None, content, fault)
 
+    def _refusal(self, thread: Thread, every: list[Thread]) -> str:
+        """The fault that a receive raises before any message comes, if it does."""
+        if self._conflicts(thread, every):
+            return "conflictingReceive"
+        is_running = not thread.instance.is_dormant and xml.name(thread.task.element) in INPUTS
+        return "correlationViolation" * (is_running and messaging.misuses(self._control(thread.instance), thread.task))
+
     def _conflicts(self, thread: Thread, every: list[Thread]) -> bool:
         """Whether another task of the instance waits for the same operation, with the same correlation sets."""
         process = self.network.processes[thread.instance.process]
@@ -306,16 +332,8 @@ class _Draft:
             sets = {(slot, task.path[: slot.depth]) for _, slot in messaging.correlations(process, task.element)}
             return process.port(task.element), sets
 
-        rivals = [
-            other.task
-            for other in every
-            if other.instance is thread.instance and other.task.phase is Phase.INPUT
-            if xml.name(other.task.element) in INPUTS
-            and process.port(other.task.element) == process.port(thread.task.element)
-        ]
-        if process.is_sketch or len(rivals) < 2 or thread.task not in rivals:
-            return False
-        return sum(claim(task) == claim(thread.task) for task in rivals) > 1
+        rivals = [] if process.is_sketch else self._namesakes(thread, every)
+        return len(rivals) > 1 and sum(claim(other.task) == claim(thread.task) for other in rivals) > 1
 
     def _takers(self, letter: Letter, receiver: str, every: list[Thread]) -> list[Thread]:
         """A message starts an instance only if no running one can still come to take it."""
@@ -334,7 +352,7 @@ class _Draft:
             return takes(task.element) and messaging.is_addressed(self._control(instance), task, letter)
 
         found = [t for t in waiting if (not to or t.instance.number == to.instance) and is_addressed(*t[:2])]
-        found = [thread for thread in found if not self._conflicts(thread, every)]
+        found = [thread for thread in found if not self._refusal(thread, every)]
         if running := [thread for thread in found if not thread.instance.is_dormant]:
             return running
         is_expected = found and any(

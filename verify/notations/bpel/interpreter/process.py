@@ -68,6 +68,11 @@ def is_event_handler(element: Element) -> bool:
     return parent is not None and xml.name(parent) == "eventHandlers"
 
 
+def creates(activity: Element) -> bool:
+    parent = activity.getparent()
+    return is_set(activity, "createInstance") or (parent is not None and is_set(parent, "createInstance"))
+
+
 def is_scope(element: Element) -> bool:
     """An invoke with handlers of its own stands for a scope around it."""
     name = xml.name(element)

@@ -1,7 +1,8 @@
 """Replays a run of the model in the user's own files, with real messages.
 
-The interpreter must send and receive the run's messages in its order, at its activities, and end as it claims. Silent
-steps and data from outside are searched for, starting from the run's own values.
+The interpreter must send and receive the run's messages in its order, at its activities, and end as it claims. In
+between it must take the branches, ring the alarms and raise the faults that the run shows. Other silent steps and data
+from outside are searched for, starting from the run's own values.
 """
 
 import heapq
@@ -28,6 +29,8 @@ from verify.text import xml
 
 EFFORT = 4000
 """How many steps one search may try, beyond a few for each step of the run."""
+_CHEAPER = 8
+"""How many times less is spent on a second opinion."""
 _MOST_CONSTANTS = 12
 _WORK_PER_STEP = 400
 
@@ -55,16 +58,33 @@ class Replayer:
         names = {process.name for process in self.processes}
         if any(firing.party not in names for firing in claim.firings):
             return Replayed(Finding.CANNOT_TELL)
-        notes = " ".join(firing.transition.note for firing in claim.firings)
+        outcomes = {firing.transition.outcome for firing in claim.firings}
         actions = (firing.transition.action for firing in claim.firings)
         reports = any(action and "_fault" in action.message and action.peer in names for action in actions)
-        outside = Outside(*self._constants, [name for name in HAZARDS if name in notes], reports, most_instances=16)
+        hazards = [name for name in HAZARDS if name in outcomes]
+        parts = self._parts if "uninitializedVariable" in hazards else ()
+        outside = Outside(*self._constants, hazards, reports, most_instances=16, parts=parts)
         network = Network(self.processes, self._routes, outside, claim.queues)
-        if any(firing.values for firing in claim.firings):
-            pinned = _Search(self, network, claim, is_pinned=True).result()
-            if pinned.finding is Finding.CONFIRMED:
-                return pinned
+        has_values = any(firing.values for firing in claim.firings)
+        first = _Search(self, network, claim, is_pinned=has_values).result()
+        if claim.is_exact and (first.finding is not Finding.REFUTED or self._has_idle_alarms):
+            return Replayed(first.finding if first.finding is Finding.CONFIRMED else Finding.CANNOT_TELL)
+        if first.finding is Finding.CONFIRMED or not has_values:
+            return first
         return _Search(self, network, claim, is_pinned=False).result()
+
+    @cached_property
+    def _parts(self) -> set[str]:
+        """All that the processes name."""
+        elements = [element for process in self.processes for element in process.elements]
+        texts = (text for e in elements for text in (own_text(e), attribute(e, "condition", "expression")))
+        uses = (use for text in texts if text for use in prepared(text, {}).uses)
+        return {*(use.variable.partition(".")[2] for use in uses), *(attribute(e, "part") for e in elements)} - {""}
+
+    @cached_property
+    def _has_idle_alarms(self) -> bool:
+        """The model lets no such alarm ring early, and the interpreter does."""
+        return any(e.get("{urn:verify:adapter}idle") for process in self.processes for e in process.elements)
 
     @cached_property
     def processes(self) -> list[Process]:
@@ -103,7 +123,7 @@ class Replayer:
 
 
 class _Point(NamedTuple):
-    """`position` counts the messages of the run that are behind."""
+    """`position` counts the messages and outcomes of the run that are behind."""
 
     configuration: Configuration
     position: int
@@ -114,7 +134,7 @@ class _Search:
 
     def __init__(self, replayer: Replayer, network: Network, claim: Claim, *, is_pinned: bool) -> None:
         self.replayer, self.network, self.claim, self.is_pinned = replayer, network, claim, is_pinned
-        self.visible = [index for index, firing in enumerate(claim.firings) if firing.transition.action]
+        self.visible = [n for n, one in enumerate(claim.firings) if one.transition.action or one.transition.outcome]
         self.script = [claim.firings[index] for index in self.visible]
         self.loop = sum(index < (claim.loop or 0) for index in self.visible) if claim.ending is Ending.LOOP else None
         self.parents: dict[_Point, tuple[_Point, Step] | None] = {}
@@ -124,7 +144,8 @@ class _Search:
         start, order = _Point(self.network.initial(), 0), count()
         self.parents[start] = None
         queue = [(0, 0, next(order), start)]
-        while self.tried < self.replayer.effort + 50 * len(self.claim.firings):
+        effort = self.replayer.effort + 50 * len(self.claim.firings)
+        while self.tried < effort // (_CHEAPER if self.claim.is_exact else 1):
             if not queue:
                 return Replayed(Finding.REFUTED if self.is_exhaustive else Finding.CANNOT_TELL)
             behind, silent, _, point = heapq.heappop(queue)
@@ -133,7 +154,8 @@ class _Search:
             for step, after in self._successors(point):
                 if after not in self.parents:
                     self.parents[after] = point, step
-                    rank = (behind - len(step.events), 0) if step.events else (behind, silent + 1)
+                    gain = self._gain(point, step)
+                    rank = (behind - gain, 0) if gain else (behind, silent + 1)
                     heapq.heappush(queue, (*rank, next(order), after))
                 elif self._closes(point, step, after):
                     return Replayed(Finding.CONFIRMED, self._values(point))
@@ -156,14 +178,27 @@ class _Search:
             if step.after is None or (step.is_doubtful and not self.network.outside.hazards):
                 continue
             if len(step.events) <= len(upcoming) and all(map(self._matches, step.events, upcoming)):
-                position = point.position + len(step.events)
-                is_round = step.events and position == len(self.script) and self.loop is not None
+                position = point.position + (gain := self._gain(point, step))
+                is_round = gain and position == len(self.script) and self.loop is not None
                 after = self._pinned(step.after, step.events[0], upcoming[0]) if step.events else step.after
                 yield step, _Point(after, self.loop or 0 if is_round else position)
 
+    def _gain(self, point: _Point, step: Step) -> int:
+        """How much of the run the step gets behind it. A silent one may also be of those that the run leaves out."""
+        if step.events or point.position == len(self.script):
+            return len(step.events)
+        party, wanted = self.script[point.position].party, self.script[point.position].transition
+        at = self.network.processes[party].document.at
+        return not wanted.action and any(
+            (process, outcome) == (party, wanted.outcome)
+            and (element is None or _position(at(element)) == _position(wanted.at))
+            for process, element, outcome in step.outcomes
+        )
+
     def _matches(self, event: Event, firing: Firing) -> bool:
         action, at = firing.transition.action, firing.transition.at
-        assert action is not None
+        if action is None:
+            return False
         own = self.network.processes[event.process].document.at(event.activity)
         is_outside = action.peer not in self.network.processes or action.peer in self.replayer.system.environment
         claimed = firing.party, action.direction is Direction.SEND, action.message, "" if is_outside else action.peer
@@ -196,11 +231,12 @@ class _Search:
         """Whether the step leads back along the way here, by a cycle with the messages that the run repeats."""
         if self.loop is None or after.position < self.loop:
             return False
-        has_message = bool(step.events)
-        for earlier, taken in self._way_back(point):
+        has_advanced = bool(self._gain(point, step))
+        for earlier, _ in self._way_back(point):
             if earlier == after:
-                return has_message or self.loop == len(self.script)
-            has_message |= bool(taken and taken.events)
+                return has_advanced or self.loop == len(self.script)
+            parent = self.parents[earlier]
+            has_advanced |= bool(parent and self._gain(*parent))
         return False
 
     def _way_back(self, point: _Point) -> Iterator[tuple[_Point, Step | None]]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from verify.notations.bpel.interpreter.messaging import ENVIRONMENT
-from verify.notations.bpel.interpreter.process import INPUTS, Process, is_set
+from verify.notations.bpel.interpreter.process import INPUTS, Process, creates
 from verify.text import xml
 from verify.text.xml import Element
 
@@ -49,12 +49,7 @@ def by_operation(processes: Sequence[Process], closed: Collection[str] = ()) -> 
             is_closed = link in closed or f"{process.name}.{link}" in closed
             owner = owners.setdefault(link or operation, others)
             peers[activity] = others or owner or [ENVIRONMENT.process] * (not is_input or not is_closed)
-        starts = [activity for activity in process.messaging if _creates(activity)] or process.messaging[:1]
+        starts = [activity for activity in process.messaging if creates(activity)] or process.messaging[:1]
         if not any(any(peers[activity]) for activity in starts):
             started.append(process.name)
     return Routes(peers, operations, started)
-
-
-def _creates(activity: Element) -> bool:
-    parent = activity.getparent()
-    return is_set(activity, "createInstance") or (parent is not None and is_set(parent, "createInstance"))

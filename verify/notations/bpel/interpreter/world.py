@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import TypeVar
 
+from verify.text.xml import Element
+
 T = TypeVar("T")
 Fact = int | str | bool
 """How many children of one name an element has, or its value."""
@@ -31,6 +33,8 @@ class Outside:
     reports_crashes: bool = False
     most_instances: int = 4
     most_ways: int = 1000
+    parts: Collection[str] = ()
+    """Those that a message may need, where no WSDL lists them."""
 
 
 class Blocked(Exception):
@@ -54,6 +58,8 @@ class World:
         self.outside, self.facts, self.is_doubtful = outside, dict(facts), False
         self.is_sampled = False
         self.new_origins: list[int] = []
+        self.outcomes: list[tuple[str, Element | None, str]] = []
+        """What silent steps decide: the process, the element that decides it, and the outcome. A fault has no place."""
         self.widths: list[int] = []
         self._origins, self._trail = origins, trail
 

@@ -124,7 +124,7 @@ class Control(Messages):
         for step in self.tests(node, node.conditions, store, start):
             step.begins, step.chooser = not start, node.conditions[start].at if start else None
             if step.term is None and not step.fault:
-                step.term, step.inert = node.body[step.branch], node not in self.racing
+                step.term, step.inert, step.decides = node.body[step.branch], node not in self.racing, True
                 self.dead_paths(step, node, store, taken := node.body[step.branch])
                 self.skipping(step, node, taken, store, step.at or node.at)
             yield step
@@ -148,7 +148,7 @@ class Control(Messages):
         if inner is None:
             for step in self.tests(node, [node.condition], store):
                 if not step.fault:
-                    step.term = t.Looping(node, node.body) if step.branch == node.until else None
+                    step.term, step.decides = t.Looping(node, node.body) if step.branch == node.until else None, True
                     step.ends_loop = (
                         bool(step.guard) and step.term is None and self.ranking.ends(node, self._is_regular)
                     )
@@ -197,6 +197,7 @@ class Control(Messages):
                 step.term = t.InLinks(node, None, settled + 1) if settled + 1 < len(node.sources) else None
                 step.writes[link] = FALSE if step.branch else TRUE
                 step.chooser, step.at, step.inert = condition.at, condition.at, not racing
+                step.decides = bool(step.note) and not settled
             yield step
 
 

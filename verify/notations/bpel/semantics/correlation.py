@@ -63,8 +63,6 @@ def keyed(store: Store, send: w.Send, keys: Sequence[Key], assume: Callable[[str
             if used in held and not key.opens:
                 return (), astray
             held[used] = True
-        elif own not in held and not key.opens:
-            assume(key.property)
         held[own] = known
     return tuple(sorted(held.items(), key=lambda entry: entry[0])), None
 

@@ -171,7 +171,7 @@ class Facts:
         if self.workflow.is_sketch:
             return 0
         if isinstance(node, w.Messaging):
-            keyed = [place.variable for _, place in node.parts if isinstance(node, w.Send) and key_places(node, place)]
+            keyed = [place.variable for _, place in (*node.parts, *node.incoming) if key_places(node, place)]
             request = [self.requests[node]] if node in self.requests else []
             return union(variable.bit for variable in (*(use.set for use in node.correlations), *keyed, *request))
         if flaws := time_flaws(node):

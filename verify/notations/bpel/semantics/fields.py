@@ -163,6 +163,9 @@ def _related(questions: Iterable[Computed]) -> Iterator[tuple[Computed, Computed
     for one, other in combinations(places, 2):
         if paths.overlap(one, other):
             yield from product(places[one], places[other])
+        for first, later in ((one, other), (other, one)):
+            if paths.precedes(first, later):
+                yield from product((q for q in places[first] if is_call(q.operands[0], SET)), places[later])
 
 
 @cache

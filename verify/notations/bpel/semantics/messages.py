@@ -1,11 +1,13 @@
 """The steps of receives, invokes and replies (WS-BPEL 2.0, sections 9 and 10), with the faults that they raise."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
+from verify.model.approximation import Gap, Promise
 from verify.model.automaton import Direction
 from verify.model.guards import Operation, Sort
+from verify.model.masks import union
 from verify.model.source import Span
 from verify.notations.bpel.semantics import answers
 from verify.notations.bpel.semantics import store as s
@@ -15,13 +17,14 @@ from verify.notations.bpel.semantics.correlation import key_of, keyed
 from verify.notations.bpel.semantics.evaluation import applied
 from verify.notations.bpel.semantics.facts import KEYS, STARTED
 from verify.notations.bpel.semantics.logic import Truth, all_of, joined, negation
+from verify.notations.bpel.semantics.rivals import AMBIGUOUS, CONFLICTING, OVERLAPPING, Rivals
 from verify.notations.bpel.semantics.steps import ANY_FAULT, CONTENT, Partners, Step, crash_message, fault_message
 from verify.notations.bpel.semantics.store import Computed, Content, Datum, Store
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Term, Waiting
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.declarations import Declaration
-from verify.notations.bpel.syntax.xpath import Call, Variable
+from verify.notations.bpel.syntax.xpath import Call, Place, Variable, show
 
 _ANY_CAUGHT = "The environment may answer an invoke with each fault that a handler around it catches, and with no other"
 _ONLY_REPLIED = "A call to one of the given processes fails only if that process replies with a fault, or ends first"
@@ -29,18 +32,17 @@ _SAME_KEYS = "These correlation keys are taken to match, since no property alias
 
 _OWN_KEYS = "Keys that come from different messages or from foreign code match"
 
-_CONFLICTS = Variable("conflicts", 0)
-"""For one look at a term, the receives that are enabled twice. No state has it."""
-
-Slot = tuple[str, str, frozenset[Variable]]
+_RESPONSE_KEYS = "The environment answers these invokes with the keys of their correlation sets"
+_ONE_TAKER = "No message from outside has the keys of two receives that wait at once"
+_AMBIGUITY = "it is not known whether this message has the keys of two receives"
+_ASTRAY = "a message for this activity may have another correlation key than its instance"
 
 
 class Messages(Basics):
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
         super().__init__(workflow, symbols, partners)
         messaging = [a for a in self.facts.activities if isinstance(a, w.Messaging)]
-        self.rivals = set() if workflow.is_sketch else self._rivals([a for a in messaging if isinstance(a, w.Receive)])
-        """The receives that may be enabled together with another for the same message."""
+        self.rivals = Rivals(self.facts, lambda a: a in partners.wired or self.facts.is_caught(a, "ambiguousReceive"))
         self._has_start = any(isinstance(a, w.Receive) and a.creates for a in messaging)
         for node in messaging:
             if node.incoming:
@@ -54,6 +56,7 @@ class Messages(Basics):
         partners, message = self.partners, self.partners.message(node)
         faults = partners.faults.get(node, ()) if isinstance(node, w.Send) else ()
         messages = [fault_message(message, fault) for fault in (None, *faults)]
+        self.questions.repeated.update([_site(node)] * (node in self.counters.repeated))
         if node in partners.wired or message in partners.described:
             self.questions.partnered.update(messages)
         if node not in partners.wired or node in partners.opened:
@@ -81,12 +84,25 @@ class Messages(Basics):
         return frozenset([own] if own else ()).union(*map(self._replies, activity.children))
 
     def receive(self, node: w.Receive, store: Store, then: Term | None = None) -> Iterator[Step]:
-        if node in self.rivals and any(where == (_site(node),) for where, _ in store.get(_CONFLICTS, ())):
+        clash = self.rivals.clash_of(node, store) if node in self.rivals.receives else None
+        if clash == CONFLICTING:
             why = f"another receive waits for {node.endpoint.operation} too"
             yield Step(node, None, begins=True).raising("conflictingReceive", why)
             return
+        is_wired = node in self.partners.wired
+        gap = Gap(_AMBIGUITY, node.at, promise=Promise.ONE_OF) if clash == OVERLAPPING and is_wired else None
         step = Step(node, then, begins=True, direction=Direction.RECEIVE, message=self.partners.message(node))
-        step.inert = then is None and node not in self.rivals and self._is_unnoticed(node, store)
+        if clash == AMBIGUOUS or gap or (clash and self.facts.is_caught(node, "ambiguousReceive")):
+            fault = Step(node, None, begins=True, direction=step.direction, message=step.message, branch=-1, added=gap)
+            yield fault.raising("ambiguousReceive", "the message matches another receive too")
+            if clash == AMBIGUOUS:
+                return
+        elif clash or node in self.rivals.apart:
+            self.abstractions.add(_ONE_TAKER, node.endpoint.operation, node.at)
+        step.added, step.inert = (
+            gap,
+            then is None and node not in self.rivals.receives and self._is_unnoticed(node, store),
+        )
         if node.creates:
             step.writes[STARTED] = s.TRUE
         if (request := self.facts.requests.get(node)) and request in store:
@@ -100,7 +116,15 @@ class Messages(Basics):
             self._take(step, node, store)
         if request and step.message:
             step.writes[request] = s.TRUE
-        yield step
+        fits = True if step.fault or self._is_kept_by_sender(node) else self._has_own_keys(step, node, store)
+        if fits is not True:
+            astray = replace(step, writes={}, guard=all_of([negation(fits)]), branch=-2, inert=False)
+            astray.cut = Gap(_ASTRAY, node.at, "Let its sender copy the key from the message that it got.")
+            astray.is_variant = fits is not False
+            yield astray
+        if fits is not False:
+            step.guard = all_of([fits])
+            yield step
 
     def send(self, node: w.Send, store: Store) -> Iterator[Step]:
         request = self.facts.requests.get(node)
@@ -117,7 +141,7 @@ class Messages(Basics):
         message = fault_message(self.partners.message(node), node.fault)
         # A guard of the send cannot read the message that this one replaces.
         violation, after = self._violation(node, store), s.aged(store, message, ())
-        fits = not violation and self._keys_fit(node, after)
+        fits = not violation and self._keys_fit(node, node.parts, after)
         if fits is not True:
             fault = Step(node, None, begins=True, guard=all_of([negation(fits)]), branch=1)
             yield fault.raising("correlationViolation", violation or "the message has another key than its set")
@@ -152,7 +176,13 @@ class Messages(Basics):
             step.raising("correlationViolation", violation)
         else:
             self._take(step, node, store)
-        yield step
+        fits = True if step.fault else self._has_own_keys(step, node, store)
+        if fits is not True:
+            wrong = replace(step, writes={}, guard=all_of([negation(fits)]), branch=-1)
+            yield wrong.raising("correlationViolation", "the response has another key than its set")
+        if fits is not False:
+            step.guard = all_of([fits])
+            yield step
         for branch, (name, fault) in enumerate(dict.fromkeys(raised), 1):
             step = Step(node, None, direction=Direction.RECEIVE, message=name, branch=branch, sites=(_site(node),))
             step.fault, step.note = fault, f"raises {fault.name}"
@@ -174,30 +204,6 @@ class Messages(Basics):
                 for one in faults
             ]
         return [fault for fault in dict.fromkeys(faults) if fault.name not in w.CONTROL_FAULTS]
-
-    def with_conflicts(self, steps: Iterable[Step], store: Store) -> Store:
-        """The store, with the receives that are enabled together with another for the same message (10.4)."""
-        waiting = [step.activity for step in steps if step.direction and step.activity in self.rivals]
-        receives = [node for node in waiting if isinstance(node, w.Receive)]
-        counts = Counter(map(_slot, receives))
-        clashing = [node for node in receives if counts[_slot(node)] > 1 and (STARTED in store or not node.creates)]
-        return {**store, _CONFLICTS: tuple(((_site(node),), True) for node in clashing)} if clashing else store
-
-    def _rivals(self, receives: list[w.Receive]) -> set[w.Receive]:
-        """Those that share their slot with another beside them, or that several instances can run at once."""
-        slots, groups = Counter(map(_slot, receives)), dict[tuple[Slot, w.Activity], list[w.Receive]]()
-        found = set()
-        for node in receives:
-            around = list(w.ancestors(node, self.facts.parents))
-            for outer in around if slots[_slot(node)] > 1 else ():
-                if isinstance(outer, w.Flow | w.Pick) or (isinstance(outer, w.Scope) and outer.events):
-                    groups.setdefault((_slot(node), outer), []).append(node)
-            for outer in around:
-                is_event = isinstance(outer, w.Handler) and isinstance(self.facts.parents[outer], w.Scope)
-                is_many = outer.parallel if isinstance(outer, w.ForEach) else is_event and node is not outer.children[0]
-                if is_many and not any(use.set.bit & getattr(outer, "owned") for use in node.correlations):  # noqa: B009
-                    found.add(node)
-        return found.union(*(group for group in groups.values() if len(group) > 1))
 
     def _is_unnoticed(self, node: w.Messaging, store: Store) -> bool:
         """Whether it is with the environment, at a moment that neither the question nor the process can tell."""
@@ -231,6 +237,8 @@ class Messages(Basics):
                 keys: Content = tuple(((name,), key_of(store, place)) for name, place in sorted(places.items()))
                 step.writes[use.set] = self.steady(use.set, keys) or s.TRUE
             elif step.direction is Direction.RECEIVE and node not in self.partners.wired:
+                if on_response:
+                    self.abstractions.add(_RESPONSE_KEYS, node.endpoint.operation, node.at)
                 for name, place in places.items():
                     self.write(
                         step,
@@ -239,20 +247,48 @@ class Messages(Basics):
                         (((), dict(store[use.set]).get((name,))),),
                     )
 
-    def _keys_fit(self, node: w.Send, store: Store) -> Truth:
+    def _is_kept_by_sender(self, node: w.Receive) -> bool:
+        """Whether its sets get their keys from the same partner, who is then held to them where it sends."""
+        sets = {use.set for use in node.correlations}
+        messaging = (a for a in self.facts.activities if isinstance(a, w.Messaging)) if sets else ()
+        return all(
+            isinstance(a, w.Receive) and a in self.partners.wired and a.endpoint.link == node.endpoint.link
+            for a in messaging
+            if any(use.set in sets and use.initiates is not False for use in a.correlations)
+        )
+
+    def _has_own_keys(self, step: Step, node: w.Messaging, store: Store) -> Truth:
+        """Whether the message that the step takes from a given process has the keys of the sets that it uses."""
+        if not (node.correlations and node in self.partners.wired and self.symbols.fields.is_whole):
+            return True
+        fresh = union(use.set.bit for use in node.correlations if use.set not in store)
+        after = {key: content for key, content in step.applied_to(store).items() if not key.bit & fresh}
+        return self._keys_fit(node, node.incoming, after, on_response=isinstance(node, w.Send))
+
+    def _keys_fit(self, node: w.Messaging, parts: w.Parts, store: Store, *, on_response: bool = False) -> Truth:
         """Whether the keys in the message are those of the sets that it uses."""
         truths: list[Truth] = []
-        for use in (use for use in node.correlations if use.set in store and not use.on_response):
+        for use in (use for use in node.correlations if use.set in store and use.on_response == on_response):
             for (name, *_), own in (entry for entry in store[use.set] if entry[0]):
-                for place in filter(None, (key_place(whole, name) for _, whole in node.parts)):
-                    if (sent := key_of(store, place)) == own and own is not None:
-                        continue
-                    same = applied("=", [applied("string", [one]) for one in (sent, own)])
-                    fits = self.questions.truth(same) if len(set(s.data_in(same))) < 2 else None
-                    if fits is None:
-                        self.abstractions.add(_OWN_KEYS, name, node.at)
-                    truths.append(True if fits is None else fits)
+                for place in filter(None, (key_place(whole, name) for _, whole in parts)):
+                    truths.append(self._is_key(own, place, store, name, node.at))
         return joined("and", truths)
+
+    def _is_key(self, own: s.Known, place: Place, store: Store, name: str, at: Span) -> Truth:
+        """Only keys that both come from outside are assumed to match."""
+        if (found := key_of(store, place)) == own and own is not None:
+            return True
+        same = applied("=", [applied("string", [one]) for one in (found, own)])
+        data = set(s.data_in(same))
+        is_outside = all(datum.message not in self.questions.partnered for datum in data)
+        if not (is_outside and len(data) > 1) and (fits := self.questions.truth(same)) is not None:
+            return fits
+        if is_outside and (data or self.fitness.is_from_outside(place)):
+            self.abstractions.add(_OWN_KEYS, name, at)
+            return True
+        guard = self.symbols.opaque(Call(f"key {name}", (place,)), at, volatile=True, text=f"the key {name} matches")
+        self.symbols.doubt(guard, f"it is not known whether {show(place)} is the key of its correlation set")
+        return guard
 
     def _name_by_message(self, step: Step, node: w.Send, store: Store) -> None:
         """With no local variables, the field in which a foreign function's answer is sent is what keeps it."""
@@ -282,7 +318,3 @@ class Messages(Basics):
 
 def _site(node: w.Activity) -> str:
     return f"line {node.at.line}:{node.at.column}"
-
-
-def _slot(node: w.Receive) -> Slot:
-    return node.endpoint.link, node.endpoint.operation, frozenset(use.set for use in node.correlations)

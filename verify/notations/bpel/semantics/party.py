@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 from verify.model.approximation import Gap, Promise
-from verify.model.automaton import Action, Direction, Party, Transition
+from verify.model.automaton import ALARM, Action, Direction, Party, Transition
 from verify.model.depth import deep
 from verify.model.guards import Update, Vocabulary, opaque_names
 from verify.model.lts import DEFAULT_MAX_STATES
@@ -99,7 +99,7 @@ def behaviour_of(
             branch=step.branch,
             reads=needs.read_by(edge),
             updates=tuple(updates.values()),
-            raises=step.raised,
+            outcome=_outcome(step),
         )
 
     with deep():
@@ -118,9 +118,18 @@ def behaviour_of(
     return Behaviour(party, [edge.step for edge in space.edges], machine.assumptions(), handled)
 
 
+def _outcome(step: Step) -> str:
+    """A forEach that cannot complete finds that out in no step of the interpreter's."""
+    if step.cut or step.raised == "completionConditionFailure":
+        return ""
+    if step.raised or isinstance(step.activity, w.Alarm):
+        return step.raised or ALARM
+    return f"branch {step.branch}" if step.decides else ""
+
+
 def _gap(step: Step, symbols: Symbols) -> Gap | None:
     """A test that reads something inexact still takes one of its branches. A send only passes the doubt on."""
-    if step.added or not step.guard or step.direction or not (reason := symbols.inexact(step.guard)):
+    if step.added or not step.guard or step.direction is Direction.SEND or not (reason := symbols.inexact(step.guard)):
         return step.added
     promise = Promise.EVENTUALLY if step.ends_loop else Promise.ONE_OF
     at = step.chooser if isinstance(step.chooser, Span) else step.activity.at

@@ -20,26 +20,28 @@ from verify.notations.bpel.semantics.evaluation import NTH, SET, applied, is_cal
 from verify.notations.bpel.semantics.fields import Fields, Term, is_basic
 from verify.notations.bpel.semantics.functions import FLAWS, ORDERS, number, string
 from verify.notations.bpel.semantics.logic import Truth, joined, negation
-from verify.notations.bpel.semantics.store import Computed, Datum, Known, Nodes, data_in
+from verify.notations.bpel.semantics.store import Computed, Datum, Known, Nodes, changed, data_in
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.paths import Path, is_within, selects_nodes
+from verify.notations.bpel.syntax.paths import Path, is_within, selects_nodes, selects_one_at_most
 from verify.notations.bpel.syntax.xpath import COMPARISONS, Atom
 
 MOST_NODES = 3
-"""How many nodes stand for a node set. That is exact for as many tests of it."""
+"""How many nodes stand for a node set. That is exact for as many tests, and with more each is asked as a whole."""
 
 _SORTS = {bool: Sort.BOOL, float: Sort.REAL, str: Sort.STRING}
 _BOUNDS = {"minInclusive": ">=", "maxInclusive": "<=", "minExclusive": ">", "maxExclusive": "<"}
+_ENDLESS = "ever new values"
+"""Stands for the tests of a node set against a value that can be another each time."""
 _LARGEST_BOUND = 2**31 - 2
 """The ends of `int` and `long` are left out of guards."""
 
 
 class Form(NamedTuple):
-    """How a place is asked about. With no `nodes`, one node stands for all, and for none."""
+    """How a place is asked about. With no `nodes`, one node stands for all, and for none. With None, no few do."""
 
     is_regular: bool
     is_single: bool
-    nodes: int
+    nodes: int | None
     is_number: bool
 
 
@@ -59,6 +61,9 @@ class Questions:
         """The messages that a given party can send."""
         self.given: set[str] = set()
         """Those whose every sender answers whether a count or a time in them is unfit."""
+        self.repeated: set[str] = set()
+        """The sites that can take a message any number of times."""
+        self.literals: set[float] = set()
         self.relied: dict[Datum, Form] = {}
         self._single: set[Datum] = set()
         self.numbers: set[Datum] = set()
@@ -120,6 +125,7 @@ class Questions:
         """The number or the text of a value."""
         known = applied("number" if kind is float else "string", [known])
         if not isinstance(known, Computed):
+            self.literals.update([known] if isinstance(known, float) and math.isfinite(known) else ())
             return literal(known) if isinstance(known, Atom) else None
         function, operands = known
         if function in ("number", "string") and is_call(operands[0], SET):
@@ -205,8 +211,6 @@ class Questions:
                     yield "These numbers are such that their sums need no rounding", spot
                 if spot in self._single and not (shape and shape.least == shape.most == 1):
                     yield "Each path that is copied from a message finds exactly one node", spot
-                elif len(self._tests[spot]) > MOST_NODES and not (shape and shape.most == 1):
-                    yield f"A message has at most {MOST_NODES} different values at", spot
 
     def is_whole_number(self, term: Expression) -> bool:
         return all(
@@ -244,11 +248,14 @@ class Questions:
         other = sides[sides[0] is nodes]
         tests = self._tests[spot_of(nodes)]
         if comparison not in ORDERS:
-            tests.add((comparison, _about_latest(other)))
+            is_endless = any(not one.message or one.site in self.repeated for one in data_in(other))
+            tests.add(_ENDLESS if is_endless else (comparison, _timeless(other)))
         else:  # One node settles all the tests in one direction.
             tests.add("greatest" if comparison.startswith(">") == (sides[0] is nodes) else "least")
             tests.update(["exists"] * (not isinstance(other, Atom)))
         form, cases = self._relied_on(nodes), []
+        if form.nodes is None:
+            return None
         for position in range(max(form.nodes, 1)):
             one = Computed(NTH, (nodes, float(position)))
             cases.append(self._comparison(comparison, *(one if side is nodes else side for side in sides)))
@@ -273,13 +280,13 @@ class Questions:
         is_single = (
             spot in self._single or not selects_nodes(spot.path) or bool(shape and shape.least == shape.most == 1)
         )
-        is_one = (spot.path[-1:] and (spot.path[-1].startswith("/@") and len(spot.path) <= 2)) or (
-            shape and shape.most == 1
-        )
-        comparisons = [test for test in tests if isinstance(test, tuple)]
-        is_varying = any(not isinstance(other, Atom) for _, other in comparisons)
-        wanted = MOST_NODES if is_varying else len(tests - {"exists"}) if len(tests) > 1 else 0
-        nodes = 0 if is_single else min(wanted, 1 if is_one else MOST_NODES)
+        is_varying = any(isinstance(test, tuple) and not isinstance(test[1], Atom) for test in tests)
+        is_plain = len(tests) < 2 and not (is_varying or _ENDLESS in tests)
+        nodes: int | None = 0 if is_single or is_plain else max(len(tests - {"exists"}), 1)
+        if nodes and (selects_one_at_most(spot.path) or (shape and shape.most == 1)):
+            nodes = 1
+        elif nodes and (nodes > MOST_NODES or _ENDLESS in tests):
+            nodes = None
         return Form(spot not in self.irregular, is_single, nodes, spot in self.numbers and not selects_nodes(spot.path))
 
     def _sort(self, question: Computed) -> Sort:
@@ -302,6 +309,11 @@ def spot_of(known: Known) -> Datum:
     """The first place that it reads, in whichever instance of its message."""
     datum = next(data_in(known))
     return Datum(datum.message, datum.path) if datum.message else datum
+
+
+def _timeless(known: Known) -> Known:
+    """The same whether or not later messages have passed."""
+    return changed((((), known),), lambda datum: datum._replace(latest=True))[0][1]
 
 
 def _about_latest(known: Known) -> Known:

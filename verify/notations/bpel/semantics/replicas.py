@@ -57,7 +57,7 @@ class Replicas(Control):
 
     def each(self, instances: tuple[Term, ...], store: Store, context: Context) -> Iterator[tuple[int, Step]]:
         for index, instance in enumerate(instances):
-            if not index or instance != instances[index - 1] or self.rivals:
+            if not index or instance != instances[index - 1] or self.rivals.receives:
                 yield from ((index, step) for step in self.steps(instance, store, context))
 
     def exceeding(self, node: w.ForEach | w.Handler, steps: Iterable[Step]) -> Iterator[Step]:
@@ -106,7 +106,7 @@ class Replicas(Control):
             (isinstance(activity, w.Throw | w.Exit) and activity.tag != w.DEFAULT)
             or (isinstance(activity, w.Linked) and not activity.suppress)
             or (isinstance(activity, w.Send) and activity.response is not None and bool(self.caught(activity)))
-            or (isinstance(activity, w.Receive) and activity in self.rivals)
+            or (isinstance(activity, w.Receive) and activity in self.rivals.receives)
             or (isinstance(activity, w.Alarm | w.Pick) and activity in self.facts.reads)
             or (isinstance(activity, w.Assign) and (activity in self.facts.reads or bool(activity.validates)))
             or activity in self.facts.doubtful

@@ -54,7 +54,7 @@ class Machine(Compensation):
 
     def enabled(self, term: Term, store: Store) -> Iterator[Step]:
         """The steps of the whole process."""
-        steps = self.steps(term, self.with_conflicts(self.steps(term, store), store) if self.rivals else store)
+        steps = self.steps(term, self.rivals.marked(self.steps(term, store), store) if self.rivals.receives else store)
         for step in self._isolation.permitted(term, steps) if self._isolation else steps:
             if step.exits or step.term is None:
                 step.crash = self._crash(step, term, store)

@@ -71,6 +71,10 @@ class Step:
     """Why what follows is not explored, if it is not."""
     added: Gap | None = None
     """Why it may not exist, apart from any reason that lies in its guard."""
+    is_variant: bool = False
+    """Whether another step stands for the same receive, with other keys in the message."""
+    decides: bool = False
+    """Whether it takes a branch of a test that the interpreter makes too."""
     ends_loop: bool = False
     """Whether it leaves a loop that is proved to end."""
 

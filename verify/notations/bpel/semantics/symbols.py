@@ -1,12 +1,14 @@
 """Conditions that the store does not settle, as guards over the fields of messages and over opaque conditions."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from verify.model import guards
 from verify.model.approximation import Gap
-from verify.model.guards import ConditionName, Expression, Field, Local, Operation, Vocabulary
+from verify.model.guards import ConditionName, Expression, Field, Local, Operation, Sort, Vocabulary
 from verify.model.source import Span
 from verify.notations.bpel.semantics.evaluation import truth, value
 from verify.notations.bpel.semantics.fields import Fields, unfree
@@ -14,9 +16,11 @@ from verify.notations.bpel.semantics.logic import Truth, joined, negation
 from verify.notations.bpel.semantics.questions import Questions
 from verify.notations.bpel.semantics.store import Computed, Doubt, Known, Store, data_in
 from verify.notations.bpel.syntax.paths import selects_nodes
-from verify.notations.bpel.syntax.xpath import Call, Tree, calls_out, places, show, variables
+from verify.notations.bpel.syntax.xpath import Call, Tree, calls_out, places, show, string, variables
 
 _OPPOSITES = {"!=": "=", ">=": "<", "<=": ">"}
+_ROOM = 64
+"""How many doubles between two literals are enough for all the values that a run puts there."""
 
 
 def renamed(guard: Expression, names: Mapping[str, str]) -> Expression:
@@ -82,9 +86,21 @@ class Symbols:
                 for question, term in () if self.fields.is_whole else asked.items():
                     if source in questions.loose and any(questions.domain(question, term)):
                         self.fields.inexact.setdefault(term, f"not every value of {term.name} is possible")
+        self._mark_crowded()
         self.fields.spread()
         for name in self._free_conditions():
             del self._inexact[name]
+
+    def _mark_crowded(self) -> None:
+        """Z3 finds a number between any two, but between two doubles that are close there may be none."""
+        numbers = sorted({number for questions in self.questions.values() for number in questions.literals})
+        for low, high in pairwise(numbers):
+            if high - low < _ROOM * math.ulp(high):
+                reason = f"few numbers, or none, lie between {string(low)} and {string(high)}"
+                for term in self.fields.questions:
+                    if self.fields.sort(term) in (Sort.INT, Sort.REAL):
+                        self.fields.inexact.setdefault(term, reason)
+                return
 
     def _free_conditions(self) -> list[str]:
         """The only test of something that nothing writes or sends can go either way, if it has both answers."""
@@ -111,7 +127,7 @@ class Symbols:
                 return self.fields.inexact[part]
         return ""
 
-    def gaps(self, names: Iterable[str]) -> Iterator[Gap]:
+    def gaps(self, names: Iterable[str]) -> Iterator[tuple[str, Gap]]:
         """Why these opaque conditions may not be free to go either way, each whatever the others do."""
         doubtful = [name for name in names if name in self._inexact]
         sources: dict[tuple[str, str], list[Computed]] = defaultdict(list)
@@ -121,7 +137,7 @@ class Symbols:
         bound = {question for asked in sources.values() for question in unfree(dict.fromkeys(asked))}
         for name in doubtful:
             if any(known is None or known in bound for known in self._meanings[name] or [None]):
-                yield Gap(self._inexact[name], self._conditions[name].at)
+                yield name, Gap(self._inexact[name], self._conditions[name].at)
 
     def test(self, tree: Tree, store: Store, at: Span, questions: Questions, unsteady: int) -> Truth:
         """The `unsteady` variables have a value in each of several instances."""

@@ -98,9 +98,9 @@ class _Cast:
         waited_on = {port for ports in self.requests.values() for port in ports}
         self.awaited = {a for a in wiring.owners if isinstance(a, w.Receive) and wiring.port(a) in waited_on}
         self.opened = {activity for activity in self.wired if is_among(wiring.port(activity), deployment.open)}
-        self.misfits = misfits(wiring) if self.wired else {}
         self.needed, self.omitted = needed_parts(wiring) if self.wired and not deployment.single else ({}, {})
         self.flows = flows_of(wiring, self.wired - self.opened, deployment.described)
+        self.misfits = misfits(wiring, self.flows) if self.wired else {}
         self.is_linear = deployment.observed is not None and not (deployment.single or deployment.mixed)
         self.unobserved = set(filter(self._is_unobserved, wiring.owners)) if self.is_linear else set()
 

@@ -42,6 +42,28 @@ def selects_nodes(path: Path) -> bool:
     return bool(path) and path[-1][0] in "/["
 
 
+def selects_one_at_most(path: Path) -> bool:
+    """Whether each of its steps leads to a part, to an attribute or to a child at a given position."""
+    return all(
+        step[0] in ".#["
+        or (_NAMED.fullmatch(without_namespaces(step)) and (step[1] == "@" or _POSITION.fullmatch(after)))
+        for step, after in zip(path, (*path[1:], ""), strict=False)
+    )
+
+
+def precedes(one: Path, other: Path) -> bool:
+    """Whether the other leads through a later sibling of this node, and so has none unless this one is there."""
+    if not (one and len(other) >= len(one) and is_within(other, one[:-1])):
+        return False
+    own, later = one[-1], other[len(one) - 1]
+    return bool(_POSITION.fullmatch(own) and _POSITION.fullmatch(later)) and int(own[1:-1]) < int(later[1:-1])
+
+
+def is_child(step: str) -> bool:
+    """Whether it leads to elements of one name."""
+    return step[0] == "/" and step[1:2] != "@" and bool(_NAMED.fullmatch(without_namespaces(step)))
+
+
 def is_text(path: Path) -> bool:
     """Whether it selects text nodes, of which none is empty."""
     return path[-1:] == ("/text()",) or path[-2:] == ("/text()", "[1]")

@@ -1,0 +1,96 @@
+"""Receives of one instance that wait for the same message at once (WS-BPEL 2.0, section 10.4).
+
+With the same correlation sets they conflict. With different ones, a message that has the keys of both is ambiguous.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from verify.graphs.search import grouped
+from verify.notations.bpel.semantics.facts import STARTED, Facts
+from verify.notations.bpel.semantics.steps import Step
+from verify.notations.bpel.semantics.store import Known, Store
+from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.xpath import Atom, Variable
+
+CONFLICTING, AMBIGUOUS, OVERLAPPING = "conflicting", "ambiguous", "overlapping"
+"""Of an `AMBIGUOUS` receive, each message matches another too. Of an `OVERLAPPING` one, some may."""
+_CLASHES = Variable("clashes", 0)
+"""For one look at a term, the receives that clash. No state has it."""
+
+
+class Rivals:
+    """`receives` may be enabled together with another for the same message.
+
+    Those in `apart` are so only in parallel instances with sets of their own, and their keys are not `followed`.
+    """
+
+    def __init__(self, facts: Facts, followed: Callable[[w.Receive], bool]) -> None:
+        self.facts = facts
+        self.receives: set[w.Receive] = set()
+        self.apart: set[w.Receive] = set()
+        self._with_own_sets: set[w.Receive] = set()
+        receives = [] if facts.workflow.is_sketch else [a for a in facts.activities if isinstance(a, w.Receive)]
+        for namesakes in grouped(receives, _port).values():
+            self._find(namesakes)
+        self.receives.update(filter(followed, self._with_own_sets))
+        self.apart = self._with_own_sets - self.receives
+
+    def marked(self, steps: Iterable[Step], store: Store) -> Store:
+        """The store, with how each receive clashes that these steps show to be enabled."""
+        first = (step for step in steps if step.direction and not step.is_variant)
+        enabled = (step.activity for step in first if step.activity in self.receives)
+        waiting = [node for node in enabled if isinstance(node, w.Receive) and (STARTED in store or not node.creates)]
+        clashes = {}
+        for group in grouped(waiting, _port).values():
+            for index, node in enumerate(group):
+                found = {self._clash(node, other, store) for other in group[:index] + group[index + 1 :]}
+                if worst := next((kind for kind in (CONFLICTING, AMBIGUOUS, OVERLAPPING) if kind in found), None):
+                    clashes[_name(node)] = worst
+        return {**store, _CLASHES: tuple(clashes.items())} if clashes else store
+
+    def clash_of(self, node: w.Receive, store: Store) -> Known:
+        return dict(store.get(_CLASHES, ())).get(_name(node))
+
+    def _find(self, namesakes: list[w.Receive]) -> None:
+        beside: dict[w.Activity, list[w.Receive]] = {}
+        for node in namesakes:
+            for outer in w.ancestors(node, self.facts.parents):
+                if isinstance(outer, w.Flow | w.Pick) or (isinstance(outer, w.Scope) and outer.events):
+                    beside.setdefault(outer, []).append(node)
+                if isinstance(outer, w.ForEach | w.Handler) and self._runs_many(outer, node):
+                    has_own = any(use.set.bit & outer.owned for use in node.correlations)
+                    (self._with_own_sets if has_own else self.receives).add(node)
+        self.receives.update(node for group in beside.values() if group[1:] for node in group)
+
+    def _runs_many(self, outer: w.ForEach | w.Handler, node: w.Receive) -> bool:
+        if isinstance(outer, w.ForEach):
+            return outer.parallel
+        return isinstance(self.facts.parents[outer], w.Scope) and node is not outer.trigger
+
+    def _clash(self, node: w.Receive, other: w.Receive, store: Store) -> str | None:
+        if not self._with_own_sets.isdisjoint((node, other)):
+            return OVERLAPPING
+        if {use.set for use in node.correlations} == {use.set for use in other.correlations}:
+            return CONFLICTING
+        if any(use.set.bit & self.facts.unsteady for use in (*node.correlations, *other.correlations)):
+            return OVERLAPPING
+        own, theirs = set(_keys(node, store)), set(_keys(other, store))
+        literals = [{name: key for name, key in keys if isinstance(key, Atom)} for keys in (own, theirs)]
+        if any(literals[1].get(name, key) != key for name, key in literals[0].items()):
+            return None
+        return AMBIGUOUS if theirs <= own else OVERLAPPING
+
+
+def _keys(node: w.Receive, store: Store) -> Iterator[tuple[str, Known | Variable]]:
+    """The properties that a message must have to match it. A value that is not known is named by its set."""
+    for use in (use for use in node.correlations if use.set in store):
+        for name in use.properties or ("",):
+            yield name, use.set if (key := dict(store[use.set]).get((name,))) is None else key
+
+
+def _port(node: w.Receive) -> tuple[str, str]:
+    return node.endpoint.link, node.endpoint.operation
+
+
+def _name(node: w.Receive) -> tuple[str]:
+    return (f"{node.at.line}:{node.at.column}",)
