@@ -87,6 +87,21 @@ def test_the_environment_starts_what_no_process_can():
     assert "The environment starts Front" in result.message
 
 
+def test_an_instance_that_the_environment_has_started_leaves_room_for_another():
+    assert verify.terminates(*system(Ann=call("ask"), Server=SERVER), open=["Server.client"]).holds
+
+
+def test_a_start_message_that_no_instance_waits_for_any_more_starts_another():
+    buttons = tag("pick", *(get(name, "<empty/>", link=name, element="onMessage") for name in ("coffee", "tea")))
+    machine = seq(tag("flow", buttons, get("pay", link="slot")), send("cup", link="tray"))
+    result = verify.deadlock(*system(User=seq(send("pay"), send("coffee", link="q")), Machine=machine))
+    assert [step.event.message for step in result.witness.runs[0].steps if step.event.message][:3] == [
+        "pay",
+        "tea",
+        "coffee",
+    ]
+
+
 def test_a_fault_reply_reaches_the_callers_handler():
     server = seq(start("ask"), when("my:ok()", reply("ask", "client"), reply("ask", "client", faultName="my:no")))
     client = call("ask", tag("catch", send("sorry", link="user"), faultName="my:no"))

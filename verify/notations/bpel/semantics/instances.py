@@ -33,6 +33,7 @@ def demand(
 ) -> tuple[bool, dict[str, int]]:
     """Whether the party can be started twice, and how many instances each caller may keep busy, up to `most`.
 
+    The environment, under the empty name, starts one at most.
     An instance is busy until the caller has its last message, if what it does after that cannot be told from doing
     it before the next call: it can end, and exchanges no message with a process, and none that is `observed`.
     """
@@ -58,8 +59,16 @@ def demand(
     first = [t for t in starts if t.action and t.action.message in called]
     ahead = {message: reaching(party.transitions, _receives(message)) for message in called}
     joins = all(t.target in ahead[m] for t in first for m in called if t.action and m != t.action.message)
-    lingers = any(t.target in talking for t in first)
-    return len(set(called)) < len(called) or not joins, busy if lingers else {}
+    # An instance that one call has started may take a way on which it no longer waits for the other.
+    joins &= not called[1:] or not any(
+        t.source in ahead[m] and t.target not in ahead[m] and not _receives(m)(t)
+        for t in party.transitions
+        for m in ahead
+    )
+    outside = [t for t in starts if t.action and t.action.peer not in names]
+    busy |= {"": 1} if outside else {}
+    lingers = any(t.target in talking for t in first + outside)
+    return len(set(called)) < len(called) or not joins or bool(called and outside), busy if lingers else {}
 
 
 def restarting(party: Party, most: int, outside: Collection[str]) -> tuple[Party, list[str]]:

@@ -182,7 +182,7 @@ def _instances_needed(
         for name, (_, busy) in demands.items():
             if name in again or not again.isdisjoint(starters[name]):
                 again.add(name)
-                most[name] = min(max(1, sum(count * most[caller] for caller, count in busy.items())), limit)
+                most[name] = min(max(1, sum(count * most.get(caller, 1) for caller, count in busy.items())), limit)
         if before == (len(again), sum(most.values())):
             return again, most
 
