@@ -20,7 +20,7 @@ SEEDS = int(os.environ.get("VERIFY_SEEDS", "25"))
 
 
 def gfsa(lines, name="P"):
-    return verify.parse("initial 0\n" + lines.replace("; ", "\n"), "gfsa", path=name)
+    return verify.parse("initial 0\n" * ("party" not in lines) + lines.replace("; ", "\n"), "gfsa", path=name)
 
 
 def marked_and_real(seed):
@@ -50,6 +50,8 @@ QUESTIONS = {
     "ltl": lambda model, _: verify.ltl(model, formula="F final"),
     "hml": lambda model, _: verify.hml(model, formula="[[a]][[b]]ff"),
     "possibly": lambda model, _: verify.hml(model, formula="<<a>>tt"),
+    "always possibly": lambda model, _: verify.hml(model, formula="[true*]<true*>final"),
+    "answered": lambda model, _: verify.hml(model, formula="[[a]](<<b>>tt or [[c]]ff)"),
     "sync": lambda model, _: verify.sync(model, bound=2),
     "bisim": lambda model, other: verify.bisim(model, other),
     "refines": lambda model, other: verify.refines(other, model, preorder="weak-trace"),
@@ -118,6 +120,12 @@ def test_an_unknown_names_the_line():
     [
         (f"final 2; {COUNTING}", "holds"),
         (f"final 2; {COUNTING.replace('exit', 'test')}", "unknown"),
+        # Only the branch that nobody takes up may be real.
+        (
+            'party P; initial 0; final 9; 0 -> 0 : tau; 0 -> 9 : tau added "f" test; 0 -> 9 : !a added "f" test; '
+            "party Q; initial 0; final 0; 1 -> 0 : ?a",
+            "unknown",
+        ),
         # An inner loop counts too.
         (
             'final 9; 0 -> 1 : tau added "outer" test; 0 -> 9 : tau added "outer" exit; '

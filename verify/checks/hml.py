@@ -4,6 +4,8 @@ The witness of a failure is a play of the satisfaction game, in which the refute
 prover holds out as long as it can.
 """
 
+from collections.abc import Sequence
+
 from verify.checks import gate
 from verify.kernels.steps import Steps
 from verify.logics.mu.satisfaction import Evaluation, evaluate
@@ -36,14 +38,21 @@ def _check(lts: LTS, formula: Formula) -> Verdict:
     rests_on_added = lts.added and not (evaluation.holds and _UPSETTING[False].isdisjoint(formula.ops))
     if rests_on_added or (lts.dropped and not _UPSETTING[evaluation.holds].isdisjoint(formula.ops)):
         return gate.unknown(f"the formula is {str(evaluation.holds).lower()} of the model of {lts.name}", lts.gaps)
-    caveats = () if lts.dropped else tuple(_idle_actions(lts, formula))
-    if evaluation.holds:
-        return Verdict(Outcome.HOLDS, f"{lts.name} satisfies the formula.", caveats=caveats)
-    witness = _play(lts, formula, evaluation)
-    return Verdict(Outcome.FAILS, f"{lts.name} does not satisfy the formula.", witness, caveats=caveats)
+    return success(lts, formula) if evaluation.holds else failure(lts, formula, play(lts, formula, evaluation))
 
 
-def _idle_actions(lts: LTS, formula: Formula) -> list[Remark]:
+def success(lts: LTS, formula: Formula) -> Verdict:
+    return Verdict(Outcome.HOLDS, f"{lts.name} satisfies the formula.", caveats=_idle_actions(lts, formula))
+
+
+def failure(lts: LTS, formula: Formula, witness: Witness) -> Verdict:
+    summary = f"{lts.name} does not satisfy the formula."
+    return Verdict(Outcome.FAILS, summary, witness, caveats=_idle_actions(lts, formula))
+
+
+def _idle_actions(lts: LTS, formula: Formula) -> tuple[Remark, ...]:
+    if lts.dropped:
+        return ()
     known = dict.fromkeys(lts.used_actions() if lts.unexplored is None else lts.actions[1:])
     idle = [action for action in formula.mentions if action not in known]
     texts = [
@@ -52,13 +61,13 @@ def _idle_actions(lts: LTS, formula: Formula) -> list[Remark]:
     ]
     if rest := idle[_MOST_IDLE:]:
         texts.append(f"Nor does it do {listing(rest)}")
-    return [Remark(text if text.endswith("?") else f"{text}.") for text in texts]
+    return tuple(Remark(text if text.endswith("?") else f"{text}.") for text in texts)
 
 
-def _play(lts: LTS, formula: Formula, evaluation: Evaluation) -> Witness:
+def play(lts: LTS, formula: Formula, evaluation: Evaluation, position: int = 0, before: Sequence[int] = ()) -> Witness:
+    """From a position that the refuter wins, to which the transitions `before` lead."""
     product, arena = evaluation.product, evaluation.arena
-    position = alternatives = 0
-    run: list[int] = []
+    alternatives, run = 0, list(before)
     visited: dict[int, int] = {}
     places: tuple[Span, ...] = ()
     while position not in visited and arena.offsets[position] < arena.offsets[position + 1]:

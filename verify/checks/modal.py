@@ -35,9 +35,16 @@ def satisfies(models: Sequence[Document], settings: Settings, formula: Property)
     from verify.semantics.peers import described
     from verify.systems.parties import system_of
 
+    def despite_gaps(whole: LTS, replaying: bool) -> Verdict | None:
+        from verify.checks.guarded.satisfaction import decided
+
+        (lts,) = observed([whole], settings)
+        verdict = decided(lts, formula, replaying=replaying)
+        return verdict and verdict.assuming(*lts.assumptions)
+
     def of_parties(within: Settings) -> Verdict:
         system = described(system_of(models, within), within.bound)
-        return branching.check(system, decide, within.bound, within.max_states)
+        return branching.check(system, decide, within.bound, within.max_states, despite_gaps)
 
     return of_parties(settings) if formula.needs_all_labels else near_first(of_parties, models, settings)
 

@@ -300,7 +300,10 @@ class Ending(Enum):
 
 @dataclass(frozen=True)
 class Claim:
-    """A run from the start. A rendezvous is the send and then the receive. A `LOOP` repeats `firings[loop:]`."""
+    """A run from the start. A rendezvous is the send and then the receive. A `LOOP` repeats `firings[loop:]`.
+
+    Who talks to whom is taken from the `wiring`, if that is not as in the system that was read from the files.
+    """
 
     firings: Sequence[Firing]
     ending: Ending = Ending.REACHED
@@ -308,6 +311,7 @@ class Claim:
     queues: str = "none"
     is_exact: bool = False
     """Whether the model vouches for each step, so that the replay is a second opinion and worth less effort."""
+    wiring: "System | None" = None
 
 
 class Finding(Enum):
@@ -324,6 +328,9 @@ class Replayed:
     values: Mapping[int, Mapping[str, Value]] = field(default_factory=dict)
 
 
+Replay = Callable[[Claim], Replayed]
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     """Parties that talk to each other. `queues` is the communication that their notation implies."""
@@ -337,7 +344,7 @@ class System:
     """The parties that `--adapter` added. Formulas and fairness speak only of the others."""
     written: frozenset[Action] = frozenset()
     """Actions that stand in the files, whether or not they became transitions. A formula may name them."""
-    replay: Callable[[Claim], Replayed] | None = None
+    replay: Replay | None = None
     """Runs the user's files themselves, with concrete values. It is asked about each witness."""
     avoided: tuple[tuple[str, tuple[Transition, ...]], ...] = ()
     """Runs of single parties at whose end a search halts. An empty one stands for every added step of its party."""

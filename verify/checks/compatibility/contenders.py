@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 from verify.checks.compatibility import names, verdict
 from verify.checks.compatibility.declared_types import with_declared_types
 from verify.checks.compatibility.notions import NOTIONS
 from verify.checks.compatibility.projection import Side
-from verify.model.automaton import System
+from verify.model.automaton import Finding, Replay, Replayed, System
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.settings import File, Settings
 from verify.model.verdict import Verdict
@@ -76,6 +76,7 @@ class Contender(NamedTuple):
     process: Document | None
     """The model, if what it does depends on the partners to which it is wired."""
     assumptions: Sequence[str]
+    replay: Replay | None = None
 
 
 def contender(model: Document, settings: Settings) -> Contender:
@@ -103,7 +104,9 @@ def contender(model: Document, settings: Settings) -> Contender:
     )
     notes = [f"{party.name} runs as one instance."] if process else []
     notes += ["The two meet by rendezvous, with no queues."] * (system.queues != "none")
-    return Contender(side, model.path, [one.name for one in everyone], process, [*system.assumptions, *notes])
+    return Contender(
+        side, model.path, [one.name for one in everyone], process, [*system.assumptions, *notes], system.replay
+    )
 
 
 def unmatched_option(contenders: Sequence[Contender], settings: Settings) -> InputError | None:
@@ -123,6 +126,7 @@ def unmatched_option(contenders: Sequence[Contender], settings: Settings) -> Inp
 def measured(first: Contender, second: Contender, asked: verdict.Question, settings: Settings) -> Verdict:
     sides = [one.side for one in (first, second)]
     processes = [one.process for one in (first, second) if one.process]
+    asked = replace(asked, replay=_together(processes, settings) if processes[1:] else first.replay or second.replay)
     are_alike = len(processes) == 2 and processes[0].notation == processes[1].notation
     if are_alike and (own := processes[0].orchestration) and (system := own.side_by_side(processes, settings)):
         system = system.without_guards() if settings.ignore_guards else system
@@ -144,6 +148,18 @@ def measured(first: Contender, second: Contender, asked: verdict.Question, setti
         if unknown and not are_alike:
             asked = replace(asked, doubt="They fit if their parameters do, but those of a BPEL process are not known.")
     return verdict.check(sides[0], sides[1], asked).assuming(*first.assumptions, *second.assumptions, *notes)
+
+
+def _together(processes: Sequence[Document], settings: Settings) -> Replay:
+    """Replays runs of both. They are read as one system only once that is needed."""
+
+    @cache
+    def hook() -> Replay | None:
+        with suppress(InputError):
+            return parties_of(processes, settings).replay
+        return None
+
+    return lambda claim: replay(claim) if (replay := hook()) else Replayed(Finding.CANNOT_TELL)
 
 
 def _terminates(max_states: int, system: System) -> Verdict:

@@ -12,7 +12,7 @@ from verify.checks.compatibility.pairs import Pairs
 from verify.checks.compatibility.wording import Kind, Mismatch, mismatch
 from verify.kernels.graph import can_reach
 from verify.model.approximation import Promise
-from verify.model.automaton import System, Transition
+from verify.model.automaton import Replay, System, Transition
 from verify.model.errors import InternalError, LimitReached, counted, listing
 from verify.model.verdict import Outcome, Remark, Section, Verdict, Witness
 
@@ -23,7 +23,9 @@ Decision = tuple[Verdict, Sequence[Mismatch]]
 MOST_RUNS_TRIED = 20
 
 
-def decide(pairs: Pairs, notion: Notion, found: Sequence[Mismatch], terminates: Terminates) -> Decision:
+def decide(
+    pairs: Pairs, notion: Notion, found: Sequence[Mismatch], terminates: Terminates, replay: Replay | None = None
+) -> Decision:
     """The summary says only what has to be added to the outcome."""
     if not found and not pairs.is_sound(pairs.pair(pairs.lts.initial)):
         raise InternalError(f"{pairs.lts.name} cannot always finish, yet no deadlock was found")
@@ -37,7 +39,7 @@ def decide(pairs: Pairs, notion: Notion, found: Sequence[Mismatch], terminates: 
     if not guarded:
         return _fails(pairs, notion, next(one for one in found if one.reachable)) if found else _holds(pairs), found
     try:
-        verdict, shown = _with_guards(pairs, notion, found, guarded, terminates)
+        verdict, shown = _with_guards(pairs, notion, found, guarded, terminates, replay)
         gaps = [step.added for step in guarded if step.added and (step.action or step.added.promise is Promise.NOTHING)]
         return gate.proved(verdict, "No mismatch was found", gaps), shown
     except LimitReached as limit:
@@ -63,12 +65,17 @@ def within_bounds(pairs: Pairs, found: list[Mismatch], cut: Sequence[Collection[
 
 
 def _with_guards(
-    pairs: Pairs, notion: Notion, found: Sequence[Mismatch], guarded: Sequence[Transition], terminates: Terminates
+    pairs: Pairs,
+    notion: Notion,
+    found: Sequence[Mismatch],
+    guarded: Sequence[Transition],
+    terminates: Terminates,
+    replay: Replay | None,
 ) -> Decision:
     """The mismatch that the witness shows comes first, and those that the guards speak against come last."""
     from verify.checks.compatibility.guards import Guards, as_system, with_dead_ends
 
-    guards, doubted = Guards(pairs), list[Mismatch]()
+    guards, doubted = Guards(pairs, replay), list[Mismatch]()
 
     def led_by(fault: Mismatch) -> list[Mismatch]:
         last = (replace(one, text=f"{one.text} The guards may rule this out.") for one in doubted)
@@ -86,16 +93,23 @@ def _with_guards(
         if guards.is_real(fault):
             return _fails(pairs, notion, fault), led_by(fault)
         doubted.append(fault)
-    if not (system := as_system(pairs)):
+    if not (system := as_system(pairs, replay)):
         return unknown("Guards cannot be followed through these synonyms or types")
     finishing = terminates(system)
     if finishing.witness:
         pair = pairs.of_state(finishing.witness.runs[0].end)
         fault = mismatch(pairs, Kind.DEADLOCK, pair, "with some values, the guards keep them from finishing.")
+        if not pairs.following(pair):  # They are stuck there whatever the values, for a reason that is known.
+            fault = next((one for one in found if one.reachable and one.pair == pair), fault)
+            doubted = [one for one in doubted if one.pair != pair]
         return replace(finishing, summary="With their guards, they cannot always finish.", assumptions=()), led_by(
             fault
         )
     if finishing.outcome is Outcome.UNKNOWN:
+        if "gaps" in finishing.fields:
+            return replace(
+                finishing, summary=f"Whether they finish is open: {finishing.summary}", assumptions=()
+            ), found
         return unknown(f"With their guards, it is open whether they finish: {finishing.summary[:-1]}")
     refused = {(side, number) for _, side, number in pairs.refusals(notion.leaving)}
     if refused and terminates(with_dead_ends(system, pairs, refused)).outcome is not Outcome.HOLDS:

@@ -15,8 +15,10 @@ from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import UNREACHED, Pairs, seen_from
 from verify.checks.compatibility.wording import Mismatch
 from verify.data.predicates import NEW, Predicates, Slot
-from verify.model.automaton import Direction, Party, System, Transition
+from verify.model.approximation import Unconfirmed
+from verify.model.automaton import Direction, Firing, Party, Replay, System, Transition
 from verify.model.masks import bits
+from verify.semantics.communication.confirmation import after_messages, confirmed, from_outside, rewired
 from verify.semantics.party import origin_of
 from verify.semantics.peers import with_actions
 from verify.semantics.symbolic.instances import Instances
@@ -25,8 +27,8 @@ from verify.semantics.symbolic.values import Valuation
 
 
 class Guards:
-    def __init__(self, pairs: Pairs) -> None:
-        self.pairs, self.services = pairs, pairs.services
+    def __init__(self, pairs: Pairs, replay: Replay | None = None) -> None:
+        self.pairs, self.services, self._replay = pairs, pairs.services, replay
         parties, predicates = [service.party for service in self.services], Predicates()
         private = {
             service.action(number).message
@@ -42,17 +44,43 @@ class Guards:
         )
 
     def is_real(self, mismatch: Mismatch) -> bool:
-        """Whether the shortest run to the mismatch is exact, and some values take it and offer what is refused."""
+        """Whether some values take the shortest run to the mismatch, and offer what is refused."""
         steps = self.pairs.moves_to(int(self.pairs.number[mismatch.pair]))
         steps += [(mismatch.refused,)] if mismatch.refused else []
-        run = Valuation(Instances(self.table))
+        run, firings = Valuation(Instances(self.table)), []
         for parts in steps:
             taken = [(side, self.services[side].transition(number)) for side, number in parts]
-            if any(step.added for _, step in taken):
-                return False
             action = taken[0][1].action
             run.take(self.terms.effect(taken, Slot(NEW, action.message if action else "")))
-        return run.solve()
+            own = [Firing(self.services[side].name, step) for side, step in taken]
+            firings.append(own[::-1] if action and action.direction is Direction.RECEIVE else own)
+        is_exact = not any(firing.transition.added for step in firings for firing in step)
+        return run.solve() and (is_exact or self._replays(firings, mismatch))
+
+    def _replays(self, steps: list[list[Firing]], mismatch: Mismatch) -> bool:
+        """A refused send is left in a queue, and a refused reception is served by the environment.
+
+        The partner must refuse it whichever silent steps the replay took. Other mismatches show in `terminates`.
+        """
+        if not (self._replay and mismatch.refused):
+            return False
+        (side, number), (last,) = mismatch.refused, steps[-1]
+        theirs = self.services[1 - side]
+        for state in after_messages(theirs.party, [firing for step in steps for firing in step]):
+            if state in theirs.states:
+                nearby = theirs.silently(theirs.states.index(state))
+                offers = (offer for source in nearby for offer in theirs.visible(source))
+                is_cut = any(theirs.states[source] in theirs.party.dropped for source in nearby)
+                if is_cut or any(self.pairs.synchronise(side, number, offer) for offer in offers):
+                    return False
+        if self.services[side].label(number).direction is Direction.RECEIVE:
+            last = replace(last, transition=from_outside(last.transition))
+        system = System(tuple(service.party for service in self.services), "pairwise", replay=self._replay)
+        try:
+            confirmed(rewired(system, [last]), [*steps[:-1], [last]])
+        except Unconfirmed:
+            return False
+        return True
 
     def doubtful_answers(self, notion: Notion, dead: Collection[tuple[int, int]]) -> Iterator[Transition]:
         """The guarded transitions on which an answer hangs, given that the two can always finish.
@@ -90,7 +118,7 @@ class Guards:
         return not self.solver.satisfiable(wanted, ~given)
 
 
-def as_system(pairs: Pairs) -> System | None:
+def as_system(pairs: Pairs, replay: Replay | None = None) -> System | None:
     """The two as parties that meet by name alone. None if synonyms or types would make them meet otherwise."""
     parties: list[Party] = [service.party for service in pairs.services]
     names = [[label.message for label in service.labels] for service in pairs.services]
@@ -107,7 +135,8 @@ def as_system(pairs: Pairs) -> System | None:
         list(zip(service.labels, own, strict=True)) for service, own in zip(pairs.services, names, strict=True)
     )
     by_name = [a == b and one.direction is not other.direction for (one, a), (other, b) in product(first, second)]
-    return System(tuple(parties)) if by_name == pairs.likeness.synchronise[1:, 1:].ravel().tolist() else None
+    is_same = by_name == pairs.likeness.synchronise[1:, 1:].ravel().tolist()
+    return rewired(System(tuple(parties), replay=replay)) if is_same else None
 
 
 def with_dead_ends(system: System, pairs: Pairs, transitions: Collection[tuple[int, int]]) -> System:

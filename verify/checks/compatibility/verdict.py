@@ -17,6 +17,7 @@ from verify.checks.compatibility.pairs import Pairs
 from verify.checks.compatibility.projection import Side, face_to_face
 from verify.checks.compatibility.service import Service
 from verify.checks.compatibility.wording import Mismatch
+from verify.model.automaton import Replay
 from verify.model.errors import InputError, counted
 from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.similarity import HeatMap
@@ -38,6 +39,7 @@ class Question:
     thesaurus: Thesaurus | None = None
     show_matrix: bool = False
     max_states: int = DEFAULT_MAX_STATES
+    replay: Replay | None = None
     doubt: str = ""
     """Why finding no mismatch would prove nothing."""
 
@@ -55,7 +57,7 @@ def check(first: Side, second: Side, question: Question) -> Verdict:
     if is_cut and not any(fault.reachable for fault in found):
         answer, found = gate.unknown("No mismatch was found", dropped), []
     else:
-        answer, found = decide(pairs, question.notion, found, question.terminates)
+        answer, found = decide(pairs, question.notion, found, question.terminates, question.replay)
     answer = gate.proved(answer, "No mismatch was found", dropped)
     if answer.outcome is Outcome.HOLDS and question.doubt:
         answer = Verdict(Outcome.UNKNOWN, question.doubt)

@@ -27,10 +27,19 @@ MOST_CONDITIONS = 8
 Assignment = dict[str, bool]
 
 
-def check(system: System, decide: Callable[[LTS], Verdict], bound: int, max_states: int) -> Verdict:
+def check(
+    system: System,
+    decide: Callable[[LTS], Verdict],
+    bound: int,
+    max_states: int,
+    despite_gaps: Callable[[LTS, bool], Verdict | None] = lambda *_: None,
+) -> Verdict:
+    """`despite_gaps` gets a model that `decide` left open, and whether all real runs are in that one."""
     names = conditions_of([system])
     for assignment in assignments(names):
-        verdict = decide(space_of(system, assignment, bound, max_states))
+        verdict = decide(lts := space_of(system, assignment, bound, max_states))
+        if verdict.outcome is Outcome.UNKNOWN and lts.gaps:
+            verdict = despite_gaps(lts, not names) or verdict
         if verdict.outcome is Outcome.UNKNOWN and (gaps := [gap for p in system.parties if p.added for gap in p.gaps]):
             # What exact steps alone are enough to show is true whichever of the others are real.
             exact = space_of(_exact_part(system), assignment, bound, max_states)

@@ -21,12 +21,13 @@ from verify.checks.interaction.runs import (
 )
 from verify.graphs.paths import lasso_from, loop_at, within
 from verify.graphs.product import Product
-from verify.kernels.graph import can_reach, components
+from verify.kernels.graph import can_reach, components, filtered
 from verify.model.approximation import Imprecise
 from verify.model.errors import counted
 from verify.model.lts import Flags, Ints
 from verify.model.verdict import Outcome, Remark, Section, Verdict
 from verify.semantics.communication.behaviour import Behaviour, may_go_on
+from verify.semantics.communication.lookalikes import Lookalikes
 from verify.semantics.communication.stubborn_sets import is_large, reduced, using
 
 
@@ -88,14 +89,28 @@ def _trap(behaviour: Behaviour, product: Product) -> Verdict | None:
     root, stem = run_to(behaviour, lts, int(doomed[0]))
     way, loop = lasso_from(lts, int(doomed[0]))
     onward = [*stem, *way]
+    path, start = [*onward, *loop], len(onward)
+
+    def is_proof(path: list[int], start: int | None) -> bool:
+        """A replay may have taken other silent steps, and so have gone elsewhere."""
+        if not (presumed[doomed[0]] or any(behaviour.links[label].added for label in lts.labels[path])):
+            return True
+        moves = behaviour.moves(product)
+        is_sure = (moves >= 0) & (np.bincount(moves + 1)[moves + 1] == 1)
+        offsets, _, targets = filtered(lts.graph, is_sure)
+        goals = can_reach(offsets, targets, np.isin(np.arange(lts.states), doomed))
+        return Lookalikes(behaviour, product).all_reach(path, goals, start)
+
     try:
-        evidence = behaviour.evidence(product, root, [*onward, *loop], len(onward))
+        evidence = behaviour.evidence(product, root, path, start)
     except Imprecise:
-        if presumed[doomed[0]]:
+        shorter = next((way for way in (stem, onward, path) if is_proof(way, None)), None)
+        if shorter is None:
             raise
-        evidence = behaviour.evidence(product, root, stem)
-    if presumed[doomed[0]] and not any(behaviour.links[label].added for label in lts.labels[[*onward, *loop]]):
-        raise Imprecise("a run was found that may never finish", behaviour.added(product))
+        evidence = behaviour.evidence(product, root, shorter)
+    else:
+        if not is_proof(path, start):
+            raise Imprecise("a run was found that may never finish", behaviour.added(product))
     since = f"After step {len(stem):,}" if stem else "From the start"
     finding = Remark(f"{since}, no final {'configuration' if behaviour.parties else 'state'} can be reached.")
     return failure(

@@ -50,7 +50,16 @@ class Failure:
             run = Run("The interaction", start, steps[:-1], offers=steps[-1:])
         else:
             run = Run("The interaction", start, steps, self._loop)
-        return Witness(self._ending.value, (run,), tuple(self.remarks))
+        return Witness(self._ending.value, (run,), (*self.remarks, *self._doubts(len(run.steps))))
+
+    def _doubts(self, length: int) -> Iterator[Remark]:
+        """A scenario that cannot happen is no success, so the verdict stands even if this run is not real."""
+        run = self.conversation
+        if any(self._mediation.transition(move).added for move in run.moves[:length]) and (
+            gap := self._data.replays.doubt(run.adapter, run.variants, run.moves[:length])
+        ):
+            text = f"It may be that no data leads into this scenario at all, since {gap.reason}."
+            yield Remark(text, (gap.at,) if gap.at else ())
 
     def _contradiction(self) -> tuple[str, list[Remark]]:
         condition = self._data.condition(self.conversation.moves)

@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from verify.graphs.search import spread
 from verify.model import progress
 from verify.model.approximation import Promise
-from verify.model.automaton import Direction
+from verify.model.automaton import Direction, Transition
 from verify.model.errors import LimitReached
-from verify.model.masks import union
+from verify.model.masks import bits, union
 from verify.semantics.mediation.adapter import Adapter, Edge
 from verify.semantics.mediation.configurations import Configuration, LocalStep
 from verify.semantics.mediation.data import NOTHING_KNOWN, Data
@@ -100,6 +100,7 @@ class _Results:
 
 class Search:
     def __init__(self, adapter: Adapter, family: Family, data: Data, expect: Collection[str], max_states: int) -> None:
+        self._adapter = adapter
         self._mediation, self._family, self._data, self._max_states = adapter.mediation, family, data, max_states
         self._expected = frozenset((direction, message) for message in expect for direction in Direction) | {_ANY_READ}
         self._visited = 0
@@ -142,12 +143,20 @@ class Search:
                     yield combinations & undecided, Trail(Ending.UNKNOWN, limit=limit)
                     undecided &= ~combinations
 
+        def doubting(arrivals: list[_Arrival], ending: Ending, among: int) -> Iterator[tuple[int, Trail]]:
+            """Gives up on those of these combinations whose run has an added step that no replay confirms."""
+            for arrival in arrivals:
+                yield from give_up(self._unconfirmed(Trail(ending, arrival), arrival.combinations & undecided & among))
+
         # A scenario with a branch that is not real does not succeed either, but any other added step may change it.
-        yield from give_up(self._approximated(branches=False))
+        yield from give_up(self._approximated(lambda step, is_resolved: not (is_resolved or _is_a_test(step))))
+        tested = union(self._approximated(lambda _, is_resolved: not is_resolved).values()) & hopeful.get(initial, 0)
         halting = self._seek(stuck, undecided)
+        yield from doubting(halting.found, Ending.STUCK, tested)
         yield from settle(halting.found, Ending.STUCK)
         yield from settle(halting.contradicted, Ending.CONTRADICTION, doomed.get(initial, 0))
         straying = self._seek(doomed, undecided)
+        yield from doubting(straying.found, Ending.TRAPPED, tested)
         yield from settle(straying.found, Ending.TRAPPED)
         yield from give_up(straying.limits)
         if cut:
@@ -157,8 +166,7 @@ class Search:
             yield from give_up(unseen.limits)
         yield from give_up({self._full: self._unsure(final, hopeful)})
         finishing = self._seek(ended, undecided, self._expected)
-        succeeding = union(arrival.combinations for arrival in finishing.found)
-        yield from give_up({why: among & succeeding for why, among in self._approximated(branches=True).items()})
+        yield from doubting(finishing.found, Ending.SUCCEEDS, union(self._approximated(lambda *_: True).values()))
         yield from settle(finishing.found, Ending.SUCCEEDS)
         yield from give_up(finishing.limits)
         yield from settle(finishing.contradicted, Ending.CONTRADICTION)
@@ -167,14 +175,26 @@ class Search:
         yield from give_up(anyhow.limits)
         yield from settle([*anyhow.contradicted, *halting.contradicted], Ending.CONTRADICTION)
 
-    def _approximated(self, *, branches: bool) -> dict[str, int]:
-        """The combinations that keep an added step, which is the branch of a test that scenarios resolve or not."""
+    def _approximated(self, counts: Callable[[Transition, bool], bool]) -> dict[str, int]:
+        """The combinations that keep an added step. `counts` is told if it is a branch which scenarios resolve."""
         doubts: defaultdict[str, int] = defaultdict(int)
         for party, protocol in enumerate(self._mediation.protocols):
             for number, step in enumerate(protocol.steps) if protocol.party.added else ():
-                is_branch = step.added and step.added.promise is not Promise.NOTHING and number in protocol.choice
-                if step.added and bool(is_branch) == branches:
+                if step.added and counts(step, step.added.promise is not Promise.NOTHING and number in protocol.choice):
                     doubts[str(step.added)] |= self._family.keeping(party, number)
+        return doubts
+
+    def _unconfirmed(self, trail: Trail, combinations: int) -> dict[str, int]:
+        doubts: defaultdict[str, int] = defaultdict(int)
+        for combination in bits(combinations):
+            moves = trail.finding(combination).moves
+            if trail.ending is Ending.TRAPPED:
+                gap = self._data.replays.first_gap(moves)
+            else:
+                variants = self._family.variants[combination].tolist()
+                gap = self._data.replays.doubt(self._adapter, variants, moves)
+            if gap:
+                doubts[str(gap)] |= 1 << combination
         return doubts
 
     def _outside(self, region: Mapping[Configuration, int]) -> dict[Configuration, int]:
@@ -259,3 +279,8 @@ class Search:
         if _ANY_READ in owed and not edge.move.invented and self._mediation.queue_of(edge.move) is not None:
             owed -= {_ANY_READ}
         return _Node(edge.target, known, owed)
+
+
+def _is_a_test(step: Transition) -> bool:
+    """Whether it is a branch in the control flow of a process, of which only the condition is approximated."""
+    return bool(step.activity and step.added and step.added.promise is not Promise.NOTHING)

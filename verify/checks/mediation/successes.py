@@ -61,7 +61,9 @@ class Success:
             adapter._replace(direct=attempt.direct), attempt.variants, attempt.finding.moves
         )
         condition, required = data.condition(self.conversation.moves), set(names)
-        self.values = example(condition)
+        is_approximate = any(self._mediation.transition(move).added for move in self.conversation.moves)
+        # Values that meet the guards of the model need not be ones with which the process takes an added step.
+        self.values = {} if is_approximate and not data.replays.keeps_values(self.conversation) else example(condition)
         facts = [conjunct for conjunct in _conjuncts(condition) if conjunct.requirement.is_fact]
         listed = [conjunct for conjunct in _conjuncts(condition) if conjunct.requirement.name in required]
         essential = data.conditions.essential([*facts, *listed]) if listed else []

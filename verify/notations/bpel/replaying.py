@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 from verify.model.automaton import Claim, Replayed, System
 from verify.model.guards import Value
@@ -16,12 +16,12 @@ Contents = Callable[[str, Mapping[str, Value]], Mapping[tuple[str, ...], Sequenc
 def with_replay(
     system: System, workflows: Sequence[Workflow], settings: Settings, contents: Contents = lambda message, values: {}
 ) -> System:
-    @cache
-    def replayer() -> Callable[[Claim], Replayed]:
+    @lru_cache(maxsize=2)
+    def replayer(wiring: System) -> Callable[[Claim], Replayed]:
         from verify.notations.bpel.interpreter.replay import Replayer
 
         files = [(workflow.root.at.source, workflow.definitions) for workflow in workflows]
         allowed = [name.rpartition(":")[2] for name in settings.allow_fault]
-        return Replayer(files, system, contents, closed=settings.closed, allowed=allowed)
+        return Replayer(files, wiring, contents, closed=settings.closed, allowed=allowed)
 
-    return replace(system, replay=lambda claim: replayer()(claim))
+    return replace(system, replay=lambda claim: replayer(claim.wiring or system)(claim))

@@ -1,6 +1,6 @@
 """What `deadlock`, `terminates`, `ltl` and `sync` ask of a system, whatever its notation."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -142,27 +142,29 @@ class Behaviour:
         """The states in which a condition that is not understood has a value, which a replay has yet to confirm."""
         return np.zeros(product.states, np.bool_)
 
+    def moves(self, product: Product) -> Ints:
+        """Transitions that have one number are not the system's to choose between. One with -1 may not exist."""
+        lts = product.lts()
+        return self._moves(lts, np.arange(lts.transitions))
+
     def doubts_on_reaching(self, product: Product, goals: Flags) -> list[Gap]:
         """Given that each state can reach a goal, why that is not certain of the real system."""
-        if not self.has_added_steps:
-            return []
-        lts = product.lts()
-        return self._doubts(lts, self.links, goals, np.arange(lts.transitions))
+        return self._doubts(product.lts(), goals, self.moves(product)) if self.has_added_steps else []
 
-    def _doubts(self, lts: LTS, links: Sequence[Link], final: Flags, moves: NDArray[np.int64]) -> list[Gap]:
-        """Transitions that have one number in `moves` are not the system's to choose between."""
-
-        def having(test: Callable[[Link], bool]) -> Flags:
-            return np.array(list(map(test, links)), np.bool_)[lts.labels]
-
+    def _moves(self, lts: LTS, by_data: NDArray[np.int64]) -> Ints:
+        """Those of the data, and the tests that were added."""
         tests: dict[object, int] = {}
-        test = np.array([tests.setdefault((k.movers, k.added), len(tests)) if k.added else -1 for k in links])[
-            lts.labels
-        ]
-        moves = np.where(test < 0, moves, -1 - test - len(tests) * lts.sources().astype(np.int64))
+        test = np.array([tests.setdefault((k.movers, k.added), len(tests)) if k.added else -1 for k in self.links])
+        test = test[lts.labels]
+        moves = np.where(test < 0, by_data, -1 - test - len(tests) * lts.sources().astype(np.int64))
         numbers = np.unique(moves, return_inverse=True)[1].astype(np.int32)
-        numbers[having(lambda link: any(gap.promise is Promise.NOTHING for gap in link.added))] = -1
-        lost = ~sure_to_reach(lts, numbers, final, counting_loops(links, lts.labels))
+        may_lack = [any(gap.promise is Promise.NOTHING for gap in link.added) for link in self.links]
+        numbers[np.array(may_lack, np.bool_)[lts.labels]] = -1
+        return numbers
+
+    def _doubts(self, lts: LTS, final: Flags, moves: Ints) -> list[Gap]:
+        links = self.links
+        lost = ~sure_to_reach(lts, moves, final, counting_loops(links, lts.labels))
         if not lost.any():
             return []
         # A test in a loop is the likelier cause than one on the way to it.

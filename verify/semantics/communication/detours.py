@@ -24,6 +24,10 @@ class Probe(Transition):
 
 
 def with_stalls(party: Party) -> Party:
+    """A partner may be ready for only some branches of a test, so those that differ in action promise nothing."""
+    if any(step.added and step.added.promise is not Promise.NOTHING and _may_lack(party, step) for step in party.added):
+        steps = (_without_promise(step) if _may_lack(party, step) else step for step in party.transitions)
+        party = replace(party, transitions=list(steps))
     stalls = [
         Stall(state, state, None, at=doubtful[0].at, added=replace(gap, promise=Promise.NOTHING))
         for state in dict.fromkeys(step.source for step in party.added)
@@ -32,6 +36,10 @@ def with_stalls(party: Party) -> Party:
         and not any(not (step.action or step.guard or step in doubtful) for step in party.leaving[state])
     ]
     return replace(party, transitions=[*party.transitions, *stalls]) if stalls else party
+
+
+def _without_promise(step: Transition) -> Transition:
+    return replace(step, added=step.added and replace(step.added, promise=Promise.NOTHING))
 
 
 def _may_lack(party: Party, step: Transition) -> bool:

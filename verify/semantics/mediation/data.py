@@ -11,6 +11,7 @@ from verify.semantics.mediation.requirements import Requirement, consulted, requ
 if TYPE_CHECKING:
     from verify.semantics.mediation.conditions import Condition, Conditions
     from verify.semantics.mediation.effects import Effects, Meaning
+    from verify.semantics.mediation.replays import Replays
     from verify.semantics.symbolic.paths import Knowledge
 
 NOTHING_KNOWN: "Knowledge" = (frozenset(), frozenset())
@@ -44,6 +45,12 @@ class Data:
             meanings.append((move.party, self._meaning(configuration, move)))
             configuration = self.mediation.after(configuration, move)
         return self.conditions.of(meanings)
+
+    @cached_property
+    def replays(self) -> "Replays":
+        from verify.semantics.mediation.replays import Replays
+
+        return Replays(self.mediation, self.condition)
 
     @cached_property
     def conditions(self) -> "Conditions":

@@ -107,16 +107,27 @@ class Guarded(PartyBehaviour):
         """The system chooses the values that it or the environment makes, if the abstraction follows them exactly."""
         if not self.control.cyclic or (self.exact and not self.has_added_steps):
             return []
+        lts = self.network.components[0]
+        reached = np.zeros(lts.states, np.bool_)
+        reached[product.local(0)] = goals
+        gaps = self._doubts(lts, reached, self._moves_of_edges())
+        return gaps if self.exact or not gaps else [self.coarseness, *gaps]
+
+    def moves(self, product: Product) -> Ints:
+        lts = product.lts()
+        if not self.exact:
+            return np.full(lts.transitions, -1, np.int32)
+        edges = [product.move(source, t).parts[0][1] for t, source in enumerate(lts.sources().tolist())]
+        return self._moves_of_edges()[np.array(edges, np.int32)]
+
+    def _moves_of_edges(self) -> Ints:
         abstraction, lts, unsure = self.abstraction, self.network.components[0], self._uninterpreted()
         moves: dict[object, int] = {}
         numbers = []
         for source, edge in zip(lts.sources().tolist(), abstraction.edges, strict=True):
             chosen = abstraction.chosen(source, edge, unsure) if self.exact else None
             numbers.append(moves.setdefault((source, edge.transition, chosen), len(moves)))
-        reached = np.zeros(lts.states, np.bool_)
-        reached[product.local(0)] = goals
-        gaps = self._doubts(lts, self.links, reached, np.array(numbers, np.int64))
-        return gaps if self.exact or not gaps else [self.coarseness, *gaps]
+        return self._moves(lts, np.array(numbers, np.int64))
 
     def _uninterpreted(self) -> int:
         """The predicates on Booleans that an added step reads, wherever those are kept."""
