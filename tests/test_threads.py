@@ -14,6 +14,7 @@ import verify
 from tools import networks, systems
 from verify.api.commands import COMMANDS
 from verify.kernels import threads
+from verify.model.tuning import tuned
 
 LINES = [
     *(f"bisim a.aut b.aut --equivalence {name}" for name in ("strong", "branching", "weak", "weak-trace")),
@@ -68,7 +69,8 @@ def test_the_order_of_threads_makes_no_difference(cli, folder, specs, monkeypatc
     started = []
     for kind in (threading.Thread, Early, Late):
         monkeypatch.setattr(threads, "Thread", lambda kind=kind, **options: started.append(kind) or kind(**options))
-        assert cli(line) == usual
+        with tuned(worth_a_thread=0):
+            assert cli(line) == usual
     assert Late in started
 
 

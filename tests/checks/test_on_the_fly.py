@@ -1,7 +1,6 @@
 """First looks and reduction, forced onto small networks, against plain checks of the rewritten terms."""
 
 from collections import Counter
-from functools import partial
 from random import Random
 
 import pytest
@@ -11,9 +10,8 @@ from tests.oracles.ccs import explore, random_twins
 from tests.oracles.plain import json_of
 from tools import networks
 from verify.api.commands import EQUIVALENCES, PREORDERS
-from verify.checks import on_the_fly as shortcuts
 from verify.graphs import reduction
-from verify.notations.ccs import notation, space
+from verify.model.tuning import tuned
 
 
 def random_formula(random, depth):
@@ -44,21 +42,21 @@ def follows(lts, run):
     return states
 
 
+@tuned(last_look=2)
 def test_no_shortcut_changes_a_verdict_or_invents_a_run(monkeypatch):
     first_to_end, verdicts = reduction._first_to_end, Counter()
-    monkeypatch.setattr(shortcuts, "LAST_LOOK", 2)
     for seed in range(160):
         random = Random(seed)
         model, names = verify.parse(random_twins(random)), random.sample("LR", 2)
         plain = [explore(model.content, name, most=60) for name in names]
         if None in plain or plain[0].states < 4:
             continue
-        monkeypatch.setattr(shortcuts, "FIRST_LOOK", random.choice([0, 0, 1, 3, 8]))
-        monkeypatch.setattr(notation, "Space", partial(space.Space, most_inlined=random.choice([300, 300, 2])))
+        thresholds = {"first_look": random.choice([0, 0, 1, 3, 8]), "most_inlined": random.choice([300, 300, 2])}
         monkeypatch.setattr(reduction, "_first_to_end", lambda searches, s=seed: first_to_end([searches[-(s % 2)]]))
         hide = ["b"] * (random.random() < 0.3 and "b" in plain[0].actions)
         for ask, count, options in questions(random):
-            result = ask(*(model[name] for name in names[:count]), hide=hide, **options)
+            with tuned(**thresholds):
+                result = ask(*(model[name] for name in names[:count]), hide=hide, **options)
             assert result.verdict == ask(*plain[:count], hide=hide, reduce=False, **options).verdict, (seed, options)
             verdicts[ask, result.verdict] += 1
             if not result.holds:
@@ -89,16 +87,16 @@ def test_a_divergence_of_a_reduced_network_is_a_loop_of_its_own_steps():
     assert loop[-1].target == run.steps[run.loop - 1].target
 
 
-def test_a_loop_of_a_reduced_network_is_repeated_until_it_closes(monkeypatch):
-    monkeypatch.setattr(shortcuts, "FIRST_LOOK", 0)
+@tuned(first_look=0)
+def test_a_loop_of_a_reduced_network_is_repeated_until_it_closes():
     model = verify.parse("Start = A | 0; A = a.B; B = a.C; C = a.A;")
     (run,) = verify.hml(model, formula="X; X min= [[a]]X").witness.runs
     assert (run.loop, [step.target.name for step in run.steps]) == (0, ["B | 0", "C | 0", "A | 0"])
 
 
 @pytest.mark.parametrize(("left_handed", "verdict"), [(0, "fails"), (1, "holds")])
-def test_deadlock_of_a_table_too_large_to_search(left_handed, verdict, monkeypatch):
-    monkeypatch.setattr(shortcuts, "LAST_LOOK", 10_000)
+@tuned(last_look=10_000)
+def test_deadlock_of_a_table_too_large_to_search(left_handed, verdict):
     result = verify.deadlock(parsed(networks.philosophers(30, left_handed=left_handed)), max_states=100_000)
     assert result.verdict == verdict
     if not result.holds:

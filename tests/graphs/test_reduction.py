@@ -8,11 +8,11 @@ from tests.oracles.hml import satisfies
 from tests.oracles.plain import json_of
 from tests.oracles.systems import steps
 from tools import networks
-from verify.checks import on_the_fly as shortcuts
 from verify.graphs import reduction
 from verify.graphs.quotient import Bisimilarity
 from verify.logics.mu import reader as hml
 from verify.model.settings import Settings
+from verify.model.tuning import tuned
 from verify.systems.spaces import exploration
 
 
@@ -49,8 +49,8 @@ def is_run(lts, run):
 
 @pytest.mark.parametrize("search", ["whole", "pairwise"])
 @pytest.mark.parametrize("equivalence", ["strong", "weak", "branching", "divergence-branching"])
+@tuned(first_look=0)
 def test_reduced_and_unreduced_checks_agree(equivalence, search, monkeypatch):
-    monkeypatch.setattr(shortcuts, "FIRST_LOOK", 0)
     first_to_end = reduction._first_to_end
     monkeypatch.setattr(reduction, "_first_to_end", lambda searches: first_to_end([searches[-(search == "pairwise")]]))
     verdicts = Counter()
@@ -94,8 +94,8 @@ def test_parts_that_start_in_different_states_of_one_machine():
     assert not verify.bisim(model["Mixed"], model["All"], equivalence="congruence")
 
 
-def test_a_cycle_of_confluent_steps_does_not_starve_the_others(monkeypatch):
-    monkeypatch.setattr(shortcuts, "FIRST_LOOK", 0)
+@tuned(first_look=0)
+def test_a_cycle_of_confluent_steps_does_not_starve_the_others():
     busy = verify.parse("Start = (A | B | go.0) \\ {x, y}; A = x.y.A; B = 'x.'y.B;")
     assert verify.bisim(busy, verify.parse("P = go.0;"))
 

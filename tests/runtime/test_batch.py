@@ -12,6 +12,7 @@ import pytest
 
 import verify
 from verify import InputError
+from verify.model.tuning import tuned
 from verify.runtime import batch
 
 
@@ -161,9 +162,9 @@ def test_the_work_of_a_dask_worker_that_dies_is_done_again(scheduler, tmp_path):
     assert batch.run(kills_its_worker_once, [str(tmp_path / "marker")], scheduler=scheduler) == ["done"]
 
 
-def test_a_scheduler_that_does_not_answer_is_an_error(monkeypatch):
+@tuned(connect_seconds=0.3)
+def test_a_scheduler_that_does_not_answer_is_an_error():
     pytest.importorskip("distributed")
-    monkeypatch.setattr(batch, "CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf, pytest.raises(InputError, match="cannot reach a Dask scheduler"):
         deaf.bind(("127.0.0.1", 0))
         batch.run(abs, [1], scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

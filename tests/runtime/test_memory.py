@@ -6,6 +6,7 @@ import pytest
 import verify
 from tools import networks
 from verify.checks.bisimulation import decision as bisimulation
+from verify.model.tuning import tuned
 from verify.runtime import memory
 
 VERSION_2 = {
@@ -34,14 +35,14 @@ def test_the_room_in_a_container_includes_its_caches(tmp_path, files, rooms):
 
 
 @pytest.mark.parametrize(("room", "verdict"), [(1 << 20, "unknown"), (1 << 40, "holds")])
+@tuned(unwatched_seconds=-1)
 def test_a_check_stops_before_its_container_is_full(monkeypatch, room, verdict):
-    monkeypatch.setattr(memory, "_FIRST_LOOK", -1)
     monkeypatch.setattr(memory, "room_in_containers", lambda: [room])
     assert verify.info(verify.parse(networks.pipeline(5).ccs())).verdict == verdict
 
 
+@tuned(unwatched_seconds=-1)
 def test_a_machine_short_of_memory_gives_unknown(monkeypatch):
-    monkeypatch.setattr(memory, "_FIRST_LOOK", -1)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
     assert verify.info(verify.parse("A = a.A;")).message.startswith("unknown: the check ran out of memory.")
 

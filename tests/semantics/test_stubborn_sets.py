@@ -14,14 +14,14 @@ from tools import protocols
 from verify.kernels.graph import components
 from verify.logics.ltl.reader import parse
 from verify.logics.ltl.stuttering import is_stutter_invariant
+from verify.model.tuning import tuned
 
 
 @pytest.fixture
-def always_reduced(monkeypatch):
+def always_reduced():
     """Even small systems are reduced, and no plain search for a loop can cover up a mistake."""
-    monkeypatch.setattr("verify.semantics.communication.stubborn_sets.SMALL", 0)
-    for module in ("ltl", "termination"):
-        monkeypatch.setattr(f"verify.checks.interaction.{module}.LOOP_SEARCH", 0)
+    with tuned(searched_in_full=0, loop_search=0):
+        yield
 
 
 def samples(seed, count):
@@ -159,8 +159,8 @@ def test_a_loop_at_the_start_is_shown_without_the_steps_of_a_crowd(ask):
     assert (result.verdict, len(result.witness.runs[0].steps)) == ("fails", 1)
 
 
-def test_a_crowd_does_not_push_a_bad_beginning_past_the_limit(monkeypatch):
-    monkeypatch.setattr("verify.checks.interaction.ltl.LOOP_SEARCH", 100)
+@tuned(loop_search=100)
+def test_a_crowd_does_not_push_a_bad_beginning_past_the_limit():
     result = verify.ltl(beside_a_crowd("0 -> 2", "2 -> 1"), formula="G !P@1", **CROWDED)
     assert line_with("is broken after step 2", result)
 

@@ -10,15 +10,13 @@ from verify.model.errors import InputError, LimitReached
 from verify.model.hiding import remainder
 from verify.model.lts import LTS
 from verify.model.settings import Settings
+from verify.model.tuning import tuning
 from verify.model.verdict import Outcome, Verdict
 from verify.notations.notation import Document, Exploration
 from verify.systems.spaces import composed, exploration
 
 if TYPE_CHECKING:
     from verify.graphs.quotient import Bisimilarity
-
-FIRST_LOOK, LAST_LOOK = 5_000, 500_000
-"""States explored before anything is reduced, and once more before giving up."""
 
 
 @dataclass(frozen=True)
@@ -45,19 +43,19 @@ def decided(
     if not settings.reduce or settings.final:
         return decide(*(composed([model], settings) for model in models))
     spaces = [exploration(model, settings) for model in models]
-    glimpses = [_glimpse(space, FIRST_LOOK) for space in spaces]
+    glimpses = [_glimpse(space, tuning().first_look) for space in spaces]
     if all(lts.unexplored is None for lts in glimpses):
         return decide(*glimpses)
     if shortcuts.local and (verdict := _attempt(decide, glimpses)):
         return verdict
     if shortcuts.by_parts and not isinstance(space := spaces[0], LTS) and space.is_reducible:
         # The plain search goes on for a while, since only its run is sure to be a shortest one.
-        return _attempt(decide, [space.explored(LAST_LOOK)]) or shortcuts.by_parts(space)
+        return _attempt(decide, [space.explored(tuning().last_look)]) or shortcuts.by_parts(space)
     try:
         finished = each(lambda space: _finished(space, settings, shortcuts), spaces)
     except LimitReached:
         fresh = (exploration(model, settings) for model in models)
-        if shortcuts.local and (verdict := _attempt(decide, [_glimpse(space, LAST_LOOK) for space in fresh])):
+        if shortcuts.local and (verdict := _attempt(decide, [_glimpse(space, tuning().last_look) for space in fresh])):
             return verdict
         raise
     return decide(*finished)

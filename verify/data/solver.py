@@ -22,6 +22,7 @@ from verify.model.automaton import Party, Transition
 from verify.model.errors import LimitReached
 from verify.model.guards import OWN, ConditionName, Else, Expression, Field, Literal, Local, Sort, Value, Vocabulary
 from verify.model.progress import spend
+from verify.model.tuning import tuning
 
 Term: TypeAlias = Any
 """A Z3 expression. Z3 ships no types."""
@@ -32,8 +33,6 @@ Opaque = Callable[[str], Term]
 _CONTEXTS_PER_COLLECTION = 6
 _contexts_made = count(1)
 _WORK_PER_QUERY = 1000
-SECONDS = 10
-"""The time limit of one question to Z3."""
 MOST_QUESTIONS = 500
 """Telling the cases of so many comparisons apart takes quadratic time at best."""
 
@@ -67,7 +66,7 @@ class Solver:
         # Python may collect our garbage on another thread.
         z3.Z3_enable_concurrent_dec_ref(self._context.ref())
         self.true, self.false = z3.BoolVal(True, self._context), z3.BoolVal(False, self._context)
-        self._z3 = _limited(z3.SimpleSolver(ctx=self._context), SECONDS / 10)
+        self._z3 = _limited(z3.SimpleSolver(ctx=self._context), tuning().solver_seconds / 10)
         self._answers: list[tuple[Term, Term]] = []
         self._digits: dict[int, Term] = {}
 
@@ -223,9 +222,9 @@ class Solver:
             steps = z3.Then("simplify", "qe-light", "qe", "simplify", ctx=self._context)
             goal = z3.Goal(ctx=self._context)
             goal.add(quantified)
-            return z3.TryFor(steps, SECONDS * 100, self._context)(goal).as_expr()
+            return z3.TryFor(steps, tuning().solver_seconds * 100, self._context)(goal).as_expr()
         except z3.Z3Exception as error:
-            _pass_on_interruption(str(error), start, SECONDS / 10)
+            _pass_on_interruption(str(error), start, tuning().solver_seconds / 10)
             return quantified
 
     def measure(self, probe: str, term: Term) -> float:
@@ -262,16 +261,16 @@ class Solver:
             self._z3.pop()
 
     def _solve(self) -> Any | None:
-        solver, answer = self._z3, _checked(self._z3, SECONDS / 10)
+        solver, answer = self._z3, _checked(self._z3, tuning().solver_seconds / 10)
         if answer == z3.unknown:
             # The incremental core is quick to start, but weak on products and quantifiers.
-            solver = _limited(z3.Solver(ctx=self._context), SECONDS)
+            solver = _limited(z3.Solver(ctx=self._context), tuning().solver_seconds)
             solver.add(self._z3.assertions())
-            answer = _checked(solver, SECONDS)
+            answer = _checked(solver, tuning().solver_seconds)
         if answer == z3.unknown:
             raise LimitReached(
-                f"Z3 could not decide the guards within its limit of {SECONDS} seconds. Products of fields are the "
-                "usual cause; simplify them, or ask about control flow alone with --ignore-guards."
+                f"Z3 could not decide the guards within its limit of {tuning().solver_seconds} seconds. Products of "
+                "fields are the usual cause; simplify them, or ask about control flow alone with --ignore-guards."
             )
         return solver.model() if answer == z3.sat else None
 

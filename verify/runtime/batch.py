@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from verify.model.errors import InputError
 from verify.model.progress import tick
+from verify.model.tuning import tuning
 from verify.notations.loading import reading_once
 from verify.runtime.worker import Lost as Lost
 from verify.runtime.worker import Worker
@@ -27,7 +28,6 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 _Outcome = tuple[Any, Exception | None]
 
-CONNECT_SECONDS = 10
 IDLE_SECONDS = 120
 """How long a cluster may be without workers. One that scales on demand needs time to start them."""
 
@@ -161,7 +161,7 @@ def _cluster(address: str, timeout: float | None) -> Iterator[_Pool]:
     except ImportError:
         raise InputError("--scheduler needs Dask; install it with: pip install 'verify-services[dask]'") from None
     try:
-        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        client: Any = Client(address, timeout=tuning().connect_seconds, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 

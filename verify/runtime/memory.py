@@ -10,11 +10,10 @@ from pathlib import Path
 
 from verify.model.errors import InputError
 from verify.model.progress import Listener
+from verify.model.tuning import tuning
 
 SHORTAGE = "the check ran out of memory. Run it where more is free, or raise the limit of its container or of ulimit."
 
-_FIRST_LOOK = 1.0
-"""Seconds of processor time, so that a small check never pays for importing psutil."""
 _SECONDS_BETWEEN_LOOKS = 0.05
 _LARGEST_LIBRARY = 96 << 20
 _SYMPTOMS = ("b'out of memory'", "failed to map segment from shared object")
@@ -39,7 +38,7 @@ def is_shortage(error: Exception) -> bool:
 
 def memory_watch() -> Listener:
     """Raises `MemoryError` once there is no room for a quarter more, which is what growing an array can take."""
-    next_look, worth_a_look = 0.0, time.process_time() + _FIRST_LOOK
+    next_look, worth_a_look = 0.0, time.process_time() + tuning().unwatched_seconds
 
     def look(stage: str, done: int, total: int | None) -> None:
         nonlocal next_look

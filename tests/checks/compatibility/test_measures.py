@@ -4,8 +4,9 @@ import pytest
 
 import verify
 from tests.oracles import compatibility as oracle
-from verify.checks.compatibility import flooding, notions, verdict
+from verify.checks.compatibility import notions, verdict
 from verify.checks.compatibility.labels import parameter_degree
+from verify.model.tuning import tuned
 
 
 def compat(first, second, **options):
@@ -54,10 +55,10 @@ def test_the_generator_makes_silent_cycles():
     assert sum(len(oracle.collapsed(one)[0].states) < len(one.states) for s in range(140) for one in pair(s)) >= 4
 
 
-def test_two_threads_give_the_same_matrix(monkeypatch):
+def test_two_threads_give_the_same_matrix():
     alone = compat(*pair(5)).matrix
-    monkeypatch.setattr(flooding, "_CELLS_WORTH_A_THREAD", 0)
-    assert compat(*pair(5)).matrix == alone
+    with tuned(worth_a_thread=0):
+        assert compat(*pair(5)).matrix == alone
 
 
 @pytest.mark.parametrize("seed", range(40))

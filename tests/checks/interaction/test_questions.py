@@ -8,6 +8,7 @@ import pytest
 import verify
 from tools import protocols
 from verify import InputError
+from verify.model.tuning import tuned
 
 
 def gfsa(text):
@@ -74,8 +75,8 @@ def test_else_holds_if_no_instance_suits_the_other_sends():
     assert verify.ltl(model, formula="G !stop").values["m"] == {"x": 3}
 
 
-def test_a_loop_that_only_the_abstraction_has_is_never_shown(monkeypatch):
-    monkeypatch.setattr("verify.semantics.symbolic.refinement.DEPTHS", (1, 4))
+@tuned(depths=(1, 4))
+def test_a_loop_that_only_the_abstraction_has_is_never_shown():
     falling = ("m.x > 0", "0 < m.x < n.x")
     assert verify.deadlock(haggling(*falling))
     assert verify.terminates(haggling(*falling, stop=""))
@@ -89,8 +90,8 @@ def test_a_loop_may_need_new_values_in_each_round():
     assert "other values" in result.message
 
 
-def test_what_z3_cannot_decide_is_unknown(monkeypatch):
-    monkeypatch.setattr("verify.data.solver.SECONDS", 1)
+@tuned(solver_seconds=1)
+def test_what_z3_cannot_decide_is_unknown():
     cubes = "m.x * m.x * m.x + m.y * m.y * m.y == m.z * m.z * m.z and m.x > 0 and m.y > 0"
     result = verify.deadlock(pair(f"0 -> 9 : !m [{cubes}]", "0 -> 9 : ?m", "message m(x: int, y: int, z: int)"))
     assert (result.verdict, "Z3 could not decide" in result.message) == ("unknown", True)
@@ -204,8 +205,8 @@ def test_many_guarded_alternatives_work_or_are_refused():
     assert "over 500 comparisons" in switch(1001).message
 
 
-def test_too_many_ways_to_meet_are_refused(monkeypatch):
-    monkeypatch.setattr("verify.semantics.communication.wiring.MOST_MEETINGS", 3)
+@tuned(most_meetings=3)
+def test_too_many_ways_to_meet_are_refused():
     model = pair("0 -> 1 : !m [m.x > 0]; 1 -> 9 : !m [m.x > 1]", "0 -> 1 : ?m [m.x > 0]; 1 -> 9 : ?m [m.x > 1]")
     assert "can meet in over" in verify.deadlock(model).message
     assert verify.deadlock(model, queues="mailbox")

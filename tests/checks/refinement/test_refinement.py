@@ -18,6 +18,7 @@ from verify.checks.refinement.spectrum import IMPLIES
 from verify.checks.refinement.verdicts import check_equivalence, check_refinement
 from verify.logics.mu import reader as hml
 from verify.model.errors import LimitReached
+from verify.model.tuning import tuned
 
 TWO_WAY = ["trace", "weak-trace", "simulation", "weak-simulation"]
 
@@ -220,9 +221,8 @@ def test_a_game_of_five_thousand_moves():
 
 
 @pytest.mark.parametrize("preorder", PREORDERS)
-def test_the_searches_that_join_a_hard_one_keep_the_verdict(preorder, monkeypatch):
-    monkeypatch.setattr(search, "_TURN", 1)
-    monkeypatch.setattr(search, "_PATIENCE", 0)
+@tuned(turn=1, patience=0)
+def test_the_searches_that_join_a_hard_one_keep_the_verdict(preorder):
     verdicts = Counter()
     for seed in range(4000, 4150):
         spec, impl = pair(seed)

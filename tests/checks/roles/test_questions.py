@@ -5,6 +5,7 @@ import pytest
 import verify
 from tools.benchmarks.roles import mirrored, service, text
 from verify import InputError
+from verify.model.tuning import tuned
 
 
 def party(lines, extension="fsa", name="P"):
@@ -423,8 +424,8 @@ def test_a_patch_is_saved_as_its_input_was(start, end, encoding, closed, tmp_pat
     assert (tmp_path / "new.fsa").read_bytes() == saved(*lines, "\t0 -> 0 : ?b")
 
 
-def test_a_party_too_large_to_search_is_mended_where_its_faults_show(monkeypatch):
-    monkeypatch.setattr("verify.checks.edits.cores._SEARCH_COST", 10**6)
+@tuned(patch_passes=10**6)
+def test_a_party_too_large_to_search_is_mended_where_its_faults_show():
     own = service(60)
     wanted = [*own[:-1], (58, 1, "?extra"), (10, 5, "?other"), (20, 60, "?put"), (60, 0, "!done")]
     result = verify.patch(verify.parse(text("P", own), "fsa"), verify.parse(text("Q", mirrored(wanted)), "fsa"))

@@ -9,7 +9,7 @@ import verify
 from tests.oracles import roles as naive
 from tests.oracles.edits import random_script
 from tests.oracles.plain import message_of
-from verify.checks.roles import conformance
+from verify.model.tuning import tuned
 
 ALPHABET = [(peer, direction, message) for peer in "QR" for direction in "!?" for message in "ab"]
 
@@ -99,8 +99,8 @@ def test_conformance_is_reflexive_and_transitive(seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_a_verdict_from_some_of_the_pairs_is_the_verdict_from_all(seed, monkeypatch):
-    monkeypatch.setattr(conformance, "_FIRST_LOOK", 1)
+@tuned(first_pairs=1)
+def test_a_verdict_from_some_of_the_pairs_is_the_verdict_from_all(seed):
     random, seen = Random(seed), Counter()
     for _ in range(150):
         role = naive.random_party(random, "Q", 6)

@@ -14,6 +14,7 @@ from tests.oracles.systems import random_lts
 from verify.checks.simulation.replay import replay as replayed
 from verify.checks.simulation.witness import Recorded
 from verify.graphs.stepwise import Explored
+from verify.model.tuning import tuned
 
 PAYMENT = """
 message Pay(amount: {sort})
@@ -176,8 +177,8 @@ def test_a_run_in_the_actions_of_a_choreography_asks_for_it(specs, name):
 
 
 @pytest.mark.parametrize(("last", "verdict"), [(4, "holds"), (1001, "unknown")])
-def test_a_run_that_only_an_approximation_has_does_not_hold(tmp_path, monkeypatch, last, verdict):
-    monkeypatch.setattr("verify.semantics.symbolic.refinement.DEPTHS", (1,))
+@tuned(depths=(1,))
+def test_a_run_that_only_an_approximation_has_does_not_hold(tmp_path, last, verdict):
     counting = verify.parse(
         "message A(v: int)\nmessage B(v: int)\ninitial 0\n0 -> 1 : !A [A.v == 0]\n1 -> 2 : !B [B.v == A.v + 1]\n"
         f"2 -> 1 : !A [A.v == B.v + 1]\n1 -> 3 : !stop [A.v == {last}]\n",

@@ -6,7 +6,7 @@ import pytest
 
 import verify
 from tests.oracles.systems import random_lts, triples
-from verify.notations.aut import reader as aut
+from verify.model.tuning import tuned
 
 UNTIDY = '\n  des ( 2 , 4 , 3 )  \r\n(2,"put(a, b)",0)\r\n\r\n ( 0 ,\tG !"x" , 1 ) \r\n(2, "put(a, b)", 0)\r\n(1,"",1)'
 LINE = re.compile(r'[ \t]*\([ \t]*(\d+)[ \t]*,[ \t]*(?:"(.*)"|([^" \t].*?))[ \t]*,[ \t]*(\d+)[ \t]*\)[ \t]*')
@@ -17,10 +17,10 @@ def read(text, **options):
 
 
 @pytest.mark.parametrize("chunk", [1, 7, 1 << 19])
-def test_untidy_files_are_read_with_their_lines(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(aut, "_CHUNK", chunk)
+def test_untidy_files_are_read_with_their_lines(tmp_path, chunk):
     (tmp_path / "a.AUT").write_bytes(UNTIDY.encode())
-    lts = verify.load(tmp_path / "a.AUT").lts()
+    with tuned(chunk=chunk):
+        lts = verify.load(tmp_path / "a.AUT").lts()
     assert triples(lts) == [(0, 'G !"x"', 1), (1, "", 1), (2, "put(a, b)", 0), (2, "put(a, b)", 0)]
     assert [lts.step(t).places[0].line for t in range(4)] == [5, 7, 3, 6]
     assert (lts.initial, verify.info(lts).transitions) == (2, 3)

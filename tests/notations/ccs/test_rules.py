@@ -4,7 +4,8 @@ import pytest
 
 import verify
 from tests.oracles.ccs import explore, random_specification
-from verify.notations.ccs import rules, space
+from verify.model.tuning import tuned
+from verify.notations.ccs import space
 from verify.notations.ccs.program import program
 
 
@@ -23,7 +24,8 @@ def test_state_spaces_agree_with_term_rewriting(first_seed, most_inlined):
             compared += 1
             assert verify.bisim(expected, model, equivalence="strong"), seed
             whole = program(model.content, None)
-            found = space.Space(whole, name="", merge=True, max_states=10**6, most_inlined=most_inlined).explored()
+            with tuned(most_inlined=most_inlined):
+                found = space.Space(whole, name="", merge=True, max_states=10**6).explored()
             assert verify.bisim(expected, found, equivalence="strong"), seed
             if most_inlined > 1 and not whole.growing:
                 assert model.lts().states <= expected.states, seed
@@ -88,9 +90,8 @@ def test_long_and_wide_terms():
     ],
     ids=["renamings", "handshakes", "nesting"],
 )
-def test_past_a_limit_the_answer_is_unknown(text, reason, monkeypatch):
-    monkeypatch.setattr(rules, "MOST_FATES", 1000)
-    monkeypatch.setattr(rules, "MOST_HANDSHAKES", 1000)
+@tuned(most_fates=1000, most_handshakes=1000)
+def test_past_a_limit_the_answer_is_unknown(text, reason):
     result = verify.info(verify.parse(text))
     assert result.verdict == "unknown" and reason in result.message
 

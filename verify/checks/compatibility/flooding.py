@@ -20,12 +20,12 @@ from verify.kernels.threads import each
 from verify.model.automaton import Direction
 from verify.model.lts import SILENT
 from verify.model.progress import tick
+from verify.model.tuning import tuning
 
 Degrees = NDArray[np.float64]
 
 SETTLED = 1e-6
 """Flooding stops when no cell moves by this much."""
-_CELLS_WORTH_A_THREAD = 50_000
 _ROWS_AT_ONCE = 256
 """Ctrl-C gets in between."""
 
@@ -75,7 +75,7 @@ def flood(pairs: Pairs, notion: Notion, most_rounds: int | None, digits: int | N
 
     rounds, move = 0, 1.0
     while move >= SETTLED and rounds != most_rounds:
-        if degrees.size < _CELLS_WORTH_A_THREAD:
+        if degrees.size < tuning().worth_a_thread:
             update(forward)
             update(backward)
         else:

@@ -11,12 +11,11 @@ from operator import or_
 
 from verify.checks.edits.sketch import Effort
 from verify.checks.edits.variants import NEW, Game, Kind, Need, Solution, TooLarge
+from verify.model.tuning import tuning
 
 Price = Callable[[Need], Hashable]
 """What a change costs: changes with one price share it. True is free, and False is not to be had."""
 _SMALL_CORE = 12
-_SEARCH_COST = 80
-"""A search finds nothing unless it can afford about so many passes over the party."""
 NARROWING = 1_000_000
 """The effort for choosing among variants. It is apart from the search's, or a spent search would keep them all."""
 
@@ -126,7 +125,7 @@ class Search:
 
 
 def is_affordable(game: Game, effort: Effort) -> bool:
-    return _SEARCH_COST * game.party.size <= max(NARROWING, effort.left)
+    return tuning().patch_passes * game.party.size <= max(NARROWING, effort.left)
 
 
 def lower_bound(game: Game, distance: int, effort: Effort) -> int:

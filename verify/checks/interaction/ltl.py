@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verify.checks.interaction.runs import (
-    LOOP_SEARCH,
     failure,
     recurring,
     roundabout,
@@ -34,6 +33,7 @@ from verify.logics.ltl.stuttering import is_stutter_invariant
 from verify.model.errors import InternalError, LimitReached
 from verify.model.lts import LTS, Flags, among
 from verify.model.masks import union
+from verify.model.tuning import tuning
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.atoms import Atoms
 from verify.semantics.communication.behaviour import Behaviour, configuration
@@ -55,7 +55,7 @@ def check(behaviour: Behaviour, formula: Formula, max_states: int, *, reduce: bo
     if not (reduce and is_large(behaviour)):
         return search(behaviour).verdict(max_states)
     view = reduced(behaviour, atoms.visible()) if _allows_reduction(behaviour, formula, fair) else behaviour
-    whole, look = search(view), min(max_states, LOOP_SEARCH)
+    whole, look = search(view), min(max_states, tuning().loop_search)
     found = whole.fault(look)
     deep = None if found or whole.product.complete else search(view).dive(look)
     verdict = found or deep or whole.verdict(max_states)

@@ -14,13 +14,14 @@ import numpy as np
 from verify.checks.interaction import progress
 from verify.checks.interaction.deadlock import stuck_at
 from verify.checks.interaction.progress import Duty, Watch
-from verify.checks.interaction.runs import LOOP_SEARCH, roundabout, second_opinion
+from verify.checks.interaction.runs import roundabout, second_opinion
 from verify.checks.methods import Inapplicable
 from verify.graphs.product import Product
 from verify.model.automaton import System
 from verify.model.errors import InternalError, LimitReached, counted
 from verify.model.lts import MOST_STATES, among
 from verify.model.settings import Settings
+from verify.model.tuning import tuning
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.exhaustive import Reduced, searches
 from verify.semantics.communication.following import following
@@ -192,7 +193,9 @@ class Compatibility:
         wiring, product, state = self._retraced([reached])
         found = progress.starved(wiring, product, state, duty)
         shortest = partial(
-            progress.search, wiring, min(self.settings.max_states, LOOP_SEARCH if self.settings.reduce else MOST_STATES)
+            progress.search,
+            wiring,
+            min(self.settings.max_states, tuning().loop_search if self.settings.reduce else MOST_STATES),
         )
         return self._assuming(second_opinion(found, shortest))
 

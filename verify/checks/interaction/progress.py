@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.checks.interaction.runs import (
-    LOOP_SEARCH,
     everywhere,
     failure,
     run_to,
@@ -27,6 +26,7 @@ from verify.model.automaton import Direction, Transition
 from verify.model.errors import listing
 from verify.model.lts import Flags, Ints, among
 from verify.model.source import Span
+from verify.model.tuning import tuning
 from verify.model.verdict import Outcome, Remark, Verdict
 from verify.semantics.communication.behaviour import Behaviour, Evidence, may_go_on, types_of
 from verify.semantics.communication.machines import Configuration, Machines, separated
@@ -57,7 +57,7 @@ def check(behaviour: Behaviour, max_states: int, *, reduce: bool) -> Verdict:
     verdict = search(reduced(behaviour), max_states)
     if not verdict.witness:
         return verdict
-    return second_opinion(verdict, lambda: search(behaviour, min(max_states, LOOP_SEARCH)))
+    return second_opinion(verdict, lambda: search(behaviour, min(max_states, tuning().loop_search)))
 
 
 def search(behaviour: Behaviour, max_states: int) -> Verdict:

@@ -16,9 +16,6 @@ from verify.model.lts import LTS, Flags
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.semantics.communication.behaviour import Behaviour, Evidence, counting_loops
 
-LOOP_SEARCH = 100_000
-"""A loop is never sure to be shortest, so only this many states are spent on finding a plainer one."""
-
 
 def run_to(behaviour: Behaviour, lts: LTS, state: int) -> tuple[int, list[int]]:
     """An initial state, and the transitions of a shortest run from it."""

@@ -11,7 +11,6 @@ import numpy as np
 
 from verify.checks.interaction.deadlock import stuck_at, without_final
 from verify.checks.interaction.runs import (
-    LOOP_SEARCH,
     everywhere,
     failure,
     recurring,
@@ -25,6 +24,7 @@ from verify.kernels.graph import can_reach, components, filtered
 from verify.model.approximation import Imprecise
 from verify.model.errors import counted
 from verify.model.lts import Flags, Ints
+from verify.model.tuning import tuning
 from verify.model.verdict import Outcome, Remark, Section, Verdict
 from verify.semantics.communication.behaviour import Behaviour, may_go_on
 from verify.semantics.communication.lookalikes import Lookalikes
@@ -38,7 +38,7 @@ def check(behaviour: Behaviour, max_states: int, *, reduce: bool, every_run: boo
     kind = verdict.witness.kind if verdict.witness else None
     if kind not in ("trap", "loop") and not (every_run and verdict.outcome is Outcome.UNKNOWN):
         return verdict
-    most = min(max_states, LOOP_SEARCH) if kind == "loop" else max_states
+    most = min(max_states, tuning().loop_search) if kind == "loop" else max_states
     shown = second_opinion(verdict, lambda: _search(behaviour, most, every_run))
     return replace(shown, details=verdict.details, fields=verdict.fields)
 

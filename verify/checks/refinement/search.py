@@ -27,11 +27,9 @@ from verify.kernels.strategy import Strategy
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT, Flags, Ints
 from verify.model.progress import tick
+from verify.model.tuning import tuning
 
 LEFT, RIGHT = 0, 1
-_TURN = 1 << 16
-_PATIENCE = 8
-"""Steps of the plain search for each transition, before other ways are tried beside it."""
 
 
 class Preorder(StrEnum):
@@ -142,7 +140,7 @@ class Pair:
         entrants = [_Entrant(side, self._search(preorder, side)) for side in sides]
         offsets, labels, _ = self.union.graph
         with suppress(LimitReached):
-            return _race(entrants, min(most, len(offsets) + len(labels)), min(effort, _PATIENCE * len(labels)))
+            return _race(entrants, min(most, len(offsets) + len(labels)), min(effort, tuning().patience * len(labels)))
         sides = [entrant.side for entrant in entrants]
         for side in sides:
             if excess := self._towards_unknown_action(preorder, side, most):
@@ -222,10 +220,10 @@ def _race(entrants: list[_Entrant], most: int, effort: float) -> Fault | None:
     """Let the searches take turns, since one may be much the easiest. Those of a side that is cleared are removed."""
     spent = 0
     while spent <= effort and (running := [entrant for entrant in entrants if entrant.search.size <= most]):
-        spent += _TURN
+        spent += tuning().turn
         for entrant in running:
             side, search, proves, refutes = entrant
-            if entrant not in entrants or not search.advance(_TURN):
+            if entrant not in entrants or not search.advance(tuning().turn):
                 tick("Comparing, positions", search.size)
             elif search.failed and refutes:
                 if isinstance(search, Simulation):

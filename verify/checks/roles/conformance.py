@@ -15,11 +15,11 @@ from verify.kernels.graph import breadth_first, filtered, path_to
 from verify.model.automaton import Transition
 from verify.model.errors import InternalError, LimitReached, counted, too_many_states
 from verify.model.lts import Flags, Ints
+from verify.model.tuning import tuning
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 from verify.semantics.polarity import Marked, label
 
 ADVICE = Remark("A partner may leave open no way to finish but a dropped one. Check yours with 'verify interop'.")
-_FIRST_LOOK = 1 << 19
 RULES = {
     "leads-more": "it leads more",
     "follows-less": "it follows less",
@@ -69,13 +69,13 @@ def relate(role: Marked, player: Marked, max_states: int) -> Pairs:
     if role.most_twins * player.most_twins > max_states:
         twins = f"{role.most_twins:,} by {player.most_twins:,} transitions with one action"
         raise LimitReached(f"{twins} make more than {max_states:,} pairs of states; raise --max-states to go on.")
-    product, enough = product_of(role, player), _FIRST_LOOK
+    product, enough = product_of(role, player), tuning().first_pairs
     while True:
         product.explore_to(min(enough, max_states))
         pairs = Pairs(role, player, product)
         if not pairs.related[0] or (product.complete and product.states <= max_states):
             return pairs
-        if enough == _FIRST_LOOK and (guess := _namesakes(role, player, max_states)):
+        if enough == tuning().first_pairs and (guess := _namesakes(role, player, max_states)):
             return guess
         if product.states > max_states:
             raise too_many_states(max_states)

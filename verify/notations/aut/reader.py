@@ -21,6 +21,7 @@ from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Ints, Origin, Rows
 from verify.model.progress import tick
 from verify.model.source import Source, Span
 from verify.model.steps import State, Step
+from verify.model.tuning import tuning
 from verify.notations.aut import scanner
 from verify.notations.aut.body import Body
 from verify.notations.aut.printer import Printer
@@ -35,7 +36,6 @@ _CURLY_QUOTES = re.compile("[\u201c\u201d\u201e](.*)[\u201c\u201d]")
 _INNER_QUOTE = "\uff02"
 """A full-width quotation mark. It stands for a plain one where mCRL2 would take that for the end of the label."""
 _STATE = "state {}".format
-_CHUNK = 1 << 19
 _LINES_AT_A_TIME = 1 << 16
 
 
@@ -82,9 +82,9 @@ class Lines(Origin):
 def read(path: str) -> LTS:
     """Only `tau` is silent in the result: see `with_silent`."""
     # Once it has freed a large block, glibc keeps smaller ones for reuse, and does not map new pages for each chunk.
-    np.empty(16 * _CHUNK, np.uint8)
+    np.empty(16 * tuning().chunk, np.uint8)
     with opened(path) as file:
-        chunks, _ = webencodings.iter_decode(iter(partial(file.read, _CHUNK), b""), "utf-8")
+        chunks, _ = webencodings.iter_decode(iter(partial(file.read, tuning().chunk), b""), "utf-8")
         return _scan(path, chunks, os.fstat(file.fileno()).st_size)
 
 

@@ -14,6 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 from verify.graphs.search import preorder
 from verify.model.errors import InputError, LimitReached, suggestion
 from verify.model.source import Span
+from verify.model.tuning import tuning
 from verify.notations.ccs import terms as ccs
 from verify.notations.ccs.program import Program
 from verify.notations.ccs.terms import Term
@@ -22,9 +23,6 @@ from verify.notations.ccs.writer import show
 Tag = TypeVar("Tag")
 
 MOST_PARTS = 100_000
-MOST_HANDSHAKES = 2_000_000
-MOST_FATES = 3_000_000
-"""Over all renamings. Nesting 2,400 that each name a new channel comes to that."""
 
 
 class Blocked(Enum):
@@ -104,7 +102,7 @@ class Rules:
         self._compositions: dict[int, tuple[Process, ...]] = {}
         self._awaited: dict[Awaiting, list[Derivative]] = {}
         self._widths: dict[int, int] = {}
-        self._fates_left = MOST_FATES
+        self._fates_left = tuning().most_fates
         self.identity = self._renaming({})
         known: dict[Hashable, int] = {}
         for definition in program.reached:
@@ -272,7 +270,7 @@ class Rules:
             if self._fates_left < 0:
                 raise LimitReached(
                     f"{self.specification.path} piles up too many restrictions and relabellings: they may name "
-                    f"{MOST_FATES:,} channels, over all their combinations."
+                    f"{tuning().most_fates:,} channels, over all their combinations."
                 )
         return self._renamings[key]
 
@@ -339,8 +337,8 @@ def interactions(
             if step.action is not None:
                 partners = earlier.get(handshakes.partner(step.action), ())
                 found += [Interaction(None, p.offers + step.offers, handshakes.name(step.action)) for p in partners]
-        if len(found) > MOST_HANDSHAKES:
-            raise LimitReached(f"the parts of a '|' can act or meet in more than {MOST_HANDSHAKES:,} ways.")
+        if len(found) > tuning().most_handshakes:
+            raise LimitReached(f"the parts of a '|' can act or meet in more than {tuning().most_handshakes:,} ways.")
         for step in own:
             if step.action is not None:
                 earlier[step.action].append(step)

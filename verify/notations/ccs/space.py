@@ -17,6 +17,7 @@ from verify.graphs.product import Network
 from verify.model.errors import LimitReached, too_many_states
 from verify.model.lts import LTS, SILENT, TAU
 from verify.model.progress import spend
+from verify.model.tuning import tuning
 from verify.notations.ccs.origin import Shapes
 from verify.notations.ccs.program import Program
 from verify.notations.ccs.rules import (
@@ -33,8 +34,6 @@ from verify.notations.ccs.shapes import Automaton, Shape
 if TYPE_CHECKING:
     from verify.graphs.quotient import Bisimilarity
 
-MOST_INLINED = 300
-"""A part may pass through this many states of compositions of its own before they count as new shapes."""
 _MOST_FAILED_INLININGS = 5
 """After so many parts have proved too large to inline, the rest are not tried: each may well contain the next."""
 _COST_OF_A_PART = 40
@@ -46,15 +45,13 @@ _COST_OF_A_LEVEL = 8
 class Space:
     """`merge` makes equal terms one state, wherever they stand."""
 
-    def __init__(
-        self, program: Program, *, name: str, merge: bool, max_states: int, most_inlined: int = MOST_INLINED
-    ) -> None:
+    def __init__(self, program: Program, *, name: str, merge: bool, max_states: int) -> None:
         self.program, self.name, self.max_states = program, name, max_states
         self._actions: dict[str | None, int] = {None: SILENT}
         self._homes: dict[Process, Automaton] = {}
         self._shapes: dict[Hashable, Shape] = {}
         self._unfinished: dict[Shape, None] = {}
-        self._spent, self._merge, self._most_inlined = 0, merge, most_inlined
+        self._spent, self._merge, self._most_inlined = 0, merge, tuning().most_inlined
         self._inlinings_left = 0 if program.growing else _MOST_FAILED_INLININGS
         with self._nesting_limit():
             self.rules = Rules(program, merge=merge)

@@ -21,10 +21,9 @@ from verify.graphs.product import Network, Persistence, Port, Rule
 from verify.kernels.graph import components, group_starts
 from verify.model.lts import Flags, Ints, among
 from verify.model.progress import tick
+from verify.model.tuning import tuning
 from verify.semantics.communication.behaviour import Behaviour
 
-SMALL = 10_000
-"""Up to so many configurations are searched in full, which is as quick and says more."""
 _PASSES = 4
 """For each party. Loops that wait for each other in a long chain would take a pass each, so the rest are all broken."""
 
@@ -34,8 +33,8 @@ def is_large(behaviour: Behaviour) -> bool:
     if len(behaviour.network.components) < 2:
         return False
     product = behaviour.product(tree=True)
-    product.advance(SMALL)
-    return product.states > SMALL or not product.complete
+    product.advance(tuning().searched_in_full)
+    return product.states > tuning().searched_in_full or not product.complete
 
 
 def reduced(behaviour: Behaviour, visible: Sequence[Flags] = ()) -> Behaviour:

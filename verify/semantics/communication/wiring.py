@@ -21,6 +21,7 @@ from verify.model.errors import LimitReached
 from verify.model.guards import has_else
 from verify.model.lts import LTS, TAU, Flags, Ints
 from verify.model.steps import Event, State, Step
+from verify.model.tuning import tuning
 from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import END, Behaviour, Evidence, Link, types_of
 from verify.semantics.communication.confirmation import confirmed, outside_help
@@ -32,7 +33,6 @@ from verify.semantics.party import event_of, origin_of, party_lts
 
 HANDOVER = "handover"
 MOST_CELLS = 100_000
-MOST_MEETINGS = 1_000_000
 
 _Channel = tuple[str, str, str, object]
 """A sender, a receiver, a message, and what else must agree: its tag and its types."""
@@ -257,9 +257,12 @@ class Wiring(PartyBehaviour):
         channels = {port: self._channel(port) for port in self.examples}
         receivers = multimap((c, port) for port, c in channels.items() if c and c[1] == self.parties[port.component])
         sent = (channel for port, channel in channels.items() if channel and channel[0] == self.parties[port.component])
-        if self.system.queues == "none" and sum(len(receivers.get(channel, ())) for channel in sent) > MOST_MEETINGS:
+        if (
+            self.system.queues == "none"
+            and sum(len(receivers.get(channel, ())) for channel in sent) > tuning().most_meetings
+        ):
             raise LimitReached(
-                f"differently guarded sends and receives can meet in over {MOST_MEETINGS:,} ways; "
+                f"differently guarded sends and receives can meet in over {tuning().most_meetings:,} ways; "
                 "give the messages different names, or use --queues."
             )
         for port, channel in channels.items():

@@ -11,6 +11,7 @@ from verify.data.solver import MOST_QUESTIONS, too_many_comparisons
 from verify.model.automaton import Party
 from verify.model.errors import LimitReached
 from verify.model.guards import Expression, Field, Operation, parts
+from verify.model.tuning import tuning
 from verify.semantics.communication.wiring import Wiring
 from verify.semantics.symbolic.abstraction import Abstraction, Deferring
 from verify.semantics.symbolic.control import Control
@@ -18,7 +19,6 @@ from verify.semantics.symbolic.effects import Effects
 from verify.semantics.symbolic.guarded import Guarded
 from verify.semantics.symbolic.relevance import OutOfTime, Relevance
 
-DEPTHS = (1, 4, 16, 64, 256)
 SECONDS = 10
 """How long an abstraction of guards on cycles is made finer."""
 MOST_EAGER = 20_000
@@ -37,14 +37,14 @@ def refinements(
     control = Control(wiring, Effects(wiring, Predicates(), telling=telling), max_states)
     # A question about runs is often settled without knowing early how many values compare with each other.
     relevance = Relevance(control, max_states, hasty=linear)
-    relevance.masks(DEPTHS[0])
+    relevance.masks(tuning().depths[0])
     if relevance.has_skipped:
-        yield Guarded(Abstraction(relevance, DEPTHS[0], Deferring.EVERYTHING, {}))
+        yield Guarded(Abstraction(relevance, tuning().depths[0], Deferring.EVERYTHING, {}))
         relevance = Relevance(control, max_states)
     relevance.hasty = False
     deferring = Deferring.EVERYTHING if linear else Deferring.CONDITIONS if opaque is None else Deferring.NOTHING
     with suppress(OutOfTime):
-        for depth in DEPTHS if control.cyclic else (DEPTHS[1], inf):
+        for depth in tuning().depths if control.cyclic else (tuning().depths[1], inf):
             abstraction = Abstraction(relevance, depth, deferring, opaque or {})
             yield Guarded(abstraction)
             if abstraction.exact:
