@@ -136,8 +136,11 @@ class Peer:
 
     def answer(self, formula: Path, space: Space) -> str:
         answer = space.lts.with_name(f"{space.lts.stem} {formula.parent.name} {formula.stem}.answer")
-        equations = self.cache / "last.pbes"
-        output = _made(answer, ["lts2pbes", f"--formula={formula}", space.lts, equations], ["pbessolve", equations])
+        equations = answer.with_suffix(".pbes")
+        try:
+            output = _made(answer, ["lts2pbes", f"--formula={formula}", space.lts, equations], ["pbessolve", equations])
+        finally:
+            equations.unlink(missing_ok=True)
         return "holds" if output.split()[-1] == "true" else "fails"
 
 

@@ -18,9 +18,10 @@ map  N: Pos;
      size: Tree -> Pos;
      size: Colour -> Nat;
      square_after, endless, partial: Nat -> Nat;
+     like: Parcel -> Set(Parcel);
      table: Nat -> Bool;
      stock: Bag(Colour);
-var  n: Nat; l: List(Nat); s, t: Tree; c: Colour;
+var  n: Nat; l: List(Nat); s, t: Tree; c: Colour; p: Parcel;
 eqn  N = 2;
      valid(n) = n < N;
      total([]) = 0;
@@ -31,6 +32,7 @@ eqn  N = 2;
      square_after(n) = m * m whr m = n + 1 end;
      endless(n) = endless(n + 1);
      n < 1 -> partial(n) = 7;
+     like(p) = {q: Parcel | is_parcel(q) && colour(q) == colour(p)};
      table = (lambda n: Nat. false)[1 -> true];
      stock = {red: 2};
 proc Painter(sorted: Bool) = sorted -> paint(red).Painter(sorted) <> delta;
@@ -64,6 +66,7 @@ def model(tmp_path):
         ("val(size(red) == 0 && square_after(N) == 9 && partial(0) == 7)", True),
         ("val(parcel(1, blue) < parcel(2, red) && parcel(2, red) < nothing && [1] < [1, 0] && false < true)", True),
         ("val({c:Colour | !is_green(c)} == {blue, red})", True),
+        ("forall p:Parcel. [true*.send(p)]val(parcel(9, red) in like(p) && !(nothing in like(p)))", True),
         ("exists s:Side. val(true)", True),
         ("map twice: Nat -> Nat; var n:Nat; eqn twice(n) = N * n; form val(twice(3) == 6);", True),
     ],

@@ -1,6 +1,7 @@
 """What the data, the quantifiers and the formulas of actions come to, given the labels of one system."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import permutations
 from math import inf
 from typing import TypeVar
@@ -104,6 +105,8 @@ class Data:
                 return negated(self.value(operands[0], values))
             case "&&" | "||" | "forall" | "exists":
                 return joined(self._each(node, values, self.value), TRUE if operator in ("||", "exists") else FALSE)
+            case "in" if ("in", 2) not in self.specification.equations:
+                return self._contains(self.value(operands[0], values), operands[1], values)
             case "such that":
                 return self._members(node, values)
             case "whr":
@@ -156,6 +159,23 @@ class Data:
     def _right_side(self, node: Node, values: Values) -> Value:
         self._spend()
         return self.value(node, values)
+
+    def _contains(self, item: Value, node: Node, values: Values) -> Value:
+        """Whether it is in a list or a set. A set is not written out where that can be avoided: it may be infinite."""
+        operator, operands = node.operator, node.operands
+        if operator == "such that":
+            return boolean(self.value(operands[0], {**values, node.name: item}))
+        if operator in ("+", "*", "-", "!") and (operator, len(operands)) not in self.specification.equations:
+            *others, last = (self._contains(item, operand, values) for operand in operands)
+            return joined([*others, negated(last) if operator in "-!" else last], TRUE if operator == "+" else FALSE)
+        if operator == "apply" and node.name not in values:
+            if node.name == "if" and len(operands) == 3:
+                test = boolean(self.value(operands[0], values))
+                return test if isinstance(test, Open) else self._contains(item, operands[1 + (test == FALSE)], values)
+            arguments = tuple(self.value(operand, values) for operand in operands)
+            if answer := self._rewriter.asked(node, arguments, partial(self._contains, item)):
+                return answer
+        return OPERATIONS["in", 2](item, self.value(node, values))
 
     def _members(self, node: Node, values: Values) -> Value:
         """The set of a comprehension."""

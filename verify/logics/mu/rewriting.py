@@ -11,13 +11,15 @@ from verify.logics.mu.syntax import Node
 from verify.logics.mu.values import FALSE, LIST, OPERATIONS, TRUE, Interval, Open, Term, Value, equal, joined, open_in
 from verify.model.errors import InputError, LimitReached
 
+Evaluate = Callable[[Node, Mapping[str, Value]], Value]
+
 _MOST_NESTED = 1000
 
 
 class Rewriter:
     """`evaluate` gives the value of an expression, and comes back here for the maps in it."""
 
-    def __init__(self, specification: Specification, evaluate: Callable[[Node, Mapping[str, Value]], Value]) -> None:
+    def __init__(self, specification: Specification, evaluate: Evaluate) -> None:
         self._specification, self._evaluate = specification, evaluate
         self._constructors: dict[Symbol, list[Constructor]] = {}
         for owns in specification.constructors.values():
@@ -38,10 +40,7 @@ class Rewriter:
         symbol = (name, len(arguments))
         if symbol in self._specification.equations:
             if (name, arguments) not in self._results:
-                if name in self._active and (doubt := open_in(arguments)):
-                    return doubt  # A recursion on many values at once need not end.
-                self._require_one_meaning(symbol, node)
-                self._results[name, arguments] = self._rewritten(symbol, arguments, node)
+                self._results[name, arguments] = self._rewritten(symbol, arguments, node, self._evaluate)
             if (result := self._results[name, arguments]) is not None:
                 return result
         if name in self._selectors and len(arguments) == 1 and (part := self._selected(name, arguments[0])) is not None:
@@ -57,6 +56,11 @@ class Rewriter:
                 raise InputError(f"functions as values, such as '{name}', are not supported", node.at)
             raise InputError(f"no equation gives the value of {Term(name, arguments)}", node.at)
         return None
+
+    def asked(self, node: Node, arguments: tuple[Value, ...], question: Evaluate) -> Value | None:
+        """The answer to a question about the right side of the equation that applies, if one does."""
+        symbol = (node.name, len(arguments))
+        return self._rewritten(symbol, arguments, node, question) if symbol in self._specification.equations else None
 
     def order(self, left: Value, right: Value) -> int | Open | None:
         """Negative if the left is less, and 0 if they are equal. None if their sort has no known order."""
@@ -93,11 +97,12 @@ class Rewriter:
         sorts = [sort for sort, owns in self._specification.constructors.items() if any(name == o[-1] for o in owns)]
         return FALSE if any(self._specification.admits(sort, value) for sort in sorts) else None
 
-    def _rewritten(self, symbol: Symbol, arguments: tuple[Value, ...], node: Node) -> Value | None:
+    def _rewritten(self, symbol: Symbol, arguments: tuple[Value, ...], node: Node, evaluate: Evaluate) -> Value | None:
+        if symbol[0] in self._active and (doubt := open_in(arguments)):
+            return doubt  # A recursion on many values at once need not end.
         if len(self._active) > _MOST_NESTED:
-            raise LimitReached(
-                f"the equations for '{symbol[0]}' ({node.at}) nest {_MOST_NESTED:,} deep, and may not end."
-            )
+            raise LimitReached(f"the equations for '{symbol[0]}' ({node.at}) nest too deeply, and may not end.")
+        self._require_one_meaning(symbol, node)
         self._active.append(symbol[0])
         try:
             doubts: list[Value] = []
@@ -107,7 +112,7 @@ class Rewriter:
                 if fits == TRUE and equation.condition:
                     fits = self._evaluate(equation.condition, values)
                 if fits == TRUE:
-                    return open_in(doubts) or self._evaluate(equation.right, values)
+                    return open_in(doubts) or evaluate(equation.right, values)
                 doubts.append(fits)
             return open_in(doubts)
         finally:

@@ -196,11 +196,14 @@ class _Translation:
             return self._junction(self.data.instances(node, values, part), operator == "forall")
         if operator in MODALITIES:
             regular, op = node.operands[0], _OPS[operator]
-            if values and any(self.data.mask(step, values) == 0 for step in _unavoidable(regular)):
+            masks = {step: self.data.mask(step, values) for step in _unavoidable(regular)} if values else {}
+            if 0 in masks.values():
                 # No such path exists, so what follows it does not matter.
                 blocked = self.path(regular, op, self.false if op % 2 else self.true, values)
                 return (self.true if op % 2 else self.false) if isinstance(blocked, Open) else blocked
-            return self.path(regular, op, part(node.operands[1]), values)
+            # Labels settle an action's arguments after few splits, and until then what follows is work for nothing.
+            doubt = open_in(mask for step, mask in masks.items() if step.operator == "multi")
+            return doubt or self.path(regular, op, part(node.operands[1]), values)
         if operator in FIXED_POINTS:
             made = formula.add(Op.MIN + (operator == "nu"), self.true)
             body = self.state(node.operands[0], values, {**variables, node.name: made}, depth + 1)
