@@ -23,16 +23,20 @@ class Box(NamedTuple):
 
 
 class Label(NamedTuple):
-    """Text that is wrapped and centred in a box. If `upright`, it reads from bottom to top."""
+    """Text that is wrapped in a box, and centred or `flush` left. If `upright`, it reads from bottom to top."""
 
     text: str
     box: Box
     upright: bool = False
+    flush: bool = False
 
 
 @dataclass(frozen=True)
 class Shape:
-    """A `band` is a pool or a lane. `icon` names a symbol, which is `filled` for what is thrown. `marks` go below."""
+    """A `band` is a pool or a lane. `icon` names a symbol, which is `filled` for what is thrown. `marks` go below.
+
+    A `header` is a strip that is ruled off for the name.
+    """
 
     outline: Outline
     box: Box
@@ -43,13 +47,14 @@ class Shape:
     icon: str = ""
     filled: bool = False
     marks: Sequence[str] = ()
+    header: Box | None = None
 
 
 @dataclass(frozen=True)
 class Line:
     """`tail` is the symbol at which it starts."""
 
-    style: Literal["flow", "message", "link"]
+    style: Literal["flow", "message", "link", "directed link"]
     points: Sequence[Point]
     at: Span
     title: str

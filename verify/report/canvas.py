@@ -15,7 +15,7 @@ from verify.model.drawing import Box, Drawing, Label, Line, Point, Shape
 from verify.model.source import Span
 from verify.report.timeline import Track
 
-_MARGIN, _LETTER_WIDTH, _LINE_HEIGHT, _MOST_LINES = 20, 6.3, 13.5, 8
+_MARGIN, _LETTER_WIDTH, _LINE_HEIGHT, _MOST_LINES = 20, 5.6, 12.5, 8
 _Place = tuple[str, int, int]
 
 

@@ -1,7 +1,8 @@
 """Who takes part in a check: the pools that run, what each call activity calls, and the channels between nodes."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -64,8 +65,10 @@ class Cast:
             for process in (*file.processes, *file.choreographies)
             if process.body
         }
+        imported = {_origin(p): p for file in files for p in file.processes if p.at.source is not file.document.source}
+        self._callable = {name: imported.get(_origin(process), process) for name, process in self._callable.items()}
         self.inside = cache(self._inside)
-        self.roots = self._roots(parts)
+        self.roots = self._roots(parts, imported)
         self.pool_of = {node: name for root, name in reversed(self.roots.items()) for node in self.inside(root)}
         self.sends: dict[Node, list[Channel]] = defaultdict(list)
         self.receives: dict[Node, list[Channel]] = defaultdict(list)
@@ -99,7 +102,8 @@ class Cast:
         """The node, all that it contains, and all that those call."""
         return list(closure([owner], lambda node: [*node.body, *filter(None, [self.called(node)])]))
 
-    def _roots(self, parts: Sequence[Part]) -> dict[Node, str]:
+    def _roots(self, parts: Sequence[Part], imported: Mapping[tuple[str, str], Node]) -> dict[Node, str]:
+        """A process that is `imported` runs once, even if its own file is named too."""
         chosen: dict[Node, bool] = {}
         for file, pick in parts:
             dances = [dance for dance in file.choreographies if pick in (dance.id, dance.name)]
@@ -108,6 +112,7 @@ class Cast:
                 chosen |= dict.fromkeys(dances or file.choreographies, False)
             else:
                 chosen |= {picked(file, pick): True} if pick else dict.fromkeys(pools_of(file), False)
+        chosen = {imported.get(_origin(process), process): is_picked for process, is_picked in chosen.items()}
         roots: dict[Node, str] = {}
         for process, is_picked in chosen.items():
             callers = [other for other in chosen if other is not process and process in self.inside(other)]
@@ -162,6 +167,10 @@ class Cast:
             connected = self.sends.get(node) if throwing else self.receives.get(node)
             if (trigger := node.trigger("message")) and throws(node) == throwing and not connected:
                 yield node, trigger.name
+
+
+def _origin(process: Node) -> tuple[str, str]:
+    return os.path.realpath(process.at.source.path), process.id
 
 
 def _name_of(flow: MessageFlow) -> str:

@@ -46,7 +46,7 @@ def drawing_of(definitions: Definitions) -> Drawing:
         note = "The file has no layout, so this one was made for it."
         placed = [Placed(by_id[id], *rest) for id, *rest in laid_out(definitions) if id in by_id]  # type: ignore[arg-type]
     flows = {flow.id: flow for node in nodes.values() for flow in node.outgoing}
-    shapes = [_shape(one, one.box, document, nodes, definitions) for one in placed if one.box]
+    shapes = [_shape(one, one.box, by_id, nodes, definitions) for one in placed if one.box]
     lines = [_line(one, document, flows) for one in placed if len(one.points) > 1]
     shapes.sort(key=lambda shape: -shape.box.width * shape.box.height)
     return Drawing(document.source.path, shapes, lines, note)
@@ -103,30 +103,54 @@ def _beside(name: str, given: Box | None, middle: float, top: float) -> list[Lab
     return [Label(name, Box(middle - _LABEL_WIDTH / 2, top, _LABEL_WIDTH, 14 * lines))] * bool(name)
 
 
-def _shape(placed: Placed, box: Box, document: xml.Document, nodes: Mapping[str, Node], whole: Definitions) -> Shape:
-    element, tag = placed.element, xml.name(placed.element)
-    name = label_of(element.get("name") or element.findtext("{*}text"))
+def _referred(element: xml.Element, attribute: str, by_id: Mapping[str, xml.Element]) -> xml.Element:
+    """What the attribute names, or else the element itself."""
+    name = element.get(attribute)
+    return by_id.get(name, by_id.get(name.partition(":")[2] or name, element)) if name else element
+
+
+def _caption(element: xml.Element, by_id: Mapping[str, xml.Element]) -> str:
+    """A group is named by its category, and data may be in a state."""
+    name = element.get("name") or element.findtext("{*}text") or _referred(element, "dataObjectRef", by_id).get("name")
+    name = label_of(name or _referred(element, "categoryValueRef", by_id).get("value"))
+    states = (f"[{label_of(state.get('name'))}]" for state in element.iterchildren("{*}dataState"))
+    return " ".join([name, *(state for state in states if state != "[]" and state not in name)])
+
+
+def _shape(
+    placed: Placed, box: Box, by_id: Mapping[str, xml.Element], nodes: Mapping[str, Node], whole: Definitions
+) -> Shape:
+    element, tag, document = placed.element, xml.name(placed.element), whole.document
+    name = _caption(element, by_id)
     below = _beside(name, placed.label, box.centre[0], box.y + box.height + 4)
     shape = Shape(_OUTLINES.get(tag, "sheet"), box, document.at(element), _title(element, document), below)
     node = nodes.get(element.get("id", ""))
-    if tag == "note" or shape.outline == "note":
-        return replace(shape, labels=[Label(name, box)])
+    if shape.outline == "note" or (tag == "group" and not placed.label):
+        return replace(shape, labels=[Label(name, box._replace(height=22) if tag == "group" else box, flush=True)])
     if shape.outline == "band" or (node and node.kind is Kind.PROCESS):
         is_black_box = tag == "participant" and not any(p.process and p.at == shape.at for p in whole.pools)
         header = box._replace(height=_HEADER) if placed.is_upright else box._replace(width=_HEADER)
         label = Label(name, box) if is_black_box else Label(name, header, upright=not placed.is_upright)
         is_band_of_task = element.getparent() is not None and xml.name(element.getparent()) == "choreography"  # type: ignore[arg-type]
-        return replace(shape, outline="box" if is_band_of_task else "band", labels=[label])
+        ruled = header if tag == "participant" and not is_black_box else None
+        return replace(shape, outline="box" if is_band_of_task else "band", labels=[label], header=ruled)
+    if tag == "message":
+        return replace(shape, icon="message", outline="frame")
     if not node:
-        return replace(shape, icon="message", outline="frame") if tag == "message" else shape
+        marks = ["instances"] * is_true(_referred(element, "dataObjectRef", by_id).get("isCollection"))
+        return replace(
+            shape, icon="link" * (tag in ("dataInput", "dataOutput")), filled=tag == "dataOutput", marks=marks
+        )
     if node.kind in ACTIVITIES:
         is_open = placed.is_expanded and node.kind is not Kind.TASK
-        inside = Label(name, box._replace(height=22) if is_open else box)
+        # A call of a global task is drawn as that task.
+        called = xml.name(_referred(element, "calledElement", by_id))
+        tag = called[6].lower() + called[7:] if called.startswith("global") and called.endswith("Task") else tag
+        marks = _marks(node, is_collapsed=not (is_open or tag.lower().endswith("task")))
+        inside = Label(name, box._replace(height=22 if is_open else box.height - 8 * bool(marks)), flush=is_open)
         icon = tag.removesuffix("Task") if tag.endswith("Task") and tag != "choreographyTask" else ""
         icon = "message" if icon in ("send", "receive") else icon
-        return Shape(
-            "box", box, shape.at, shape.title, [inside], _border(node), icon, tag == "sendTask", _marks(node, is_open)
-        )
+        return Shape("box", box, shape.at, shape.title, [inside], _border(node), icon, tag == "sendTask", marks)
     if tag.endswith("Gateway"):
         return replace(shape, outline="diamond", icon=tag.removesuffix("Gateway"))
     icon = "multiple" if len(node.triggers) > 1 else "".join(trigger.kind for trigger in node.triggers)
@@ -141,14 +165,10 @@ def _border(node: Node) -> Border:
     return "dashed" if node.is_event_subprocess or not node.interrupts else "plain"
 
 
-def _marks(node: Node, is_open: bool) -> list[str]:
+def _marks(node: Node, *, is_collapsed: bool) -> list[str]:
     again = node.repetition
     marks = ["loop" if again.is_loop else "instances" if again.is_parallel else "sequence"] if again else []
-    return [
-        *marks,
-        *["compensate"] * node.is_for_compensation,
-        *["collapsed"] * (node.kind is not Kind.TASK and not is_open),
-    ]
+    return [*marks, *["compensate"] * node.is_for_compensation, *["collapsed"] * is_collapsed]
 
 
 def _line(placed: Placed, document: xml.Document, flows: Mapping[str, Flow]) -> Line:
@@ -161,4 +181,6 @@ def _line(placed: Placed, document: xml.Document, flows: Mapping[str, Flow]) -> 
         return replace(
             line, style="flow", tail="default" if flow.is_default else "conditional" if is_conditional else ""
         )
+    if tag in ("dataInputAssociation", "dataOutputAssociation") or element.get("associationDirection") == "One":
+        return replace(line, style="directed link")
     return replace(line, style="message") if tag == "messageFlow" else line

@@ -91,7 +91,7 @@ class Bpmn(OrchestrationNotation):
         from verify.notations.bpmn.repairs import repairs
 
         definitions: Definitions = document.content
-        return repairs(definitions.processes[0].at.source, clues) if definitions.processes else ()
+        return repairs(definitions.document.source, clues) if definitions.processes else ()
 
     def drawing(self, document: Document) -> "Drawing":
         from verify.notations.bpmn.drawing import drawing_of

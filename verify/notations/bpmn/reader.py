@@ -1,10 +1,15 @@
 """Reads BPMN 2.0 XML. Elements in other namespaces are a vendor's, and are passed over."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
+from urllib.parse import unquote
 
+from verify.graphs.search import closure
+from verify.model.errors import suggestion
 from verify.model.findings import Finding, Rule
 from verify.model.source import Source, Span
 from verify.notations.bpmn import rules
@@ -21,6 +26,7 @@ from verify.notations.bpmn.elements import (
     Trigger,
 )
 from verify.text import xml
+from verify.text.files import read_source
 
 _TASKS = ("user", "manual", "service", "script", "send", "receive", "businessRule", "choreography")
 KINDS = {
@@ -52,7 +58,7 @@ _MOST_NESTED = 50
 
 
 def read(source: Source) -> Definitions:
-    return _Reader(xml.read(source)).definitions()
+    return _Reader(xml.read(source), ()).definitions()
 
 
 def label_of(text: str | None) -> str:
@@ -70,8 +76,10 @@ def _number(text: str | None) -> int | None:
 
 
 class _Reader:
-    def __init__(self, document: xml.Document) -> None:
-        self.document, self.root = document, document.root
+    """`importers` are the files whose imports have led to this one."""
+
+    def __init__(self, document: xml.Document, importers: Sequence[str]) -> None:
+        self.document, self.root, self.importers = document, document.root, importers
         namespace = xml.namespace(self.root)
         if xml.name(self.root) != "definitions" or (namespace and "bpmn" not in namespace.lower()):
             raise document.error(self.root, "this is not BPMN 2.0, whose root is <definitions>; export it as BPMN XML")
@@ -79,14 +87,20 @@ class _Reader:
         self.nodes: dict[str, Node] = {}
         self.elements: dict[Node, xml.Element] = {}
         self.faults: list[Finding] = []
+        self.imports: list[Definitions] = []
 
     def definitions(self) -> Definitions:
         processes = [self._node(element, None) for element in self._children(self.root, "process")]
         dances = [self._node(element, None) for element in self._children(self.root, "choreography")]
         if not any(node.body for node in (*processes, *dances)) and not list(self._all("participant")):
             raise self.document.error(self.root, "this file has no process, pool or choreography with anything in it")
-        pools = {element: self._pool(element) for element in self._all("participant")}
-        ends: dict[str, Node | Pool] = {**self.nodes, **{pool.id: pool for pool in pools.values()}}
+        for node, element in self.elements.items():
+            if node.kind is Kind.BOUNDARY:
+                self._attach(node, element)
+        imported = self._imported_processes()
+        known = {node.id: node for process in imported for node in process.walk()} | self.nodes
+        pools = {element: self._pool(element, known) for element in self._all("participant")}
+        ends: dict[str, Node | Pool] = {**known, **{pool.id: pool for pool in pools.values()}}
         messages = {element: self._message_flow(element, ends) for element in self._all("messageFlow")}
         for element in self._all("sequenceFlow"):
             self._sequence_flow(element)
@@ -102,13 +116,39 @@ class _Reader:
 
         return Definitions(
             self.document,
-            processes,
+            [*processes, *imported],
             {d: [p for e, p in pools.items() if e.getparent() is self.elements[d]] for d in dances if d.body},
             [pool for element, pool in pools.items() if within("collaboration", element)],
             [flow for element, flow in messages.items() if flow and within("collaboration", element)],
-            frozenset(self._integers()),
-            sorted(self.faults, key=lambda fault: (fault.at.line, fault.at.column)),
+            frozenset(self._integers()).union(*(file.integers for file in self.imports)),
+            sorted(self.faults, key=lambda fault: (fault.at.source.path, fault.at.line, fault.at.column)),
         )
+
+    def _imported_processes(self) -> list[Node]:
+        """Those that a pool or a call activity needs from other files. Imports are opened only if one does."""
+        pools = {self._id(element.get("processRef")): element for element in self._all("participant")}
+        calls = (node.refers for node in self.elements if node.kind is Kind.CALL)
+        wanted = [name for name in (*pools, *calls) if name and name not in self._by_id]
+        here, missing = self.document.source.path, []
+        for element in self._children(self.root, "import") if wanted else ():
+            location = element.get("location", "").strip()
+            path = os.path.normpath(Path(here).parent / unquote(location))
+            if element.get("importType", "").rstrip("/") != xml.namespace(self.root):
+                continue
+            if Path(location).is_absolute() or not os.path.isfile(path):  # noqa: PTH113
+                missing.append(location)
+            elif os.path.realpath(path) not in (importers := (*self.importers, os.path.realpath(here))):
+                self.imports.append(_Reader(xml.read(read_source(path)), importers).definitions())
+                self.faults += self.imports[-1].faults
+        offered = {process.id: process for file in reversed(self.imports) for process in file.processes}
+        for name in (name for name in wanted if missing and name in pools and name not in offered):
+            message = f"this pool's process {name} is in another file, but the import '{missing[0]}' is not there"
+            self._fault(rules.MISSING_IMPORT, f"{message}; give its path from this file's folder", pools[name])
+
+        def callees(process: Node) -> list[Node]:
+            return [offered[node.refers] for node in process.walk() if node.refers in offered]
+
+        return list(closure((offered[name] for name in wanted if name in offered), callees))
 
     def _children(self, element: xml.Element, tag: str = "*") -> Iterator[xml.Element]:
         return element.iterchildren(self.prefix + tag)
@@ -205,8 +245,8 @@ class _Reader:
         language = element.get("language") or self.root.get("expressionLanguage", "")
         return Condition("".join(map(str, element.itertext())).strip(), language)
 
-    def _pool(self, element: xml.Element) -> Pool:
-        process = self.nodes.get(self._id(element.get("processRef")))
+    def _pool(self, element: xml.Element, nodes: dict[str, Node]) -> Pool:
+        process = nodes.get(self._id(element.get("processRef")))
         return Pool(*self._basics(element), process if process and process.body else None)
 
     def _loose(self, element: xml.Element, source: Node | Pool | None, target: Node | Pool | None) -> None:
@@ -249,18 +289,22 @@ class _Reader:
         target.incoming.append(flow)
         return None
 
+    def _attach(self, event: Node, element: xml.Element) -> None:
+        """Some tools write a boundary event inside its activity, or in another process. It belongs beside it."""
+        host = self.nodes.get(self._id(element.get("attachedToRef")))
+        if not (host and host.kind in ACTIVITIES and host.parent and event.parent):
+            return self._fault(rules.LOOSE_BOUNDARY, f"the {event} is attached to no activity", element, host)
+        if event.parent is not host.parent:
+            event.parent.body.remove(event)
+            host.parent.body.append(event)
+        event.parent, event.host = host.parent, host
+        return host.boundaries.append(event)
+
     def _connect(self, node: Node, element: xml.Element) -> None:
         if len(node.outgoing) > 1:  # The order in which conditions are evaluated.
             order = {self._id(out.text): position for position, out in enumerate(self._children(element, "outgoing"))}
             node.outgoing.sort(key=lambda flow: order.get(flow.id, len(order)))
-        if node.kind is Kind.BOUNDARY:
-            host = self.nodes.get(self._id(element.get("attachedToRef")))
-            if host and host.kind in ACTIVITIES and host.parent is node.parent:
-                node.host = host
-                host.boundaries.append(node)
-            else:
-                self._fault(rules.LOOSE_BOUNDARY, f"the {node} is attached to no activity beside it", element, host)
-        elif node.kind in (Kind.THROW, Kind.END) and node.parent and (link := node.trigger("link")):
+        if node.kind in (Kind.THROW, Kind.END) and node.parent and (link := node.trigger("link")):
             catches = [other for other in node.parent.body if other.kind is Kind.CATCH and other.trigger("link")]
             target = {self._id(found.text) for found in element.iterfind(f"*/{self.prefix}target")}
             node.link = next(
@@ -272,7 +316,10 @@ class _Reader:
                 None,
             )
             if not (node.link or node.outgoing):
-                self._fault(rules.UNMATCHED_LINK, f"no link event named '{link.name}' catches the {node}", element)
+                hint = suggestion(link.name, [t.name for other in catches for t in other.triggers])
+                self._fault(
+                    rules.UNMATCHED_LINK, f"no link event named '{link.name}' catches the {node}{hint}", element
+                )
         if node.needs_all and len(node.triggers) > 1:
             node.obscurity = "waits for several triggers at once, which is not supported"
 

@@ -11,6 +11,7 @@ CROSSING_FLOW = Rule("crossing-flow", "A sequence flow stays inside its pool or 
 LOOSE_BOUNDARY = Rule("loose-boundary-event", "A boundary event is attached to an activity, and no flow enters it.")
 UNMATCHED_LINK = Rule("unmatched-link", "A link event that throws has one that catches, in the same process.")
 DUPLICATE_ID = Rule("duplicate-id", "No two nodes have the same id.")
+MISSING_IMPORT = Rule("missing-import", "The file that has a pool's process is where its import says.")
 BAD_EXCHANGE = Rule("choreography-task", "A choreography task is between two different participants.")
 
 _UNREACHABLE = Rule("unreachable-node", "A path leads from the start to each node.", is_warning=True)
