@@ -63,3 +63,17 @@ def test_the_drawing_has_what_the_published_notation_has():
     assert (data.labels[0].text, data.marks) == ("Bills [paid]", ["instances"])
     assert group.labels[0].text == "Billing"
     assert [line.style for line in drawing.lines] == ["directed link"]
+
+
+@pytest.mark.parametrize(
+    ("drawn", "said"),
+    [
+        ("01", "from the pool 'Pool0' into the pool 'Pool1'; draw a message flow"),
+        ("0", "border of the pool 'Pool0', since the task b lies in no pool"),
+    ],
+)
+def test_a_flow_across_a_border_names_both_sides(drawn, said):
+    pools = "".join(node("participant", f"Pool{number}", processRef=f"P{number}") for number in drawn)
+    across = node("sequenceFlow", "f", sourceRef="a", targetRef="b")
+    with pytest.raises(InputError, match=said):
+        sound(body("s a", across), body("b e"), more=node("collaboration", "all", pools))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -103,7 +103,7 @@ class _Reader:
         ends: dict[str, Node | Pool] = {**known, **{pool.id: pool for pool in pools.values()}}
         messages = {element: self._message_flow(element, ends) for element in self._all("messageFlow")}
         for element in self._all("sequenceFlow"):
-            self._sequence_flow(element)
+            self._sequence_flow(element, pools.values())
         by_id = {flow.id: flow for flow in messages.values() if flow}
         for node, element in self.elements.items():
             self._connect(node, element)
@@ -271,14 +271,13 @@ class _Reader:
         message = self._attribute(element.get("messageRef"), "name")
         return MessageFlow(*self._basics(element), source, target, message)
 
-    def _sequence_flow(self, element: xml.Element) -> None:
+    def _sequence_flow(self, element: xml.Element, pools: Collection[Pool]) -> None:
         source, target = (self.nodes.get(self._id(element.get(end))) for end in ("sourceRef", "targetRef"))
         if not (source and target):
             return self._loose(element, source, target)
         flow = Flow(*self._basics(element), source, target)
         if source.parent is not target.parent or not source.parent:
-            message = f"the {flow} crosses the border of a pool or sub-process; between pools, draw a message flow"
-            return self._fault(rules.CROSSING_FLOW, message, element, source, target)
+            return self._fault(rules.CROSSING_FLOW, rules.crossing(flow, pools), element, source, target)
         if target.kind is Kind.BOUNDARY:
             message = f"the {flow} enters a boundary event; lead it to the activity instead"
             return self._fault(rules.LOOSE_BOUNDARY, message, element, target)

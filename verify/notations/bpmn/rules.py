@@ -1,10 +1,10 @@
 """BPMN's static rules. The reader reports those without which a diagram has no meaning, and `lint` adds the others."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from verify.graphs.search import closure
 from verify.model.findings import Finding, Rule
-from verify.notations.bpmn.elements import ACTIVITIES, Definitions, Kind, Node, Pool
+from verify.notations.bpmn.elements import ACTIVITIES, Definitions, Flow, Kind, Node, Pool
 
 LOOSE_FLOW = Rule("loose-flow", "A flow is attached to an element at both ends.")
 CROSSING_FLOW = Rule("crossing-flow", "A sequence flow stays inside its pool or sub-process.")
@@ -33,6 +33,21 @@ def findings(definitions: Definitions) -> Iterator[Finding]:
     for flow in definitions.message_flows:
         if _process(flow.source) and _process(flow.source) is _process(flow.target):
             yield Finding(_INNER_MESSAGE, f"the {flow} stays inside one pool; use a sequence flow", flow.at)
+
+
+def crossing(flow: Flow, pools: Collection[Pool]) -> str:
+    """Names both sides of the border that a sequence flow crosses, and the likely way to mend it."""
+    drawn = {pool.process: f"the pool '{pool.label}'" for pool in pools if pool.process}
+    scopes = [end.parent or end for end in (flow.source, flow.target)]
+    here, there = (drawn.get(scope, f"the {scope}") for scope in scopes)
+    if any(scope.parent for scope in scopes):
+        way = "attach it to the sub-process itself, or move one of its ends"
+    elif (scopes[0] in drawn) != (scopes[1] in drawn):
+        stray, pool = (flow.target, here) if scopes[0] in drawn else (flow.source, there)
+        return f"the {flow} crosses the border of {pool}, since the {stray} lies in no pool; drag it into a lane"
+    else:
+        way = "draw a message flow instead, or make the two lanes of one pool"
+    return f"the {flow} crosses from {here} into {there}; {way}"
 
 
 def _process(end: Node | Pool) -> Node | None:
