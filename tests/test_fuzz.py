@@ -21,7 +21,7 @@ def test_the_samples_are_sound_before_they_are_damaged(scratch):
 
 
 @pytest.mark.parametrize("parser", PARSERS)
-def test_damaged_input_is_read_or_refused(by_parser, parser):
+def test_damaged_input_is_read_or_refused_from_seed_0(by_parser, parser):
     accepted = [by_parser[parser].damaged(seed).run() for seed in range(20)]
     assert any(accepted)
     assert not all(accepted) or parser == "xpath"  # What is not XPath is an opaque condition.

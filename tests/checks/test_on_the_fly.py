@@ -43,7 +43,7 @@ def follows(lts, run):
 
 
 @tuned(last_look=2)
-def test_no_shortcut_changes_a_verdict_or_invents_a_run(monkeypatch):
+def test_no_shortcut_changes_a_verdict_or_invents_a_run_from_seed_0(monkeypatch):
     first_to_end, verdicts = reduction._first_to_end, Counter()
     for seed in range(160):
         random = Random(seed)

@@ -42,7 +42,7 @@ def by_whole_signatures(lts, relation):
 
 
 @pytest.mark.parametrize("relation", list(Bisimilarity))
-def test_classes_are_those_of_the_definition(relation):
+def test_classes_are_those_of_the_definition_from_seed_0(relation):
     for seed in range(200):
         lts = random_lts(Random(seed), 7, finals=seed % 3 == 0)
         quotient = minimized(lts, relation)
@@ -85,7 +85,7 @@ def test_tidying_drops_what_is_unreachable_repeated_or_unused():
     assert lts.step(0).target.name == "1"
 
 
-def test_only_a_breadth_first_order_is_kept():
+def test_only_a_breadth_first_order_is_kept_from_seed_0():
     kept = 0
     for seed in range(400):
         lts = random_lts(Random(seed), 4)

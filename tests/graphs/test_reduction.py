@@ -50,7 +50,7 @@ def is_run(lts, run):
 @pytest.mark.parametrize("search", ["whole", "pairwise"])
 @pytest.mark.parametrize("equivalence", ["strong", "weak", "branching", "divergence-branching"])
 @tuned(first_look=0)
-def test_reduced_and_unreduced_checks_agree(equivalence, search, monkeypatch):
+def test_reduced_and_unreduced_checks_agree_from_seed_0(equivalence, search, monkeypatch):
     first_to_end = reduction._first_to_end
     monkeypatch.setattr(reduction, "_first_to_end", lambda searches: first_to_end([searches[-(search == "pairwise")]]))
     verdicts = Counter()
@@ -71,7 +71,7 @@ def test_reduced_and_unreduced_checks_agree(equivalence, search, monkeypatch):
 
 
 @pytest.mark.parametrize("relation", ["strong", "branching", "divergence-branching"])
-def test_a_reduced_network_is_bisimilar_to_the_whole(relation):
+def test_a_reduced_network_is_bisimilar_to_the_whole_from_seed_0(relation):
     shrunk = 0
     for seed in range(300):
         model = verify.parse(networks.Network(random_machines(Random(seed))).ccs())

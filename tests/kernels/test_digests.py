@@ -23,7 +23,7 @@ def digests_of(lts, block):
     return found.tolist()
 
 
-def test_digests_are_equal_where_signatures_are():
+def test_digests_are_equal_where_signatures_are_from_seed_0():
     for seed in range(300):
         random = Random(seed)
         lts = random_lts(random, 30)
@@ -39,7 +39,7 @@ def test_order_and_repetition_do_not_count_among_thousands_of_edges():
     assert first == second != third
 
 
-def test_digested_rounds_are_moves_of_the_game():
+def test_digested_rounds_are_moves_of_the_game_from_seed_0():
     verdicts = Counter()
     for seed in range(300):
         left, right = random_pair(Random(seed), most_states=8)
@@ -50,7 +50,7 @@ def test_digested_rounds_are_moves_of_the_game():
     assert min(verdicts.values()) > 45
 
 
-def test_a_verdict_never_rests_on_a_digest(monkeypatch):
+def test_a_verdict_never_rests_on_a_digest_from_seed_0(monkeypatch):
     monkeypatch.setattr(inductive, "digest", lambda *arguments: arguments[-1].fill(0))
     for seed in range(300):
         left, right = random_pair(Random(seed))

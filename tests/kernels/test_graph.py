@@ -16,7 +16,7 @@ def distances(moves):
     return found
 
 
-def test_components_are_the_mutually_reachable_states_in_order():
+def test_components_are_the_mutually_reachable_states_in_order_from_seed_0():
     for seed in range(500):
         lts = random_lts(Random(seed), 9).hiding(["a"])
         moves = steps(lts)
@@ -28,7 +28,7 @@ def test_components_are_the_mutually_reachable_states_in_order():
             assert {t for t in moves if component[t] == component[s]} == {t for t in reach[s] if s in reach[t]}, seed
 
 
-def test_searches_find_shortest_paths_and_all_that_can_reach_a_goal():
+def test_searches_find_shortest_paths_and_all_that_can_reach_a_goal_from_seed_0():
     for seed in range(300):
         lts = random_lts(Random(seed), 9).hiding(["a", "b"])
         moves = steps(lts)

@@ -62,7 +62,7 @@ def test_a_lone_party_is_drawn_with_its_guards(tmp_path, specs):
 
 
 @pytest.mark.parametrize("budget", [diagram.ON_A_PAGE, diagram.Budget(3, 4)])
-def test_every_transition_of_a_drawn_state_is_drawn_or_counted(budget):
+def test_every_transition_of_a_drawn_state_is_drawn_or_counted_from_seed_0(budget):
     for seed in range(100):
         lts = random_lts(Random(seed), 8)
         rows, drawn = triples(lts), diagram.of_system(Explored(lts), budget)

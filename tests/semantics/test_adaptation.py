@@ -66,7 +66,7 @@ def emissions(system, kind="mockup", evidence=()):
 
 
 @pytest.mark.parametrize("loops", [False, True])
-def test_an_adapter_read_back_lets_its_interaction_succeed(loops):
+def test_an_adapter_read_back_lets_its_interaction_succeed_from_seed_0(loops):
     met = Counter()
     for seed in range(100):
         random = Random(seed)

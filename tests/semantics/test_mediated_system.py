@@ -29,7 +29,7 @@ def compared(seed, loops):
 
 
 @pytest.mark.parametrize("loops", [False, True])
-def test_the_mediated_system_agrees_with_the_definition(loops):
+def test_the_mediated_system_agrees_with_the_definition_from_seed_0(loops):
     answers = Counter(answer for seed in range(40) for answer in compared(seed, loops))
     assert len(answers) == 4
     assert min(answers.values()) > 2

@@ -5,7 +5,7 @@ from verify.model.source import Source
 from verify.suite.reader import checks
 
 
-def test_words_are_split_as_a_shell_splits_them():
+def test_words_are_split_as_a_shell_splits_them_from_seed_0():
     random, outcomes = Random(0), []
     for _ in range(2000):
         text = "".join(random.choices("ab  \t'\"\\", k=random.randrange(10)))

@@ -45,7 +45,7 @@ def test_verdicts_and_formulas_agree_with_the_definition(equivalence, first_seed
 
 
 @pytest.mark.parametrize("equivalence", ["strong", "weak"])
-def test_no_shallower_formula_separates_the_two(equivalence):
+def test_no_shallower_formula_separates_the_two_from_seed_0(equivalence):
     depths = Counter()
     for seed in range(400):
         left, right = random_pair(Random(seed), most_states=8)
@@ -57,7 +57,7 @@ def test_no_shallower_formula_separates_the_two(equivalence):
 
 
 @pytest.mark.parametrize("equivalence", ["weak", "branching"])
-def test_formulas_use_only_operators_that_the_relation_preserves(equivalence):
+def test_formulas_use_only_operators_that_the_relation_preserves_from_seed_0(equivalence):
     for seed in range(300):
         if not (result := verify.bisim(*random_pair(Random(seed)), equivalence=equivalence)).holds:
             ops = set(hml.parse(result.formula).ops)
@@ -86,7 +86,7 @@ def test_a_run_shows_its_own_line_when_another_line_has_the_same_term():
     assert [step.places[0].line for step in result.witness.runs[0].steps] == [2, 2]
 
 
-def test_final_marks_count_only_when_both_sides_have_them():
+def test_final_marks_count_only_when_both_sides_have_them_from_seed_3():
     left, right = random_pair(Random(3), finals=True)
     flipped = replace(left, final=~left.final)
     assert not verify.bisim(left, flipped, equivalence="strong")
@@ -95,7 +95,7 @@ def test_final_marks_count_only_when_both_sides_have_them():
     assert right.final is not None
 
 
-def test_a_system_that_was_cut_short_is_never_equivalent():
+def test_a_system_that_was_cut_short_is_never_equivalent_from_seed_1():
     left, _ = random_pair(Random(1))
     assert verify.bisim(left, replace(left, dropped=(Gap("a queue was full"),))).verdict == "unknown"
 
@@ -118,7 +118,7 @@ def test_a_dense_silent_closure_is_refined_in_slices():
 
 
 @pytest.mark.parametrize("equivalence", RELATIONS)
-def test_formulas_separate_systems_with_many_answers(equivalence):
+def test_formulas_separate_systems_with_many_answers_from_seed_0(equivalence):
     games = 0
     for seed in [*range(200), 1157, 1333, 1504]:  # In the last three, the order of pruning matters.
         left, right = random_pair(Random(seed), most_states=60)
@@ -142,7 +142,7 @@ def deterministic_pair(random, finals):
 
 
 @pytest.mark.parametrize("equivalence", ["strong", "weak", "branching"])
-def test_systems_without_choice_part_after_a_shortest_run(equivalence):
+def test_systems_without_choice_part_after_a_shortest_run_from_seed_0(equivalence):
     lengths = Counter()
     for seed in range(300):
         left, right = deterministic_pair(Random(seed), finals=seed % 3 == 0)

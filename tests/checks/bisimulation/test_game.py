@@ -17,7 +17,7 @@ def played_at_random(game, person, random):
 
 @pytest.mark.parametrize("weak", [True, False])
 @pytest.mark.parametrize("finals", [True, False])
-def test_the_checker_wins_from_the_side_that_the_definition_favours(weak, finals):
+def test_the_checker_wins_from_the_side_that_the_definition_favours_from_seed_0(weak, finals):
     verdicts = Counter()
     for seed in range(150):
         random = Random(seed)
@@ -35,7 +35,7 @@ def test_the_checker_wins_from_the_side_that_the_definition_favours(weak, finals
 
 
 @pytest.mark.parametrize("weak", [True, False])
-def test_the_defender_is_offered_every_answer(weak):
+def test_the_defender_is_offered_every_answer_from_seed_0(weak):
     for seed in range(100):
         systems = random_pair(Random(seed))
         game = Game(*systems, weak=weak)

@@ -104,7 +104,7 @@ def guarded(service, name, random):
 
 
 @pytest.mark.parametrize("notion", ["ur", "uc"])
-def test_a_verdict_is_that_of_every_value_of_the_conditions(notion):
+def test_a_verdict_is_that_of_every_value_of_the_conditions_from_seed_0(notion):
     verdicts = Counter()
     for seed in range(160):
         random = Random(seed)

@@ -45,7 +45,7 @@ def test_so_do_rounding_stopping_and_the_threshold(seed, notion):
 
 
 @pytest.mark.parametrize("notion", ["ur", "uc"])
-def test_verdicts_agree_and_both_are_common(notion):
+def test_verdicts_agree_and_both_are_common_from_seed_0(notion):
     verdicts = [compat(*pair(seed), notion=notion, iterations=1).holds for seed in range(200)]
     assert verdicts == [oracle.compatible(*pair(seed), notion) for seed in range(200)]
     assert 40 < sum(verdicts) < 160
@@ -68,7 +68,7 @@ def test_unspecified_receptions_are_symmetric(seed):
     assert getattr(there, "global") == pytest.approx(getattr(back, "global"), abs=1e-9)
 
 
-def test_a_third_notion_is_one_definition(monkeypatch):
+def test_a_third_notion_is_one_definition_from_seed_0(monkeypatch):
     everything = (notions.EVERYTHING, notions.EVERYTHING)
     both_ways = notions.Notion("bidirectional complementarity", "each must match the other", everything, everything)
     monkeypatch.setitem(notions.NOTIONS, "uc", both_ways)

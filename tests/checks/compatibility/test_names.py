@@ -49,7 +49,7 @@ def test_names_match_word_by_word(one, other, alike):
     assert bool(thesaurus.matches([one], [other])) == bool(thesaurus.matches([other], [one])) == alike
 
 
-def test_matching_agrees_with_trying_every_cut():
+def test_matching_agrees_with_trying_every_cut_from_seed_0():
     def alike(one, other, groups):
         return (not one and not other) or any(
             (a == b or any(a in group and b in group for group in groups)) and alike(one[i:], other[j:], groups)

@@ -74,7 +74,7 @@ def test_what_the_paper_proves_is_proved(seed):
         assert progress.verdict == "holds"
 
 
-def test_both_verdicts_are_common_even_where_queues_fill():
+def test_both_verdicts_are_common_even_where_queues_fill_from_seed_0():
     filling = [(m, progress) for m, queues, progress, _ in map(judged, SEEDS) if Search(m, queues, 3).cut]
     for results in ([judged(seed)[2] for seed in SEEDS], [progress for _, progress in filling]):
         verdicts = Counter(str(result.verdict) for result in results)

@@ -71,7 +71,7 @@ def test_party_names_that_xml_does_not_allow(tmp_path):
 
 
 @pytest.mark.parametrize("loops", [False, True])
-def test_every_adapter_that_is_written_finishes(tmp_path, loops):
+def test_every_adapter_that_is_written_finishes_from_seed_0(tmp_path, loops):
     counts = Counter()
     for seed in range(60):
         model = verify.parse(oracle.random_protocols(Random(seed), loops=loops), "gfsa")
@@ -84,7 +84,7 @@ def test_every_adapter_that_is_written_finishes(tmp_path, loops):
 
 
 @pytest.mark.parametrize("loops", [False, True])
-def test_what_is_written_is_a_project_that_keeps_the_static_rules(tmp_path, loops):
+def test_what_is_written_is_a_project_that_keeps_the_static_rules_from_seed_0(tmp_path, loops):
     written = 0
     for seed in range(25):
         model, folder = verify.parse(oracle.random_protocols(Random(seed), loops=loops), "gfsa"), tmp_path / str(seed)

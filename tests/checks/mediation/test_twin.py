@@ -72,7 +72,7 @@ def test_mediation_agrees_with_the_definition(shape, seeds):
     assert endings[Ending.UNKNOWN] < endings.total() // 10
 
 
-def test_a_small_bound_leaves_a_verdict_open_or_right():
+def test_a_small_bound_leaves_a_verdict_open_or_right_from_seed_0():
     """The oracle gives up on a store without a limit, so those cases are compared with a far larger bound."""
     verdicts = Counter()
     for seed in range(60):

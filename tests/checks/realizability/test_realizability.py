@@ -44,7 +44,7 @@ def test_verdicts_agree_with_a_bounded_comparison(seed, races):
 
 
 @pytest.mark.parametrize("races", [False, True])
-def test_both_verdicts_are_common(races):
+def test_both_verdicts_are_common_from_seed_0(races):
     verdicts = Counter(str(sample(seed, races)[2].outcome) for seed in SEEDS)
     assert min(verdicts["holds"], verdicts["fails"]) > len(SEEDS) / 4
 

@@ -48,7 +48,7 @@ def both(spec, impl):
 
 
 @pytest.mark.parametrize("preorder", PREORDERS)
-def test_preorders_agree_with_their_definitions(preorder):
+def test_preorders_agree_with_their_definitions_from_seed_0(preorder):
     verdicts = Counter()
     for seed in range(300):
         spec, impl = pair(seed)
@@ -69,7 +69,7 @@ def test_preorders_agree_with_their_definitions(preorder):
 
 
 @pytest.mark.parametrize("equivalence", PREORDERS)
-def test_equivalences_agree_with_their_definitions(equivalence):
+def test_equivalences_agree_with_their_definitions_from_seed_1000(equivalence):
     verdicts = Counter()
     for seed in range(1000, 1200):
         left, right = pair(seed)
@@ -82,7 +82,7 @@ def test_equivalences_agree_with_their_definitions(equivalence):
 
 
 @pytest.mark.parametrize("preorder", ["trace", "weak-trace", "failures"])
-def test_large_antichains_agree_with_the_subset_construction(preorder):
+def test_large_antichains_agree_with_the_subset_construction_from_seed_0(preorder):
     """A one-state implementation meets many sets of a dense specification, so its nodes need their index."""
     verdicts = Counter()
     anything = build([(0, "a", 0), (0, "b", 0)], 1, name="anything")
@@ -96,7 +96,7 @@ def test_large_antichains_agree_with_the_subset_construction(preorder):
     assert min(verdicts["holds"], verdicts["fails"]) > 5
 
 
-def test_finer_relations_imply_coarser_ones_and_the_finest_is_reported():
+def test_finer_relations_imply_coarser_ones_and_the_finest_is_reported_from_seed_2000():
     strict = Counter()
     for seed in range(2000, 2150):
         left, right = pair(seed)
@@ -117,7 +117,7 @@ def test_finer_relations_imply_coarser_ones_and_the_finest_is_reported():
     assert len(strict) >= 10
 
 
-def test_implications_between_the_preorders():
+def test_implications_between_the_preorders_from_seed_3000():
     for seed in range(3000, 3100):
         spec, impl = pair(seed)
         holds = {name: verify.refines(spec, impl, preorder=name).holds for name in PREORDERS}
@@ -222,7 +222,7 @@ def test_a_game_of_five_thousand_moves():
 
 @pytest.mark.parametrize("preorder", PREORDERS)
 @tuned(turn=1, patience=0)
-def test_the_searches_that_join_a_hard_one_keep_the_verdict(preorder):
+def test_the_searches_that_join_a_hard_one_keep_the_verdict_from_seed_4000(preorder):
     verdicts = Counter()
     for seed in range(4000, 4150):
         spec, impl = pair(seed)
@@ -244,7 +244,7 @@ def test_an_infinite_process_is_refuted_from_its_first_states(preorder):
 
 
 @pytest.mark.parametrize("preorder", PREORDERS)
-def test_partly_explored_systems_give_the_right_verdict_or_none(preorder):
+def test_partly_explored_systems_give_the_right_verdict_or_none_from_seed_5001(preorder):
     def cut(lts, random):
         unexplored = np.array([random.random() < 0.2 for _ in range(lts.states)])
         part = verify.LTS.of([row for row in triples(lts) if not unexplored[row[0]]], states=lts.states)

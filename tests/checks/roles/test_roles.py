@@ -176,7 +176,7 @@ def under(values, party, guards):
     return left._replace(kinds=tuple((leads and bool(left.steps(s)), f) for s, (leads, f) in enumerate(party.kinds)))
 
 
-def test_with_guards_a_player_conforms_for_every_value():
+def test_with_guards_a_player_conforms_for_every_value_from_seed_0():
     random, seen = Random(0), Counter()
     for _ in range(160):
         role = sending(naive.random_party(random, "Q", 3))
@@ -192,7 +192,7 @@ def test_with_guards_a_player_conforms_for_every_value():
     assert min(seen.values()) >= 3
 
 
-def test_with_guards_parties_interoperate_for_every_value():
+def test_with_guards_parties_interoperate_for_every_value_from_seed_0():
     random, seen = Random(0), Counter()
     while seen.total() < 60:
         first = sending(naive.random_party(random, "Q", 3))

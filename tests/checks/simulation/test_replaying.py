@@ -76,7 +76,7 @@ def test_a_file_that_is_no_witness_is_bad_input(cli, tmp_path, text):
     assert "w.json" in result.err
 
 
-def test_replay_agrees_with_following_every_way():
+def test_replay_agrees_with_following_every_way_from_seed_0():
     complete = Counter()
     for seed in range(300):
         random = Random(seed)
@@ -139,7 +139,7 @@ def test_an_irrational_value_is_not_held_to_its_digits():
     assert verify.simulate(model, replay=saved(verify.deadlock(model))).holds
 
 
-def test_a_deadlock_with_data_replays_into_a_deadlock():
+def test_a_deadlock_with_data_replays_into_a_deadlock_from_seed_0():
     deadlocks = 0
     for seed in range(40):
         model = random_sample(Random(seed), data=True, cycles=False).model()

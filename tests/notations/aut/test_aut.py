@@ -26,7 +26,7 @@ def test_untidy_files_are_read_with_their_lines(tmp_path, chunk):
     assert (lts.initial, verify.info(lts).transitions) == (2, 3)
 
 
-def test_the_scanner_agrees_with_a_regular_expression_on_damaged_lines():
+def test_the_scanner_agrees_with_a_regular_expression_on_damaged_lines_from_seed_0():
     accepted = 0
     for seed in range(3000):
         random = Random(seed)
@@ -88,7 +88,7 @@ def test_many_labels():
 
 
 @pytest.mark.parametrize("extension", ["aut", "ccs"])
-def test_what_convert_writes_reads_back_with_the_same_meaning(tmp_path, extension):
+def test_what_convert_writes_reads_back_with_the_same_meaning_from_seed_0(tmp_path, extension):
     for seed in range(100):
         lts = random_lts(Random(seed))
         lts = lts.renamed([{"a": "i", "b": 'Say "hi", \\ (é)'}.get(action) for action in lts.actions])

@@ -58,7 +58,7 @@ def test_a_long_system_is_written_as_it_was_read(tmp_path):
     assert (tmp_path / "b.aut").read_text() == text
 
 
-def test_a_run_as_json_text_is_its_steps_described_one_by_one(tmp_path):
+def test_a_run_as_json_text_is_its_steps_described_one_by_one_from_seed_0(tmp_path):
     """The lines are out of order, with blank ones among them and sparse state numbers."""
     labels = ["tau", 'say "%s" é', "b"]
     lines = [f'({9 * state},"{labels[state % 3]}",{9 * state + 9})' + "\n" * (state % 7 == 0) for state in range(2500)]

@@ -38,7 +38,7 @@ def test_every_transition_knows_its_place_however_it_is_spelled():
     assert party.states["7"] == party.transitions[7].at
 
 
-def test_a_line_means_the_same_in_a_run_of_plain_lines_as_alone():
+def test_a_line_means_the_same_in_a_run_of_plain_lines_as_alone_from_seed_0():
     """A name in quotes takes a line out of its run."""
     random = Random(0)
     labels = ["!a", "P?b.c", "tau", "!tau", "?a(x: int,y)", "é!1-2( x :t)"]
@@ -80,7 +80,7 @@ def test_data_and_parameters():
         automata_writer.write([party], ".fsa")
 
 
-def test_what_is_written_reads_back(specs):
+def test_what_is_written_reads_back_from_seed_0(specs):
     files = [file for pattern in ("*/*.fsa", "*/*.gfsa", "*/*.sts") for file in sorted(specs.glob(pattern))]
     texts = [(file.read_text("utf-8"), file.suffix) for file in files]
     for text, suffix in texts + [(random_party(Random(seed), "QR").text(), ".fsa") for seed in range(30)]:

@@ -15,7 +15,7 @@ from verify.notations.bpel.semantics.symbols import Symbols
 from verify.semantics.party import party_lts
 
 
-def test_traces_agree_with_the_interpreter():
+def test_traces_agree_with_the_interpreter_from_seed_0():
     sizes = Counter()
     for seed in range(400):
         program = bpel.random_program(Random(seed))

@@ -66,10 +66,10 @@ def test_a_syntax_error_names_its_cause(text, expected):
     assert expected in str(error.value)
 
 
-def test_printing_then_parsing_changes_nothing():
-    for seed in range(200):
-        specification = verify.parse(random_specification(Random(seed))).content
-        assert verify.parse(ccs_writer.write(specification)).content.definitions == specification.definitions
+@pytest.mark.parametrize("seed", range(200))
+def test_printing_then_parsing_changes_nothing(seed):
+    specification = verify.parse(random_specification(Random(seed))).content
+    assert verify.parse(ccs_writer.write(specification)).content.definitions == specification.definitions
 
 
 def test_a_caal_project_is_read_by_its_source():

@@ -64,7 +64,7 @@ def test_every_style_conforms(check, seed, style):
 
 
 @pytest.mark.parametrize("style", generator.STYLES)
-def test_a_mutation_fails_at_its_line_exactly_if_it_changes_the_behaviour(check, style):
+def test_a_mutation_fails_at_its_line_exactly_if_it_changes_the_behaviour_from_seed_0(check, style):
     verdicts = Counter()
     for seed in range(10):
         random = Random(seed)

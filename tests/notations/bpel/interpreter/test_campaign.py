@@ -19,7 +19,7 @@ def test_no_holds_is_refuted_and_every_fails_replays(seed):
     assert [answer for answer in answers(seed) if answer.problem] == []
 
 
-def test_both_verdicts_are_common_and_few_questions_get_none():
+def test_both_verdicts_are_common_and_few_questions_get_none_from_seed_0():
     found = [answer for seed in SEEDS for answer in answers(seed)]
     counts = campaign.tally(found)["all"]
     assert min(counts["holds"], counts["fails"]) > len(found) / 4
