@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from verify.checks import gate
 from verify.checks.methods import first_decisive
-from verify.checks.on_the_fly import Shortcuts, decided
+from verify.checks.on_the_fly import Reductions, decided
 from verify.kernels.threads import each
 from verify.model.lts import LTS
 from verify.model.settings import Settings
@@ -18,7 +18,7 @@ from verify.systems.relevance import require_relevant
 from verify.systems.spaces import can_be_viewed, composed, is_choreography, observed, viewed
 
 Relation = Callable[[LTS, LTS], Verdict]
-NO_SHORTCUTS = Shortcuts()
+NO_REDUCTIONS = Reductions()
 
 
 def compare_each(
@@ -26,12 +26,12 @@ def compare_each(
     others: Sequence[Given],
     relation: Relation,
     settings: Settings,
-    shortcuts: Shortcuts = NO_SHORTCUTS,
+    reductions: Reductions = NO_REDUCTIONS,
 ) -> Verdict:
     given = [reference, *others]
     first, *rest = each(load, given) if all(map(_reads_in_parallel, given)) else map(load, given)
     require_relevant(settings, [first, *rest])
-    verdicts = [compare(first, other, relation, settings, shortcuts) for other in rest]
+    verdicts = [compare(first, other, relation, settings, reductions) for other in rest]
     if len(verdicts) == 1:
         return verdicts[0]
     worst = all_of(verdicts)
@@ -46,14 +46,14 @@ def compare_each(
 
 
 def compare(
-    left: Document, right: Document, relation: Relation, settings: Settings, shortcuts: Shortcuts = NO_SHORTCUTS
+    left: Document, right: Document, relation: Relation, settings: Settings, reductions: Reductions = NO_REDUCTIONS
 ) -> Verdict:
     def decide(first: LTS, second: LTS) -> Verdict:
         first, second = observed([first, second], settings)
         if gaps := first.gaps + second.gaps:
             from verify.checks.guarded.runs import refuted_by_a_run
 
-            ways = [(first, second), (second, first)][: 1 + shortcuts.both_ways]
+            ways = [(first, second), (second, first)][: 1 + reductions.both_ways]
             refuted = next(filter(None, (refuted_by_a_run(*way, settings.max_states) for way in ways)), None)
             verdict = refuted or gate.unknown(f"{first.name} and {second.name} must be known exactly to match", gaps)
         else:
@@ -62,14 +62,14 @@ def compare(
             verdict = verdict.assuming("Only one side has final states, so they are not compared.")
         return verdict.assuming(*first.assumptions, *second.assumptions)
 
-    return first_decisive(METHODS, _Problem((left, right), decide, settings, shortcuts))
+    return first_decisive(METHODS, _Problem((left, right), decide, settings, reductions))
 
 
 class _Problem(NamedTuple):
     models: tuple[Document, Document]
     decide: Relation
     settings: Settings
-    shortcuts: Shortcuts
+    reductions: Reductions
 
 
 def _by_identity(problem: _Problem) -> Verdict | None:
@@ -83,8 +83,8 @@ def _by_identity(problem: _Problem) -> Verdict | None:
 
 
 def _of_processes(problem: _Problem) -> Verdict | None:
-    models, decide, settings, shortcuts = problem
-    return decided(models, decide, settings, shortcuts) if all(model.is_whole for model in models) else None
+    models, decide, settings, reductions = problem
+    return decided(models, decide, settings, reductions) if all(model.is_whole for model in models) else None
 
 
 def _in_a_choreography(problem: _Problem) -> Verdict | None:

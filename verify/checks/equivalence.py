@@ -6,7 +6,7 @@ from functools import partial
 
 from verify.checks.bisimulation import decision
 from verify.checks.comparison import compare_each
-from verify.checks.on_the_fly import Shortcuts
+from verify.checks.on_the_fly import Reductions
 from verify.graphs.quotient import Bisimilarity
 from verify.model.lts import LTS
 from verify.model.settings import Settings
@@ -25,8 +25,8 @@ _REDUCTIONS = {
 
 
 def equivalent(reference: Given, others: Sequence[Given], equivalence: str, settings: Settings) -> Verdict:
-    shortcuts = Shortcuts(_REDUCTIONS[equivalence], local=equivalence != "congruence", both_ways=True)
-    return compare_each(reference, others, _Equivalence(equivalence, settings), settings, shortcuts)
+    reductions = Reductions(_REDUCTIONS[equivalence], local=equivalence != "congruence", both_ways=True)
+    return compare_each(reference, others, _Equivalence(equivalence, settings), settings, reductions)
 
 
 def refined(spec: Given, impls: Sequence[Given], preorder: str, settings: Settings) -> Verdict:
@@ -35,7 +35,7 @@ def refined(spec: Given, impls: Sequence[Given], preorder: str, settings: Settin
 
     chosen = Preorder(preorder)
     relation = partial(check_refinement, preorder=chosen, max_states=settings.max_states, reduce=settings.reduce)
-    return compare_each(spec, impls, relation, settings, Shortcuts(_REDUCTIONS[preorder], local=True))
+    return compare_each(spec, impls, relation, settings, Reductions(_REDUCTIONS[preorder], local=True))
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from verify.checks.first_look import near_first
 from verify.checks.hml import check
-from verify.checks.on_the_fly import Shortcuts, decided
+from verify.checks.on_the_fly import Reductions, decided
 from verify.graphs.quotient import Bisimilarity, has_silent_steps, minimized
 from verify.model.errors import InputError
 from verify.model.lts import LTS, TAU
@@ -28,7 +28,7 @@ def satisfies(models: Sequence[Document], settings: Settings, formula: Property)
         return (proved or check(lts, formula)).assuming(*lts.assumptions)
 
     if len(models) == 1 and models[0].is_whole:
-        return decided(models, decide, settings, Shortcuts(reduction_for(formula), local=not formula.needs_all_labels))
+        return decided(models, decide, settings, Reductions(reduction_for(formula), local=not formula.needs_all_labels))
     if not has_parties(models, settings):
         return decide(composed(models, settings))
     from verify.checks.guarded import branching

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Shortcuts:
+class Reductions:
     """What is sound for a question.
 
     Its answer is the same on systems that are bisimilar by `reduction`. If it is `local`, it can be put to
@@ -36,7 +36,7 @@ class Shortcuts:
 
 
 def decided(
-    models: Sequence[Document], decide: Callable[..., Verdict], settings: Settings, shortcuts: Shortcuts
+    models: Sequence[Document], decide: Callable[..., Verdict], settings: Settings, reductions: Reductions
 ) -> Verdict:
     """`decide` on the state space of each model, or on less where that gives the same answer."""
     # Whether a state is final depends on every step into it, which no shortcut keeps.
@@ -46,16 +46,16 @@ def decided(
     glimpses = [_glimpse(space, tuning().first_look) for space in spaces]
     if all(lts.unexplored is None for lts in glimpses):
         return decide(*glimpses)
-    if shortcuts.local and (verdict := _attempt(decide, glimpses)):
+    if reductions.local and (verdict := _attempt(decide, glimpses)):
         return verdict
-    if shortcuts.by_parts and not isinstance(space := spaces[0], LTS) and space.is_reducible:
+    if reductions.by_parts and not isinstance(space := spaces[0], LTS) and space.is_reducible:
         # The plain search goes on for a while, since only its run is sure to be a shortest one.
-        return _attempt(decide, [space.explored(tuning().last_look)]) or shortcuts.by_parts(space)
+        return _attempt(decide, [space.explored(tuning().last_look)]) or reductions.by_parts(space)
     try:
-        finished = each(lambda space: _finished(space, settings, shortcuts), spaces)
+        finished = each(lambda space: _finished(space, settings, reductions), spaces)
     except LimitReached:
         fresh = (exploration(model, settings) for model in models)
-        if shortcuts.local and (verdict := _attempt(decide, [_glimpse(space, tuning().last_look) for space in fresh])):
+        if reductions.local and (verdict := _attempt(decide, [_glimpse(space, tuning().last_look) for space in fresh])):
             return verdict
         raise
     return decide(*finished)
@@ -65,11 +65,11 @@ def _glimpse(space: Exploration | LTS, states: int) -> LTS:
     return space if isinstance(space, LTS) else space.explored(states)
 
 
-def _finished(space: Exploration | LTS, settings: Settings, shortcuts: Shortcuts) -> LTS:
+def _finished(space: Exploration | LTS, settings: Settings, reductions: Reductions) -> LTS:
     if isinstance(space, LTS):
         return space
-    if shortcuts.reduction and space.is_reducible and not space.complete:
-        return space.reduced(shortcuts.reduction, lambda action: remainder(action, settings.hide) is None)
+    if reductions.reduction and space.is_reducible and not space.complete:
+        return space.reduced(reductions.reduction, lambda action: remainder(action, settings.hide) is None)
     return space.explored()
 
 

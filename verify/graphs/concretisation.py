@@ -25,7 +25,7 @@ class Describer(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Lifting(Origin):
+class Concretisation(Origin):
     """Shows each state of the reduced system as a state of the network that a run to it reaches.
 
     If the reduction `keeps_divergence`, a state with no silent step stands for one that has none either.
@@ -138,8 +138,8 @@ class Lifting(Origin):
 class _Trail(Origin):
     """A run of the network, checked event by event. After it come the `offers`: events with the states they enter."""
 
-    def __init__(self, lifting: Lifting, start: Sequence[int]) -> None:
-        self.lifting, self.vector = lifting, list(start)
+    def __init__(self, concretisation: Concretisation, start: Sequence[int]) -> None:
+        self.concretisation, self.vector = concretisation, list(start)
         self.events: list[Event] = []
         self.offers: list[tuple[Event, list[int]]] = []
         self._snapshots = [list(start)]
@@ -153,33 +153,33 @@ class _Trail(Origin):
 
     def lts(self, name: str, loop: int | None = None) -> LiftedRun:
         """A chain of states, from the last of which each offer is one step."""
-        network, end = self.lifting.network, len(self.events)
+        network, end = self.concretisation.network, len(self.events)
         events = [*self.events, *(event for event, _ in self.offers)]
         offsets, targets = np.arange(len(events) + 2, dtype=np.int32), np.arange(1, len(events) + 1, dtype=np.int32)
         offsets[end + 1 :] = len(events)
         if loop is not None:
             targets[end - 1] = loop
-        labels = np.array([network.rules[self.lifting.rule(event)].action for event in events], np.int32)
+        labels = np.array([network.rules[self.concretisation.rule(event)].action for event in events], np.int32)
         lts = LTS(offsets, labels, targets, network.actions, name=name, origin=self)
         return lts, range(end), range(end, len(events)), loop
 
     def state(self, number: int) -> State:
         if number > len(self.events):
-            return self.lifting.describer.state_at(self.offers[number - len(self.events) - 1][1])
+            return self.concretisation.describer.state_at(self.offers[number - len(self.events) - 1][1])
         snapshot, since = divmod(number, _BETWEEN_SNAPSHOTS)
         vector = list(self._snapshots[snapshot])
         for event in self.events[number - since : number]:
             self._apply(event, vector)
-        return self.lifting.describer.state_at(vector)
+        return self.concretisation.describer.state_at(vector)
 
     def step(self, source: int, transition: int) -> Step:
         offer = transition - len(self.events)
         event = self.events[transition] if offer < 0 else self.offers[offer][0]
-        return self.lifting.describer.step_by(self.lifting.rule(event), event)
+        return self.concretisation.describer.step_by(self.concretisation.rule(event), event)
 
     def _apply(self, event: Event, vector: list[int]) -> None:
         for index, taken in event:
-            component = self.lifting.network.components[index]
+            component = self.concretisation.network.components[index]
             if taken not in component.leaving(vector[index]):
                 raise InternalError("a run of a reduced network is not a run of the network")
             vector[index] = int(component.targets[taken])

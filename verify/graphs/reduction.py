@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Generator, Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from verify.graphs.concretisation import Describer, Lifting
+from verify.graphs.concretisation import Concretisation, Describer
 from verify.graphs.parts import Component, Group, Part
 from verify.graphs.product import Network, Port, Product, Rule
 from verify.graphs.quotient import Bisimilarity
@@ -33,7 +33,9 @@ def reduced(network: Network, relation: Bisimilarity, describer: Describer, max_
     stage = _first_to_end([search.merged(stage, [[index] for index in range(len(network.components))])])
     (whole,), _ = _first_to_end([search.whole(stage), search.pairwise(stage)])
     assert isinstance(whole, Group)
-    return replace(whole.lts, actions=network.actions, origin=Lifting(whole, network, describer, relation.divergence))
+    return replace(
+        whole.lts, actions=network.actions, origin=Concretisation(whole, network, describer, relation.divergence)
+    )
 
 
 def _first_to_end(searches: Iterable[Generator[int, None, Stage]]) -> Stage:

@@ -64,13 +64,13 @@ def judged(checks: Sequence[Check], jobs: int = 1, timeout: float | None = None)
 
 def _on_cluster(checks: Sequence[Check], jobs: int, scheduler: str, timeout: float | None) -> tuple[list[Report], int]:
     """The reports, and how many of the checks could not travel."""
-    from verify.suite.shipping import judge_parcel, packed
+    from verify.suite.shipping import judge_packed, packed
 
     read = cache(Path.read_bytes)
-    parcels = [packed(check, read) for check in checks]
-    sent = [parcel for parcel in parcels if parcel]
-    kept = [check for check, parcel in zip(checks, parcels, strict=True) if not parcel]
-    there = iter(batch.run(judge_parcel, sent, jobs=jobs, scheduler=scheduler, timeout=timeout, stage=_STAGE))
+    packages = [packed(check, read) for check in checks]
+    sent = [package for package in packages if package]
+    kept = [check for check, package in zip(checks, packages, strict=True) if not package]
+    there = iter(batch.run(judge_packed, sent, jobs=jobs, scheduler=scheduler, timeout=timeout, stage=_STAGE))
     here = iter(judged(kept, 1, timeout))
-    reports = [report_of(parcel.check, next(there)) if parcel else next(here) for parcel in parcels]
+    reports = [report_of(package.check, next(there)) if package else next(here) for package in packages]
     return reports, len(kept)

@@ -13,34 +13,34 @@ from verify.suite.judging import judge, prepared
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedCheck:
     """`files` are named as the check names them, from its own folder."""
 
     check: Check
     files: Mapping[Path, bytes]
 
 
-def packed(check: Check, read: Callable[[Path], bytes]) -> Parcel | None:
+def packed(check: Check, read: Callable[[Path], bytes]) -> PackedCheck | None:
     """None if the check must stay here: it names a file by its absolute path, or runs other checks."""
     names = list(files_of(check))
     if check.words[:1] == ("check",) or any(name.is_absolute() for name in names):
         return None
     try:
-        return Parcel(check, {name: read(check.folder / name) for name in names})
+        return PackedCheck(check, {name: read(check.folder / name) for name in names})
     except OSError:
         return None  # Its reader will say what is wrong.
 
 
-def judge_parcel(parcel: Parcel) -> Report:
+def judge_packed(package: PackedCheck) -> Report:
     """Lay the files out in a temporary folder, deep enough that no `..` leaves it."""
-    depth = max((name.parts.count("..") for name in parcel.files), default=0)
+    depth = max((name.parts.count("..") for name in package.files), default=0)
     with TemporaryDirectory() as root:
-        folder = Path(root, *[".parcel"] * depth)
-        for name, content in parcel.files.items():
+        folder = Path(root, *[".package"] * depth)
+        for name, content in package.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        report = judge(replace(parcel.check, file=str(folder / Path(parcel.check.file).name)))
-    return replace(report, check=parcel.check)
+        report = judge(replace(package.check, file=str(folder / Path(package.check.file).name)))
+    return replace(report, check=package.check)
 
 
 def files_of(check: Check) -> Iterator[Path]:

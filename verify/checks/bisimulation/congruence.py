@@ -1,7 +1,7 @@
 """Observational congruence: weak bisimilarity in which a first silent step must be answered by at least one."""
 
 from verify.checks.bisimulation.attacker import Attacker
-from verify.checks.bisimulation.distinguishing import Distinction
+from verify.checks.bisimulation.distinguishing import GameCounterexample
 from verify.graphs.quotient import Bisimilarity, Union
 from verify.kernels.refinement.saturated import Saturated
 from verify.kernels.strategy import Attack
@@ -16,12 +16,12 @@ def check(left: LTS, right: LTS) -> Verdict:
     weak = Saturated(*union.graph, weak=True)
     bisimilar = weak.refine(*union.initial)
     attacker = Attacker(union, weak.result(), Bisimilarity.WEAK)
-    distinction = Distinction(left, right, union, attacker, weak=True)
+    counterexample = GameCounterexample(left, right, union, attacker, weak=True)
     if not bisimilar:
-        return distinction.verdict(refuted)
+        return counterexample.verdict(refuted)
     block = weak.result()[0]
     for side in (0, 1):
-        own, other = distinction.sides[side], distinction.sides[1 - side]
+        own, other = counterexample.sides[side], counterexample.sides[1 - side]
         answers = list(dict.fromkeys(other.lts.targets[_first_silent(other.lts)].tolist()))
         matched = set(block[other.vertices[other.steps.closure(answers)]].tolist())
         for step in _first_silent(own.lts):
@@ -29,7 +29,7 @@ def check(left: LTS, right: LTS) -> Verdict:
                 goals = tuple(dict.fromkeys(other.vertices[answers].tolist()))
                 attack = Attack(side, union.initial[side], SILENT, int(goal), goals)
                 formula = attacker.formula(attack, first_is_strong=True)
-                return distinction.failure(refuted, _unanswered(distinction, side, step), formula)
+                return counterexample.failure(refuted, _unanswered(counterexample, side, step), formula)
     return Verdict(Outcome.HOLDS, f"{left.name} and {right.name} are observationally congruent.")
 
 
@@ -37,12 +37,12 @@ def _first_silent(lts: LTS) -> list[int]:
     return [step for step in lts.leaving(lts.initial) if lts.labels[step] == SILENT]
 
 
-def _unanswered(distinction: Distinction, side: int, step: int) -> Witness:
-    own, other = distinction.sides[side].lts, distinction.sides[1 - side].lts
+def _unanswered(counterexample: GameCounterexample, side: int, step: int) -> Witness:
+    own, other = counterexample.sides[side].lts, counterexample.sides[1 - side].lts
     runs = (Run.through(own, [step]), Run.through(other, [], offers=other.leaving(other.initial)))
     text = (
         f"They are weakly bisimilar, but {own.name} starts with a silent step that {other.name} cannot "
         "match with one of its own. Inside a '+', that step would settle the choice."
     )
-    places = own.step(step).places + distinction.sides[1 - side].place(other.initial)
+    places = own.step(step).places + counterexample.sides[1 - side].place(other.initial)
     return Witness("root", runs[::-1] if side else runs, (Remark(text, places),))

@@ -82,7 +82,7 @@ def _satisfies(lts: LTS, formula: Formula) -> bool:
     return bool(holds_at(lts, formula, [lts.initial])[0])
 
 
-class Parting:
+class TraceCounterexample:
     """A move is a row: its label, then the left and the right vertex after it. The last attack has no answer."""
 
     def __init__(self, left: LTS, right: LTS, union: Union, *, weak: bool) -> None:

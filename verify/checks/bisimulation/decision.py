@@ -38,11 +38,11 @@ def check(left: LTS, right: LTS, relation: Bisimilarity) -> Verdict:
         del pairing
         if refined := _refined(left, right, relation, alphabet):
             from verify.checks.bisimulation.attacker import Attacker
-            from verify.checks.bisimulation.distinguishing import Distinction
+            from verify.checks.bisimulation.distinguishing import GameCounterexample
 
             union, history = refined
             attacker = Attacker(union, history or _moves(union, relation), relation)
-            return Distinction(left, right, union, attacker, weak=not relation.strong).verdict(refuted)
+            return GameCounterexample(left, right, union, attacker, weak=not relation.strong).verdict(refuted)
     if left.unexplored is not None or right.unexplored is not None:
         return Verdict(Outcome.UNKNOWN, "the states that were explored show no difference.")
     return Verdict(Outcome.HOLDS, f"{left.name} and {right.name} are {_ADJECTIVES[relation]}.")
@@ -63,12 +63,12 @@ def _forced_failure(
     attacks = [(side, label) for side in (0, 1) for label in offers[side] if label not in offers[1 - side]]
     if not attacks or (SILENT in offers[1] and not relation.strong):
         return None
-    from verify.checks.bisimulation.counterexample import Parting
+    from verify.checks.bisimulation.counterexample import TraceCounterexample
     from verify.kernels.strategy import Attack
 
     side, label = min(attacks, key=lambda attack: attack[1] == SILENT)
-    parting = Parting(left, right, Union.unjoined([left, right], alphabet), weak=not relation.strong)
-    return parting.by_trace(summary, moves, Attack(side, ends[side], label, offers[side][label], ()))
+    counterexample = TraceCounterexample(left, right, Union.unjoined([left, right], alphabet), weak=not relation.strong)
+    return counterexample.by_trace(summary, moves, Attack(side, ends[side], label, offers[side][label], ()))
 
 
 def _refined(left: LTS, right: LTS, relation: Bisimilarity, alphabet: Alphabet) -> tuple[Union, Arrays | None] | None:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from verify.checks.bisimulation.counterexample import Parting, deed
+from verify.checks.bisimulation.counterexample import TraceCounterexample, deed
 from verify.graphs.quotient import Union
 from verify.kernels.steps import Steps
 from verify.kernels.strategy import Attack
@@ -24,7 +24,7 @@ class WinningStrategy(Protocol):
     def formula(self, first: Attack, /) -> Formula: ...
 
 
-class Distinction(Parting):
+class GameCounterexample(TraceCounterexample):
     def __init__(self, left: LTS, right: LTS, union: Union, strategy: WinningStrategy, *, weak: bool) -> None:
         super().__init__(left, right, union, weak=weak)
         self.strategy = strategy

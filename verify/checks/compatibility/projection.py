@@ -65,16 +65,16 @@ def face_to_face(first: Side, second: Side, thesaurus: Thesaurus | None) -> tupl
         actions, partner = own.actions, other.party.name
         peers = list(dict.fromkeys(action.peer for action in actions if action.peer))
         namesakes = _namesakes(own, other, thesaurus)
-        facing = _facing(own, other, namesakes)
-        if actions and not any(action.peer is None or action.peer in facing for action in actions):
+        meant_peers = _peers_for_partner(own, other, namesakes)
+        if actions and not any(action.peer is None or action.peer in meant_peers for action in actions):
             raise InputError(f"{own.party.name} deals only with {listing(peers)}, and never with {partner}")
-        if others := [peer for peer in peers if peer not in facing]:
+        if others := [peer for peer in peers if peer not in meant_peers]:
             assumptions.append(f"What {own.party.name} exchanges with {listing(others)} is silent, and succeeds.")
-        if renamed := [peer for peer in peers if peer in facing and peer != partner]:
+        if renamed := [peer for peer in peers if peer in meant_peers and peer != partner]:
             assumptions.append(f"What {own.party.name} calls {listing(renamed)} is {partner}.")
         changes = {}
         for action in actions:
-            meant = (action.peer is None or action.peer in facing) and action.message not in own.hidden
+            meant = (action.peer is None or action.peer in meant_peers) and action.message not in own.hidden
             peer = partner if meant else f"not {partner}" if action.peer in (None, partner) else action.peer
             changes[action] = replace(action, peer=peer, parameters=_parameters(action, own, other, namesakes))
         parties.append(with_actions(own.party, changes))
@@ -89,7 +89,7 @@ def _namesakes(own: Side, other: Side, thesaurus: Thesaurus | None) -> Namesakes
     return namesakes
 
 
-def _facing(own: Side, other: Side, namesakes: Namesakes) -> set[str]:
+def _peers_for_partner(own: Side, other: Side, namesakes: Namesakes) -> set[str]:
     peers, partner = own.peers_beside(other), other.party.name
     if wired := peers.intersection(own.wired):
         return wired
@@ -100,13 +100,13 @@ def _facing(own: Side, other: Side, namesakes: Namesakes) -> set[str]:
     mirrored = {(link.type, link.partner_role, link.own_role) for link in other.links.values() if link.type}
     opposite = {name for name, link in own.links.items() if link[:3] in mirrored}
     evident = {peer for peer in peers if peer.casefold() == partner.casefold() or peer in opposite}
-    facing = evident | _sharing(own, other, peers, evident, namesakes)
-    if not facing:
+    meant_peers = evident | _sharing(own, other, peers, evident, namesakes)
+    if not meant_peers:
         return peers
     # A third party speaks only once it is addressed, or to start a party that the partner cannot start.
     addressed = {action.peer for action in own.actions if action.direction is Direction.SEND}
     starting = _first_peers(own.party)
-    return facing | (peers - addressed - (starting if starting.isdisjoint(facing) else set()))
+    return meant_peers | (peers - addressed - (starting if starting.isdisjoint(meant_peers) else set()))
 
 
 def _sharing(own: Side, other: Side, peers: set[str], evident: set[str], namesakes: Namesakes) -> set[str]:

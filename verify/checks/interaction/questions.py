@@ -184,7 +184,7 @@ def _of_process(
     fair: bool = False,
     by_parts: Callable[[Callable[[LTS], Verdict], Exploration], Verdict] | None = None,
 ) -> Verdict:
-    from verify.checks.on_the_fly import Shortcuts, decided
+    from verify.checks.on_the_fly import Reductions, decided
 
     def decide(whole: LTS, parts: Network | None = None, forks: bool = False) -> Verdict:
         (lts,) = observed([whole], settings)
@@ -193,8 +193,8 @@ def _of_process(
     if len(models) != 1 or not models[0].is_whole:
         return decide(composed(models, settings))
     if not fair:
-        shortcuts = Shortcuts(local=True, by_parts=partial(by_parts, decide) if by_parts else None)
-        return decided(models, decide, settings, shortcuts)
+        reductions = Reductions(local=True, by_parts=partial(by_parts, decide) if by_parts else None)
+        return decided(models, decide, settings, reductions)
     space = exploration(models[0], settings)
     return decide(space) if isinstance(space, LTS) else decide(space.explored(), *space.parallel_parts)
 

@@ -1,4 +1,4 @@
-"""The attacker's winning strategy in a simulation game, in the form in which `Distinction` explains one.
+"""The attacker's winning strategy in a simulation game, in the form in which `GameCounterexample` explains one.
 
 It is a winning strategy, but not always the quickest, since the solver stops at the first that it finds.
 """
@@ -7,7 +7,7 @@ from functools import cache, partial, reduce
 
 import numpy as np
 
-from verify.checks.bisimulation.distinguishing import Distinction
+from verify.checks.bisimulation.distinguishing import GameCounterexample
 from verify.checks.refinement.search import LostGame, Pair, Preorder
 from verify.graphs.quotient import Union
 from verify.kernels.simulation import Simulation
@@ -20,7 +20,7 @@ from verify.model.verdict import Verdict
 
 def lost_game(summary: str, pair: Pair, preorder: Preorder, game: LostGame) -> Verdict:
     strategy = OneSided(pair.union, game.solved, game.acting, preorder.weak)
-    return Distinction(*pair.systems, pair.union, strategy, weak=preorder.weak).verdict(summary)
+    return GameCounterexample(*pair.systems, pair.union, strategy, weak=preorder.weak).verdict(summary)
 
 
 class OneSided:

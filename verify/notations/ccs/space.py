@@ -104,11 +104,11 @@ class Space:
 
     def dead_end(self) -> tuple[LTS, bool]:
         """A run of a static process to a deadlock, or else a small system that is as free of them; and which."""
-        from verify.graphs.concretisation import Lifting
+        from verify.graphs.concretisation import Concretisation
         from verify.graphs.quotient import Bisimilarity
 
         lts = self.reduced(Bisimilarity.DIVERGENCE_BRANCHING, lambda _: True)
-        assert isinstance(lts.origin, Lifting)
+        assert isinstance(lts.origin, Concretisation)
         run = replace(lts.origin, network=self.first.network).run_to_deadlock()
         return (self._named(run), True) if run else (lts, False)
 
