@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from verify.api.options import Kind, Option, settings
 from verify.model.errors import InputError, suggestion
+from verify.model.settings import SOUNDNESS
 from verify.model.verdict import Blames
 from verify.text.outputs import CSV, JUNIT, SARIF
 
@@ -62,7 +63,6 @@ BISIMILARITIES = ("weak", "strong", "branching", "divergence-weak", "divergence-
 _TWO_WAY = ("weak-trace", "trace", "simulation", "weak-simulation")
 EQUIVALENCES = (*BISIMILARITIES, "congruence", *_TWO_WAY, "failures", "failures-divergences")
 PREORDERS = (*_TWO_WAY, "failures", "failures-divergences")
-SOUNDNESS = ("completes", "safe", "proper_completion", "no_dead_activities", "no_lost_messages")
 MOST_DIGITS = 12
 
 _SYSTEM = (_models("system"),)

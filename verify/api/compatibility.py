@@ -13,6 +13,7 @@ from verify.model.similarity import HeatMap
 from verify.model.verdict import Verdict
 from verify.notations.loading import Given, load
 from verify.notations.notation import Document
+from verify.report.spreadsheet import as_csv
 
 
 @question
@@ -29,8 +30,6 @@ def compat(
         raise slip
     answer = measured(pair[0], pair[1], measure.question(pair[1].side), measure.settings)
     if measure.csv:
-        from verify.report.spreadsheet import as_csv
-
         heat = next(detail for detail in answer.details if isinstance(detail, HeatMap))
         rows = (row.round(MOST_DIGITS).tolist() for row in heat.values)
         measure.write(as_csv(["", *heat.columns], heat.rows, rows), [one.path for one in pair])
@@ -90,8 +89,6 @@ def rank(
     ranking.sort(key=lambda one: one.merit, reverse=True)
     answer = scores.verdict(name, ranking, mediated=bool(expect))
     if measure.csv:
-        from verify.report.spreadsheet import as_csv
-
         rows = ([one.name, scores.ANSWERS[one.compatible], one.degree, one.error or one.remark] for one in ranking)
         content = as_csv(["file", "name", "compatible", "global", "remark"], [one.file for one in ranking], rows)
         measure.write(content, [model.path, *(candidate.file for candidate in found)])

@@ -57,7 +57,7 @@ def proved(verdict: Verdict, finding: str, gaps: Sequence[Gap]) -> Verdict:
     return verdict
 
 
-def witnessed(system: "System", search: Callable[["System"], Verdict], attempts: int = ATTEMPTS) -> Verdict:
+def witnessed(system: "System", search: Callable[["System"], Verdict]) -> Verdict:
     """The verdict of a search that raises `Unconfirmed` for a witness which may not be real.
 
     Another witness is then sought: first among exact steps, and then among all runs but those that were tried.
@@ -71,7 +71,7 @@ def witnessed(system: "System", search: Callable[["System"], Verdict], attempts:
         if (verdict := search(exact)).outcome is Outcome.FAILS:
             return verdict
     tried = [(doubt.party, doubt.run)]
-    for _ in range(attempts if system.replay else 0):
+    for _ in range(ATTEMPTS if system.replay else 0):
         try:
             verdict = search(replace(system, avoided=tuple(tried)))
         except Unconfirmed as unconfirmed:

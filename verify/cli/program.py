@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from verify.cli.endings import EXIT_CODES, EXIT_INTERRUPTED, bug, end_with, say, tamed, unknown
+from verify.cli.progress import shown_on_terminal
 from verify.model.errors import InputError
 from verify.runtime.memory import SHORTAGE, is_shortage
+from verify.text.outputs import PAGE, require_replaceable
 
 if TYPE_CHECKING:
     from verify.api.calls import Call
@@ -37,9 +39,6 @@ class Commands(click.Group):
         command = commands.command(cmd_name)
 
         def answer(json: bool, report: str | None, **_: Any) -> int:
-            from verify.cli.progress import shown_on_terminal
-            from verify.text.outputs import PAGE, require_replaceable
-
             if report:
                 require_replaceable(report, PAGE)
             with shown_on_terminal(), redirect_stdout(sys.stderr):  # Z3 prints if it cannot load.

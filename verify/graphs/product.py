@@ -57,7 +57,7 @@ class JointStep(NamedTuple):
 
     rule: int
     parts: tuple[tuple[int, int], ...]
-    target: int | None
+    target: int
 
 
 class Persistence(NamedTuple):
@@ -315,7 +315,7 @@ class Product:
         return [[cell - 1 for cell in cells[a:b] if cell] for a, b in pairwise(self._heads)]
 
     def moves(self, state: int) -> list[JointStep]:
-        """Everything that can fire in a state. The target is None if the search has not found it."""
+        """Everything that can fire in a state. The target is -1 if the search has not found it."""
         return [self._move(*found) for found in self._explorer.moves(state)]
 
     def visit(self, state: int) -> tuple[list[JointStep], bool]:
@@ -340,7 +340,7 @@ class Product:
             for port, at in zip(ports, (own, theirs), strict=False)
             if port is not None
         )
-        return JointStep(number, parts, target if target >= 0 else None)
+        return JointStep(number, parts, target)
 
     def _flag(self, bit: int, states: Ints | slice) -> Flags:
         flags: Flags = self._explorer.found()[3][states] & bit != 0

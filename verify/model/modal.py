@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -45,13 +45,12 @@ class FixedPoint(NamedTuple):
     depth: float
 
 
-class Property:
+class Property(Protocol):
     """A formula as it was read. What its modalities and quantifiers range over may depend on the system."""
 
     @property
     def counts_steps(self) -> bool:
         """Whether it may tell branching bisimilar systems apart."""
-        raise NotImplementedError
 
     @property
     def needs_all_labels(self) -> bool:
@@ -65,14 +64,11 @@ class Property:
     @property
     def sees_silence(self) -> bool:
         """Whether it names the silent action, or passes over it."""
-        raise NotImplementedError
 
-    def names(self, action: str) -> bool:
-        raise NotImplementedError
+    def names(self, action: str) -> bool: ...
 
     def over(self, actions: Sequence[str]) -> "Formula":
         """What it means for a system with these visible actions."""
-        raise NotImplementedError
 
 
 @dataclass

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from verify.model.automaton import Party
 
 File = str | PathLike[str]
+SOUNDNESS = ("completes", "safe", "proper_completion", "no_dead_activities", "no_lost_messages")
 
 
 @dataclass(frozen=True, kw_only=True)

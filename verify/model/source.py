@@ -30,6 +30,11 @@ class Source:
         """Where in the text this line starts."""
         return self._line_starts[line - self.first_line]
 
+    def statement(self, number: int) -> "Span":
+        """The place of all that stands on a line before a `#`."""
+        code = self.line(number).partition("#")[0].rstrip()
+        return Span(self, number, len(code) - len(code.lstrip()) + 1, len(code.lstrip()))
+
     def span(self, offset: int, length: int = 0) -> "Span":
         """The place of the character at `offset` in the text."""
         index = bisect_right(self._line_starts, offset) - 1

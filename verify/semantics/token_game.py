@@ -117,7 +117,6 @@ class Markings(Stepwise):
         return not (is_busy or any(self._product.contents(number)))
 
     def _step(self, move: JointStep) -> Step:
-        assert move.target is not None
         action = self._product.network.actions[move.rule + 1]
         return replace(self._game.step(move.rule), action=action, target=self._state(move.target))
 

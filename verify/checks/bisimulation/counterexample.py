@@ -43,8 +43,7 @@ class Side:
         return Steps(*self.lts.graph, self.vertices)
 
     def walk(self, state: int, label: int, goal: int) -> list[int]:
-        path: list[int] = self.steps.walk(state, self.own_labels[label], goal, self.weak)
-        return path
+        return self.steps.walk(state, self.own_labels[label], goal, self.weak)
 
     def run(self, labels: Ints, goals: Ints) -> tuple[Run, Ints]:
         """The run that makes these moves, and its state before each move and after the last."""

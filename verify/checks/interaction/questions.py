@@ -104,8 +104,7 @@ def progress(models: Sequence[Document], settings: Settings) -> Verdict:
         raise InputError(
             "progress is about parties that send each other messages; of a CCS or .aut file ask 'deadlock'"
         )
-    require_relevant(settings, models)
-    return first_decisive(PROGRESS, Problem(system_of(models, settings), settings, check))
+    return _ask(models, settings, check, PROGRESS)
 
 
 def terminates(models: Sequence[Document], settings: Settings, *, every_run: bool = False) -> Verdict:

@@ -89,15 +89,11 @@ class _Comparison:
                 yield half, (target, after)
 
         start = _Place(self.protocol.initial, ((),) * len(self.roles))
-        graph = explore([(0, frozenset([start]))], successors, self.most, self._excess)
+        graph = explore([(0, frozenset([start]))], successors, self.most)
         wrong = [pair for pair in graph.nodes if not pair[1] or self._ends_early(*pair)]
         self.agrees = not wrong
         for pair in wrong[:_MOST_CANDIDATES]:
             yield Departure(list(filter(None, graph.path_to(pair))), ends=bool(pair[1]))
-
-    @property
-    def _excess(self) -> str:
-        return f"the comparison stopped at {self.most:,} configurations; raise --max-states to go on."
 
     def _ends_early(self, node: int, places: frozenset[_Place]) -> bool:
         states, queues = self.reduced.graph.nodes[node]
@@ -126,6 +122,6 @@ class _Comparison:
 
         return [
             _Place(node, (*owed[:role], owed[role][1:], *owed[role + 1 :]))
-            for node, owed in explore([start], successors, self.most, self._excess).nodes
+            for node, owed in explore([start], successors, self.most).nodes
             if owed[role][:1] == (half.interaction,)
         ]

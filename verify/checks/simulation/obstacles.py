@@ -40,7 +40,6 @@ def _unfolded(space: Configurations, choices: Sequence[int]) -> Obstacles:
     for choice in choices:
         move = space.product.visit(state)[0][choice]
         replay.take(wiring.taken(move))
-        assert move.target is not None
         state = move.target
     moves, is_limited = space.product.visit(state)
     if is_limited:

@@ -130,8 +130,7 @@ class Search:
 
     @cached_property
     def overflowed(self) -> list[int]:
-        firings: list[int] = np.flatnonzero(self.product.overflowed()).tolist()
-        return firings
+        return np.flatnonzero(self.product.overflowed()).tolist()
 
     @property
     def extent(self) -> str:

@@ -4,15 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from verify.model.errors import listing
+from verify.model.settings import SOUNDNESS
 from verify.model.verdict import Outcome, Section, Table, Verdict
 
-COMPLETES, SAFE, PROPER, LIVE, DELIVERED = PROPERTIES = (
-    "completes",
-    "safe",
-    "proper_completion",
-    "no_dead_activities",
-    "no_lost_messages",
-)
+COMPLETES, SAFE, PROPER, LIVE, DELIVERED = PROPERTIES = SOUNDNESS
 HOLDS = {
     COMPLETES: "It can always finish without a crash.",
     SAFE: "No flow ever holds two tokens of one instance.",

@@ -15,8 +15,7 @@ def truth(formula: Formula, atom: Callable[[Atom], Flags], length: int, loop: in
         # Within a second round of the loop, whatever decides a position has come.
         left, right = (np.concatenate([values, values[loop:], [False]]) for values in (left, right))
         deciding = np.flatnonzero(right | ~left)
-        decided: Flags = right[deciding[np.searchsorted(deciding, np.arange(length))]]
-        return decided
+        return right[deciding[np.searchsorted(deciding, np.arange(length))]]
 
     def value(part: Formula) -> Flags:
         if not isinstance(part, Compound):

@@ -41,7 +41,7 @@ class Draft:
     @property
     def first_place(self) -> Span | None:
         lines = [*islice(self.declared.values(), 1), *self._lines[:1]]
-        return self.at or (_statement(self.source, min(lines)) if lines else None)
+        return self.at or (self.source.statement(min(lines)) if lines else None)
 
     def declare(self, keyword: str, states: Iterable[str], line: int) -> None:
         """Make the states `initial` or `final`, or let them `lead` or `follow`."""
@@ -125,7 +125,7 @@ class _Rows(NamedTuple):
     def transition(self, number: int, action: Action | None) -> Transition:
         if number in self.whole:
             return self.whole[number].taking(action)
-        at = _statement(self.source, self.lines[number])
+        at = self.source.statement(self.lines[number])
         return Transition(self.names[self.sources[number]], self.names[self.targets[number]], action, at=at)
 
 
@@ -148,7 +148,7 @@ class _Places(Mapping[str, Span | None]):
         step = self.table[int(self._shown_by[self.table.numbers[state]])] if self.table else None
         if step and (step.source == state or state not in self.declared):
             return step.at
-        return _statement(self.source, self.declared[state])
+        return self.source.statement(self.declared[state])
 
     @cached_property
     def _shown_by(self) -> Ints:
@@ -158,9 +158,3 @@ class _Places(Mapping[str, Span | None]):
         shown_by[table.sources] = len(table)
         np.minimum.at(shown_by, table.sources, numbers)
         return shown_by
-
-
-def _statement(source: Source, line: int) -> Span:
-    code = source.line(line).partition("#")[0].rstrip()
-    length = len(code.lstrip())
-    return Span(source, line, len(code) - length + 1, length)

@@ -19,7 +19,7 @@ def parse(source: Source) -> list[Binding]:
         text = line.partition("#")[0]
         if not text.strip():
             continue
-        at = Span(source, number, len(text) - len(text.lstrip()) + 1, len(text.strip()))
+        at = source.statement(number)
         if UNDECODABLE in text:
             raise InputError(NOT_UTF8, at)
         # The last sign is the one that binds, since a guard's expression may hold others.

@@ -76,6 +76,8 @@ class Behaviour:
     final: Sequence[Flags]
     names: frozenset[str]
     parties: Sequence[str] = ()
+    owners: Sequence[str] = ()
+    """Those whose states a formula can name."""
     agents: Sequence[str] = ()
     """Those to whom a run can be fair, as the `movers` of links number them."""
     forks = False
@@ -103,11 +105,6 @@ class Behaviour:
     def speaking_of(self, actions: Collection[str], *, states: bool) -> "Behaviour":
         """The behaviour in which a formula can name these actions and, if asked, the states of the `owners`."""
         return self
-
-    @property
-    def owners(self) -> Sequence[str]:
-        """Those whose states a formula can name."""
-        return self.parties
 
     def states_of(self, party: int) -> Sequence[str]:
         raise NotImplementedError

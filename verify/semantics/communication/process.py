@@ -17,6 +17,8 @@ from verify.semantics.communication.behaviour import END, Behaviour, Link
 class Process(Behaviour):
     """If the system is the whole product of the network `parts`, its components are the agents of fairness."""
 
+    _origin: Composed
+
     def __init__(self, lts: LTS, parts: Network | None = None, forks: bool = False) -> None:
         if lts.gaps:
             raise Undecided(f"{lts.name} was explored", lts.gaps)
@@ -32,7 +34,6 @@ class Process(Behaviour):
             movers = [tuple(port.component for port in (rule.first, rule.second) if port) for rule in parts.rules]
             links = [replace(links[label], movers=own) for label, own in zip(labels.tolist(), movers, strict=True)]
             lts = replace(lts, labels=rules, actions=[link.action or TAU for link in links])
-        self._parts: Sequence[str] = ()
         self._label(lts, links)
 
     def speaking_of(self, actions: Collection[str], *, states: bool) -> Behaviour:
@@ -42,7 +43,7 @@ class Process(Behaviour):
             return self
         finer = copy(self)
         if states:
-            finer._parts = origin.part_names
+            finer.owners, finer._origin = origin.part_names, origin
         if wanted := frozenset(actions) - self.names:
             (lts,), (channels, names) = self.network.components, origin.channels()
             kinds: dict[frozenset[str], int] = {}
@@ -57,19 +58,11 @@ class Process(Behaviour):
             finer._label(replace(lts, labels=labels.astype(np.int32), actions=[a.action or TAU for a in links]), links)
         return finer
 
-    @property
-    def owners(self) -> Sequence[str]:
-        return self._parts
-
     def states_of(self, party: int) -> Sequence[str]:
-        origin = self._lts.origin
-        assert isinstance(origin, Composed)
-        return list(origin.states_of(party))
+        return list(self._origin.states_of(party))
 
     def located(self, party: int, state: str) -> tuple[int, Flags]:
-        origin = self._lts.origin
-        assert isinstance(origin, Composed)
-        return 0, np.isin(origin.local_states(party)[: self._lts.states], origin.states_of(party)[state])
+        return 0, np.isin(self._origin.local_states(party)[: self._lts.states], self._origin.states_of(party)[state])
 
     def _label(self, lts: LTS, links: Sequence[Link]) -> None:
         self.links = [END, *links]

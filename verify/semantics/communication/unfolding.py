@@ -29,7 +29,6 @@ class Configurations(Stepwise):
         return bool(self.behaviour.is_final(self.product, slice(number_of(state), number_of(state) + 1))[0])
 
     def _step(self, move: JointStep) -> Step:
-        assert move.target is not None
         action = self.behaviour.links[self.product.network.rules[move.rule].action].action
         return replace(
             self.behaviour.step(move), action=action or TAU, silent=action is None, target=self._state(move.target)

@@ -60,7 +60,7 @@ class Wiring(PartyBehaviour):
 
     def __init__(self, system: System, bound: int) -> None:
         self.system, self.bound = system, bound
-        self.parties = self.agents = [party.name for party in system.parties]
+        self.parties = self.owners = self.agents = [party.name for party in system.parties]
         self.name = self.parties[0] if len(self.parties) == 1 else "the system"
         self.endless = [party.name for party in system.parties if not party.final]
         self.examples: dict[Port, Transition] = {}
@@ -183,7 +183,6 @@ class Wiring(PartyBehaviour):
             move = product.move(state, transition)
             replay.take(taken := self.taken(move))
             steps.append([Firing(self.parties[party], step) for party, step in taken])
-            assert move.target is not None
             state = move.target
         confirmed(self.system, steps, replay.ending(len(path), loop, stuck=stuck), loop)
         return replace(evidence, standing=replay.standing(), crashes=replay.crashes(), data=tuple(outside_help(steps)))

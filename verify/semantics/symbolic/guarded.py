@@ -40,7 +40,8 @@ class Guarded(PartyBehaviour):
         wiring, edges = self.wiring, abstraction.edges
         self.name, self.names, self.parties = wiring.name, wiring.names, wiring.parties
         self.assumptions, self.endless, self.exact = wiring.assumptions, wiring.endless, abstraction.exact
-        self.agents, self.roots = wiring.agents, [[root] for root in range(abstraction.roots)]
+        self.owners, self.agents = wiring.owners, wiring.agents
+        self.roots = [[root] for root in range(abstraction.roots)]
         self.configurations = np.array([configuration for configuration, _ in abstraction.states], np.int32)
         kinds: dict[tuple[int, tuple[bool, ...], bool], int] = {(0, (), False): 0}
         labels = [kinds.setdefault((e.effect.action, e.told, e.target == BLOCKED), len(kinds)) for e in edges]
