@@ -7,7 +7,8 @@ from typing import Any
 
 from verify.api.commands import MOST_DIGITS
 from verify.api.result import question
-from verify.checks.compatibility.contenders import Measure, contender, measured, unmatched_option
+from verify.checks.compatibility.contenders import contender, measured, unmatched_option
+from verify.checks.compatibility.measure import Measure
 from verify.model.errors import InputError, listing
 from verify.model.similarity import HeatMap
 from verify.model.verdict import Verdict
@@ -28,7 +29,7 @@ def compat(
     pair = [contender(load(given), measure.settings) for given in (first, second)]
     if slip := unmatched_option(pair, measure.settings):
         raise slip
-    answer = measured(pair[0], pair[1], measure.question(pair[1].side), measure.settings)
+    answer = measured(pair[0], pair[1], measure.question(pair[1].side))
     if measure.csv:
         heat = next(detail for detail in answer.details if isinstance(detail, HeatMap))
         rows = (row.round(MOST_DIGITS).tolist() for row in heat.values)
@@ -73,7 +74,7 @@ def rank(
     else:
         served = contender(model, settings)
         name = served.side.party.name
-        score = partial(scores.by_compatibility, served, measure.question(served.side), settings)
+        score = partial(scores.by_compatibility, served, measure.question(served.side))
     results = batch.run(
         partial(scores.attempt, score),
         found,

@@ -172,13 +172,9 @@ def _cluster(address: str, timeout: float | None) -> Iterator[_Pool]:
         except (OSError, RuntimeError):
             return -1
 
-    def submit(call: Callable[[], Any]) -> "Future[Any]":
-        future: Future[Any] = executor.submit(_on_the_cluster, call, timeout)
-        return future
-
     with client:
         executor = client.get_executor(pure=False)
-        yield _Pool(submit, capacity)
+        yield _Pool(lambda call: executor.submit(_on_the_cluster, call, timeout), capacity)
 
 
 def _on_the_cluster(call: Callable[[], Any], timeout: float | None) -> _Outcome:

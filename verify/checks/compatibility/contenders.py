@@ -1,70 +1,22 @@
 """`compat` from the user's files, in the steps that `rank` shares with it."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
-from functools import cache, partial
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
-from verify.checks.compatibility import names, verdict
+from verify.checks.compatibility import verdict
 from verify.checks.compatibility.declared_types import with_declared_types
-from verify.checks.compatibility.notions import NOTIONS
+from verify.checks.compatibility.measure import Measure
 from verify.checks.compatibility.projection import Side
 from verify.model.automaton import Finding, Replay, Replayed, System
 from verify.model.errors import InputError, listing, suggestion
-from verify.model.settings import File, Settings
+from verify.model.settings import Settings
 from verify.model.verdict import Verdict
 from verify.notations.notation import Document
 from verify.semantics.peers import resolved
 from verify.systems.parties import notation_of, parties_of
-from verify.text.files import read_source, write_file
-
-
-@dataclass(frozen=True, kw_only=True)
-class Measure:
-    settings: Settings
-    notion: str = "ur"
-    threshold: float = 0.7
-    matrix: bool = False
-    iterations: int | None = None
-    round: int | None = None
-    synonyms: File | None = None
-    wordnet: bool = False
-    csv: File | None = None
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
-        own = {field.name: options[field.name] for field in fields(cls) if field.name in options}
-        shared = {name: value for name, value in options.items() if name not in own}
-        return cls(settings=Settings(**shared), **own)
-
-    def question(self, client: Side) -> verdict.Question:
-        return verdict.Question(
-            notion=NOTIONS[self.notion],
-            threshold=self.threshold,
-            terminates=partial(_terminates, self.settings.max_states),
-            iterations=self.iterations,
-            digits=self.round,
-            thesaurus=self._thesaurus(client) if self.synonyms or self.wordnet else None,
-            show_matrix=self.matrix,
-            max_states=self.settings.max_states,
-        )
-
-    def _thesaurus(self, client: Side) -> names.Thesaurus:
-        """Of WordNet it keeps what the client's names need, so a worker needs no data."""
-        from verify.checks.compatibility import synonyms
-
-        groups = synonyms.parse(read_source(os.fspath(self.synonyms))) if self.synonyms else []
-        if self.wordnet:
-            messages = (action.message for action in client.actions)
-            groups += synonyms.from_wordnet(phrase for name in messages for phrase in names.phrases(name))
-        return names.Thesaurus(groups)
-
-    def write(self, content: Iterable[bytes], inputs: Iterable[str]) -> None:
-        assert self.csv is not None
-        synonyms = [os.fspath(self.synonyms)] if self.synonyms else []
-        write_file(os.fspath(self.csv), content, inputs=[*inputs, *synonyms])
 
 
 class Contender(NamedTuple):
@@ -123,7 +75,8 @@ def unmatched_option(contenders: Sequence[Contender], settings: Settings) -> Inp
     return None
 
 
-def measured(first: Contender, second: Contender, asked: verdict.Question, settings: Settings) -> Verdict:
+def measured(first: Contender, second: Contender, asked: Measure) -> Verdict:
+    settings = asked.settings
     sides = [one.side for one in (first, second)]
     processes = [one.process for one in (first, second) if one.process]
     asked = replace(asked, replay=_together(processes, settings) if processes[1:] else first.replay or second.replay)
@@ -160,9 +113,3 @@ def _together(processes: Sequence[Document], settings: Settings) -> Replay:
         return None
 
     return lambda claim: replay(claim) if (replay := hook()) else Replayed(Finding.CANNOT_TELL)
-
-
-def _terminates(max_states: int, system: System) -> Verdict:
-    from verify.checks.interaction.questions import terminates_system
-
-    return terminates_system(system, Settings(max_states=max_states))

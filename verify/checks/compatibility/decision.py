@@ -1,7 +1,8 @@
 """The exact answer, from the mismatches of the reachable product."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -12,19 +13,18 @@ from verify.checks.compatibility.pairs import Pairs
 from verify.checks.compatibility.wording import Kind, Mismatch, mismatch
 from verify.kernels.graph import can_reach
 from verify.model.approximation import Promise
-from verify.model.automaton import Replay, System, Transition
+from verify.model.automaton import Replay, Transition
 from verify.model.errors import InternalError, LimitReached, counted, listing
+from verify.model.settings import Settings
 from verify.model.verdict import Outcome, Remark, Section, Verdict, Witness
 
-Terminates = Callable[[System], Verdict]
-"""Decides whether a system can always finish, with its data."""
 Decision = tuple[Verdict, Sequence[Mismatch]]
 
 MOST_RUNS_TRIED = 20
 
 
 def decide(
-    pairs: Pairs, notion: Notion, found: Sequence[Mismatch], terminates: Terminates, replay: Replay | None = None
+    pairs: Pairs, notion: Notion, found: Sequence[Mismatch], max_states: int, replay: Replay | None = None
 ) -> Decision:
     """The summary says only what has to be added to the outcome."""
     if not found and not pairs.is_sound(pairs.pair(pairs.lts.initial)):
@@ -39,7 +39,7 @@ def decide(
     if not guarded:
         return _fails(pairs, notion, next(one for one in found if one.reachable)) if found else _holds(pairs), found
     try:
-        verdict, shown = _with_guards(pairs, notion, found, guarded, terminates, replay)
+        verdict, shown = _with_guards(pairs, notion, found, guarded, max_states, replay)
         gaps = [step.added for step in guarded if step.added and (step.action or step.added.promise is Promise.NOTHING)]
         return gate.proved(verdict, "No mismatch was found", gaps), shown
     except LimitReached as limit:
@@ -69,11 +69,12 @@ def _with_guards(
     notion: Notion,
     found: Sequence[Mismatch],
     guarded: Sequence[Transition],
-    terminates: Terminates,
+    max_states: int,
     replay: Replay | None,
 ) -> Decision:
     """The mismatch that the witness shows comes first, and those that the guards speak against come last."""
     from verify.checks.compatibility.guards import Guards, as_system, with_dead_ends
+    from verify.checks.interaction.questions import terminates_system
 
     guards, doubted = Guards(pairs, replay), list[Mismatch]()
 
@@ -95,6 +96,7 @@ def _with_guards(
         doubted.append(fault)
     if not (system := as_system(pairs, replay)):
         return unknown("Guards cannot be followed through these synonyms or types")
+    terminates = partial(terminates_system, settings=Settings(max_states=max_states))
     finishing = terminates(system)
     if finishing.witness:
         pair = pairs.of_state(finishing.witness.runs[0].end)

@@ -1,25 +1,23 @@
 """Puts the exact answer, the measures and the mismatches together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from verify.checks import gate
 from verify.checks.compatibility import labels
-from verify.checks.compatibility.decision import Terminates, decide, within_bounds
+from verify.checks.compatibility.decision import decide, within_bounds
 from verify.checks.compatibility.flooding import Matrix, flood
+from verify.checks.compatibility.measure import Measure
 from verify.checks.compatibility.mismatches import mismatches
-from verify.checks.compatibility.names import Thesaurus
-from verify.checks.compatibility.notions import Notion
+from verify.checks.compatibility.notions import NOTIONS
 from verify.checks.compatibility.pairs import Pairs
 from verify.checks.compatibility.projection import Side, face_to_face
 from verify.checks.compatibility.service import Service
 from verify.checks.compatibility.wording import Mismatch
-from verify.model.automaton import Replay
 from verify.model.errors import InputError, counted
-from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.similarity import HeatMap
 from verify.model.verdict import Detail, Outcome, Remark, Table, Verdict
 
@@ -29,41 +27,27 @@ MOST_TRANSITION_PAIRS = 1_000_000_000
 MISMATCHES_SHOWN = 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class Question:
-    notion: Notion
-    threshold: float
-    terminates: Terminates
-    iterations: int | None = None
-    digits: int | None = None
-    thesaurus: Thesaurus | None = None
-    show_matrix: bool = False
-    max_states: int = DEFAULT_MAX_STATES
-    replay: Replay | None = None
-    doubt: str = ""
-    """Why finding no mismatch would prove nothing."""
-
-
-def check(first: Side, second: Side, question: Question) -> Verdict:
+def check(first: Side, second: Side, question: Measure) -> Verdict:
     """The verdict's first detail is a `HeatMap`."""
     (one, other), assumptions = face_to_face(first, second, question.thesaurus)
+    notion, max_states = NOTIONS[question.notion], question.settings.max_states
     services = Service(one, other.name), Service(other, one.name)
     _refuse_if_too_large(*services)
     likeness = labels.compare(services[0].labels, services[1].labels, question.thesaurus)
-    pairs = Pairs(*services, likeness, question.max_states)
+    pairs = Pairs(*services, likeness, max_states)
     found: Sequence[Mismatch]
-    found, is_cut = within_bounds(pairs, mismatches(pairs, question.notion), (one.dropped, other.dropped))
+    found, is_cut = within_bounds(pairs, mismatches(pairs, notion), (one.dropped, other.dropped))
     dropped = [*one.dropped.values(), *other.dropped.values()] * is_cut
     if is_cut and not any(fault.reachable for fault in found):
         answer, found = gate.unknown("No mismatch was found", dropped), []
     else:
-        answer, found = decide(pairs, question.notion, found, question.terminates, question.replay)
+        answer, found = decide(pairs, notion, found, max_states, question.replay)
     answer = gate.proved(answer, "No mismatch was found", dropped)
     if answer.outcome is Outcome.HOLDS and question.doubt:
         answer = Verdict(Outcome.UNKNOWN, question.doubt)
     if likeness.synonyms:
         assumptions.append(f"Synonyms: {', '.join(f'{ours} = {theirs}' for ours, theirs in likeness.synonyms)}.")
-    matrix = flood(pairs, question.notion, question.iterations, question.digits)
+    matrix = flood(pairs, notion, question.iterations, question.round)
     return _measured(answer, pairs, matrix, found, question).assuming(*assumptions)
 
 
@@ -80,7 +64,7 @@ def _refuse_if_too_large(first: Service, second: Service) -> None:
             )
 
 
-def _measured(answer: Verdict, pairs: Pairs, matrix: Matrix, found: Sequence[Mismatch], question: Question) -> Verdict:
+def _measured(answer: Verdict, pairs: Pairs, matrix: Matrix, found: Sequence[Mismatch], question: Measure) -> Verdict:
     first, second = pairs.services
     degree = 1.0 if answer.outcome is Outcome.HOLDS else matrix.global_degree(question.threshold)
     values = matrix.degrees[np.ix_(first.block, second.block)]
@@ -104,15 +88,15 @@ def _measured(answer: Verdict, pairs: Pairs, matrix: Matrix, found: Sequence[Mis
         "synonyms": [list(pair) for pair in pairs.likeness.synonyms],
     }
     details: list[Detail] = [heat, *answer.details]
-    if question.show_matrix:
+    if question.matrix:
         rows = list(zip(first.states, values.tolist(), strict=True))
-        digits = 2 if question.digits is None else question.digits
+        digits = 2 if question.round is None else question.round
         cells = [[name, *(f"{value:.{digits}f}" for value in row)] for name, row in rows]
         details.append(Table("Matrix", ["", *second.states], cells))
         fields["matrix"] = {name: dict(zip(second.states, row, strict=True)) for name, row in rows}
     be = {Outcome.HOLDS: "are", Outcome.FAILS: "are not", Outcome.UNKNOWN: "may or may not be"}[answer.outcome]
     summary = (
-        f"{first.name} and {second.name} {be} compatible under {question.notion.title}. "
+        f"{first.name} and {second.name} {be} compatible under {matrix.notion.title}. "
         f"Global degree {degree:.2f}, average {fields['average']:.2f}, after {counted(matrix.rounds, 'round')}."
     )
     return replace(

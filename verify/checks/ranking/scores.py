@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from verify.checks.compatibility.contenders import Contender, contender, measured, unmatched_option
-from verify.checks.compatibility.verdict import Question
+from verify.checks.compatibility.measure import Measure
 from verify.checks.ranking.candidates import Candidate
 from verify.model.errors import InputError, LimitReached, counted, listing
 from verify.model.settings import Settings
@@ -57,9 +57,9 @@ def unmeasured(candidate: Candidate, error: str) -> Score:
     return Score(candidate.pick or Path(candidate.file).stem, candidate.file, error=error)
 
 
-def by_compatibility(client: Contender, asked: Question, settings: Settings, model: Document) -> Score:
-    candidate = contender(model, settings)
-    name, answer = candidate.side.party.name, measured(candidate, client, asked, settings)
+def by_compatibility(client: Contender, asked: Measure, model: Document) -> Score:
+    candidate = contender(model, asked.settings)
+    name, answer = candidate.side.party.name, measured(candidate, client, asked)
     found = answer.fields["mismatches"]
     remark = f"{found[0]['kind']}: {found[0]['text']}" if found else ""
     return Score(
@@ -72,7 +72,7 @@ def by_compatibility(client: Contender, asked: Question, settings: Settings, mod
         {key: answer.fields[key] for key in ("average", "matrix") if key in answer.fields} | {"mismatches": len(found)},
         [replace(detail, title=f"Matrix of {name}") for detail in answer.details if isinstance(detail, Table)],
         answer.assumptions,
-        slip=unmatched_option([candidate, client], settings),
+        slip=unmatched_option([candidate, client], asked.settings),
     )
 
 

@@ -69,7 +69,6 @@ class Collaboration:
 class Choreography:
     """`outermost` names the collaborations that are no part of another."""
 
-    path: str
     collaborations: Mapping[str, Collaboration]
     outermost: tuple[str, ...]
 

@@ -55,7 +55,7 @@ def parse(source: Source) -> Choreography:
         with deep():
             collaborations[name] = _Graph(file, element, ()).collaboration(name)
     outermost = [name for name, element in zip(collaborations, elements, strict=True) if element not in file.nested]
-    return Choreography(source.path, collaborations, tuple(outermost))
+    return Choreography(collaborations, tuple(outermost))
 
 
 class _File:
