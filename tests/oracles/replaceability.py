@@ -1,5 +1,6 @@
 """What it means for a partner to work with a party, straight from the definition, and random parties to try it on."""
 
+from dataclasses import replace
 from functools import partial
 
 from verify.checks.methods import within_limits
@@ -61,9 +62,16 @@ def works(party, partner):
     return True
 
 
-def by_search(old, new, bound):
+def by_search(old, new, bound, hidden=()):
     """The outcome of `conform` on all states of two processes up to the bound, with no argument from their texts."""
-    settings = Settings(bound=bound)
-    decide = partial(unmarked.check, fair=False, max_states=settings.max_states, names=("old", "new"))
+    settings = Settings(bound=bound, reduce=False)
+
+    def seen(party):
+        steps = [replace(t, action=None, guard=None) if t.peer in hidden else t for t in party.transitions]
+        return replace(party, transitions=steps)
+
+    def decide(*parties):
+        return unmarked.check(*map(seen, parties), fair=False, max_states=settings.max_states, names=("old", "new"))
+
     versions = versions_of(old, new, settings, may_be_cut=True)
-    return within_limits(partial(questions.conforms, versions, decide, settings.max_states)).outcome
+    return within_limits(partial(questions.conforms, versions, decide, settings.max_states, hidden)).outcome

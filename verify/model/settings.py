@@ -37,6 +37,8 @@ class Settings:
     # A question sets these, and users do not.
     observed: frozenset[str] | None = None
     """The messages whose order the question can tell, or None for all."""
+    peers: frozenset[str] | None = None
+    """Those whose messages a question about one party can tell, or None for all."""
     compared: bool = False
     """Whether the model is matched against another of the same notation."""
     mixed: bool = False

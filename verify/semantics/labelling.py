@@ -15,7 +15,7 @@ from verify.data.solver import Term
 from verify.data.syntax import write
 from verify.graphs.paths import reached
 from verify.kernels.graph import can_reach, group_starts
-from verify.model.automaton import System, Transition
+from verify.model.automaton import Direction, System, Transition
 from verify.model.lts import LTS, SILENT, among
 from verify.model.masks import bits
 from verify.model.verdict import Remark
@@ -108,10 +108,7 @@ class Labelled:
         theirs = {other._label(t) for t in other.marks if other.alive[t]} if other else set()
         marks = [mark for t, mark in self.marks.items() if self.alive[t] and self._label(t) not in theirs]
         found = {(t.at, t.action, t.guard): t for mark in marks for t in mark.transitions if t.guard or mark.changes}
-        return [
-            Remark(f"{t.action or 'tau'}{f' [{write(t.guard)}]' if t.guard else ''} in {self.name}", t.places)
-            for t in found.values()
-        ]
+        return list(dict.fromkeys(guard_remark(step, self.name) for step in found.values()))
 
     def _label(self, transition: int) -> str:
         mark = self.marks[transition]
@@ -194,3 +191,15 @@ class Labelled:
                 self.marks[t] = replace(mark, guard=guard, number=number)
             elif mark:
                 del self.marks[t]
+
+
+def guard_remark(step: Transition, name: str) -> Remark:
+    """The guard of an activity was derived from a program, so it is told in that program's terms."""
+    if not step.activity:
+        text = f"{step.action or 'tau'}{f' [{write(step.guard)}]' if step.guard else ''} in {name}"
+    elif not step.action:
+        text = f"{'the case' if step.guard else 'what is assigned after'} {step.note} in {name}"
+    else:
+        verb = "sends in" if step.action.direction is Direction.SEND else "takes from"
+        text = f"the values that {name} {verb} {step.action}"
+    return Remark(text, step.places)

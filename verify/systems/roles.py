@@ -16,7 +16,7 @@ from verify.semantics.peers import matched, resolved
 from verify.semantics.polarity import Marked, without_silent_steps
 from verify.systems.parties import parties_of, require_agreement, system_of
 from verify.systems.payloads import comparable
-from verify.systems.versions import aligned, replay_either, with_cutoff
+from verify.systems.versions import aligned, for_new_version, replay_either, with_cutoff
 
 
 def marked(party: Party) -> Marked:
@@ -78,7 +78,7 @@ def versions_of(
     """The role and the player, with their peers matched. Unless they `may_be_cut`, no step of theirs is missing."""
     settings = replace(with_cutoff(settings, lineage), compared=role.notation == player.notation)
     names = [_only_name(model) for model in (role, player)]
-    systems = _one_party(role, settings, names[1]), _one_party(player, settings, names[0])
+    systems = _one_party(role, settings, names[1]), _one_party(player, for_new_version(settings, lineage), names[0])
     if lineage:
         systems = aligned(*systems, (role, player), lineage)
     parties = [_among_its_own(system.parties[0], model) for system, model in zip(systems, (role, player), strict=True)]

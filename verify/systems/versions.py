@@ -19,6 +19,14 @@ def with_cutoff(settings: Settings, lineage: Lineage | None) -> Settings:
     return replace(settings, bound=2) if lineage and lineage.replicas_agree else settings
 
 
+def for_new_version(settings: Settings, lineage: Lineage | None) -> Settings:
+    """With the `peers` under their new names."""
+    if not (lineage and settings.peers):
+        return settings
+    renamed = (new for new, old in lineage.peers.items() if old in settings.peers)
+    return replace(settings, peers=settings.peers.difference(lineage.peers).union(renamed))
+
+
 def aligned(old: System, new: System, models: tuple[Document, Document], lineage: Lineage) -> tuple[System, System]:
     """The new one in the peers of the old, and both cut to their bound if that loses no difference."""
     new = _renamed(new, lineage.peers)

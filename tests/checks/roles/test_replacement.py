@@ -212,3 +212,19 @@ def test_a_difference_past_the_first_horizon_is_found():
     long = seq(START, *(send(f"m{number}") for number in range(400)))
     assert verify.conform(version(seq(long, send("a"))), version(seq(long, send("b")))).verdict == "fails"
     assert verify.conform(version(seq(long, send("a"))), version(seq(long, "<empty/>", send("a")))).holds
+
+
+def test_calls_on_other_links_are_not_interleaved():
+    calls = [call(f"s{number}") for number in range(30)]
+    old, new = (version(seq(START, tag(kind, *calls), reply("go", "client"))) for kind in ("sequence", "flow"))
+    assert verify.conform(old, new, link="client", max_states=500).holds
+
+
+def test_an_unknown_names_what_differs_in_the_terms_of_the_files():
+    def sending(value):
+        return version(seq(START, send("same", inputVariable="v"), let("w", value), send("other", inputVariable="w")))
+
+    message = verify.conform(sending("my:f($v)"), sending("my:g($v)")).message
+    assert "the values that P sends in p!other" in message
+    assert "p!same" not in message
+    assert "what is sent" not in message

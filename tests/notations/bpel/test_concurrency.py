@@ -1,5 +1,8 @@
 """What runs at once: the bound on instances, isolated scopes, and the data of overlapping instances."""
 
+from itertools import combinations
+from random import Random
+
 import pytest
 
 import verify
@@ -150,3 +153,36 @@ def test_equal_texts_over_different_data_are_different_conditions():
 def test_a_lone_process_has_no_deadlock_at_any_bound():
     lone = process(seq(start("open", "p"), scope(on("job", send("done")), get("close"))))
     assert verify.deadlock(lone).holds
+
+
+def switching(values):
+    """A flow whose first activity has a link for each value, to a send of its own."""
+    tests = (
+        tag("source", tag("transitionCondition", f"$v.{field} = {value}"), linkName=f"l{n}")
+        for n, (field, value) in enumerate(values)
+    )
+    sends = (send(f"m{n}", tag("targets", tag("target", linkName=f"l{n}"))) for n in range(len(values)))
+    links = tag("links", *(tag("link", name=f"l{n}") for n in range(len(values))))
+    cases = tag("flow", links, tag("empty", tag("sources", *tests)), *sends, suppressJoinFailure="yes")
+    return process(seq(get("go", createInstance="yes", variable="v"), cases))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_links_are_taken_together_exactly_if_their_conditions_allow(seed):
+    random = Random(seed)
+    values = [(random.choice("aab"), random.choice(["'x'", "'y'"] if seed % 2 else [1, 2])) for _ in range(4)]
+    switch = switching(values)
+    for (first, one), (second, other) in combinations(enumerate(values), 2):
+        formula = f"!(F m{first} && F m{second})"
+        assert verify.ltl(switch, formula=formula).holds == (one[0] == other[0] and one[1] != other[1]), values
+        assert not verify.ltl(switch, formula=formula, ignore_guards=True).holds
+
+
+def test_exclusive_links_have_few_states_in_a_comparison():
+    cases = [("kind", number) for number in range(12)]
+    assert verify.bisim(switching(cases), switching(cases), max_states=2_000).holds
+
+
+def test_a_new_message_undoes_what_a_test_has_settled():
+    again = seq(get("go", variable="v"), when("$v.kind = 2", B))
+    assert not verify.ltl(process(seq(get("go", variable="v"), when("$v.kind = 1", again))), formula="G !b").holds

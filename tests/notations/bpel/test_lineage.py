@@ -86,3 +86,26 @@ def test_a_new_handler_on_a_link_that_is_not_looked_at_may_run():
 def test_a_handler_whose_activities_are_renamed_is_the_same():
     old = service([event("poke", send("tick", name="first"))], [], "<empty/>", "<empty/>")
     assert verify.conform(old, service([event("poke", send("tick", name="second"))], [], "<empty/>", "<empty/>")).holds
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_taking_the_calls_on_other_links_first_changes_no_verdict(seed):
+    random, counts = Random(seed), Counter()
+    steps = [
+        *(send("a", link="client"), send("b", link="client"), get("c", link="client"), send("tell"), get("hear")),
+        *(send("ask", link="q", outputVariable="w"), when("$w = 1", send("one", link="client")), "<exit/>"),
+    ]
+
+    def version(parts):
+        branches = tag("flow", seq(*parts[:2]), seq(*parts[2:4]))
+        return process(seq(START, let("w", "0"), branches, parts[4], send("bye", link="client")))
+
+    for _ in range(30):
+        parts = random.sample(steps, 5)
+        index = random.randrange(4)
+        others = [*parts[:index], parts[index + 1], parts[index], *parts[index + 2 :]]
+        old, new = version(parts), version(others)
+        found, searched = verify.conform(old, new, link="client").verdict, by_search(old, new, 2, hidden=("p", "q"))
+        counts[found] += 1
+        assert {found, searched} != {"holds", "fails"}, (old.source.text, new.source.text)
+    assert min(counts["holds"], counts["fails"]) > 3

@@ -67,6 +67,8 @@ def _without_new_handlers(problem: _Problem) -> Verdict | None:
 
 def _by_their_states(problem: _Problem) -> Verdict:
     role, player, lineage, settings, fair, asked = problem
+    if lineage and asked:
+        settings = replace(settings, peers=frozenset(asked))
     versions = versions_of(role, player, settings, lineage, may_be_cut=not problem.needs_marks)
     peers = [action.peer for party in versions.parties for action in party.actions if action.peer]
     require_links(role, asked, [action.peer for action in versions.parties[0].actions if action.peer])

@@ -140,6 +140,8 @@ class Bpel(OrchestrationNotation):
             described=worst_values(settings.beside),
             reduce=settings.reduce,
             horizon=settings.horizon,
+            links=settings.peers,
+            ignore_guards=settings.ignore_guards,
         )
         require_plain_sharing(cast := cast_of(documents, settings), settings.wire)
         workflows = with_subscribers(cast, settings.wire)

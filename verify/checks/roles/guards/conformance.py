@@ -5,7 +5,7 @@ Two guards get one tag if Z3 proves them equivalent.
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from verify.checks import gate
 from verify.checks.bisimulation import decision
@@ -66,12 +66,15 @@ def _with_guards(system: System, tags: "_Tags", decide: Decide, max_states: int,
     if strict.witness:
         places = {place for finding in strict.witness.findings for place in finding.places}
         reason = "the player's guards may allow other steps than the role's, or leave it with no choice"
-        return undecided(
-            plain,
-            system.parties,
-            _NO_WAY_OUT if strict.witness.kind == "dropped-exit" else f"the control flow conforms, but {reason}.",
-            lambda party, state: party.states[state] in places or any(t.at in places for t in party.leaving[state]),
-        )
+        unmatched = tags.unmatched(*system.parties)
+
+        def near(party: Party, step: Transition) -> bool:
+            if unmatched:
+                return step in unmatched
+            return party.states[step.source] in places or any(t.at in places for t in party.leaving[step.source])
+
+        summary = _NO_WAY_OUT if strict.witness.kind == "dropped-exit" else f"the control flow conforms, but {reason}."
+        return undecided(plain, system.parties, summary, near)
     if strict.fields["termination"] != "kept" and _needs_guards_to_finish(player):
         return undecided(plain, system.parties, _NO_WAY_OUT)
     if strict.fields != plain.fields:
@@ -108,6 +111,14 @@ class _Tags:
         return (
             decision.check(self._labelled(first), self._labelled(second), Bisimilarity.STRONG).outcome is Outcome.HOLDS
         )
+
+    def unmatched(self, first: Party, second: Party) -> set[Transition]:
+        """The guarded steps of each for which the other has none with that action and an equivalent guard."""
+        own, other = (grouped(party.guarded, partial(self._kind, party)) for party in (first, second))
+        return {step for kind, steps in (own | other).items() if (kind in own) != (kind in other) for step in steps}
+
+    def _kind(self, party: Party, step: Transition) -> tuple[str | None, int]:
+        return _spelled(step), self.classes.of(self.steps(party)[step][0])
 
     def tagged(self, party: Party) -> Party:
         """The party with its guards in the tags of its actions. A guarded silent step becomes one with which it leads.

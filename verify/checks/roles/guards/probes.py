@@ -6,15 +6,15 @@ from functools import partial
 
 from verify.checks import gate
 from verify.checks.methods import within_limits
-from verify.data.syntax import write
-from verify.graphs.search import shortest_path
+from verify.graphs.search import closure, shortest_path
 from verify.model.automaton import Action, Direction, Party, System, Transition
 from verify.model.errors import LimitReached
 from verify.model.lts import LTS, SILENT
 from verify.model.steps import Step
-from verify.model.verdict import Outcome, Remark, Run, Section, Verdict, Witness
+from verify.model.verdict import Outcome, Run, Section, Verdict, Witness
 from verify.semantics import behaviours
 from verify.semantics.communication.detours import Probe
+from verify.semantics.labelling import guard_remark
 from verify.semantics.polarity import label, representatives
 
 _OUTSIDE = "the observer"
@@ -22,14 +22,11 @@ _MOST_SHOWN = 12
 
 
 def undecided(
-    plain: Verdict, parties: Sequence[Party], reason: str, near: Callable[[Party, str], bool] = lambda *_: False
+    plain: Verdict, parties: Sequence[Party], reason: str, near: Callable[[Party, Transition], bool] = lambda *_: False
 ) -> Verdict:
-    """Names the guards of the states that are `near` the trouble, or else all of them."""
-    guarded = [(party, step, step.guard) for party in parties for step in party.guarded if step.guard]
-    shown = [each for each in guarded if near(each[0], each[1].source)] or guarded
-    guards = [
-        Remark(f"{step.action or 'tau'} [{write(guard)}] in {party.name}", step.places) for party, step, guard in shown
-    ]
+    """Names the guarded steps that are `near` the trouble, or else all of them."""
+    guarded = [(party, step) for party in parties for step in party.guarded]
+    guards = [guard_remark(step, party.name) for party, step in [pair for pair in guarded if near(*pair)] or guarded]
     return Verdict(
         Outcome.UNKNOWN,
         f"{reason} Give --ignore-guards to ask about control flow alone.",
@@ -82,7 +79,25 @@ def happens(
             return Verdict(Outcome.UNKNOWN, "")
         return Verdict(Outcome.FAILS, "", Witness("run", (behaviour.evidence(product, *found).run,)))
 
+    if not system.parties[1:]:
+        system = replace(system, parties=(_along(system.parties[0], run, hidden),))
     return within_limits(partial(gate.witnessed, _observed(system, probes), search)).outcome is Outcome.FAILS
+
+
+def _along(party: Party, run: Run, hidden: Collection[str]) -> Party:
+    """Without the steps from states to which the messages of the run cannot lead."""
+    messages = [step.event.message for step in run.steps if step.event and not step.silent]
+
+    def successors(node: tuple[str, int]) -> Iterator[tuple[str, int]]:
+        state, said = node
+        for step in party.leaving[state]:
+            if not step.action or step.peer in hidden:
+                yield step.target, said
+            elif [step.action.message] == messages[said : said + 1]:
+                yield step.target, said + 1
+
+    reached = {state for state, _ in closure([(party.initial, 0)], successors)}
+    return replace(party, transitions=[step for step in party.transitions if step.source in reached])
 
 
 def _saying(lts: LTS, starts: Sequence[int], words: Sequence[Collection[str]]) -> tuple[int, list[int]] | None:

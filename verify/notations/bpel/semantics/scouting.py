@@ -30,7 +30,8 @@ def scouted(
     """
     followed: dict[Exit, tuple[int, Trail]] = {}
     uses = Counter(set(events))
-    todo: list[tuple[int, int, str, list[Exit]]] = []
+    todo: dict[str, list[tuple[int, list[Exit]]]] = {}
+    """For each message, a heap of its steps with the deepest first."""
 
     def targets(exits: Iterable[Exit]) -> Iterator[int]:
         for way in exits:
@@ -45,14 +46,15 @@ def scouted(
     def arrive(states: Iterable[int], height: int) -> None:
         messages = {(s, index): m for s in closure(states, silent) for index, m in enumerate(offers(s)) if m}
         for message, exits in grouped(messages, messages.__getitem__).items():
-            heappush(todo, (uses[message], height, message, exits))
+            heappush(todo.setdefault(message, []), (height, exits))
 
     arrive([0], 0)
     while todo and not is_far():
-        used, height, message, exits = heappop(todo)
-        if used < uses[message]:
-            heappush(todo, (uses[message], height, message, exits))
-        elif any(way not in followed for way in exits):
+        message = min(todo, key=lambda message: (uses[message], todo[message][0][0], message))
+        height, exits = heappop(todo[message])
+        if not todo[message]:
+            del todo[message]
+        if any(way not in followed for way in exits):
             uses[message] += 1
             arrive(list(targets(exits)), height - 1)
     return followed

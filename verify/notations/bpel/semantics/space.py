@@ -3,9 +3,10 @@
 A silent step that is inert, or the only one on offer, gets no state of its own. That keeps branching
 bisimilarity with divergence, and leaves states only where the process waits, chooses or races.
 
-A question about runs cannot tell in which order concurrent branches make their tests and their unobserved calls. For
-such a question, an activity whose steps are all inert goes first and alone: they are a persistent set (Godefroid,
-1996). No loop's test is inert, so no cycle puts another activity off for ever.
+A message that the question does not observe is inert too, and goes first and alone. A question about runs cannot tell
+in which order concurrent branches make their tests either, so for it the same goes for an activity whose steps are
+all inert: they are a persistent set (Godefroid, 1996). No loop's test is inert, so no cycle puts another activity
+off for ever.
 """
 
 import math
@@ -24,6 +25,7 @@ from verify.model.depth import deep
 from verify.model.errors import LimitReached
 from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.source import Span
+from verify.notations.bpel.semantics.exclusion import Values, decided, fixed_by
 from verify.notations.bpel.semantics.facts import CRASH, STARTED
 from verify.notations.bpel.semantics.scopes import Machine
 from verify.notations.bpel.semantics.scouting import scouted
@@ -110,7 +112,7 @@ class Space(Generic[Memory]):
 
     def explore(self, memory: Memory) -> "Space[Memory]":
         with deep():
-            self.opening = self._settled(self.machine.facts.workflow.root, {}, memory)[1]
+            self.opening = self._settled(self.machine.facts.workflow.root, {}, memory, {})[1]
             followed = scouted(self._offers, self._follow, self._is_far, self._events()) if self.horizon else None
             for source, _ in enumerate(self.states):
                 if not source % 1024:
@@ -166,7 +168,8 @@ class Space(Generic[Memory]):
         move = self._unexpanded[state][index]
         if move.step.cut:
             return self._unexplored(move.step.cut, move.memory), ()
-        return self._settled(move.term, move.store, move.memory)
+        is_test = self.reduces and self.machine.partners.guards_count and not (move.step.message or move.step.sites)
+        return self._settled(move.term, move.store, move.memory, fixed_by(move.step.guard) if is_test else {})
 
     def _is_far(self) -> bool:
         return len(self.states) >= (self.horizon or math.inf)
@@ -208,7 +211,7 @@ class Space(Generic[Memory]):
             postponed = None if moves[0].step is step else step.activity
             if step.crash:
                 self._crashes.setdefault(step.crash.fault, step.crash)
-            is_alone = self.is_linear if step.message else not (moves[0].labels or step.note)
+            is_alone = step.message or not (moves[0].labels or step.note)
             if step.inert and is_alone and self.reduces and len(moves) == 1:
                 return moves
             found += moves
@@ -219,17 +222,22 @@ class Space(Generic[Memory]):
                 return branches
         return found
 
-    def _settled(self, term: Term | None, store: Store, memory: Memory) -> tuple[int, list[Step]]:
-        """The state in which the silent steps from here come to rest, and their trail."""
+    def _settled(self, term: Term | None, store: Store, memory: Memory, values: Values) -> tuple[int, list[Step]]:
+        """The state in which the silent steps from here come to rest, and their trail. The `values` are known."""
         trail: list[Step] = []
         passed: dict[Hashable, int] = {}
         moves: Sequence[Seen[Memory]] = ()
-        while (number := self._known(term, store, memory)) is None:
-            moves = self._moves(term, store, memory)
+        while True:
+            implied = self._implied(term, store, memory, values) if values else ()
+            if (number := None if implied else self._known(term, store, memory)) is not None:
+                break
+            moves = implied or self._moves(term, store, memory)
             if len(moves) != 1 or moves[0].labels or moves[0].step.cut:
                 break
             step = moves[0].step
             progress.spend(_WORK)
+            if step.sites or type(step.activity) is w.Loop:
+                values = {}  # The step may replace them, and a shortcut must not rest on them.
             if type(step.activity) is w.Loop and not step.begins and term is not None:
                 key = (term, frozenset(self._pruned(term, store, self.machine.facts.live(term)).items()), memory)
                 if key in passed:
@@ -255,6 +263,10 @@ class Space(Generic[Memory]):
             number = self._added(term, store, memory, moves)
         self._shortcuts.update((key, (number, trail, start)) for key, start in passed.items())
         return number, trail
+
+    def _implied(self, term: Term | None, store: Store, memory: Memory, values: Values) -> list[Seen[Memory]]:
+        step = decided(self.machine.enabled(term, store), values) if term else None
+        return [taken(step, store, memory)] if step and not step.crash else []
 
     def _known(self, term: Term | None, store: Store, memory: Memory) -> int | None:
         """Most steps lead to a state that was seen before, whose own steps need not be worked out again."""

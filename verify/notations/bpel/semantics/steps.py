@@ -149,6 +149,8 @@ class Partners:
     """Whether the process is matched against another, which must then repeat things for the same reasons."""
     unobserved: Container[w.Messaging] = ()
     """The messages with the environment whose number and order the question cannot tell."""
+    guards_count: bool = False
+    """Whether a step may be left out because its guard cannot hold."""
     horizon: int | None = None
     """How many states are explored, if the question takes only a first look."""
 

@@ -31,7 +31,8 @@ from verify.notations.bpel.syntax.xpath import Atom
 class Deployment:
     """With `single`, each process is one instance that must run to its end, as an adapter needs.
 
-    `observed` are the messages whose order matters, or None for all. `compared` is as in `Partners`. A `mixed` system
+    `observed` are the messages whose order matters, or None for all. If there are `links`, only the messages
+    on those matter. `compared` is as in `Partners`. A `mixed` system
     has parties in other notations too, which give the fields of the `described` messages.
     """
 
@@ -48,6 +49,8 @@ class Deployment:
     described: Mapping[str, Sequence[Atom]] = field(default_factory=dict)
     reduce: bool = True
     horizon: int | None = None
+    links: frozenset[str] | None = None
+    ignore_guards: bool = False
 
 
 class Translation(NamedTuple):
@@ -103,6 +106,8 @@ class _Cast:
         self.misfits = misfits(wiring, self.flows) if self.wired else {}
         self.is_linear = deployment.observed is not None and not (deployment.single or deployment.mixed)
         self.unobserved = set(filter(self._is_unobserved, wiring.owners)) if self.is_linear else set()
+        if deployment.links is not None:
+            self.unobserved = {a for a in wiring.owners if a.endpoint.link and a.endpoint.link not in deployment.links}
 
     def asked_of(self, process: str, symbols: Symbols) -> dict[w.Send, dict[str, int]]:
         """For each of its sends, how many questions each reader has."""
@@ -156,6 +161,7 @@ class _Cast:
             described=deployment.described,
             compared=deployment.compared,
             unobserved=self.unobserved,
+            guards_count=deployment.reduce and not (deployment.ignore_guards or deployment.single),
             horizon=deployment.horizon,
         )
 
