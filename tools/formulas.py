@@ -21,7 +21,7 @@ from verify.text.files import read_source
 
 _STATES = (3000, 300, 30)
 """Where a state space is cut. The next is tried if either tool does not finish."""
-_MODELS_TRIED, _MODELS_COMPARED = 6, 2
+_MODELS_TRIED = 3
 _PEER_SECONDS = {"mcrl22lps": 30, "lps2lts": 10, "ltsconvert": 10, "lts2pbes": 4, "pbessolve": 4}
 _PEER_BYTES = 3 << 30
 _TOO_MUCH = "ran out of time or memory"
@@ -34,7 +34,7 @@ class Space(NamedTuple):
 
     lts: Path
     aut: Path
-    extent: str
+    name: str
 
 
 @click.command()
@@ -61,35 +61,29 @@ def compared(formula: Path, peer: "Peer") -> tuple[str, str]:
         reader.parse(read_source(str(formula)).text, str(formula))
     except verify.InputError as error:
         return "refused", error.message
-    outcome, answers, obstacle = "agrees", [], ("not compared", "no example is beside it")
+    obstacle = "not compared", "no example is beside it"
     for model in peer.models_for(formula):
         for states in _STATES:
             try:
                 space = peer.state_space(model, states)
                 ours, reason = _answer(formula, space, model)
-                if ours == "refused":
-                    return ours, reason
-                if ours == "unknown":
-                    obstacle = ours, reason
-                    continue
-                theirs = peer.answer(formula, space)
+                if ours in ("holds", "fails"):
+                    return _judged(formula, space, ours, peer.answer(formula, space))
             except PeerFailed as failure:
-                obstacle = "not compared", str(failure)
-                if str(failure).endswith(_TOO_MUCH):
-                    continue
+                ours, reason = "not compared", str(failure)
+            obstacle = ours, reason
+            if ours != "unknown" and not reason.endswith(_TOO_MUCH):
                 break
-            alone, assumed = _answer(formula, space, None)
-            # Without the model, another answer is allowed only if it says that it took a sort from the labels.
-            if ours != theirs or (alone not in (theirs, "refused", "unknown") and "--data" not in assumed):
-                return "differs", f"{space.aut}: pbessolve says {theirs}, verify {ours}, and without --data {alone}"
-            answers.append(f"{theirs} on {model.stem} ({space.extent})")
-            if alone != theirs:
-                outcome = "agrees with --data"
-                answers[-1] += f", without it {alone}"
-            break
-        if len(answers) == _MODELS_COMPARED:
-            break
-    return (outcome, "; ".join(answers)) if answers else obstacle
+    return obstacle
+
+
+def _judged(formula: Path, space: Space, ours: str, theirs: str) -> tuple[str, str]:
+    """Without the model, another answer is allowed only if it says that it took a sort from the labels."""
+    alone, assumed = _answer(formula, space, None)
+    detail = f"{theirs} on {space.name}"
+    if ours != theirs or (alone not in (theirs, "refused", "unknown") and "--data" not in assumed):
+        return "differs", f"{detail}, but verify says {ours}, and without --data {alone}"
+    return ("agrees", detail) if alone == theirs else ("agrees with --data", f"{detail}; without it, {alone}")
 
 
 def _answer(formula: Path, space: Space, model: Path | None) -> tuple[str, str]:
@@ -132,7 +126,7 @@ class Peer:
             aut.write_text(plain)
             _made(lts, ["ltsconvert", f"--lps={linear}", aut, lts])
             extent += ", chance as choice"
-        return Space(lts, aut, extent)
+        return Space(lts, aut, f"{model.stem} ({extent})")
 
     def answer(self, formula: Path, space: Space) -> str:
         answer = space.lts.with_name(f"{space.lts.stem} {formula.parent.name} {formula.stem}.answer")

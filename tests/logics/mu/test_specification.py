@@ -67,6 +67,7 @@ def model(tmp_path):
         ("val(parcel(1, blue) < parcel(2, red) && parcel(2, red) < nothing && [1] < [1, 0] && false < true)", True),
         ("val({c:Colour | !is_green(c)} == {blue, red})", True),
         ("forall p:Parcel. [true*.send(p)]val(parcel(9, red) in like(p) && !(nothing in like(p)))", True),
+        ("exists l:List(Id). val(l.0 == 1) && <true*.load(l)>true", True),
         ("exists s:Side. val(true)", True),
         ("map twice: Nat -> Nat; var n:Nat; eqn twice(n) = N * n; form val(twice(3) == 6);", True),
     ],

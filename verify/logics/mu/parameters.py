@@ -38,7 +38,7 @@ class Instances:
         self._formula, self._body = formula, body
         self._made: dict[int, tuple[Family, tuple[Value, ...]]] = {}
         self._fresh: deque[int] = deque()
-        self._errors: dict[int, InputError] = {}
+        self.errors: dict[int, InputError] = {}
         self._written = self._filled = 0
 
     def of(self, family: Family, arguments: tuple[Value, ...]) -> int:
@@ -51,16 +51,16 @@ class Instances:
         return family.instances[arguments]
 
     def undefined(self, error: InputError) -> int:
-        """A node that stays postponed, for a part of a body that has no value."""
+        """A node that stays postponed, for a part of the formula that has no value."""
         node = self._formula.add(Op.TRUE)
         self._formula.postponed.add(node)
-        self._errors[node] = error
+        self.errors[node] = error
         return node
 
     def unfold(self, reached: Sequence[int], *, may_grow: bool) -> None:
         """Give these nodes their bodies, and some of those that follow, so that a long chain takes few rounds."""
         if not (wanted := [node for node in reached if node in self._made]):
-            raise self._errors[reached[0]]
+            raise self.errors[reached[0]]
         if not may_grow or self._is_large:
             raise self._growing(wanted[-1])
         ahead = max(_LEAST_AHEAD, self._filled // 2) - len(wanted)

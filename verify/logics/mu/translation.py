@@ -54,7 +54,7 @@ class Written(Property):
     def over(self, actions: Sequence[str]) -> Formula:
         translation = _Translation(Formula(), actions, self.specification, [self.root])
         with deep():
-            return translation.finished(_decided(translation.state(self.root, {}, {}, 0), self.root))
+            return translation.finished(translation.decided(translation.state(self.root, {}, {}, 0), self.root))
 
 
 @dataclass(frozen=True)
@@ -87,21 +87,15 @@ class WithRegularModalities(Property):
             for node, regular in self.regular.items():
                 if regular.name == "true" and "true" not in actions:
                     regular = replace(regular, operator="true")
-                whole = _decided(translation.path(regular, formula.ops[node], formula.lefts[node], {}), regular)
+                whole = translation.decided(
+                    translation.path(regular, formula.ops[node], formula.lefts[node], {}), regular
+                )
                 formula.ops[node], formula.lefts[node], formula.rights[node] = Op.AND, whole, translation.true
         return translation.finished(self.formula.root)
 
 
 def _has_data(roots: Iterable[Node]) -> bool:
     return any(node.operator in (*QUANTIFIERS, "apply") for root in roots for node in root.walk())
-
-
-def _decided(answer: int | Open, root: Node) -> int:
-    if isinstance(answer, Open):
-        at = next((node.at for node in root.walk() if node.sort not in ("", "Bool")), root.at)
-        problem = "this formula tells infinitely many values apart, which is not supported"
-        raise InputError(f"{problem}; bound its quantifiers, as in 'forall n:Nat. val(n < 10) => ...'", at)
-    return answer
 
 
 class _Translation:
@@ -119,6 +113,15 @@ class _Translation:
         self.knows_all_labels = _has_data(roots)
         self._kinds: dict[int, int] = {}
 
+    def decided(self, answer: int | Open, root: Node) -> int:
+        if isinstance(answer, int):
+            return answer
+        if self._instances.errors:  # The part that has no value may be the one that bounds the quantifier.
+            raise next(iter(self._instances.errors.values()))
+        at = next((node.at for node in root.walk() if node.sort not in ("", "Bool")), root.at)
+        problem = "this formula tells infinitely many values apart, which is not supported"
+        raise InputError(f"{problem}; bound its quantifiers, as in 'forall n:Nat. val(n < 10) => ...'", at)
+
     def finished(self, root: int) -> Formula:
         self.formula.root, self.formula.unfold = root, self._unfold
         self.formula.mentions |= self.data.idle
@@ -131,8 +134,9 @@ class _Translation:
             try:
                 self._made[key] = self._state(node, values, variables, depth)
             except InputError as error:
-                if not any(isinstance(meant, Family) for meant in variables.values()):
+                if not values:
                     raise
+                # The variables may have values here that no play of the game needs.
                 self._made[key] = self._instances.undefined(error)
         return self._made[key]
 
@@ -228,7 +232,7 @@ class _Translation:
         binder = family.binder
         values = {**family.values, **dict(zip(binder.binds, arguments, strict=True))}
         variables = {**family.variables, binder.name: family}
-        return _decided(self.state(binder.operands[0], values, variables, family.depth + 1), binder)
+        return self.decided(self.state(binder.operands[0], values, variables, family.depth + 1), binder)
 
     def _unfold(self, reached: Sequence[int], may_grow: bool) -> None:
         root = self.formula.root
