@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 import verify
-from tools.mutations.cases import FAMILIES
 from tools.mutations.ranks import ranks
+from tools.workflows import process
 from verify.api.calls import parsed
 from verify.checks.suspects.search import BUDGET
 from verify.model.progress import metered
@@ -38,7 +38,7 @@ from verify.text.xml_editing import Editor
         ("refinement", "refines orders.ccs:Promise orders.ccs:Generous", "orders.ccs:19", "'ship"),
     ],
 )
-def test_the_examples_name_their_real_fault(folder, line, place, reason, specs, monkeypatch):
+def test_the_reason_of_the_first_suspect_leads_the_message(folder, line, place, reason, specs, monkeypatch):
     monkeypatch.chdir(specs / folder)
     result = parsed(shlex.split(line)).run()
     assert str(result.suspects[0].at) == place
@@ -47,11 +47,53 @@ def test_the_examples_name_their_real_fault(folder, line, place, reason, specs, 
     assert result.message.splitlines()[2] == "Where to look:"
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_changed_line_is_usually_first_on_seeds_0_to_19(family, tmp_path):
-    found = [one.rank for one in ranks(family, range(20), tmp_path)]
-    assert len(found) >= 8
+@pytest.mark.parametrize("family", ["ccs", "automata", "bpel", "bpmn"])
+def test_the_changed_line_is_usually_first_on_seeds_0_to_24(family, tmp_path):
+    found = [one.rank for one in ranks(family, range(25), tmp_path)]
+    assert len(found) >= 12
     assert found.count(1) >= 0.6 * len(found)
+    assert sum(rank <= 3 for rank in found) >= 0.85 * len(found)
+
+
+def test_the_search_of_patch_adds_states_where_no_small_edit_will_do():
+    client = "party Client\ninitial 0\nfinal 5\n" + "".join(f"{n} -> {n + 1} : !m{n}\n" for n in range(5))
+    server = "party Server\ninitial a\nfinal b\na -> b : ?other\n"
+    first = verify.interop(verify.parse(client, "fsa", path="c"), verify.parse(server, "fsa", path="s")).suspects[0]
+    assert str(first.at) == "s.fsa:4"
+    assert all(f"?m{n}'" in first.reason for n in range(5))
+    assert verify.interop(verify.parse(client, "fsa"), verify.parse(first.edited["s.fsa"], "fsa")).holds
+
+
+def test_each_of_two_parties_picked_from_one_file_can_be_repaired(tmp_path):
+    parties = "party A\ninitial 0\nfinal 1\n0 -> 1 : !x\n\nparty B\ninitial 0\nfinal 1\n0 -> 1 : ?y\n"
+    (file := tmp_path / "both.fsa").write_text(parties)
+    assert {one.at.line for one in verify.interop(f"{file}:A", f"{file}:B").suspects if one.is_repair} == {4, 9}
+
+
+@pytest.mark.parametrize("faulty", range(3))
+@pytest.mark.parametrize("slip", ["<empty/>", '<reply partnerLink="client" operation="other" variable="data"/>'])
+def test_of_several_equal_replies_the_faulty_one_is_named(faulty, slip):
+    replies = ['<reply partnerLink="client" operation="ask" variable="data"/>'] * 3
+    replies[faulty] = slip
+    text = process(
+        "Desk",
+        '<sequence><receive partnerLink="client" operation="ask" variable="data" createInstance="yes"/>',
+        "<scope><faultHandlers><catchAll>",
+        replies[0],
+        "</catchAll></faultHandlers><if><condition>$data.size = 1</condition>",
+        replies[1],
+        "<elseif><condition>$data.size = 2</condition>",
+        replies[2],
+        '</elseif><else><throw faultName="odd"/></else></if></scope></sequence>',
+    )
+    first = verify.terminates(verify.parse(text, "bpel")).suspects[0]
+    assert (first.at.text, first.is_repair) == (slip, True)
+
+
+def test_a_global_protocol_is_not_blamed_beside_its_players(specs):
+    garage = specs / "protocols/garage.fsa"
+    suspects = verify.progress(specs / "protocols/rental.nuscr", replace={"Garage": garage}).suspects
+    assert {suspect.at.source.path for suspect in suspects} == {str(garage)}
 
 
 def test_a_promised_repair_works_when_the_user_makes_it():
@@ -82,8 +124,8 @@ def test_trials_write_nothing(specs, tmp_path):
 
 
 def test_a_large_check_gets_no_trials_and_a_hopeless_one_stops_at_the_budget(specs, tmp_path):
-    chain = "".join(f"S{n} = a.S{n + 1};\n" for n in range(10_000))
-    (tmp_path / "chain.ccs").write_text(chain + "S10000 = 0;")
+    chain = "".join(f"S{n} = a.S{n + 1};\n" for n in range(20_000))
+    (tmp_path / "chain.ccs").write_text(chain + "S20000 = 0;")
     with metered() as meter:
         large = verify.deadlock(tmp_path / "chain.ccs")
         before = meter.spent
@@ -102,3 +144,16 @@ def test_xml_is_edited_in_place():
         text = text[:start] + new + text[end:]
     _, a, s, c = xml.read(Source("p.xml", text)).root.iter("*")
     assert (dict(a.attrib), xml.name(s), c.text) == ({"k": "<", "n": "2"}, "flow", "3 < 4")
+
+
+@pytest.mark.parametrize("family", ["ccs", "automata", "bpel", "bpmn"])
+def test_each_repair_of_a_mutant_works_in_its_file_on_seeds_30_to_39(family, tmp_path):
+    repairs = 0
+    for one in ranks(family, range(30, 40), tmp_path):
+        files = [tmp_path / f"{name}.{one.case.extension}" for name in ("other", "mutant")]
+        for suspect in (suspect for suspect in one.result.suspects if suspect.is_repair):
+            for file, text in zip(files, (one.case.other, one.case.mutant.text), strict=True):
+                file.write_text(suspect.edited.get(str(file), text))
+            assert one.case.check(*files).holds, (one.seed, suspect.reason)
+            repairs += 1
+    assert repairs >= 5

@@ -78,15 +78,15 @@ class Scene:
             for offer in _offers(run):
                 yield from ((0.2, Suspect(at, instead)) for at in offer.places)
             aftermath = self._aftermath(run)
-            yield from ((0.25, Suspect(at, instead)) for at in run.end.places if aftermath is None)
+            yield from ((0.25, Suspect(at, instead)) for at in run.end.places if aftermath is None and run.loop is None)
             distance, count = 0.0, len(run.steps)
             for back, step in enumerate(reversed(list(run.steps[-_LAST_STEPS:]))):
                 if step.silent and back < (aftermath or 0):
                     continue
                 what = (step.note or "a silent one") if step.silent else step.action
                 reason = f"Step {count - back:,} of the run ({what}) is taken here."
-                # Those who wait in a deadlock are its victims, if it came with a decision that someone took alone.
-                is_decisive = step.silent and not back and self.witness.kind == "deadlock"
+                # Those who wait for ever are victims, if that comes of a decision that someone takes alone.
+                is_decisive = step.silent and not back and (self.witness.kind == "deadlock" or run.loop is not None)
                 yield from (
                     (0.0 if is_decisive else distance + 0.3, Suspect(at, reason)) for at in reversed(step.places)
                 )

@@ -108,6 +108,7 @@ class _Edits:
             yield adding(Slip.FINALITY, f"making {name(state)} a final state", doubt, f"final {name(state)}")
         offered = {use_of(step.action) for step in party.leaving[state] if step.action}
         for action, doubt in missing(self.clues):
+            doubt += DOUBT * (state in party.final and not offered)
             action = self._spelled(action, beside[0].action if beside else None)
             for target, more in self.targets.around(state, self.clues.sequels(use_of(action))).items():
                 line = writer.transition(Transition(state, target, action))

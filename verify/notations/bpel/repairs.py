@@ -89,6 +89,7 @@ class _Edits:
             # Of the tests that let a case slip through, the last is the likeliest to be wrong.
             early = DOUBT / 2 * any(name(other) == "elseif" for other in element.itersiblings("*"))
             for new, doubt in self._variants(text):
+                doubt += 3 * DOUBT * (tag == "condition" and new in _rival_tests(element))
                 yield Slip.CONDITION, f"{what} {new} instead of {text}", doubt + early, editor.content(element, new)
         for attribute in (*_CONDITIONS, "expression"):
             for new, doubt in self._variants(old := element.get(attribute, "")):
@@ -161,7 +162,7 @@ class _Edits:
         served = {(e.get("operation"), e.get("partnerLink")) for e in self.messages if name(e) in _RECEIVES}
         replied = {(e.get("operation"), e.get("partnerLink")) for e in self.messages if name(e) == "reply"}
         busiest = max(self.own, key=lambda one: sum(one.peer == other.peer for other in self.own), default=None)
-        wanted = {Action(Direction.SEND, str(operation)): DOUBT for operation, _ in sorted(replied, key=str)}
+        wanted = {Action(Direction.SEND, str(operation)): DOUBT / 2 for operation, _ in sorted(replied, key=str)}
         for action, doubt in (wanted | dict(missing(self.clues))).items():
             operation, sends = action.message, action.direction is Direction.SEND
             links = [one.peer for one in self.own if one.message == operation] or [one.peer for one in self.own]
@@ -202,6 +203,14 @@ def _neighbours(element: Element) -> Iterator[tuple[Element, float]]:
             yield other, 0.4
     if (parent := element.getparent()) is not None:
         yield parent, 0.6
+
+
+def _rival_tests(condition: Element) -> list[str]:
+    """The conditions of all branches of its `if`. To repeat one leaves a branch dead, and its fault unseen."""
+    choice = next((e for e in condition.iterancestors() if name(e) != "elseif"), condition)
+    return [
+        (e.text or "").strip() for path in ("{*}condition", "{*}elseif/{*}condition") for e in choice.iterfind(path)
+    ]
 
 
 def _action(element: Element) -> Action:
