@@ -38,7 +38,8 @@ class Settings:
     observed: frozenset[str] | None = None
     """The messages whose order the question can tell, or None for all."""
     peers: frozenset[str] | None = None
-    """Those whose messages a question about one party can tell, or None for all."""
+    """Those in the environment whose messages the question can tell, or None for all. Unlike `observed`, this leaves
+    the branching of the other steps as it is."""
     compared: bool = False
     """Whether the model is matched against another of the same notation."""
     mixed: bool = False

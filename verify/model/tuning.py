@@ -29,6 +29,8 @@ class Tuning(NamedTuple):
     """Through how many computed values each abstraction of the data, in turn, follows a guard back."""
     solver_seconds: int = 10
     """The time limit of one question to Z3."""
+    least_transitions: int = 1_000_000
+    """So many of a BPEL process are translated, however low `--max-states` is."""
     most_inlined: int = 300
     """A CCS part may pass through this many states of compositions of its own before they count as new shapes."""
     most_handshakes: int = 2_000_000

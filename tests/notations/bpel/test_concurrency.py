@@ -186,3 +186,10 @@ def test_exclusive_links_have_few_states_in_a_comparison():
 def test_a_new_message_undoes_what_a_test_has_settled():
     again = seq(get("go", variable="v"), when("$v.kind = 2", B))
     assert not verify.ltl(process(seq(get("go", variable="v"), when("$v.kind = 1", again))), formula="G !b").holds
+
+
+@pytest.mark.parametrize(("served", "verdict"), [(reply("job"), "holds"), (seq(get("more"), reply("job")), "fails")])
+def test_progress_does_not_interleave_calls_to_the_environment(served, verdict):
+    calls = (send(f"ask{n}", link="out", outputVariable=f"v{n}") for n in range(30))
+    parties = system(Boss=tag("flow", send("job", outputVariable="r"), *calls), Clerk=seq(start("job", "p"), served))
+    assert verify.progress(*parties, max_states=5_000).verdict == verdict

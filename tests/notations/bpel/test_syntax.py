@@ -2,6 +2,7 @@ import pytest
 
 import verify
 from tests.oracles.workflows import EXECUTABLE, get, process, runs, send, seq, tag, when
+from verify.model.tuning import tuned
 
 
 def flow(*inside):
@@ -119,8 +120,8 @@ def test_a_long_sequence_with_a_variable_for_each_message():
     assert verify.info(process(seq(*steps))).states == 3001
 
 
-def test_a_process_with_too_many_transitions_is_given_up(monkeypatch):
-    monkeypatch.setattr("verify.notations.bpel.semantics.space.DEFAULT_MAX_STATES", 2000)
+@tuned(least_transitions=100)
+def test_a_process_with_too_many_transitions_is_given_up():
     calls = process(tag("flow", *(tag("sequence", send(f"m{number}") * 2) for number in range(4))))
     assert "more than 100 transitions" in verify.info(calls, max_states=2000).message
     assert verify.info(calls, max_states=5000).holds

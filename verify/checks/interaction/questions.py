@@ -104,7 +104,7 @@ def progress(models: Sequence[Document], settings: Settings) -> Verdict:
         raise InputError(
             "progress is about parties that send each other messages; of a CCS or .aut file ask 'deadlock'"
         )
-    return _ask(models, settings, check, PROGRESS)
+    return _ask(models, replace(settings, peers=frozenset()), check, PROGRESS)
 
 
 def terminates(models: Sequence[Document], settings: Settings, *, every_run: bool = False) -> Verdict:

@@ -91,6 +91,18 @@ class Replayer:
         return [Process(xml.read(source), definitions) for source, definitions in self.files]
 
     @cached_property
+    def ways(self) -> dict[str, dict[tuple[int, int] | None, set[xml.Element]]]:
+        """By process and position, each element that is in a flow, with those around it."""
+        return {
+            process.name: {
+                _position(process.document.at(element)): {element, *element.iterancestors()}
+                for flow in process.root.iter("{*}flow")
+                for element in flow.iter("*")
+            }
+            for process in self.processes
+        }
+
+    @cached_property
     def _routes(self) -> Routes:
         """Who talks to whom is taken from the system, so that options and deployment descriptors count."""
         routes = by_operation(self.processes, self.closed)
@@ -130,7 +142,10 @@ class _Point(NamedTuple):
 
 
 class _Search:
-    """Best first: the further along the run the better, and then the fewer silent steps since its last message."""
+    """Best first: the further along the run the better, and then the fewer silent steps since its last message.
+
+    The branches of a flow that lie beside the next message move only once the others have got nowhere.
+    """
 
     def __init__(self, replayer: Replayer, network: Network, claim: Claim, *, is_pinned: bool) -> None:
         self.replayer, self.network, self.claim, self.is_pinned = replayer, network, claim, is_pinned
@@ -143,31 +158,33 @@ class _Search:
     def result(self) -> Replayed:
         start, order = _Point(self.network.initial(), 0), count()
         self.parents[start] = None
-        queue = [(0, 0, next(order), start)]
+        queue = [(0, False, 0, next(order), start)]
         effort = self.replayer.effort + 50 * len(self.claim.firings)
         while self.tried < effort // (_CHEAPER if self.claim.is_exact else 1):
             if not queue:
                 return Replayed(Finding.REFUTED if self.is_exhaustive else Finding.CANNOT_TELL)
-            behind, silent, _, point = heapq.heappop(queue)
+            behind, is_aside, silent, _, point = heapq.heappop(queue)
             if point.position == len(self.script) and self._ends(point.configuration):
                 return Replayed(Finding.CONFIRMED, self._values(point))
-            for step, after in self._successors(point):
+            if not is_aside and any(self._is_aside(point, t) for t in self.network.threads(point.configuration)):
+                heapq.heappush(queue, (behind, True, silent, next(order), point))
+            for step, after in self._successors(point, is_aside):
                 if after not in self.parents:
                     self.parents[after] = point, step
                     gain = self._gain(point, step)
-                    rank = (behind - gain, 0) if gain else (behind, silent + 1)
+                    rank = (behind - gain, False, 0) if gain else (behind, False, silent + 1)
                     heapq.heappush(queue, (*rank, next(order), after))
                 elif self._closes(point, step, after):
                     return Replayed(Finding.CONFIRMED, self._values(point))
         return Replayed(Finding.CANNOT_TELL)
 
-    def _successors(self, point: _Point) -> Iterator[tuple[Step, _Point]]:
+    def _successors(self, point: _Point, is_aside: bool) -> Iterator[tuple[Step, _Point]]:
         """Only those move who have a part in the next message, since the silent steps of the others can wait."""
         upcoming = self.script[point.position : point.position + 2]
         involved = {firing.party for firing in upcoming}
 
         def may_move(thread: Thread) -> bool:
-            return not involved or thread.instance.process in involved
+            return (not involved or thread.instance.process in involved) and self._is_aside(point, thread) == is_aside
 
         for step in self.network.steps(point.configuration, may_move):
             self.tried += 1
@@ -182,6 +199,16 @@ class _Search:
                 is_round = gain and position == len(self.script) and self.loop is not None
                 after = self._pinned(step.after, step.events[0], upcoming[0]) if step.events else step.after
                 yield step, _Point(after, self.loop or 0 if is_round else position)
+
+    def _is_aside(self, point: _Point, thread: Thread) -> bool:
+        if (
+            point.position == len(self.script)
+            or (firing := self.script[point.position]).party != thread.instance.process
+        ):
+            return False
+        way = self.replayer.ways[firing.party].get(_position(firing.transition.at), ())
+        common = next((e for e in (thread.task.element, *thread.task.element.iterancestors()) if e in way), None)
+        return common is not None and common is not thread.task.element and xml.name(common) == "flow"
 
     def _gain(self, point: _Point, step: Step) -> int:
         """How much of the run the step gets behind it. A silent one may also be of those that the run leaves out."""

@@ -23,8 +23,8 @@ from verify.model.approximation import Crash, Gap
 from verify.model.automaton import Direction
 from verify.model.depth import deep
 from verify.model.errors import LimitReached
-from verify.model.lts import DEFAULT_MAX_STATES
 from verify.model.source import Span
+from verify.model.tuning import tuning
 from verify.notations.bpel.semantics.exclusion import Values, decided, fixed_by
 from verify.notations.bpel.semantics.facts import CRASH, STARTED
 from verify.notations.bpel.semantics.scopes import Machine
@@ -307,7 +307,8 @@ class Space(Generic[Memory]):
         return self.machine.joins.merged({key: content for key, content in store.items() if key.bit & live == key.bit})
 
     def _count(self, states: int, steps: int = 0) -> None:
-        name, most_steps = self.machine.facts.workflow.name, max(self.max_states, DEFAULT_MAX_STATES) // STATES_PER_STEP
+        name = self.machine.facts.workflow.name
+        most_steps = max(self.max_states // STATES_PER_STEP, tuning().least_transitions)
         if states > self.max_states:
             raise LimitReached(f"{name} has more than {self.max_states:,} states; --max-states raises that limit.")
         if steps > most_steps:

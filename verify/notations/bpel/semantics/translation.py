@@ -31,8 +31,8 @@ from verify.notations.bpel.syntax.xpath import Atom
 class Deployment:
     """With `single`, each process is one instance that must run to its end, as an adapter needs.
 
-    `observed` are the messages whose order matters, or None for all. If there are `links`, only the messages
-    on those matter. `compared` is as in `Partners`. A `mixed` system
+    `observed` are the messages whose order matters, or None for all. If there are `links`, only those messages
+    with the environment matter that are on them. `compared` is as in `Partners`. A `mixed` system
     has parties in other notations too, which give the fields of the `described` messages.
     """
 
@@ -105,9 +105,7 @@ class _Cast:
         self.flows = flows_of(wiring, self.wired - self.opened, deployment.described)
         self.misfits = misfits(wiring, self.flows) if self.wired else {}
         self.is_linear = deployment.observed is not None and not (deployment.single or deployment.mixed)
-        self.unobserved = set(filter(self._is_unobserved, wiring.owners)) if self.is_linear else set()
-        if deployment.links is not None:
-            self.unobserved = {a for a in wiring.owners if a.endpoint.link and a.endpoint.link not in deployment.links}
+        self.unobserved = set(filter(self._is_unobserved, wiring.owners))
 
     def asked_of(self, process: str, symbols: Symbols) -> dict[w.Send, dict[str, int]]:
         """For each of its sends, how many questions each reader has."""
@@ -171,10 +169,14 @@ class _Cast:
         return self.wiring.sources(port) if is_incoming else self.wiring.targets(port)
 
     def _is_unobserved(self, activity: w.Messaging) -> bool:
-        if activity in self.wired or is_among(self.wiring.port(activity), self.deployment.closed):
+        deployment, link = self.deployment, activity.endpoint.link
+        if activity in self.wired or is_among(self.wiring.port(activity), deployment.closed):
             return False
+        if deployment.links is not None and deployment.reduce:
+            return bool(link) and link not in deployment.links and not (deployment.single or deployment.mixed)
         # The name of a fault's message begins with that of the operation.
-        return not any(name.startswith(self.wiring.message(activity)) for name in self.deployment.observed or ())
+        message = self.wiring.message(activity)
+        return self.is_linear and not any(name.startswith(message) for name in deployment.observed or ())
 
 
 def _about_messages(symbols: Symbols) -> list[str]:
