@@ -12,10 +12,15 @@ from verify.notations.notation import Document
 HORIZONS = (300, 3_000)
 
 
-def near_first(ask: Callable[[Settings], Verdict], models: Iterable[Document], settings: Settings) -> Verdict:
+def near_first(
+    ask: Callable[[Settings], Verdict],
+    models: Iterable[Document],
+    settings: Settings,
+    horizons: Iterable[int] = HORIZONS,
+) -> Verdict:
     """What lies past a horizon is dropped, so the gate lets through only the verdicts that are true of the whole."""
     if settings.reduce and not settings.adapter and any("horizon" in model.notation.options for model in models):
-        for horizon in HORIZONS:
+        for horizon in horizons:
             with suppress(LimitReached, InputError):  # An option may name what lies past the horizon.
                 if (verdict := ask(replace(settings, horizon=horizon))).outcome is not Outcome.UNKNOWN:
                     return verdict

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from verify.checks.first_look import near_first
+from verify.checks.first_look import HORIZONS, near_first
 from verify.checks.methods import first_decisive
 from verify.checks.roles import conformance, questions
 from verify.checks.roles.audience import links_by_process, require_links
@@ -19,6 +19,9 @@ from verify.notations.notation import Document, Lineage
 from verify.semantics.polarity import Marked
 from verify.systems.roles import marked, versions_of
 from verify.systems.versions import lineage_of
+
+_HORIZONS = (60, *HORIZONS)
+"""Two versions that differ often do so on the first run through them."""
 
 
 class _Problem(NamedTuple):
@@ -105,7 +108,7 @@ def _near_first(problem: _Problem) -> Verdict:
     def ask(settings: Settings) -> Verdict:
         return _by_their_states(problem._replace(settings=settings))
 
-    return near_first(ask, (problem.role, problem.player), problem.settings)
+    return near_first(ask, (problem.role, problem.player), problem.settings, _HORIZONS)
 
 
 METHODS = (_by_identity, _without_new_handlers, _near_first)

@@ -31,6 +31,8 @@ EFFORT = 4000
 """How many steps one search may try, beyond a few for each step of the run."""
 _CHEAPER = 8
 """How many times less is spent on a second opinion."""
+_SECOND_THOUGHT = 4
+"""Another way on from a point ranks like so many silent steps."""
 _MOST_CONSTANTS = 12
 _WORK_PER_STEP = 400
 
@@ -144,7 +146,8 @@ class _Point(NamedTuple):
 class _Search:
     """Best first: the further along the run the better, and then the fewer silent steps since its last message.
 
-    The branches of a flow that lie beside the next message move only once the others have got nowhere.
+    One step can have hundreds of outcomes, and the first often serves, so they are made one at a time. The branches of
+    a flow that lie beside the next message move only once the others have got nowhere.
     """
 
     def __init__(self, replayer: Replayer, network: Network, claim: Claim, *, is_pinned: bool) -> None:
@@ -156,25 +159,31 @@ class _Search:
         self.is_exhaustive, self.tried = True, 0
 
     def result(self) -> Replayed:
-        start, order = _Point(self.network.initial(), 0), count()
-        self.parents[start] = None
-        queue = [(0, False, 0, next(order), start)]
-        effort = self.replayer.effort + 50 * len(self.claim.firings)
+        queue: list[tuple[int, bool, int, int, _Point, Iterator[tuple[Step, _Point]]]] = []
+        order, effort = count(), self.replayer.effort + 50 * len(self.claim.firings)
+
+        def arrive(point: _Point, behind: int, cost: int) -> bool:
+            """Whether the run can end here."""
+            for is_aside in (False, True):
+                heapq.heappush(queue, (behind, is_aside, cost, next(order), point, self._successors(point, is_aside)))
+            return point.position == len(self.script) and self._ends(point.configuration)
+
+        self.parents[start := _Point(self.network.initial(), 0)] = None
+        if arrive(start, 0, 0):
+            return Replayed(Finding.CONFIRMED, self._values(start))
         while self.tried < effort // (_CHEAPER if self.claim.is_exact else 1):
             if not queue:
                 return Replayed(Finding.REFUTED if self.is_exhaustive else Finding.CANNOT_TELL)
-            behind, is_aside, silent, _, point = heapq.heappop(queue)
-            if point.position == len(self.script) and self._ends(point.configuration):
-                return Replayed(Finding.CONFIRMED, self._values(point))
-            if not is_aside and any(self._is_aside(point, t) for t in self.network.threads(point.configuration)):
-                heapq.heappush(queue, (behind, True, silent, next(order), point))
-            for step, after in self._successors(point, is_aside):
+            behind, is_aside, cost, _, point, successors = heapq.heappop(queue)
+            for step, after in successors:
                 if after not in self.parents:
                     self.parents[after] = point, step
+                    heapq.heappush(queue, (behind, is_aside, cost + _SECOND_THOUGHT, next(order), point, successors))
                     gain = self._gain(point, step)
-                    rank = (behind - gain, False, 0) if gain else (behind, False, silent + 1)
-                    heapq.heappush(queue, (*rank, next(order), after))
-                elif self._closes(point, step, after):
+                    if arrive(after, behind - gain, 0 if gain else cost + 1):
+                        return Replayed(Finding.CONFIRMED, self._values(after))
+                    break
+                if self._closes(point, step, after):
                     return Replayed(Finding.CONFIRMED, self._values(point))
         return Replayed(Finding.CANNOT_TELL)
 
