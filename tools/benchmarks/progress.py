@@ -1,7 +1,7 @@
 """`progress` on the three scalable families of Lange and Yoshida (CAV 2019), beside KMC; and `realizable`.
 
 `small` has the largest sizes that the paper's scripts ask for, and `large` ten times those. If the environment variable
-KMC_TESTS names the `tests` folder of KMC's repository, `small` also has the examples from its `benchmarks` folder.
+KMC_TESTS names the `tests` folder of KMC's repository, `small` also has the paper's examples.
 """
 
 import os
@@ -13,6 +13,8 @@ from tools.benchmarks.harness import Case, Peer, Scale
 
 FACTORS = {"small": 1, "large": 10}
 LENGTH, MACHINES, MESSAGES = 100, 98, 49
+ELSEWHERE = ("fibo.txt", "negotiate.txt", "sh.txt", "travel-agency.txt", "smtp.txt", "http-fsm.txt")
+"""The examples of the paper's table that are not in KMC's `benchmarks` folder."""
 ROLES = {"small": 10, "large": 100, "huge": 300}
 
 
@@ -33,7 +35,8 @@ def cases(folder: Path, scale: Scale) -> Iterator[Case]:
             peer = Peer("KMC", [["KMC", file, "1", str(length), "--fsm"]], kmc_verdict)
             yield Case(f"progress, {name}", ["progress", file], "holds", peer)
     if scale == "small" and (tests := os.environ.get("KMC_TESTS")):
-        for path in sorted(Path(tests, "benchmarks").resolve().glob("*.txt")):
+        folder_of_kmc = Path(tests).resolve()
+        for path in (*sorted(folder_of_kmc.glob("benchmarks/*.txt")), *(folder_of_kmc / name for name in ELSEWHERE)):
             yield Case(f"progress, {path.stem}", ["progress", str(path)], "holds")
     (folder / "dispatch.nuscr").write_text(protocols.dispatch(ROLES[scale]))
     for command in ("realizable", "progress"):

@@ -85,3 +85,16 @@ class GlobalProtocol:
         for edge in self.edges:
             leaving[edge.source].append(edge)
         return leaving
+
+    @cached_property
+    def successors(self) -> Mapping[int, Sequence[int]]:
+        return {node: [edge.target for edge in edges] for node, edges in self.leaving.items()}
+
+    @cached_property
+    def involving(self) -> Mapping[str, Sequence[Edge]]:
+        """The edges on which each role sends or receives."""
+        found: dict[str, list[Edge]] = {}
+        for edge in self.edges:
+            for role in (edge.interaction.sender, edge.interaction.receiver) if edge.interaction else ():
+                found.setdefault(role, []).append(edge)
+        return found

@@ -7,7 +7,7 @@ The paper has no data. Here a role gets each guard and update whose values it is
 lacks one, or cannot tell which of several applies, its step is marked as added.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -36,14 +36,22 @@ class Projection:
     def action(self, edge: Edge) -> Action | None:
         return edge.interaction.action_of(self.role) if edge.interaction else None
 
-    def unseen(self, node: int) -> Iterator[int]:
+    @cached_property
+    def _own(self) -> Mapping[int, Sequence[tuple[Action, Edge]]]:
+        """The role's edges, by their source. Among many roles they are few, so the others' are never looked at."""
+        edges = self.protocol.involving.get(self.role, ())
+        return multimap((edge.source, (action, edge)) for edge in edges if (action := self.action(edge)))
+
+    def unseen(self, node: int) -> Iterable[int]:
         """The nodes to which the protocol can move on without the role."""
-        return (edge.target for edge in self.protocol.leaving[node] if not self.action(edge))
+        if node not in self._own:
+            return self.protocol.successors[node]
+        edges = ((edge.target, edge.interaction) for edge in self.protocol.leaving[node])
+        return [target for target, each in edges if not each or self.role not in (each.sender, each.receiver)]
 
     def offers(self, subset: Subset) -> dict[Action, list[Edge]]:
         """What the role can do from these nodes, with the edges behind each action."""
-        edges = (edge for node in sorted(subset) for edge in self.protocol.leaving[node])
-        return multimap((action, edge) for edge in edges if (action := self.action(edge)))
+        return multimap(offer for node in sorted(subset & self._own.keys()) for offer in self._own[node])
 
     @cached_property
     def subsets(self) -> Graph[Subset, Action]:
@@ -59,7 +67,7 @@ class Projection:
     def party(self) -> Party:
         """Subsets that differ only in nodes where the role has nothing to do are one state."""
         protocol, graph = self.protocol, self.subsets
-        own = protocol.final.union(edge.source for edge in protocol.edges if self.action(edge))
+        own = protocol.final.union(self._own)
         own |= {node for node, edges in protocol.leaving.items() if not edges}
         groups = grouped(range(len(graph.nodes)), lambda number: graph.nodes[number] & own)
         names = {number: str(state) for state, group in enumerate(groups.values()) for number in group}

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.graphs.search import Graph, closure, explore, grouped
+from verify.graphs.search import Graph, explore, grouped
 from verify.kernels.graph import breadth_first, components, path_to
 from verify.model.errors import LimitReached
 from verify.semantics.communication.machines import NO_QUEUE, Configuration, LocalStep, Machines
@@ -169,9 +169,14 @@ class _Search:
     def _with_rivals(self, configuration: Configuration, offers: Sequence[_Offer], machine: int) -> list[LocalStep]:
         """The steps of the machine and of all that could interfere with those, unless one meets a full queue."""
         futures = [own[state].future for own, state in zip(self.machines.states, configuration.states, strict=True)]
-        members = closure([machine], lambda m: (other for other, f in enumerate(futures) if f & offers[m].conflicts))
-        if any(offers[member].full for member in members):
-            return []
+        members, joining, conflicts = set[int](), [machine], 0
+        while joining:
+            for member in joining:
+                if offers[member].full:
+                    return []
+                conflicts |= offers[member].conflicts
+            members.update(joining)
+            joining = [other for other, future in enumerate(futures) if other not in members and future & conflicts]
         return [step for member in sorted(members) for step in offers[member].steps]
 
     def _alone(self, configuration: Configuration, offers: Sequence[_Offer], machine: int) -> list[LocalStep]:
