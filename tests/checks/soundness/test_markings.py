@@ -39,8 +39,12 @@ def test_sound_agrees_with_the_naive_token_game_with_and_without_reduction(seed)
                 )
             assert {full[name], reduced[name]} != {"holds", "fails"}, (number, name)
             seen[name, wanted] += 1
+        seen.update({name for node in twin.nodes for name in ("marker", "undo") if getattr(node, name)})
+        seen["quantity"] += any(node.needs > 1 or node.makes > 1 for node in twin.nodes)
+        seen["loop condition"] += any(node.marker and node.marker.condition for node in twin.nodes)
         seen["reduced"] += few < many
         seen["sound"] += set(expected.values()) == {"holds"}
     assert all(seen[name, verdict] for name in PROPERTIES for verdict in ("holds", "fails")), seen
+    assert all(seen[feature] for feature in ("marker", "undo", "quantity", "loop condition")), seen
     assert seen["reduced"] > BATCH / 4
     assert seen["sound"] > BATCH / 5

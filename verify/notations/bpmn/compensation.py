@@ -22,9 +22,12 @@ class Compensation:
     """`activity` translates a handler, from the drafts that begin it to those that follow it."""
 
     def __init__(self, net: Construction, activity: Callable[[Node, Frame, Drafts, Drafts], None]) -> None:
-        self.net, self.activity, self.keeper = net, activity, cache(_keeper)
+        self.net, self.activity, self._compensates = net, activity, cache(_compensates)
         self._claiming = cache(lambda root: Frame(None, root.owner))
         """For each instance of a process, the places of the events that are taking their records."""
+
+    def keeper(self, node: Node) -> Node | None:
+        return next(filter(self._compensates, reversed(_enclosing(node)[1:])), None)
 
     def starting(self, node: Node, frame: Frame) -> Drafts:
         """If the sub-process is still open, its last run goes on or was stopped from outside."""
@@ -175,12 +178,9 @@ def _enclosing(node: Node) -> list[Node]:
     return list(closure([node], lambda inner: filter(None, [inner.parent])))
 
 
-def _keeper(node: Node) -> Node | None:
-    def compensates(scope: Node) -> bool:
-        nodes = (*scope.body, *(inner for each in scope.body if each.is_event_subprocess for inner in each.body))
-        return any(each.kind in (Kind.THROW, Kind.END) and each.trigger("compensate", "cancel") for each in nodes)
-
-    return next(filter(compensates, reversed(_enclosing(node)[1:])), None)
+def _compensates(scope: Node) -> bool:
+    nodes = (*scope.body, *(inner for each in scope.body if each.is_event_subprocess for inner in each.body))
+    return any(each.kind in (Kind.THROW, Kind.END) and each.trigger("compensate", "cancel") for each in nodes)
 
 
 def _in_order(scope: Node) -> Collection[Node]:
