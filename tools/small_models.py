@@ -45,6 +45,10 @@ def parallel_calls(branches: int, calls: int = 5) -> str:
     return _service("<flow>", *(line for lines in sequences for line in lines), "</flow>")
 
 
+def single_calls(branches: int) -> str:
+    return parallel_calls(branches, calls=1)
+
+
 def event_handlers(count: int) -> str:
     """Each answers a question while one call is under way."""
     handler = (

@@ -16,6 +16,7 @@ _MODELS = [
     ("{} ifs in a row", small_models.ifs_in_a_row, 24, "bpel", ["deadlock"]),
     ("a flow with {} exclusive links", small_models.exclusive_links, 10, "bpel", ["terminates"]),
     ("a flow of {} branches", small_models.parallel_calls, 5, "bpel", ["deadlock"]),
+    ("a flow of {} single calls", small_models.single_calls, 100, "bpel", ["terminates"]),
     ("{} event handlers", small_models.event_handlers, 6, "bpel", ["terminates"]),
     ("one guard on {} fields", small_models.wide_guard, 20, "gfsa", ["deadlock"]),
     ("mediating {} notices", small_models.notices, 7, "gfsa", ["mediate"]),

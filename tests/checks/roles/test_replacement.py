@@ -13,6 +13,7 @@ from verify.systems.roles import marked
 
 OPTIONS = {"fair": False, "max_states": 10_000, "names": ("role", "player")}
 START = get("go", link="client", createInstance="yes", variable="v")
+IDLE = let("unused", "0")
 
 
 def call(link):
@@ -74,7 +75,7 @@ def test_it_is_the_marked_relation_on_deterministic_parties(seed):
         (waiting(ANSWER), waiting(ANSWER, TIMEOUT), "leads-more"),
         (waiting(ANSWER, TIMEOUT), waiting(ANSWER), "waits"),
         (waiting(ANSWER, OTHER, TIMEOUT), waiting(OTHER, TIMEOUT), "follows-less"),
-        (PARALLEL, seq(PARALLEL, "<empty/>"), None),
+        (PARALLEL, seq(PARALLEL, IDLE), None),
         (IN_TURN, PARALLEL, "leads-more"),
         (PARALLEL, IN_TURN, "waits"),
         (
@@ -166,7 +167,7 @@ def test_a_role_that_may_crash_does_not_excuse_a_player_that_must():
 
     old = asking(send("done", link="client"))
     assert verify.conform(old, asking(tag("throw", faultName="my:bug")), link="client").verdict == "fails"
-    assert verify.conform(old, asking(seq("<empty/>", send("done", link="client"))), link="client").holds
+    assert verify.conform(old, asking(seq(IDLE, send("done", link="client"))), link="client").holds
 
 
 def declaring(body, **links):
@@ -176,9 +177,7 @@ def declaring(body, **links):
 
 def test_links_match_by_type_even_if_their_names_are_swapped():
     old = declaring(seq(send("m", link="a"), send("m", link="b")), a="First", b="Second")
-    assert verify.conform(
-        old, declaring(seq(send("m", link="b"), "<empty/>", send("m", link="a")), b="First", a="Second")
-    )
+    assert verify.conform(old, declaring(seq(send("m", link="b"), IDLE, send("m", link="a")), b="First", a="Second"))
     swapped = declaring(seq(send("m", link="a"), send("m", link="b")), b="First", a="Second")
     assert verify.conform(old, swapped).verdict == verify.bisim(old, swapped).verdict == "fails"
 
@@ -211,7 +210,7 @@ def test_a_failure_near_the_start_is_found_before_a_flow_that_is_too_wide():
 def test_a_difference_past_the_first_horizon_is_found():
     long = seq(START, *(send(f"m{number}") for number in range(400)))
     assert verify.conform(version(seq(long, send("a"))), version(seq(long, send("b")))).verdict == "fails"
-    assert verify.conform(version(seq(long, send("a"))), version(seq(long, "<empty/>", send("a")))).holds
+    assert verify.conform(version(seq(long, send("a"))), version(seq(long, IDLE, send("a")))).holds
 
 
 def test_calls_on_other_links_are_not_interleaved():

@@ -39,7 +39,7 @@ def changed(parts, random):
     """Half of the changes only add a silent step, so that both verdicts are common."""
     events, main, caught, after = parts
     if random.random() < 0.5:
-        return [events, [*main, random.choice(["<empty/>", let("n", "0"), MAIN[-1]])], caught, after]
+        return [events, [*main, random.choice([let("other", "0"), let("n", "0"), MAIN[-1]])], caught, after]
     index = random.randrange(len(parts))
     return [*parts[:index], random_parts(random)[index], *parts[index + 1 :]]
 
@@ -85,7 +85,26 @@ def test_a_new_handler_on_a_link_that_is_not_looked_at_may_run():
 
 def test_a_handler_whose_activities_are_renamed_is_the_same():
     old = service([event("poke", send("tick", name="first"))], [], "<empty/>", "<empty/>")
-    assert verify.conform(old, service([event("poke", send("tick", name="second"))], [], "<empty/>", "<empty/>")).holds
+    new = service([event("poke", send("tick", name="second"))], [let("n", "1")], "<empty/>", "<empty/>")
+    assert verify.conform(old, new).holds
+
+
+def test_tidying_a_process_needs_no_search():
+    calls = [send(f"ask{number}", outputVariable=f"v{number}") for number in range(40)]
+    old = process(seq(START, seq(tag("flow", *calls, name="all"), "<empty/>"), send("done")))
+    assert verify.conform(old, process(seq(START, tag("flow", *calls, name="each"), seq(send("done"))))).holds
+
+
+def test_a_name_counts_if_something_refers_to_it():
+    def undoing(first, second):
+        steps = (
+            tag("scope", tag("compensationHandler", send(undo)), "<empty/>", name=name)
+            for name, undo in ((first, "a"), (second, "b"))
+        )
+        handler = tag("faultHandlers", tag("catchAll", tag("compensateScope", target="one")))
+        return process(tag("scope", handler, seq(*steps, THROW)))
+
+    assert verify.conform(undoing("one", "two"), undoing("two", "one")).verdict == "fails"
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -18,7 +18,7 @@ _WRITERS = ("{*}to", "{*}target", "{*}extensionActivity", "{*}extensionAssignOpe
 def has_cutoff(old: Node, new: Node) -> bool:
     """Whether there are handlers, and all is so."""
     owners = [_owners(version) for version in (old, new)]
-    codes = {handler: _code(handler) for owned in owners for handler in set(owned.values())}
+    codes = {handler: repr(handler.behaviour) for owned in owners for handler in set(owned.values())}
     users = [grouped((node for node in version.walk() if node.tag in MESSAGING), _message) for version in (old, new)]
     for message in users[0] | users[1]:
         places = [
@@ -30,13 +30,6 @@ def has_cutoff(old: Node, new: Node) -> bool:
         _are_all(set(owned.values()), version) and all(_keeps_apart(h, version) for h in set(owned.values()))
         for version, owned in zip((old, new), owners, strict=True)
     )
-
-
-def _code(handler: Node) -> str:
-    """What it does. The names of its activities count only if it can compensate a scope by its name."""
-    if any(node.tag.startswith("compensate") for node in handler.walk()):
-        return repr(handler.content)
-    return repr([(node.tag, sorted(node.facts.items()), len(node.children)) for node in handler.walk()])
 
 
 def _message(node: Node) -> tuple[str | None, ...]:

@@ -25,7 +25,7 @@ def lineage(old: Workflow, new: Workflow, document: Callable[[Workflow], Documen
 
     def between(earlier: xml.Document, later: xml.Document) -> Lineage:
         first, second = outline(earlier, {}), outline(later, links)
-        is_same = first.content == second.content and _call_the_same(old, new)
+        is_same = first.behaviour == second.behaviour and _call_the_same(old, new)
         return Lineage(
             old_peers=[link for activity in messaging_of(old) if (link := activity.endpoint.link)],
             peers={link: earlier for link, earlier in links.items() if link != earlier},

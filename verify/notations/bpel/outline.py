@@ -51,6 +51,27 @@ class Node:
         """All that it and those below it say."""
         return [(node.tag, node.name, sorted(node.facts.items()), len(node.children)) for node in self.walk()]
 
+    @property
+    def behaviour(self) -> list[object]:
+        """The same, but for names that nothing refers to, `empty` in a sequence, and how sequences are nested."""
+        mentioned = " ".join(value for node in self.walk() for value in node.facts.values())
+        return [
+            (node.tag, node.name * (node.name in mentioned), sorted(node.facts.items()), len(node.parts))
+            for node in preorder([self], lambda node: node.parts)
+        ]
+
+    @property
+    def parts(self) -> list["Node"]:
+        """Its children. In a sequence, a plain `sequence` or `empty` gives way to its own."""
+
+        def is_plain(node: Node) -> bool:
+            return node.tag in ("sequence", "empty") and not node.facts
+
+        if self.tag != "sequence":
+            return self.children
+        inside = preorder(self.children, lambda node: node.children if is_plain(node) else ())
+        return [node for node in inside if not is_plain(node)]
+
     def __str__(self) -> str:
         operation = self.written.get("operation") or self.written.get("faultName")
         if not self.parent:
