@@ -146,7 +146,8 @@ class Bpel(OrchestrationNotation):
         require_plain_sharing(cast := cast_of(documents, settings), settings.wire)
         workflows = with_subscribers(cast, settings.wire)
         whole, fields = system.system_of(workflows, deployment)
-        whole = with_replay(whole, workflows, settings, fields.content)
+        if workflows == cast:  # The interpreter knows no shared services.
+            whole = with_replay(whole, workflows, settings, fields.content)
         return [replace(whole, assumptions=(*unread(workflows), *whole.assumptions))]
 
     def side_by_side(self, documents: Sequence[Document], settings: Settings) -> System:
