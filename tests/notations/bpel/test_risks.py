@@ -42,4 +42,4 @@ def test_a_throw_in_a_counting_loop_does_not_break_its_ranking(specs, tmp_path):
     caught = "<scope><faultHandlers><catchAll><empty/></catchAll></faultHandlers><throw faultName='q:f'/></scope>"
     step = f"<assign><copy><from>$quote.price - 1</from>{PRICE}</copy></assign>"
     loop = f"<while><condition>$quote.price > 0</condition><sequence>{caught}{step}</sequence></while>"
-    assert terminates(specs, tmp_path, loop).verdict != "fails"
+    assert terminates(specs, tmp_path, loop).verdict == "holds"

@@ -39,7 +39,7 @@ def test_a_process_that_is_never_started_is_final():
 
 
 def test_processes_that_only_wait_for_each_other_deadlock():
-    assert not verify.deadlock(*system(A=seq(start("x"), send("y")), B=seq(start("y"), send("x")))).holds
+    assert verify.deadlock(*system(A=seq(start("x"), send("y")), B=seq(start("y"), send("x")))).verdict == "fails"
 
 
 def test_each_call_starts_a_new_instance():
@@ -108,7 +108,7 @@ def test_a_fault_reply_reaches_the_callers_handler():
     parties = system(Client=client, Server=server)
     assert verify.deadlock(*parties).holds
     assert verify.ltl(*parties, formula="G(ask_no -> F sorry)").holds
-    assert not verify.ltl(*parties, formula="G !sorry").holds
+    assert verify.ltl(*parties, formula="G !sorry").verdict == "fails"
 
 
 @pytest.mark.parametrize(("kind", "verdict"), [("'gold'", "holds"), ("'tin'", "fails"), ("my:any()", "fails")])

@@ -136,7 +136,7 @@ def test_a_counter_never_reaches_infinity_or_nan(bound, ends_while, ends_until):
 
 
 def test_a_counter_stalls_where_doubles_cannot_show_its_step():
-    assert not verify.terminates(process(seq(Q, let("n", str(2**53)), loop("$n < $v.n", COUNT)))).holds
+    assert verify.terminates(process(seq(Q, let("n", str(2**53)), loop("$n < $v.n", COUNT)))).verdict == "unknown"
 
 
 @pytest.mark.parametrize(("sent", "ends"), [("3", True), ("'three'", False), ("concat(my:f(), 'x')", False)])
@@ -232,8 +232,8 @@ def test_a_witness_has_no_message_that_cannot_be(condition):
 
 
 def test_a_node_set_can_have_any_number_of_values():
-    assert can_pass(" and ".join(f"$v.p/n = {value}" for value in range(3))) is True
-    assert can_pass(" and ".join(f"$v.p/n = {value}" for value in range(5))) is not False
+    assert can_pass(" and ".join(f"$v.p/n = {value}" for value in range(5))) is True
+    assert can_pass(" and ".join(f"$v.p/n = {value}" for value in range(8))) is not False
 
 
 XQUERY = 'expressionLanguage="urn:oasis:names:tc:wsbpel:2.0:sublang:xquery1.0"'

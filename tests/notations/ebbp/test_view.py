@@ -86,7 +86,7 @@ def test_map(tmp_path):
     body = waiting(send("place", link="back"), get("ping"), ASK, decide, operation="place")
     names = tmp_path / "names.map"
     names.write_text("# ours = theirs\norder = place\nWon=Finish\nSuccess = OK  # a value\ntau = ping\n")
-    assert not check(body).holds
+    assert check(body).verdict == "fails"
     assert check(body, map=names).holds
     for text, message in [("ordre = place", "did you mean 'order'"), ("order", "choreography name = process name")]:
         names.write_text(text)
@@ -127,4 +127,4 @@ def test_parallel_transactions():
         "ebbp",
     )
     assert verify.bisim(choreography, process(seq(START, tag("flow", branch("a"), branch("b")), WON))).holds
-    assert not verify.bisim(choreography, process(seq(START, branch("a"), branch("b"), WON))).holds
+    assert verify.bisim(choreography, process(seq(START, branch("a"), branch("b"), WON))).verdict == "fails"

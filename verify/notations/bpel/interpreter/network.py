@@ -10,7 +10,7 @@ from verify.notations.bpel.interpreter.activities import perform
 from verify.notations.bpel.interpreter.control import Control
 from verify.notations.bpel.interpreter.memory import Store
 from verify.notations.bpel.interpreter.messaging import ENVIRONMENT, Caller, Letter
-from verify.notations.bpel.interpreter.process import INPUTS, Process, is_event_handler
+from verify.notations.bpel.interpreter.process import INPUTS, Process, creates, is_event_handler
 from verify.notations.bpel.interpreter.routes import Routes
 from verify.notations.bpel.interpreter.terms import (
     Context,
@@ -276,7 +276,8 @@ class _Draft:
         waiting = (other for other in every if other.instance is thread.instance and other.task.phase is Phase.INPUT)
         inputs = (other for other in waiting if xml.name(other.task.element) in INPUTS)
         found = [other for other in inputs if port(other.task.element) == port(thread.task.element)]
-        return found if any(other is thread for other in found) and not thread.instance.is_dormant else []
+        found = [other for other in found if not (thread.instance.is_dormant and creates(other.task.element))]
+        return found if any(other is thread for other in found) else []
 
     def _report_crash(self, thread: Thread) -> None:
         """The engine answers for a callee that has crashed, with the fault that ended it or with one of its own."""

@@ -25,7 +25,7 @@ from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.paths import Path, is_within, selects_nodes, selects_one_at_most
 from verify.notations.bpel.syntax.xpath import COMPARISONS, Atom
 
-MOST_NODES = 3
+MOST_NODES = 6
 """How many nodes stand for a node set. That is exact for as many tests, and with more each is asked as a whole."""
 
 _SORTS = {bool: Sort.BOOL, float: Sort.REAL, str: Sort.STRING}
