@@ -169,12 +169,12 @@ def test_a_counter_that_turns_back_can_reach_any_literal():
     [
         '<from variable="v"><query>item[$i]</query></from>',
         "<from>$v/item[$i]</from>",
-        """<from>bpel:getVariableData('v', 'p', "/item[bpel:getVariableData('i')]")</from>""",
+        """<from>bpel:getVariableData('v', 'p', "/list/item[bpel:getVariableData('i')]")</from>""",
     ],
 )
 def test_an_index_selects_another_item_in_each_round(source):
     items = process(seq(Q, for_each("1", "2", scope(seq(copy(source), when("$n > 0", A, B))))))
-    assert verify.ltl(items, formula="G(a -> G !b)").verdict != "holds"
+    assert verify.ltl(items, formula="G(a -> G !b)").verdict == "fails"
 
 
 def test_a_write_at_an_index_leaves_the_index_alone():
@@ -328,9 +328,10 @@ def test_a_correlation_set_is_initiated_once_and_first(opening, closing, verdict
     assert ("raises correlationViolation" in result.message) == (verdict == "fails")
 
 
-def test_each_result_says_that_keys_are_taken_to_match():
+@pytest.mark.parametrize("sets", [SETS, ""])
+def test_each_result_says_that_keys_are_taken_to_match(sets):
     client = process(seq(send("open"), send("close")), "Client")
-    server = process(SETS + seq(get("open", by("yes"), createInstance="yes"), get("close", by("no"))), "Shop")
+    server = process(sets + seq(get("open", by("yes"), createInstance="yes"), get("close", by("no"))), "Shop")
     results = [check(client, server) for check in (verify.deadlock, verify.terminates, verify.sync, verify.info)]
     results += [check(client, server) for check in (verify.compat, verify.interop, verify.mediate)]
     results += [verify.ltl(client, server, formula="F close"), verify.hml(server, formula="tt")]

@@ -150,9 +150,12 @@ def test_equal_texts_over_different_data_are_different_conditions():
     assert not verify.bisim(testing("s", "t", let("v", "my:f($s)")), testing("s", "t", let("v", "my:f($t)"))).holds
 
 
-def test_a_lone_process_has_no_deadlock_at_any_bound():
+def test_a_lone_process_has_no_deadlock_at_any_bound(tmp_path):
     lone = process(seq(start("open", "p"), scope(on("job", send("done")), get("close"))))
     assert verify.deadlock(lone).holds
+    verify.convert(lone, output=tmp_path / "lone.gfsa")
+    # The file keeps the step that exceeds the bound, and not the argument that BPEL's links give.
+    assert verify.deadlock(tmp_path / "lone.gfsa").verdict == "unknown"
 
 
 def switching(values):

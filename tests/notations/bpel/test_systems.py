@@ -72,6 +72,7 @@ def test_a_link_belongs_to_whoever_sends_its_first_message():
     shop = seq(start("order", "u"), get("paid", link="u"), get("thanks", link="u"))
     assert verify.deadlock(*system(Shop=shop, Bank=send("paid"))).holds
     assert verify.deadlock(*system(Shop=shop, Bank=send("order"))).verdict == "fails"
+    assert verify.deadlock(*system(Shop=shop, Bank=send("order")), open=["u"]).holds
 
 
 def test_the_environment_does_not_start_a_process_that_a_given_one_starts():

@@ -84,7 +84,8 @@ def prepared(text: str, prefixes: Mapping[str | None, str]) -> Expression:
 
 @lru_cache(maxsize=4096)
 def _prepared(text: str, prefixes: tuple[tuple[str, str], ...]) -> Expression:
-    tokens = _TOKEN.findall(_OLD_CALL.sub(_as_variable, text))
+    # The query of one such call may hold another.
+    tokens = _TOKEN.findall(_OLD_CALL.sub(_as_variable, _OLD_CALL.sub(_as_variable, text)))
     expression = Expression(dict(prefixes))
     pieces: list[str] = []
     depth, has_context = 0, True

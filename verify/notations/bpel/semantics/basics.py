@@ -6,8 +6,8 @@ from verify.model.approximation import Gap, Promise
 from verify.model.notes import Notes
 from verify.model.source import Span
 from verify.notations.bpel.semantics import store as s
-from verify.notations.bpel.semantics.cascades import Cascades
 from verify.notations.bpel.semantics.counters import Counters
+from verify.notations.bpel.semantics.dispatch import Cascades
 from verify.notations.bpel.semantics.evaluation import value
 from verify.notations.bpel.semantics.facts import Facts
 from verify.notations.bpel.semantics.fitness import Fit, Fitness

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from verify.model.automaton import Direction, Party
 from verify.model.guards import Literal, Sort, parts
 from verify.notations.bpel.semantics.flows import Flows
+from verify.notations.bpel.semantics.initialisation import has_unlisted_parts
 from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Atom, Constant, Place
@@ -28,6 +29,15 @@ def deliveries(wiring: Wiring) -> Iterator[tuple[w.Send, w.Parts]]:
                 yield other, _caught(wiring.workflows[port.process], invoke, other.fault)
             elif isinstance(other, w.Send) and wiring.answers(other):
                 yield other, invoke.incoming
+
+
+def defined_at_sender(wiring: Wiring) -> set[w.Parts]:
+    """Where messages arrive whose parts their sender names, or has a WSDL for."""
+    return {
+        incoming
+        for send, incoming in deliveries(wiring)
+        if any(path or not has_unlisted_parts(place.variable) for path, place in send.parts)
+    }
 
 
 def flows_of(wiring: Wiring, served: Container[w.Messaging], described: Mapping[str, Sequence[Atom]]) -> Flows:

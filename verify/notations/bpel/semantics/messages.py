@@ -23,16 +23,17 @@ from verify.notations.bpel.semantics.store import Computed, Content, Datum, Stor
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Term, Waiting
 from verify.notations.bpel.syntax import workflow as w
+from verify.notations.bpel.syntax.data import SAME_KEYS
 from verify.notations.bpel.syntax.declarations import Declaration
 from verify.notations.bpel.syntax.xpath import Call, Place, Variable, show
 
 _ANY_CAUGHT = "The environment may answer an invoke with each fault that a handler around it catches, and with no other"
 _ONLY_REPLIED = "A call to one of the given processes fails only if that process replies with a fault, or ends first"
-_SAME_KEYS = "These correlation keys are taken to match, since no property alias says where a message carries them"
 
 _OWN_KEYS = "Keys that come from different messages or from foreign code match"
 
 _RESPONSE_KEYS = "The environment answers these invokes with the keys of their correlation sets"
+_UNDEFINED_KEYS = "These messages have the keys of their instance, though no WSDL of their sender defines them"
 _ONE_TAKER = "No message from outside has the keys of two receives that wait at once"
 _AMBIGUITY = "it is not known whether this message has the keys of two receives"
 _ASTRAY = "a message for this activity may have another correlation key than its instance"
@@ -154,7 +155,7 @@ class Messages(Basics):
             step.writes[request] = ()
         if keys := self.partners.keys.get(node):
             step.writes[KEYS], step.cut = keyed(
-                after, node, keys, lambda key: self.abstractions.add(_SAME_KEYS, key, node.at)
+                after, node, keys, lambda key: self.abstractions.add(SAME_KEYS, key, node.at)
             )
         step.guard = all_of([fits, *self._values(node, message, after)])
         if node in self.partners.readers and not self.symbols.fields.is_whole:
@@ -230,7 +231,7 @@ class Messages(Basics):
         for use in (use for use in node.correlations if use.on_response == on_response):
             places = {name: place for _, whole in parts for name in use.properties if (place := key_place(whole, name))}
             if len(places) < len(use.properties) or not places:
-                self.abstractions.add(_SAME_KEYS, use.set.name.rpartition(" ")[2], node.at)
+                self.abstractions.add(SAME_KEYS, use.set.name.rpartition(" ")[2], node.at)
             if not use.set.bit & self.facts.tracked:
                 continue
             if use.set not in store:
@@ -260,6 +261,9 @@ class Messages(Basics):
     def _has_own_keys(self, step: Step, node: w.Messaging, store: Store) -> Truth:
         """Whether the message that the step takes from a given process has the keys of the sets that it uses."""
         if not (node.correlations and node in self.partners.wired and self.symbols.fields.is_whole):
+            return True
+        if node.incoming not in self.partners.defined:
+            self.abstractions.add(_UNDEFINED_KEYS, node.endpoint.operation, node.at)
             return True
         fresh = union(use.set.bit for use in node.correlations if use.set not in store)
         after = {key: content for key, content in step.applied_to(store).items() if not key.bit & fresh}

@@ -141,6 +141,8 @@ class Partners:
     """The parts of each message that other processes read, where no WSDL lists them."""
     omitted: Mapping[w.Send, Sequence[str]] = field(default_factory=dict)
     """Those that the `toParts` of a send leave out."""
+    defined: Container[w.Parts] = ()
+    """Where messages arrive whose parts their sender knows."""
     flows: Flows | None = None
     """Of the values of all the given processes."""
     described: Container[str] = ()

@@ -10,7 +10,7 @@ from dataclasses import replace
 from verify.model.approximation import Gap
 from verify.model.automaton import Action, Direction, Party, System
 from verify.model.errors import InputError, listing, suggestion
-from verify.notations.bpel.semantics import idling, instances
+from verify.notations.bpel.semantics import idle_alarms, instances
 from verify.notations.bpel.semantics.fields import Fields
 from verify.notations.bpel.semantics.party import Behaviour
 from verify.notations.bpel.semantics.routing import Router, dormant, is_among
@@ -31,7 +31,7 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> tuple[
     if len(behaviours) == 1:
         party = _alone(behaviours[0], wiring, closed)
         links = frozenset(t.action.peer for t in party.transitions if t.action and t.action.peer)
-        return idling.patient(
+        return idle_alarms.patient(
             System((party,), assumptions=notes, environment=links, written=_written(wiring)), workflows
         ), fields
     outside: set[str] = set()
@@ -52,7 +52,7 @@ def system_of(workflows: Sequence[w.Workflow], deployment: Deployment) -> tuple[
         environment=frozenset(outside),
         written=_written(wiring),
     )
-    return idling.patient(
+    return idle_alarms.patient(
         system if deployment.single else _with_instances(system, called, deployment), workflows
     ), fields
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from verify.model.errors import listing
 from verify.model.lts import DEFAULT_MAX_STATES
-from verify.notations.bpel.semantics.deliveries import flows_of
+from verify.notations.bpel.semantics.deliveries import defined_at_sender, flows_of
 from verify.notations.bpel.semantics.evaluation import spelled
 from verify.notations.bpel.semantics.fields import Fields
 from verify.notations.bpel.semantics.misfits import misfits
@@ -103,6 +103,7 @@ class _Cast:
         self.opened = {activity for activity in self.wired if is_among(wiring.port(activity), deployment.open)}
         self.needed, self.omitted = needed_parts(wiring) if self.wired and not deployment.single else ({}, {})
         self.flows = flows_of(wiring, self.wired - self.opened, deployment.described)
+        self.defined = defined_at_sender(wiring)
         self.misfits = misfits(wiring, self.flows) if self.wired else {}
         self.is_linear = deployment.observed is not None and not (deployment.single or deployment.mixed)
         self.unobserved = set(filter(self._is_unobserved, wiring.owners))
@@ -155,6 +156,7 @@ class _Cast:
             misfits=self.misfits,
             needed={send: parts for send, parts in self.needed.items() if self.wiring.owners[send] == process},
             omitted=self.omitted,
+            defined=self.defined,
             flows=self.flows,
             described=deployment.described,
             compared=deployment.compared,

@@ -46,6 +46,7 @@ from verify.text import xml
 from verify.text.xml import Document, Element
 
 OPAQUE = "##opaque"
+SAME_KEYS = "These correlation keys are taken to match, since no property alias says where a message carries them"
 EVENTS = "events"
 """The link of Oracle's business events, which are published and received without a partner link."""
 _NAMESPACES = ("http://docs.oasis-open.org/wsbpel/2.0/process/", "http://schemas.xmlsoap.org/ws/200")
@@ -307,6 +308,8 @@ class Data:
                 )
                 if pattern in ("request-response", "out-in"):
                     found.append(first._replace(initiates=False, on_response=True))
+            else:
+                self.note(SAME_KEYS, element, name)
         return tuple(found)
 
     def fault(self, element: Element, declaration: Declaration | None = None, variable: str = "") -> Fault:
