@@ -87,8 +87,9 @@ def test_a_shared_variable_is_given_only_the_values_that_runs_give_it(workers, r
     assert verify.bisim(verify.parse(text), verify.parse(f'A = "out!{workers * rounds}".0')).holds
 
 
-def test_a_parameter_that_grows_is_named():
-    result = verify.info(verify.parse("C[b, n] := up.C[!b, n + 1]\nC[true, 0]"), max_states=100_000)
+@pytest.mark.parametrize("body", ["up.C[!b, n + 1]", "up.(C[!b, n + 1] | done!n)"])
+def test_a_parameter_that_grows_is_named(body):
+    result = verify.info(verify.parse(f"C[b, n] := {body}\nC[true, 0]"), max_states=100_000)
     assert result.verdict == "unknown"
     assert "the parameter 'n' of C" in result.message
 

@@ -8,9 +8,11 @@ happen.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 from verify.model.depth import deep
 from verify.model.errors import InputError, LimitReached, counted
+from verify.model.progress import metered
 from verify.notations.ccs.program import Program, program
 from verify.notations.ccs.pseuco.expressions import Value, spelled
 from verify.notations.ccs.pseuco.grounding import Grounding, Input, Instance
@@ -97,11 +99,20 @@ def _reached(grounding: Grounding, max_states: int) -> tuple[list[str], int]:
     if space.is_static and grounding.questions.keys().isdisjoint(space.first.network.actions):
         return [], 0
     about = max(about, grounding.work)
-    while True:
-        lts = space.explored(about if about < max_states else None)
-        if (reached := [action for action in lts.used_actions() if action in grounding.questions]) or space.complete:
-            return reached, lts.transitions
-        about *= 4
+    # A process that starts a new part for each value has exponentially many states before it reaches the next question.
+    instances = [question for question in grounding.questions.values() if isinstance(question, Instance)]
+    with metered(max_states // 2 if instances and not space.is_static else inf) as meter:
+        while True:
+            try:
+                lts = space.explored(about if about < max_states else None)
+            except LimitReached:
+                if meter.spent > meter.most:
+                    raise _growing(grounding, instances) from None
+                raise
+            reached = [action for action in lts.used_actions() if action in grounding.questions]
+            if reached or space.complete:
+                return reached, lts.transitions
+            about *= 4
 
 
 def _require_range(own: Input, most: int) -> None:

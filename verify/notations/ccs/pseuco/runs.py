@@ -21,6 +21,8 @@ from verify.notations.ccs.terms import Term
 
 _MOST_PARTS = 200
 _MOST_NESTED = 50
+_PAIRS_PER_STATE = 20
+"""A state with many parts counts as several, since each pair of them is tried."""
 
 Parts = tuple[int, ...]
 Port = tuple[int, str]
@@ -58,7 +60,7 @@ class Runs:
     def __init__(self, grounding: Grounding, most_work: int, most_states: int, states_per_term: int) -> None:
         self.grounding = grounding
         self._most_work, self._most_states, self._states_per_term = most_work, most_states, states_per_term
-        self._states = 0
+        self._states = self._cost = 0
         self._parts: list[tuple[Term, _Context]] = []
         self._numbers: dict[tuple[int, _Context], int] = {}
         self._restrictions: dict[int, ccs.Reference] = {}
@@ -74,10 +76,11 @@ class Runs:
 
     def _successors(self, state: Parts) -> Iterator[Parts]:
         self._states += 1
+        self._cost += max(1, len(state) ** 2 // _PAIRS_PER_STATE)
         spend(5 * len(state))
         if not self._states % 1000:
             tick("Unfolding values, terms", self.grounding.work)
-        if self._states > self._most_states + self._states_per_term * self.grounding.work:
+        if self._cost > self._most_states + self._states_per_term * self.grounding.work:
             raise TooWide
         if len(state) > _MOST_PARTS:
             raise TooDeep
