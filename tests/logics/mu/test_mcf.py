@@ -129,6 +129,7 @@ def test_an_action_named_true_keeps_its_name_in_caals_syntax():
         ("[a]delay", "time is not supported"),
         ("sup n:Nat. val(n)", "quantitative"),
         ("<a(1)>val(1)", "quantitative"),
+        ("mu X(n:Nat = 0). val(n) || [true]X(n + 1)", "quantitative"),
         ("map f: Nat; form <a(f)>true;", "no equation gives the value of f"),
         ("<a(N)>true", "if it is a constant, give the mCRL2 model"),
         ("forall n:Nat. val(n < N) => <a(n)>true", "if it is a constant, give the mCRL2 model"),

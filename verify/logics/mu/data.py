@@ -21,7 +21,9 @@ from verify.logics.mu.values import (
     IllTyped,
     Interval,
     Open,
+    OutOfDomain,
     Term,
+    Undefined,
     Value,
     boolean,
     equal,
@@ -65,7 +67,8 @@ class Data:
         found = tuple(self.value(node, values) for node in nodes)
         for (name, sort), node, value in zip(binder.parameters, nodes, found, strict=True):
             if not open_in([value]) and not self.specification.admits(sort, value):
-                raise InputError(f"'{name}' is of sort {sort}, but gets '{value}'{self._way_to(value)}", node.at)
+                kind = Undefined if isinstance(value, int) else InputError
+                raise kind(f"'{name}' is of sort {sort}, but gets '{value}'{self._way_to(value)}", node.at)
         return found
 
     def value(self, node: Node, values: Values) -> Value:
@@ -74,9 +77,10 @@ class Data:
         except IllTyped as error:
             wanted, found = error.args
             shown = "a number" if isinstance(found, Open) else f"'{found}'"
-            is_quantity = isinstance(found, int) and wanted == "true or false"
+            is_quantity = isinstance(found, int | Interval) and wanted == "true or false"
             way = "; quantitative formulas are not supported" if is_quantity else self._way_to(found)
-            raise InputError(f"expected {wanted}, but found {shown}{way}", node.at) from None
+            kind = Undefined if isinstance(error, OutOfDomain) else InputError
+            raise kind(f"expected {wanted}, but found {shown}{way}", node.at) from None
 
     def mask(self, node: Node, values: Values) -> int | Open:
         """The labels that satisfy a formula of actions."""

@@ -8,7 +8,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from verify.logics.mu.specification import LEAST, Constructor, Equation, Specification, Symbol
 from verify.logics.mu.syntax import Node
-from verify.logics.mu.values import FALSE, LIST, OPERATIONS, TRUE, Interval, Open, Term, Value, equal, joined, open_in
+from verify.logics.mu.values import (
+    FALSE,
+    LIST,
+    OPERATIONS,
+    TRUE,
+    Interval,
+    Open,
+    Term,
+    Undefined,
+    Value,
+    equal,
+    joined,
+    open_in,
+)
 from verify.model.errors import InputError, LimitReached
 
 Evaluate = Callable[[Node, Mapping[str, Value]], Value]
@@ -54,7 +67,7 @@ class Rewriter:
                 return doubt
             if arguments and (name, 0) in self._specification.equations:
                 raise InputError(f"functions as values, such as '{name}', are not supported", node.at)
-            raise InputError(f"no equation gives the value of {Term(name, arguments)}", node.at)
+            raise Undefined(f"no equation gives the value of {Term(name, arguments)}", node.at)
         return None
 
     def asked(self, node: Node, arguments: tuple[Value, ...], question: Evaluate) -> Value | None:

@@ -14,7 +14,7 @@ from verify.logics.mu.parameters import Family, Instances
 from verify.logics.mu.specification import Specification
 from verify.logics.mu.stuttering import is_stutter_invariant
 from verify.logics.mu.syntax import FIXED_POINTS, MODALITIES, QUANTIFIERS, Node
-from verify.logics.mu.values import TRUE, Open, Value, open_in
+from verify.logics.mu.values import TRUE, Open, Undefined, Value, open_in
 from verify.model.depth import deep
 from verify.model.errors import InputError
 from verify.model.masks import bits
@@ -133,7 +133,7 @@ class _Translation:
         if key not in self._made:
             try:
                 self._made[key] = self._state(node, values, variables, depth)
-            except InputError as error:
+            except Undefined as error:
                 if not values:
                     raise
                 # The variables may have values here that no play of the game needs.

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
+from verify.model.errors import InputError
+
 LIST, SET = "[]", "{}"
 
 
@@ -54,7 +56,15 @@ TRUE, FALSE = Term("true"), Term("false")
 
 
 class IllTyped(Exception):
-    """An operation was given a value for which it is not defined."""
+    """An operation wanted the first argument of this, and was given the second."""
+
+
+class OutOfDomain(IllTyped):
+    """The value is of the right sort, but the operation is not defined for it."""
+
+
+class Undefined(InputError):
+    """A well-typed expression has no value. That is an error only if the answer depends on it."""
 
 
 def open_in(values: Iterable[object]) -> Open | None:
@@ -146,7 +156,7 @@ _plus, _minus = _monotone(lambda a, b: a + b), _monotone(lambda a, b: a - b)
 def _divided(left: Value, right: Value, *, remainder: bool) -> Value:
     (low, high), (least, most) = _bounds(left), _bounds(right)
     if most < 1:
-        raise IllTyped("a positive divisor", right)
+        raise OutOfDomain("a positive divisor", right)
     if not (doubt := open_in([left, right])):
         return int(divmod(low, least)[remainder])
     if remainder:
@@ -181,7 +191,7 @@ def _member(item: Value, items: Value) -> Value:
 def _without(items: Value, index: int) -> Value:
     rest = list(_items(items))
     if not rest:
-        raise IllTyped("a list that is not empty", items)
+        raise OutOfDomain("a list that is not empty", items)
     del rest[index]
     return Term(LIST, tuple(rest))
 
@@ -198,9 +208,9 @@ def _item(items: Sequence[Value], index: Value) -> Value:
     if isinstance(index, Open):
         return Open(index.variables)
     if not items:
-        raise IllTyped("a list that is not empty", Term(LIST))
+        raise OutOfDomain("a list that is not empty", Term(LIST))
     if not (isinstance(index, int) and 0 <= index < len(items)):
-        raise IllTyped("a position in the list", index)
+        raise OutOfDomain("a position in the list", index)
     return items[index]
 
 
