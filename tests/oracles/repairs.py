@@ -11,14 +11,14 @@ _WORDS = {
 _STEPS = {"ccs": r"   \+ ", "fsa": r"  s\d+ -> ", "bpel": r"<(invoke|reply|receive) ", "bpmn": r"<sequenceFlow "}
 
 
-def one_step_edits(text, extension):
-    """Each edited text, with the number of the line that differs."""
+def one_step_edits(text, other, extension):
+    """Each edited text, with the number of the line that differs. Words may also come from the `other` file."""
     lines = text.split("\n")
     for index, line in enumerate(lines):
         versions = [""] * bool(re.match(_STEPS[extension], line))
         for pattern in _WORDS[extension]:
             for found in re.finditer(pattern, line):
-                words = sorted(set(re.findall(pattern, text, re.MULTILINE)) - {found[1]})
+                words = sorted(set(re.findall(pattern, text + other, re.MULTILINE)) - {found[1]})
                 versions += [line[: found.start(1)] + word + line[found.end(1) :] for word in words]
         for version in versions:
             yield index + 1, "\n".join([*lines[:index], version, *lines[index + 1 :]])

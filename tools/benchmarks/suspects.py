@@ -42,20 +42,19 @@ def _failures(folder: Path, size: int) -> Iterator[tuple[str, list[str]]]:
         (folder / name).write_text(content)
         return name
 
-    chain = systems.chain((100, 10**6, 10**7)[size])
+    chain = systems.chain((100, 3 * 10**6, 10**7)[size])
     verify.convert(chain, output=folder / "chain.aut")
     verify.convert(systems.mutated(chain), output=folder / "other.aut")
     yield "a long chain", ["bisim", "chain.aut", "other.aut"]
 
-    cells = (4, 19, 22)[size]
+    cells = (4, 20, 23)[size]
     pipeline = written("pipeline.ccs", networks.pipeline(cells).ccs())
     counter = written("counter.ccs", networks.counter(cells + 1).ccs())
     yield "a pipeline in CCS", ["bisim", counter, pipeline, "--no-reduce"]
     yield "its refinement", ["refines", pipeline, counter, "--preorder", "weak-trace", "--no-reduce"]
 
-    count = (2, 6, 7)[size]
-    clients = [written("clients.gfsa", protocols.clients(count)), *_QUEUES, "--bound", "2"]
-    yield "clients, a fair formula", ["ltl", *clients, "--fair", "--formula", "G (Client0@2 -> F Client0@0)"]
+    yield "a formula on it", ["hml", pipeline, "--formula", "mu X. [true]X || <true*>[true]false", "--no-reduce"]
+
     nodes = (3, 10, 11)[size]
     election = written("election.gfsa", protocols.election(nodes, faulty=True))
     yield "an election", ["deadlock", election, *_QUEUES, "--bound", str(nodes)]
@@ -65,7 +64,7 @@ def _failures(folder: Path, size: int) -> Iterator[tuple[str, list[str]]]:
     player = protocols.party("P", [(n, n + 1, f"?m{n % 7}") for n in range(steps - 1)], steps - 1)
     yield "long parties", ["conform", written("role.fsa", role), written("player.fsa", player)]
 
-    diagram = diagrams.parallel((4, 400, 2_000)[size], join="exclusiveGateway")
+    diagram = diagrams.parallel((4, 2_000, 10_000)[size], join="exclusiveGateway")
     yield "a wide diagram", ["sound", written("wide.bpmn", diagram)]
 
     steps = (3, 200, 1_000)[size]

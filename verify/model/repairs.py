@@ -76,6 +76,11 @@ class Repair(NamedTuple):
     def cost(self) -> float:
         return _COSTS[self.slip] + self.doubt
 
+    @property
+    def rewrites(self) -> list[tuple[str, str]]:
+        """The old and the new text of each change."""
+        return [(self.at.source.text[start:end], new) for start, end, new in self.changes]
+
     def applied(self) -> Source:
         text = self.at.source.text
         for start, end, new in sorted(self.changes, reverse=True):

@@ -18,12 +18,15 @@ _LIKELY = 1.5 * DOUBT
 
 
 def near_the_fault(
-    seen: Iterable[tuple[Node, float]], neighbours: Callable[[Node], Iterable[tuple[Node, float]]]
+    seen: Iterable[tuple[Node, float]], neighbours: Callable[[Node], Iterable[tuple[Node, float]]], most: int
 ) -> dict[Node, float]:
-    """A witness leaves much out, so what is beside one of its places is near too. This is Dijkstra's algorithm."""
+    """A witness leaves much out, so what is beside one of its places is near too.
+
+    This is Dijkstra's algorithm, stopped at the `most` nearest.
+    """
     order, nearest = count(), dict[Node, float]()
     queue = sorted((distance, next(order), node) for node, distance in seen)
-    while queue and queue[0][0] < FAR:
+    while queue and queue[0][0] < FAR and len(nearest) < most:
         distance, _, node = heapq.heappop(queue)
         if node not in nearest:
             nearest[node] = distance

@@ -55,6 +55,7 @@ FAULTS = {
     "medical/server.sts --notion": [7],
     "medical/server.sts patient.sts": [4],
     "protocols/rental-draft.nuscr": [13],
+    "protocols/tender-draft.nuscr": [10],
     "protocols/haggle.nuscr": [7, 9],
     "protocols/garage.fsa": [5],
     "protocols/telemetry-confirmed.types": [5, 7],

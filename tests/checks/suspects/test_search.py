@@ -109,6 +109,12 @@ def test_the_reference_is_never_at_fault_even_in_the_same_file(tmp_path):
     assert {suspect.at.line for suspect in verify.bisim(f"{file}:Impl", f"{file}:Spec").suspects} == {1}
 
 
+def test_a_process_that_the_user_named_is_no_assumption(tmp_path):
+    (file := tmp_path / "m.ccs").write_text("Start = a.Other;\nOther = b.Start;\n")
+    assert verify.deadlock(file).value.assumptions == (f"The process in {file} is Start.",)
+    assert verify.deadlock(f"{file}:Other").value.assumptions == ()
+
+
 def test_a_model_that_cannot_be_edited_still_has_suspects():
     first, second = (verify.parse(f"des (0,2,3)\n(0,a,1)\n(1,{x},2)", "aut", path=x) for x in "bc")
     (suspect, *_) = verify.bisim(first, second).suspects

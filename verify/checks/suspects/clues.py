@@ -78,7 +78,10 @@ class Scene:
             for offer in _offers(run):
                 yield from ((0.2, Suspect(at, instead)) for at in offer.places)
             aftermath = self._aftermath(run)
-            yield from ((0.25, Suspect(at, instead)) for at in run.end.places if aftermath is None and run.loop is None)
+            if aftermath is None and run.loop is None:
+                # A side that has finished too early went wrong on its way, and not where it ends.
+                distance = 0.6 if self.expected and not run.offers else 0.25
+                yield from ((distance, Suspect(at, instead)) for at in run.end.places)
             distance, count = 0.0, len(run.steps)
             for back, step in enumerate(reversed(list(run.steps[-_LAST_STEPS:]))):
                 if step.silent and back < (aftermath or 0):

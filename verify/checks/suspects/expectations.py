@@ -10,6 +10,7 @@ from verify.graphs.search import closure, multimap
 from verify.model.automaton import Action, Party, Transition
 from verify.model.errors import InputError, LimitReached
 from verify.model.lts import LTS
+from verify.model.progress import metered
 from verify.model.repairs import DOUBT, Clues, Menu, Use, use_of
 from verify.model.settings import Settings
 from verify.model.verdict import Run
@@ -17,8 +18,8 @@ from verify.notations.notation import Document, PartyNotation
 from verify.semantics.party import silently
 from verify.systems.conversion import action_of
 
-_MOST_STATES = 2_000
-"""A file that has more when it stands alone tells nothing."""
+_MOST_STATES, _MOST_WORK = 2_000, 60_000
+"""A file that takes more when it stands alone tells nothing."""
 _MOST_ACTIONS = 24
 _LAST_STEPS = 6
 _AT_THE_FAULT = 0.3
@@ -43,7 +44,8 @@ class Cast:
         if not isinstance(model.notation, PartyNotation):
             return ()
         try:
-            systems = model.notation.systems([model], Settings(max_states=_MOST_STATES))
+            with metered(_MOST_WORK):
+                systems = model.notation.systems([model], Settings(max_states=_MOST_STATES))
         except (InputError, LimitReached):
             return ()
         return [party for system in systems for party in system.parties]
@@ -60,13 +62,14 @@ class _Demand(NamedTuple):
 class Expectations:
     def __init__(self, model: Document, tested: Sequence[Document], reference: Document | None, cast: Cast) -> None:
         self.is_ccs = model.notation.has_complements
-        self.own = cast.of(model)
+        has_others = cast.of(reference) if reference else tested[1:] or model.written_parties
+        self.own = cast.of(model) if has_others else ()
         if reference:
             steps = ((party, step) for party in cast.of(reference) for step in party.transitions)
             self.demands = [_Demand(step.action, party, step) for party, step in steps if step.action]
         else:
             names = {party.name for party in self.own}
-            everyone = [party for other in tested for party in cast.of(other)]
+            everyone = [party for other in tested if has_others for party in cast.of(other)]
             partners = (party for party in everyone if self.own[1:] or party.name not in names)
             self.demands = [demand for party in partners for demand in self._of_partner(party, everyone)]
 

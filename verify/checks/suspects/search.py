@@ -30,7 +30,7 @@ BUDGET = 600_000
 _FEWEST_TRIALS = 3
 """A check that could not be repeated so often within the budget is large, and gets no trials."""
 _WORK_PER_TRIAL = 6_000
-_WORK_PER_CANDIDATE = 15
+_WORK_PER_CANDIDATE = 25
 _MOST_EDITS = 3
 _MOST_SUSPECTS = 5
 _ENOUGH_REPAIRS = 3
@@ -203,8 +203,8 @@ def _price(repair: Repair, made: Sequence[Repair]) -> float:
     """A fault is often pasted into several places, so an edit like one that was made before costs little."""
 
     def is_like(other: Repair) -> bool:
-        is_same = [change.text for change in repair.changes] == [change.text for change in other.changes]
-        return repair.slip is other.slip and repair.slip is not Slip.EXCESS and (is_same or repair.slip is Slip.COPY)
+        is_same = repair.slip is Slip.COPY or repair.rewrites == other.rewrites
+        return repair.slip is other.slip and repair.slip is not Slip.EXCESS and is_same
 
     return max(0.0, repair.cost) / 4 if any(map(is_like, made)) else repair.cost + _FURTHER_EDIT * bool(made)
 

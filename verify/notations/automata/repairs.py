@@ -13,6 +13,7 @@ from verify.notations.repairing import Targets, missing, near_the_fault, new_nam
 from verify.text.names import name
 from verify.text.near_misses import constants_in, near_misses
 
+_MOST_STATES = 30
 _NEW_STATE = "done"
 _MARKS = re.compile(r"\s*(lead|follow)\s(?!.*->)")
 
@@ -37,7 +38,8 @@ class _Edits:
         """A state is as near as the nearest step that enters or leaves it."""
         party, clues = self.party, self.clues
         places = [*party.states.items(), *((s, t.at) for t in party.transitions for s in (t.source, t.target))]
-        distances = near_the_fault(((state, clues.of_line(at)) for state, at in places if at), lambda _: ())
+        seen = ((state, clues.of_line(at)) for state, at in places if at)
+        distances = near_the_fault(seen, lambda _: (), _MOST_STATES)
         for state, distance in distances.items():
             yield from self._of_state(state, distance)
         for step in party.transitions:

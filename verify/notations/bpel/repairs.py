@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from verify.graphs.search import multimap
 from verify.model.automaton import Action, Direction
 from verify.model.repairs import DOUBT, Change, Clues, Repair, Slip, use_of
 from verify.model.source import Source, Span
@@ -17,6 +18,7 @@ _DROPPABLE = ("receive", "reply", "invoke", "assign", "throw", "exit", "terminat
 _ACTIVITIES = (*_DROPPABLE, "empty", "compensate", "if", "switch", "while", "pick", "flow", "scope")
 _OPTIONAL = ("copy", "onMessage", "onAlarm", "elseif", "case")
 _CONDITIONS = ("condition", "transitionCondition", "joinCondition")
+_MOST_ELEMENTS = 200
 _TRUTHS = {"true()": "false()", "false()": "true()"}
 
 
@@ -33,11 +35,22 @@ class _Edits:
         self.messages = [e for e in self.elements if name(e) in _MESSAGES and e.get("operation")]
         self.own = list(dict.fromkeys(map(_action, self.messages)))
         self.constants = [c for e in self.elements for text in _expressions(e) for c in constants_in(text)]
-        self.tests = [(e, constants_in(e.text or "")) for e in self.elements if name(e) == "condition"]
+        self.values = multimap(((e.text or "").strip(), e) for e in self.elements if name(e) == "from")
+        tests = (e for e in self.elements if name(e) == "condition" and not _is_in(e, "while"))
+        self.selectors = {next(test.itersiblings("*"), test): constants_in(test.text or "") for test in tests}
+        """Each branch with the constants in its condition."""
+        wanted = {action.message for action, doubt in missing(self.clues) if doubt < DOUBT}
+        self.awaited = {
+            constant: editor.at(branch).line
+            for branch, constants in self.selectors.items()
+            if any(action in wanted for element in branch.iter("*") for action in _shown(element))
+            for constant in constants
+        }
+        """The constants that select a branch with something that others wait for, each with its line."""
 
     def all(self) -> Iterator[Repair]:
         seen = ((element, self.clues.of_line(self.editor.at(element))) for element in self.elements)
-        for element, distance in near_the_fault(seen, _neighbours).items():
+        for element, distance in near_the_fault(seen, self._neighbours, _MOST_ELEMENTS).items():
             at = self.editor.at(element)
             for place, (slip, doing, doubt, *changes) in (*((at, e) for e in self._of(element)), *self._added(element)):
                 yield Repair(place, slip, doing, distance + doubt, changes)
@@ -88,29 +101,41 @@ class _Edits:
             what = "the condition" if tag in _CONDITIONS else "the value"
             # Of the tests that let a case slip through, the last is the likeliest to be wrong.
             early = DOUBT / 2 * any(name(other) == "elseif" for other in element.itersiblings("*"))
-            for new, doubt in self._variants(text):
+            for new, doubt in self._variants(text, element):
                 doubt += 3 * DOUBT * (tag == "condition" and new in _rival_tests(element))
                 yield Slip.CONDITION, f"{what} {new} instead of {text}", doubt + early, editor.content(element, new)
         for attribute in (*_CONDITIONS, "expression"):
-            for new, doubt in self._variants(old := element.get(attribute, "")):
+            for new, doubt in self._variants(old := element.get(attribute, ""), element):
                 doing = f"the {attribute} {new} instead of {old}"
                 yield Slip.CONDITION, doing, doubt, editor.attribute(element, attribute, new)
 
-    def _variants(self, text: str) -> Iterator[tuple[str, float]]:
+    def _variants(self, text: str, element: Element) -> Iterator[tuple[str, float]]:
         if text in _TRUTHS:
             yield _TRUTHS[text], DOUBT / 5
         for new, doubt in near_misses(text, self.constants, equals="=") if text else ():
             brought = set(constants_in(new)) - set(constants_in(text))
-            yield new, doubt * min(map(self._doubt_of, brought), default=1.5 * DOUBT)
+            yield new, doubt * min((self._doubt_of(one, element) for one in brought), default=1.5 * DOUBT)
 
-    def _doubt_of(self, constant: str) -> float:
-        """One that selects a branch with an operation which others wait for is likely, as is one with a single use."""
-        wanted = {action.message for action, _ in missing(self.clues)}
-        branches = (next(test.itersiblings("*"), test) for test, constants in self.tests if constant in constants)
-        operations = (e.get("operation") for branch in branches for e in branch.iter("*"))
-        return DOUBT * (
-            0.3 if not wanted.isdisjoint(operations) else 0.7 if self.constants.count(constant) == 1 else 1.5
-        )
+    def _doubt_of(self, constant: str, element: Element) -> float:
+        """To assign an awaited one is likely, above all if its branch is yet to come. So is one with a single use."""
+        if constant in self.awaited and name(element) not in _CONDITIONS:
+            return DOUBT * (0.2 if self.awaited[constant] > self.editor.at(element).line else 0.5)
+        return DOUBT * (0.7 if self.constants.count(constant) == 1 else 1.5)
+
+    def _neighbours(self, element: Element) -> Iterator[tuple[Element, float]]:
+        """A condition or a copy belongs to its activity, where a branch of it may not have been taken."""
+        for position, child in enumerate(element.iterchildren("*")):
+            yield child, (0.1 if len(child) == 0 or name(child) == "copy" else 0.4) + position / 50
+        for other in (next(element.itersiblings("*", preceding=preceding), None) for preceding in (False, True)):
+            if other is not None:
+                yield other, 0.4
+        if (parent := element.getparent()) is not None:
+            yield parent, 0.6
+        # What brought a run into a branch is an assignment of the value that the branch is for.
+        for branch in (element, *element.iterancestors()) if name(element) in _MESSAGES else ():
+            yield from (
+                (value, 0.3) for constant in self.selectors.get(branch, ()) for value in self.values.get(constant, ())
+            )
 
     def _added(self, element: Element) -> Iterator[tuple[Span, Edit]]:
         """A message in place of an `empty`, or beside an activity. Each edit comes with the line where it is made."""
@@ -162,7 +187,8 @@ class _Edits:
         served = {(e.get("operation"), e.get("partnerLink")) for e in self.messages if name(e) in _RECEIVES}
         replied = {(e.get("operation"), e.get("partnerLink")) for e in self.messages if name(e) == "reply"}
         busiest = max(self.own, key=lambda one: sum(one.peer == other.peer for other in self.own), default=None)
-        wanted = {Action(Direction.SEND, str(operation)): DOUBT / 2 for operation, _ in sorted(replied, key=str)}
+        unasked = DOUBT / 2 if name(beside) == "empty" else 1.5 * DOUBT
+        wanted = {Action(Direction.SEND, str(operation)): unasked for operation, _ in sorted(replied, key=str)}
         for action, doubt in (wanted | dict(missing(self.clues))).items():
             operation, sends = action.message, action.direction is Direction.SEND
             links = [one.peer for one in self.own if one.message == operation] or [one.peer for one in self.own]
@@ -194,15 +220,13 @@ class _Edits:
             yield Slip.OMISSION, doing, doubt + DOUBT / 4, editor.after(branch, text)
 
 
-def _neighbours(element: Element) -> Iterator[tuple[Element, float]]:
-    """A condition or a copy belongs to its activity, where a branch of it may not have been taken."""
-    for position, child in enumerate(element.iterchildren("*")):
-        yield child, (0.1 if len(child) == 0 or name(child) == "copy" else 0.4) + position / 50
-    for other in (next(element.itersiblings("*", preceding=preceding), None) for preceding in (False, True)):
-        if other is not None:
-            yield other, 0.4
-    if (parent := element.getparent()) is not None:
-        yield parent, 0.6
+def _shown(element: Element) -> list[str | None]:
+    """The actions as which it may appear to a partner or in a choreography."""
+    return [
+        element.get("operation"),
+        f"end_{element.get('name')}",
+        "start_timer" if name(element) == "onAlarm" else None,
+    ]
 
 
 def _rival_tests(condition: Element) -> list[str]:
@@ -228,7 +252,11 @@ def _starts(element: Element) -> bool:
 
 
 def _is_in_a_sequence(element: Element) -> bool:
-    return name(element) in _ACTIVITIES and (parent := element.getparent()) is not None and name(parent) == "sequence"
+    return name(element) in _ACTIVITIES and _is_in(element, "sequence")
+
+
+def _is_in(element: Element, tag: str) -> bool:
+    return (parent := element.getparent()) is not None and name(parent) == tag
 
 
 def _handled(element: Element) -> str | None:

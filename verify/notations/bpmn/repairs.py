@@ -17,6 +17,7 @@ _GATEWAYS = {
     "inclusiveGateway": "inclusive",
     "eventBasedGateway": "event-based",
 }
+_MOST_ELEMENTS = 80
 _START, _END = 0, 1
 """The sides of a flow."""
 _FLOWS = ("sequenceFlow", "messageFlow")
@@ -44,6 +45,7 @@ class _Edits:
         conditions = (e.text or "" for e in everything if name(e) == "conditionExpression")
         self.constants = [constant for text in conditions for constant in constants_in(text)]
         self.order = {element: position for position, element in enumerate(self.flows)}
+        self.joined = set(self.ends.values())
         self.reach: dict[Element, Container[Element]] = {}
         self.targets = {
             (side, kind): Targets(
@@ -57,7 +59,7 @@ class _Edits:
     def all(self) -> Iterator[Repair]:
         """The branches of a fork take turns in a run, so a step back along it counts for less than elsewhere."""
         seen = ((element, self.clues.of_place(self.editor.at(element)) / 2) for element in (*self.flows, *self.ends))
-        for element, distance in near_the_fault(seen, self._neighbours).items():
+        for element, distance in near_the_fault(seen, self._neighbours, _MOST_ELEMENTS).items():
             edits = self._of_flow(element) if element in self.ends else self._of_node(element)
             for slip, doing, doubt, *changes in edits:
                 yield Repair(self.editor.at(element), slip, doing, distance + doubt, changes)
@@ -119,7 +121,7 @@ class _Edits:
         for side, attribute, verb in ((_END, "targetRef", "ending"), (_START, "sourceRef", "starting")):
             for other, doubt in self._others(ends[side], side, kind).items():
                 source, target = (ends[_START], other) if side == _END else (other, ends[_END])
-                is_idle = source is target or (source, target) in self.ends.values()
+                is_idle = source is target or (source, target) in self.joined
                 doubt += needs[side] + 2 * DOUBT * (is_idle or (side == _END and self._leads(target, source)))
                 doubt += self._length(source, target) - self._length(*ends)
                 doing = f"{verb} {told} at {_label(other)} instead"

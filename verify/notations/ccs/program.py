@@ -38,7 +38,7 @@ def program(specification: Specification, name: str | None) -> Program:
     if not definitions:
         raise InputError(f"{specification.path} defines no process; write one such as 'Start = a.0;'")
     uses = {name: list(_uses(definition.body)) for name, definition in definitions.items()}
-    name = name or specification.main or _main(specification, uses)
+    is_named, name = bool(name), name or specification.main or _main(specification, uses)
     if name not in definitions:
         raise InputError(f"no process is named '{name}' in {specification.path}{suggestion(name, definitions)}")
 
@@ -55,13 +55,14 @@ def program(specification: Specification, name: str | None) -> Program:
         raise InputError(f"{problem}; put a prefix before '{definitions[use.reference.name].name}'", use.reference.at)
     growing = dict.fromkeys(user for user, use in _recursive(uses) if use.in_parallel)
     path, commands = specification.path, specification.commands
+    chosen = [] if is_named else [f"The process in {path} is {name}."]
     passed_over = [f"Passed over {counted(len(commands), 'Workbench command')} in {path}."] if commands else []
     return Program(
         specification,
         main=definitions[name],
         reached=[definitions[name] for name in reached],
         growing=[definitions[name] for name in growing],
-        assumptions=(f"The process in {path} is {name}.", *passed_over, *specification.doubts),
+        assumptions=(*chosen, *passed_over, *specification.doubts),
     )
 
 
