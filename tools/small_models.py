@@ -61,10 +61,9 @@ def event_handlers(count: int) -> str:
 
 def wide_guard(fields: int) -> str:
     """A server accepts a form if all its fields are positive."""
-    declaration = f"message F({', '.join(f'f{n}: int' for n in range(fields))})\n"
     guard = " and ".join(f"F.f{n} > 0" for n in range(fields))
     client = _party("C", "2", "0 -> 1 : !F", "1 -> 2 : ?ok", "1 -> 2 : ?no")
-    return declaration + client + _party("S", "2", "0 -> 1 : ?F", f"1 -> 2 : !ok [{guard}]", "1 -> 2 : !no [else]")
+    return _form(fields) + client + _party("S", "2", "0 -> 1 : ?F", f"1 -> 2 : !ok [{guard}]", "1 -> 2 : !no [else]")
 
 
 def notices(count: int) -> str:
@@ -91,6 +90,36 @@ def auction(bids: int, *, sign: str = ">=") -> str:
     taking = (f"{n} -> {n + 1} : ?b{n}" for n in range(bids))
     naming = (f"{bids} -> end : !w{n} [{wins(n)}]" for n in range(bids))
     return "".join(f"message b{n}(x: int)\n" for n in range(bids)) + _party("Auction", "end", *taking, *naming)
+
+
+def checked_twice(fields: int) -> str:
+    """A server reports each field that is missing, and then repairs the same ones."""
+    steps = (
+        f"{at} -> {at + 1} : {step}"
+        for at, (verb, n) in enumerate(((verb, n) for verb in ("report", "repair") for n in range(fields)), 1)
+        for step in (f"!{verb}{n} [F.f{n} == 0]", "tau [else]")
+    )
+    return _form(fields) + _party("S", str(2 * fields + 1), "0 -> 1 : ?F", *steps)
+
+
+def any_complaint(fields: int) -> str:
+    """A server names any one of the fields that are wrong, or accepts the form."""
+    complaints = (f"1 -> 2 : !wrong{n} [F.f{n} < 0]" for n in range(fields))
+    return _form(fields) + _party("S", "2", "0 -> 1 : ?F", *complaints, "1 -> 2 : !ok [else]")
+
+
+def total(items: int) -> str:
+    """A shop takes prices that are each higher than the last, and tests their sum."""
+    rising = (f"{n} -> {n + 1} : ?b{n} [b{n}.x > {f'b{n - 1}.x' if n else 0}]" for n in range(items))
+    ends = (
+        f"{items} -> end : !no [{' + '.join(f'b{n}.x' for n in range(items))} > 9999]",
+        f"{items} -> end : !ok [else]",
+    )
+    return "".join(f"message b{n}(x: int)\n" for n in range(items)) + _party("Shop", "end", *rising, *ends)
+
+
+def _form(fields: int) -> str:
+    return f"message F({', '.join(f'f{n}: int' for n in range(fields))})\n"
 
 
 def _party(name: str, final: str, *transitions: str) -> str:

@@ -2,6 +2,8 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
+from functools import partial
 from itertools import combinations, product
 from random import Random
 
@@ -9,8 +11,11 @@ import networkx as nx
 import pytest
 
 import verify
+from tests.oracles.interaction import random_sample
+from tools import small_models
 from verify.data.evaluation import evaluate
 from verify.model.guards import OWN
+from verify.model.tuning import tuned
 
 SEEDS = int(os.environ.get("VERIFY_SEEDS", "24"))
 FIELDS = "xy"
@@ -50,8 +55,8 @@ def random_party(random):
     return "\n".join(lines)
 
 
-def by_trying(party):
-    """Whether it is free of deadlock, can always finish, and finishes on every run."""
+def graph_of(party):
+    """Its states with all their values. The key of an edge is its action."""
 
     def steps(node):
         state, data = node[0], dict(node[1])
@@ -71,28 +76,63 @@ def by_trying(party):
 
                 if not step.guard or value(step.guard):
                     written = {(OWN, u.name): value(u.value) if u.value else arbitrary for u in step.updates}
-                    yield step.target, tuple(sorted((seen | written).items()))
+                    yield str(step.action or "tau"), (step.target, tuple(sorted((seen | written).items())))
 
-    graph, pending = nx.DiGraph(), [(party.initial, ())]
+    graph, pending = nx.MultiDiGraph(), [(party.initial, ())]
     for node in pending:
-        for after in steps(node):
+        for action, after in steps(node):
             pending += [after] * (after not in graph)
-            graph.add_edge(node, after)
+            graph.add_edge(node, after, action)
+    return graph
+
+
+def by_trying(party):
+    """Whether it is free of deadlock, can always finish, and finishes on every run."""
+    graph = graph_of(party)
     final = {node for node in graph if node[0] in party.final}
     live = all(graph.out_degree(node) or node in final for node in graph)
     finishing = final.union(*(nx.ancestors(graph, node) for node in final))
     return live, len(finishing) == len(graph), live and nx.is_directed_acyclic_graph(graph)
 
 
-def test_verdicts_agree_with_trying_every_value_from_seed_0():
+@pytest.mark.parametrize("budget", [0, 8], ids=["sketch first", "as usual"])
+def test_verdicts_agree_with_trying_every_value_from_seed_0(budget):
     verdicts = Counter()
     for seed in range(SEEDS):
         model = verify.parse(text := random_party(Random(seed)), "gfsa")
-        results = verify.deadlock(model), verify.terminates(model), verify.terminates(model, every_run=True)
+        with tuned(data_budget=budget):
+            results = verify.deadlock(model), verify.terminates(model), verify.terminates(model, every_run=True)
+            assert verify.hml(model, formula="[true*]<true*>final").verdict == results[1].verdict, (seed, text)
         expected = ["holds" if holds else "fails" for holds in by_trying(model.content.parties[0])]
         assert [result.verdict for result in results] == expected, (seed, text)
         verdicts.update(expected)
     assert min(verdicts.values()) > verdicts.total() / 5
+
+
+def test_the_exact_abstraction_is_bisimilar_to_trying_every_value_from_seed_0(tmp_path):
+    for seed in range(SEEDS // 2):
+        model = verify.parse(text := random_party(Random(seed)), "gfsa")
+        graph = nx.convert_node_labels_to_integers(graph_of(model.content.parties[0]))
+        rows = [f'({source}, "{action}", {target})' for source, target, action in graph.edges]
+        tried = verify.parse("\n".join([f"des (0, {len(rows)}, {len(graph)})", *rows]), "aut")
+        verify.convert(model, output=(path := tmp_path / f"{seed}.aut"))
+        assert verify.bisim(path, tried, equivalence="strong"), (seed, text)
+
+
+def test_a_sketch_changes_no_verdict_on_several_parties_from_seed_0():
+    questions = [
+        verify.terminates,
+        partial(verify.deadlock, queues="mailbox", bound=2),
+        partial(verify.ltl, formula="G (a -> F b)"),
+        partial(verify.hml, formula="[[a]]<<b>>tt"),
+    ]
+    for seed in range(SEEDS // 2):
+        model = random_sample(Random(seed), data=True).model()
+        for number, question in enumerate(questions):
+            with suppress(verify.InputError), tuned(data_budget=0):
+                sketched = question(model).verdict
+                with tuned(data_budget=8):
+                    assert question(model).verdict in (sketched, "unknown"), (seed, number)
 
 
 def test_a_walk_never_contradicts_itself_from_seed_0():
@@ -134,7 +174,25 @@ def test_the_highest_of_many_bids_is_found_without_ordering_the_others(sign, ver
     if verdict == "fails":
         amounts = [fields["x"] for fields in result.values.values()]
         assert (max(amounts),) * 2 in combinations(amounts, 2)
-    assert "--max-states" in verify.hml(model, formula="tt", max_states=50).message
+    assert "--max-states" in verify.info(model, max_states=20).message
+
+
+def test_the_exact_cases_of_an_auction_are_its_sets_of_leaders():
+    """Before any bid and after the end there is one case, and after `k` bids one for each set of them."""
+    model = verify.parse(small_models.auction(6), "gfsa")
+    assert verify.info(model).states == 2 + sum(2**k - 1 for k in range(1, 7))
+
+
+def test_one_of_many_bids_is_the_highest():
+    assert verify.deadlock(verify.parse(small_models.auction(16), "gfsa"))
+
+
+@pytest.mark.parametrize("text", [small_models.checked_twice, small_models.any_complaint])
+def test_tests_that_cannot_block_are_not_multiplied_out(text):
+    model = verify.parse(text(30), "gfsa")
+    assert verify.terminates(model).states < 100
+    assert verify.hml(model, formula="[true*]<true*>final")
+    assert "combinations" in verify.info(model).message
 
 
 def test_a_counter_is_followed_to_its_bound():

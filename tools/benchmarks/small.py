@@ -19,10 +19,19 @@ _MODELS = [
     ("a flow of {} single calls", small_models.single_calls, 100, "bpel", ["terminates"]),
     ("{} event handlers", small_models.event_handlers, 6, "bpel", ["terminates"]),
     ("one guard on {} fields", small_models.wide_guard, 20, "gfsa", ["deadlock"]),
+    ("{} fields tested twice", small_models.checked_twice, 20, "gfsa", ["terminates"]),
+    ("any of {} complaints", small_models.any_complaint, 20, "gfsa", ["deadlock"]),
+    ("the total of {} rising prices", small_models.total, 10, "gfsa", ["terminates"]),
     ("mediating {} notices", small_models.notices, 7, "gfsa", ["mediate"]),
     ("an adapter for a hub of {}", small_models.hub, 10, "gfsa", ["mediate", "--emit", "adapter"]),
     ("the highest of {} bids", small_models.auction, 6, "gfsa", ["deadlock"]),
-    ("the highest of {} bids, exactly", small_models.auction, 6, "gfsa", ["hml", "--formula", "[true*]<true*>final"]),
+    (
+        "the highest of {} bids, by a formula",
+        small_models.auction,
+        6,
+        "gfsa",
+        ["hml", "--formula", "[true*]<true*>final"],
+    ),
 ]
 
 

@@ -1,6 +1,6 @@
 """The variables of a system's data, and numbered predicates over them. Sets of either are bit masks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import z3
@@ -111,13 +111,13 @@ class Predicates:
         A `derived` formula only grows as more is derived from it, so it is kept whole only if its parts are unrelated.
         """
         leaves = _leaves(term)
-        if len(clusters(list(map(self.support, leaves))) if derived else leaves) > MOST_ATOMS:
+        if len(clusters(list(map(self.support, leaves)))) > MOST_ATOMS if derived else self._is_large(leaves):
             return 1 << self.signed(term, depth, derived=derived).predicate & ~1
         return self.atoms(term, depth, derived=derived)
 
     def decider(self, term: Term) -> Decider:
         """The term's value in a case, by its connectives alone. That spares the solver most guards on old values."""
-        is_whole = not self.support(term) & self.new and len(_leaves(term)) > MOST_ATOMS
+        is_whole = not self.support(term) & self.new and self._is_large(_leaves(term))
         if z3.is_not(term) and not is_whole:
             inner = self.decider(term.arg(0))
             return lambda known, true: None if (value := inner(known, true)) is None else not value
@@ -135,6 +135,25 @@ class Predicates:
         bit = 1 << number
         return lambda known, true: bool((true | 1) & bit) == positive if (known | 1) & bit else None
 
+    def factored(self, term: Term) -> tuple[Term, list[Term]]:
+        """The same formula with its parts on old values gathered into as few as its connectives allow; and those."""
+        if not self.support(term) & self.new:
+            return term, [term]
+        if z3.is_not(term):
+            inner, parts = self.factored(term.arg(0))
+            return z3.Not(inner), parts
+        if not (z3.is_and(term) or z3.is_or(term)):
+            return term, [leaf for leaf in _leaves(term) if not self.support(leaf) & self.new]
+        join, children = self.solver.all if z3.is_and(term) else self.solver.any, term.children()
+        old = [child for child in children if not self.support(child) & self.new]
+        pieces = [self.factored(child) for child in children if self.support(child) & self.new]
+        pieces += [self.factored(join(old) if old[1:] else old[0])] if old else []
+        return join(piece for piece, _ in pieces), [part for _, parts in pieces for part in parts]
+
+    def size(self, predicates: Iterable[int]) -> int:
+        """How many different comparisons they have."""
+        return len(_leaves(self.solver.all(self.terms[p] for p in predicates)))
+
     def reach(self, predicates: int) -> int:
         """The variables in these predicates."""
         return union(self.supports[p] for p in bits(predicates))
@@ -150,6 +169,12 @@ class Predicates:
             found |= union(1 << p for p in more)
             variables |= union(self.supports[p] for p in more)
         return found
+
+    def _is_large(self, leaves: list[Term]) -> bool:
+        """Comparisons of values with each other have many more cases than as many with constants do."""
+        return len(leaves) > MOST_ATOMS or (
+            len(leaves) > 2 and all(self.support(one).bit_count() > 1 for one in leaves)
+        )
 
     def _equal(self, term: Term) -> Signed | None:
         """Values that tell two predicates apart are kept, and spare the solver most later questions."""

@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 
 import z3
 
+from verify.data.extremes import splits
 from verify.data.sorts import alternatives, same_instance
 from verify.model.automaton import Party, Transition
 from verify.model.errors import LimitReached
@@ -67,6 +68,8 @@ class Solver:
         z3.Z3_enable_concurrent_dec_ref(self._context.ref())
         self.true, self.false = z3.BoolVal(True, self._context), z3.BoolVal(False, self._context)
         self._z3 = _limited(z3.SimpleSolver(ctx=self._context), tuning().solver_seconds / 10)
+        self._assumed: list[Term] = []
+        """As they were given, since Z3 rewrites its own."""
         self._answers: list[tuple[Term, Term]] = []
         self._digits: dict[int, Term] = {}
 
@@ -253,15 +256,27 @@ class Solver:
     @contextmanager
     def _assuming(self, formulas: Sequence[Term]) -> Iterator[None]:
         self._z3.push()
+        before = len(self._assumed)
+        self._assumed += formulas
         try:
             for formula in formulas:  # `add` would check each one's sort, which takes longer than most questions.
                 z3.Z3_solver_assert(formula.ctx_ref(), self._z3.solver, formula.as_ast())
             yield
         finally:
             self._z3.pop()
+            del self._assumed[before:]
 
     def _solve(self) -> Any | None:
         solver, answer = self._z3, _checked(self._z3, tuning().solver_seconds / 10)
+        for cases in splits(self._assumed) if answer == z3.unknown else ():
+            for case in cases:
+                with self._assuming(case):
+                    if (found := _checked(solver, tuning().solver_seconds / 10)) == z3.sat:
+                        return solver.model()
+                if found == z3.unknown:
+                    break
+            else:
+                return None
         if answer == z3.unknown:
             # The incremental core is quick to start, but weak on products and quantifiers.
             solver = _limited(z3.Solver(ctx=self._context), tuning().solver_seconds)

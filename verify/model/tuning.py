@@ -27,6 +27,8 @@ class Tuning(NamedTuple):
     """A search for a patch finds nothing unless it can afford about so many passes over the party."""
     depths: tuple[int, ...] = (1, 4, 16, 64, 256)
     """Through how many computed values each abstraction of the data, in turn, follows a guard back."""
+    data_budget: int = 8
+    """With more states than this for each configuration, and for 250 more, a sketch of the data is tried first."""
     solver_seconds: int = 10
     """The time limit of one question to Z3."""
     least_transitions: int = 1_000_000

@@ -24,18 +24,20 @@ def behaviours(
     opaque: Mapping[str, bool] | None = None,
     telling: bool = False,
     linear: bool = False,
+    sketching: bool = False,
 ) -> Iterator[Behaviour]:
     """Ever finer views of the system, up to an exact one if there is one.
 
     `linear` says that the question is about runs, and not about when a choice is made. `opaque` gives the first values
-    of opaque conditions. With `telling`, a send shows what the guards can tell of its values.
+    of opaque conditions. With `telling`, a send shows what the guards can tell of its values. With `sketching`, the
+    question can use a view that `is_sketch`.
     """
     wiring = Wiring(system, bound)
     if not system.guarded:
         return iter([wiring])
     from verify.semantics.symbolic.refinement import refinements
 
-    return refinements(wiring, max_states, opaque=opaque, telling=telling, linear=linear)
+    return refinements(wiring, max_states, opaque=opaque, telling=telling, linear=linear, sketching=sketching)
 
 
 def refining(views: Iterator[Behaviour], ask: Callable[[Behaviour], Answer]) -> Answer:
@@ -54,6 +56,19 @@ def finest(views: Iterator[Behaviour]) -> Behaviour:
     """The exact view or, if there is none, the smallest."""
     first = next(views)
     return first if first.exact else next((view for view in views if view.exact), first)
+
+
+def sketch_and_finest(views: Iterator[Behaviour]) -> Iterator[Behaviour]:
+    """The sketch if there is one, and then what `finest` gives of the others."""
+    first = None
+    for view in views:
+        if view.is_sketch or view.exact:
+            yield view
+        if view.exact:
+            return
+        first = first or (None if view.is_sketch else view)
+    assert first
+    yield first
 
 
 def state_space(behaviour: Behaviour, max_states: int, actions: Sequence[str | None] | None = None) -> LTS:

@@ -18,8 +18,8 @@ from verify.model.guards import has_else, opaque_names
 from verify.model.lts import LTS, Path
 from verify.model.steps import Step
 from verify.model.verdict import Outcome, Verdict
-from verify.semantics.behaviours import behaviours, finest, state_space
-from verify.semantics.communication.behaviour import Described, Link
+from verify.semantics.behaviours import behaviours, finest, sketch_and_finest, state_space
+from verify.semantics.communication.behaviour import Behaviour, Described, Link
 
 MOST_CONDITIONS = 8
 """With more opaque conditions than this, only some assignments are tried."""
@@ -37,9 +37,12 @@ def check(
     """`despite_gaps` gets a model that `decide` left open, and whether all real runs are in that one."""
     names = conditions_of([system])
     for assignment in assignments(names):
-        verdict = decide(lts := space_of(system, assignment, bound, max_states))
-        if verdict.outcome is Outcome.UNKNOWN and lts.gaps:
-            verdict = despite_gaps(lts, not names) or verdict
+        for view in sketch_and_finest(behaviours(system, bound, max_states, opaque=assignment, sketching=True)):
+            verdict = decide(lts := _space(view, max_states))
+            if verdict.outcome is Outcome.UNKNOWN and lts.gaps:
+                verdict = despite_gaps(lts, not names) or verdict
+            if verdict.outcome is not Outcome.UNKNOWN:
+                break
         if verdict.outcome is Outcome.UNKNOWN and (gaps := [gap for p in system.parties if p.added for gap in p.gaps]):
             # What exact steps alone are enough to show is true whichever of the others are real.
             exact = space_of(_exact_part(system), assignment, bound, max_states)
@@ -101,7 +104,12 @@ def space_of(
     max_states: int,
     label: Callable[[Link], str | None] = lambda link: link.action,
 ) -> LTS:
-    behaviour = finest(behaviours(system, bound, max_states, opaque=assignment))
+    return _space(finest(behaviours(system, bound, max_states, opaque=assignment)), max_states, label)
+
+
+def _space(
+    behaviour: Behaviour, max_states: int, label: Callable[[Link], str | None] = lambda link: link.action
+) -> LTS:
     lts = state_space(behaviour, max_states, list(map(label, behaviour.links)))
     if len(behaviour.starts) > 1:
         return replace(

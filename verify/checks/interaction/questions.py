@@ -41,6 +41,8 @@ class Problem(NamedTuple):
     system: System
     settings: Settings
     check: Check
+    sketching: bool = False
+    """Whether it is about runs and stuck states alone, and not about which steps are on offer."""
 
 
 def by_search(problem: Problem) -> Verdict:
@@ -94,7 +96,7 @@ def deadlock(models: Sequence[Document], settings: Settings) -> Verdict:
 
 
 def deadlock_of_system(system: System, settings: Settings) -> Verdict:
-    return first_decisive(DEADLOCK, Problem(system, settings, free_of_deadlock))
+    return first_decisive(DEADLOCK, Problem(system, settings, free_of_deadlock, sketching=True))
 
 
 def progress(models: Sequence[Document], settings: Settings) -> Verdict:
@@ -114,7 +116,7 @@ def terminates(models: Sequence[Document], settings: Settings, *, every_run: boo
 
 
 def terminates_system(system: System, settings: Settings) -> Verdict:
-    return first_decisive(TERMINATION, Problem(system, settings, termination.check))
+    return first_decisive(TERMINATION, Problem(system, settings, termination.check, sketching=True))
 
 
 def ltl(models: Sequence[Document], settings: Settings, formula: "Formula", *, fair: bool) -> Verdict:
@@ -171,7 +173,7 @@ def _ask(
 ) -> Verdict:
     require_relevant(settings, models)
     if has_parties(models, settings):
-        return first_decisive(methods, Problem(system_of(models, settings), settings, check))
+        return first_decisive(methods, Problem(system_of(models, settings), settings, check, sketching=not fair))
     return _of_process(models, settings, check, fair=fair)
 
 
@@ -222,7 +224,8 @@ def _searched(problem: Problem, system: System) -> Verdict:
         return problem.check(view, settings.max_states, reduce=settings.reduce).assuming(*view.assumptions)
 
     def search(system: System) -> Verdict:
-        return refining(_observed(behaviours(system, settings.bound, settings.max_states, linear=True), settings), ask)
+        views = behaviours(system, settings.bound, settings.max_states, linear=True, sketching=problem.sketching)
+        return refining(_observed(views, settings), ask)
 
     return within_limits(partial(gate.witnessed, system, search), *system.assumptions)
 

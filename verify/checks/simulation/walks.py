@@ -1,13 +1,14 @@
 """Systems to walk through step by step, and the verdict on a walk. `simulate` and the workbench share them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
 from verify.checks import gate
 from verify.graphs.stepwise import Explored, Stepwise, Walk, number_of
 from verify.model.approximation import Undecided
-from verify.model.errors import InputError, counted
+from verify.model.errors import InputError, LimitReached, counted
 from verify.model.lts import LTS
 from verify.model.progress import tick
 from verify.model.settings import Settings
@@ -15,6 +16,9 @@ from verify.model.steps import Step
 from verify.model.verdict import Outcome, Remark, Verdict, Witness
 from verify.notations.notation import Document, ProcessNotation
 from verify.systems.spaces import has_parties, observed, state_space, token_game
+
+_MOST_EAGER = 20_000
+"""In a larger system a value is picked only when a guard needs it, and not when it is sent."""
 
 
 def stepwise_space(
@@ -49,8 +53,14 @@ def _of_parties(
     from verify.systems.parties import system_of
 
     system = described(system_of(models, settings), settings.bound)
-    views = behaviours.behaviours(system, settings.bound, settings.max_states, linear=opaque is not None)
-    behaviour = behaviours.finest(views)
+    behaviour = None
+    if opaque is None and system.guarded:
+        with suppress(LimitReached):
+            most = min(settings.max_states, _MOST_EAGER)
+            behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, most))
+    behaviour = behaviour or behaviours.finest(
+        behaviours.behaviours(system, settings.bound, settings.max_states, linear=True)
+    )
     if is_lazy and isinstance(behaviour, Wiring) and not behaviour.has_added_steps:
         return Configurations(behaviour)
     (lts,) = observed([behaviours.state_space(behaviour, settings.max_states)], settings)

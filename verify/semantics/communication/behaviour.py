@@ -87,6 +87,8 @@ class Behaviour:
     roots: Sequence[Sequence[int]] | None = None
     assumptions: tuple[str, ...] = ()
     exact = True
+    is_sketch = False
+    """Whether a step may be on offer although only some of the values that its state stands for allow it."""
     counts_mail = True
     """Whether a message in transit keeps a configuration from being final."""
 

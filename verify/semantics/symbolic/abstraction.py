@@ -11,12 +11,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from verify.graphs.search import grouped
-from verify.model.errors import too_many_states
+from verify.model.errors import LimitReached
 from verify.model.masks import bits, clusters, union
 from verify.model.progress import tick
 from verify.semantics.symbolic.control import BLOCKED
 from verify.semantics.symbolic.relevance import Relevance
 from verify.semantics.symbolic.terms import Effect
+
+MOST_OUTCOMES = 500_000
+"""Of one step. Independent tests multiply, so this is known before any work is spent on them."""
 
 
 class Deferring(Enum):
@@ -50,13 +53,12 @@ class Abstraction:
     """The first `roots` states are initial. The edges of a state are those from `offsets[state]` on."""
 
     def __init__(self, relevance: Relevance, depth: float, deferring: Deferring, opaque: Mapping[str, bool]) -> None:
-        control, self.masks, max_states = relevance.control, relevance.masks(depth), relevance.max_states
+        control, self.masks = relevance.control, relevance.masks(depth)
         self.control, self.relevance, self.effects = control, relevance, control.effects
         self.table, self.deferring = self.effects.predicates, deferring
         self._outcomes: dict[tuple[Effect, Case, int, int], list[_Outcome]] = {}
         self._answers: dict[tuple[int, Case, tuple[int, ...]], list[int]] = {}
         self._loose: dict[tuple[Effect, int, int], list[tuple[int, int]]] = {}
-        self._max_states = max_states
         self._deciders = {effect: self.table.decider(effect.premise) for effect in self.effects.made}
         needed = [union(relevance.before(effect, 0) for effect, _, _ in steps) for steps in control.steps]
         self.states = [(0, case) for case in self._initial(needed[0], opaque)]
@@ -64,8 +66,7 @@ class Abstraction:
         self.offsets, self.edges = [0], list[Edge]()
         numbers = {state: number for number, state in enumerate(self.states)}
         for configuration, case in self.states:
-            if len(self.states) > max_states:
-                raise too_many_states(max_states)
+            relevance.count_states(len(self.states))
             tick("Exploring with data, states", len(self.states))
             for effect, target, transition in control.steps[configuration]:
                 if self._deciders[effect](*case) is False:
@@ -174,7 +175,11 @@ class Abstraction:
             if key not in self._answers:
                 found = self.relevance.cases(solver.all([guard, *table.cube(*key[1])]), asked)
                 self._answers[key] = [union(yes << p for p, yes in zip(asked, each, strict=True)) for each in found]
-            if len(results) * len(self._answers[key]) > self._max_states:
-                raise too_many_states(self._max_states)
+            self.relevance.count_states(count := len(results) * len(self._answers[key]))
+            if count > MOST_OUTCOMES:
+                raise LimitReached(
+                    "this question needs the outcome of all tests on a message as soon as it is sent, and those have "
+                    f"over {MOST_OUTCOMES:,} combinations; ask deadlock, terminates or ltl, or give --ignore-guards."
+                )
             results = [true | more for true in results for more in self._answers[key]]
         return results

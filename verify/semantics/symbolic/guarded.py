@@ -40,6 +40,7 @@ class Guarded(PartyBehaviour):
         wiring, edges = self.wiring, abstraction.edges
         self.name, self.names, self.parties = wiring.name, wiring.names, wiring.parties
         self.assumptions, self.endless, self.exact = wiring.assumptions, wiring.endless, abstraction.exact
+        self.is_sketch = not abstraction.relevance.settles_steps
         self.owners, self.agents = wiring.owners, wiring.agents
         self.roots = [[root] for root in range(abstraction.roots)]
         self.configurations = np.array([configuration for configuration, _ in abstraction.states], np.int32)
@@ -116,8 +117,6 @@ class Guarded(PartyBehaviour):
 
     def moves(self, product: Product) -> Ints:
         lts = product.lts()
-        if not self.exact:
-            return np.full(lts.transitions, -1, np.int32)
         edges = [product.move(source, t).parts[0][1] for t, source in enumerate(lts.sources().tolist())]
         return self._moves_of_edges()[np.array(edges, np.int32)]
 
@@ -128,7 +127,15 @@ class Guarded(PartyBehaviour):
         for source, edge in zip(lts.sources().tolist(), abstraction.edges, strict=True):
             chosen = abstraction.chosen(source, edge, unsure) if self.exact else None
             numbers.append(moves.setdefault((source, edge.transition, chosen), len(moves)))
-        return self._moves(lts, np.array(numbers, np.int64))
+        grouped = self._moves(lts, np.array(numbers, np.int64))
+        if not self.is_sketch:
+            return grouped
+        # Some step is possible. Where none is certain, the approximation picks among them all.
+        sources, edges = lts.sources(), abstraction.edges
+        is_certain = np.array([abstraction.relevance.is_certain(edge.effect) for edge in edges], np.bool_)
+        is_certain &= ~np.array([bool(link.added) for link in self.links])[lts.labels]
+        is_open = np.isin(sources, sources[is_certain | (grouped < 0)])
+        return np.where(is_certain, grouped, np.where(is_open, -1, len(edges) + sources)).astype(np.int32)
 
     def _uninterpreted(self) -> int:
         """The predicates on Booleans that an added step reads, wherever those are kept."""

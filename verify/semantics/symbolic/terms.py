@@ -24,7 +24,7 @@ from verify.data.predicates import (
 from verify.data.solver import Term
 from verify.model.automaton import Party, Transition
 from verify.model.guards import OWN, Sort
-from verify.model.masks import bits
+from verify.model.masks import bits, union
 from verify.semantics.communication.refusal import Refusal, rivals
 from verify.semantics.communication.replay import Taken
 
@@ -49,7 +49,7 @@ class Effect:
     images: dict[int, Signed] = field(default_factory=dict)
 
     def source(self, slot: Slot) -> Slot:
-        if self.popped == slot._replace(rank=0):
+        if self.popped and self.popped == slot._replace(rank=0):
             return slot._replace(rank=slot.rank + 1)
         return self.written.get(slot, slot)
 
@@ -71,6 +71,8 @@ class Terms:
         self.parties, self.predicates, self._shared = parties, predicates, shared
         self._private = {name for party in parties for step in party.transitions for name in step.forgets}
         self._private.update(forgotten)
+        self._changed: dict[Effect, tuple[int, int]] = {}
+        """For each effect, how many variables were looked at, and those of them that it changes."""
 
     def effect(self, taken: Taken, instance: Slot, guards: Sequence[Term] | None = None) -> Effect:
         """Of transitions that are taken together, and send or receive the instance in this slot.
@@ -101,6 +103,8 @@ class Terms:
     def image(self, effect: Effect, predicate: int) -> Signed:
         """What must be true before the step, and of its new values, for the predicate to hold after it."""
         table = self.predicates
+        if not table.supports[predicate] & self.moved(effect):
+            return Signed(predicate, True)
         if predicate not in effect.images:
             pairs = [(table.constants[v], self._before(effect, v)) for v in bits(table.supports[predicate])]
             is_computed = not all(z3.is_const(value) for _, value in pairs)
@@ -108,8 +112,20 @@ class Terms:
             effect.images[predicate] = table.signed(term, table.depths[predicate] + is_computed, derived=is_computed)
         return effect.images[predicate]
 
+    def moved(self, effect: Effect) -> int:
+        """The variables whose values the step may change."""
+        variables = self.predicates.variables
+        seen, mask = self._changed.get(effect, (0, 0))
+        if seen < len(variables):
+            later = enumerate(variables[seen:], seen)
+            mask |= union(1 << number for number, v in later if effect.source(v.slot) != v.slot)
+            self._changed[effect] = len(variables), mask
+        return mask
+
     def renames(self, effect: Effect, variables: int) -> bool:
         """Whether each of the variables gets the value of a variable, and no two get the same one."""
+        if not variables & self.moved(effect):
+            return True
         values = [self._before(effect, v) for v in bits(variables)]
         supports = set(map(self.predicates.support, values))
         return all(map(z3.is_const, values)) and 0 not in supports and len(supports) == len(values)
