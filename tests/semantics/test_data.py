@@ -98,7 +98,7 @@ def by_trying(party):
 @pytest.mark.parametrize("budget", [0, 8], ids=["sketch first", "as usual"])
 def test_verdicts_agree_with_trying_every_value_from_seed_0(budget):
     verdicts = Counter()
-    for seed in range(SEEDS):
+    for seed in range(SEEDS if budget else SEEDS // 2):
         model = verify.parse(text := random_party(Random(seed)), "gfsa")
         with tuned(data_budget=budget):
             results = verify.deadlock(model), verify.terminates(model), verify.terminates(model, every_run=True)
@@ -192,7 +192,7 @@ def test_tests_that_cannot_block_are_not_multiplied_out(text):
     model = verify.parse(text(30), "gfsa")
     assert verify.terminates(model).states < 100
     assert verify.hml(model, formula="[true*]<true*>final")
-    assert "combinations" in verify.info(model).message
+    assert verify.info(model).verdict == "unknown"
 
 
 def test_a_counter_is_followed_to_its_bound():

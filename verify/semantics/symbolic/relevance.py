@@ -21,7 +21,7 @@ from verify.model.progress import tick
 from verify.semantics.symbolic.control import BLOCKED, Control
 from verify.semantics.symbolic.terms import Effect
 
-MOST_CASES = 10_000
+MOST_CASES = 5_000
 """Of the same values. Z3 finds them one by one, and ever more slowly."""
 _STATES_PER_CASE = 8
 """What Z3 takes to find a case, in the time that it takes to explore a state."""
@@ -168,7 +168,19 @@ class Relevance:
 
     def cases(self, premise: Term, questions: Sequence[int]) -> list[tuple[bool, ...]]:
         """The combinations of answers that the premise allows, true before false."""
+        if 1 << len(questions) > MOST_CASES:
+            self._count(self._fewest_cases(premise, questions) - 1)
         return self.table.solver.cases(premise, [self.table.terms[p] for p in questions], self._count)
+
+    def _fewest_cases(self, premise: Term, questions: Sequence[int]) -> int:
+        """Questions on values of their own, which may go either way, double the cases."""
+        table, solver = self.table, self.table.solver
+        taken, count = table.support(premise), int(solver.satisfiable(premise))
+        for p in sorted(questions, key=lambda p: table.supports[p].bit_count()):
+            term = table.terms[p]
+            if not table.supports[p] & taken and solver.satisfiable(term) and solver.satisfiable(~term):
+                taken, count = taken | table.supports[p], 2 * count
+        return count
 
     def is_certain(self, effect: Effect) -> bool:
         """Whether the step is possible for all the values of a state that has it."""
