@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from verify.model.errors import InputError, LimitReached
-from verify.model.settings import Settings
+from verify.model.settings import Horizon, Settings
 from verify.model.verdict import Outcome, Verdict
 from verify.notations.notation import Document
 
@@ -20,8 +20,9 @@ def near_first(
 ) -> Verdict:
     """What lies past a horizon is dropped, so the gate lets through only the verdicts that are true of the whole."""
     if settings.reduce and not settings.adapter and any("horizon" in model.notation.options for model in models):
-        for horizon in horizons:
+        for horizon in map(Horizon, horizons):
             with suppress(LimitReached, InputError):  # An option may name what lies past the horizon.
-                if (verdict := ask(replace(settings, horizon=horizon))).outcome is not Outcome.UNKNOWN:
+                verdict = ask(replace(settings, horizon=horizon))
+                if verdict.outcome is not Outcome.UNKNOWN or not horizon.is_met:
                     return verdict
     return ask(settings)

@@ -14,6 +14,17 @@ File = str | PathLike[str]
 SOUNDNESS = ("completes", "safe", "proper_completion", "no_dead_activities", "no_lost_messages")
 
 
+@dataclass(eq=False)
+class Horizon:
+    """For a first look: a party that has to be translated may drop the steps of all but its nearest so many `states`.
+
+    Whoever then drops any says that it `is_met`.
+    """
+
+    states: int
+    is_met: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     max_states: int = DEFAULT_MAX_STATES
@@ -46,8 +57,7 @@ class Settings:
     """Whether the parties of one notation will meet others, which may tell all that they do."""
     beside: Sequence["Party"] = ()
     """Those others, as far as they are known by then."""
-    horizon: int | None = None
-    """For a first look: a party that has to be translated may drop the steps of all but its nearest so many states."""
+    horizon: Horizon | None = None
 
     def __post_init__(self) -> None:
         if self.evidence and not self.adapter:

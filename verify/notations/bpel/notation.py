@@ -139,13 +139,15 @@ class Bpel(OrchestrationNotation):
             mixed=settings.mixed,
             described=worst_values(settings.beside),
             reduce=settings.reduce,
-            horizon=settings.horizon,
+            horizon=settings.horizon.states if settings.horizon else None,
             links=settings.peers,
             ignore_guards=settings.ignore_guards,
         )
         require_plain_sharing(cast := cast_of(documents, settings), settings.wire)
         workflows = with_subscribers(cast, settings.wire)
         whole, fields = system.system_of(workflows, deployment)
+        if settings.horizon and any(party.dropped for party in whole.parties):
+            settings.horizon.is_met = True
         if workflows == cast:  # The interpreter knows no shared services.
             whole = with_replay(whole, workflows, settings, fields.content)
         return [replace(whole, assumptions=(*unread(workflows), *whole.assumptions))]

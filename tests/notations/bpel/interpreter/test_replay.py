@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+import verify
 from tests.oracles.workflows import EXECUTABLE, get, let, loop, process, send, seq, when
 from verify.model.approximation import Undecided
 from verify.model.automaton import Action, Claim, Direction, Ending, Finding, Firing, System, Transition
@@ -92,3 +93,10 @@ def test_an_exact_run_that_the_files_do_not_have_is_no_witness():
     with pytest.raises(Undecided, match="do not have it"):
         confirmed(system, [second, first])
     assert confirmed(replace(system, replay=None), [second, first]) == {}
+
+
+def test_a_text_is_made_up_with_the_length_that_a_test_wants():
+    wanted = when(
+        "string-length($v.code) = 7 and contains($v.code, substring($v.code, 2))", "<throw faultName='my:x'/>"
+    )
+    assert verify.terminates(process(seq(get("go", createInstance="yes", variable="v"), wanted))).verdict == "fails"

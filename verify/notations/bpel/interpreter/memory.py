@@ -24,6 +24,8 @@ Result = Simple | list[Any]
 
 _ASKED = "_asked"
 """Lists the names of the children that an element from outside has been given."""
+_LONGEST = 10_000
+"""Of a text that is made up for its length."""
 
 
 class Memory:
@@ -228,7 +230,7 @@ class Reader:
         if sort == "bool":
             return ("true", "false")
         numbers = [nodes.string(number) for number in self._numbers(expression)]
-        strings = [*expression.strings, *self.world.outside.strings]
+        strings = [*expression.strings, *_of_lengths(expression), *self.world.outside.strings]
         values: Iterable[Fact] = (*numbers, *strings, *[False] * (not sort))
         if sort in ("int", "real") or wanted == "number":
             values = numbers
@@ -238,6 +240,12 @@ class Reader:
         if not fitting:
             raise Beyond
         return fitting
+
+
+def _of_lengths(expression: Expression) -> list[str]:
+    """If it measures a text, one of each length near its numbers."""
+    measured = expression.numbers if "string-length" in (expression.text or "") else ()
+    return ["x" * (int(number) + offset) for number in measured if 0 <= number <= _LONGEST for offset in (0, 1, -1)]
 
 
 def is_uncomputed(expression: Expression, holder: Element) -> bool:
