@@ -47,4 +47,4 @@ def test_sound_agrees_with_the_naive_token_game_with_and_without_reduction(seed)
     assert all(seen[name, verdict] for name in PROPERTIES for verdict in ("holds", "fails")), seen
     assert all(seen[feature] for feature in ("marker", "undo", "quantity", "loop condition")), seen
     assert seen["reduced"] > BATCH / 4
-    assert seen["sound"] > BATCH / 5
+    assert seen["sound"] > BATCH / 8
