@@ -135,7 +135,8 @@ class _Reader:
             path = os.path.normpath(Path(here).parent / unquote(location))
             if element.get("importType", "").rstrip("/") != xml.namespace(self.root):
                 continue
-            if Path(location).is_absolute() or not os.path.isfile(path):  # noqa: PTH113
+            is_local = not Path(location).is_absolute() and path.lower().endswith((".bpmn", ".bpmn2", ".xml"))
+            if not (is_local and os.path.isfile(path)):  # noqa: PTH113
                 missing.append(location)
             elif os.path.realpath(path) not in (importers := (*self.importers, os.path.realpath(here))):
                 self.imports.append(_Reader(xml.read(read_source(path)), importers).definitions())
