@@ -1,5 +1,7 @@
 """Counts, times and parts that a process or a given partner gets wrong."""
 
+import shutil
+
 import pytest
 
 import verify
@@ -193,3 +195,16 @@ def test_a_copy_of_a_literal_has_only_its_nodes():
 def test_of_two_alarms_the_later_never_rings(other, verdict):
     alarms = tag("onAlarm", tag("for", "'PT1H'"), OUT), tag("onAlarm", tag("for", f"'{other}'"), "<empty/>")
     assert verify.ltl(process(seq(GO, tag("pick", *alarms))), formula="G !a").verdict == verdict
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [("2", "holds"), ("-1", "unknown")])
+def test_a_partner_behind_an_adapter_must_send_a_count(bound, verdict):
+    server = seq(TAKE, for_each("1", "$v.n", scope("<empty/>")))
+    assert verify.mediate(*system(C=seq(let("m.n", bound), JOB), S=server)).verdict == verdict
+
+
+def test_a_header_is_not_the_payload(specs, tmp_path):
+    shutil.copy(specs / "lint" / "quotes.wsdl", tmp_path)
+    text = (specs / "lint" / "quotes.bpel").read_text().replace('"quote" part="price"', '"quote" header="trace"')
+    (tmp_path / "quotes.bpel").write_text(text)
+    assert "raises uninitializedVariable" in verify.terminates(tmp_path / "quotes.bpel").message

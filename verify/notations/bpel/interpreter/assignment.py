@@ -136,7 +136,7 @@ def _expression(reader: Reader, spec: Element) -> Expression:
     if property := reference(spec, "property"):
         return reader.property_of(reader.process.variable(spec, name), property)
     query, holder = written(spec, "query")
-    return prepared(below(name, attribute(spec, "part"), query), holder.nsmap)
+    return prepared(below(name, attribute(spec, "part", "header"), query), holder.nsmap)
 
 
 def _source(reader: Reader, origin: Element, *, is_optional: bool) -> Element | Simple | None:
