@@ -6,7 +6,7 @@ from tests.logics.mu.test_mcf import system
 MODEL = """
 % act is only a word here, and so is the map in the next comment.
 sort Colour = struct red | green?is_green | blue;
-     Id = Nat;
+     Id = Nat; Id = Nat; Opaque;
      Parcel = struct parcel(id: Id, colour: Colour)?is_parcel | nothing;
      Tree = struct leaf | fork(left: Tree, right: Tree);
      Side;
@@ -17,15 +17,17 @@ map  N: Pos;
      total: List(Nat) -> Nat;
      size: Tree -> Pos;
      size: Colour -> Nat;
+     size: Opaque -> Nat;
      square_after, endless, partial: Nat -> Nat;
      like: Parcel -> Set(Parcel);
      table: Nat -> Bool;
      stock: Bag(Colour);
-var  n: Nat; l: List(Nat); s, t: Tree; c: Colour; p: Parcel;
+var  n: Nat; l: List(Nat); s, t: Tree; c: Colour; p: Parcel; o: Opaque;
 eqn  N = 2;
      valid(n) = n < N;
      total([]) = 0;
      total(n |> l) = n + total(l);
+     size(o) = 9;
      size(c) = 0;
      size(leaf) = 1;
      size(fork(s, t)) = size(s) + size(t);
@@ -82,6 +84,11 @@ def test_without_the_model_the_result_says_which_values_were_tried():
     result = verify.hml(system(*LABELS), formula="forall c:Colour. <true*.paint(c)>true")
     assert result.holds
     assert "red and green. If an mCRL2 model declares more, give it as --data." in " ".join(result.value.assumptions)
+
+
+def test_values_that_the_model_does_not_declare_are_pointed_out(model):
+    result = verify.hml(system("paint(pink)"), formula="forall c:Colour. [paint(c)]false", data=model)
+    assert "The labels have pink, which" in " ".join(result.value.assumptions)
 
 
 def test_modalities_in_caals_syntax_may_use_it_too(model):

@@ -33,7 +33,7 @@ from verify.logics.mu.values import (
     open_in,
     set_of,
 )
-from verify.model.errors import InputError, LimitReached, suggestion
+from verify.model.errors import InputError, LimitReached, listing, suggestion
 from verify.model.masks import union
 from verify.model.progress import tick
 from verify.model.source import Span
@@ -54,7 +54,16 @@ class Data:
         self.idle: dict[str, Span | None] = {}
         self._rewriter = Rewriter(specification, self._right_side)
         self._masks: dict[tuple[object, ...], int | Open] = {}
+        self._lists: dict[Node, Value] = {}
         self._instances = 0
+
+    @property
+    def assumptions(self) -> Iterator[str]:
+        yield from self.domains.assumptions
+        if model := self.specification.model:
+            known = {*self._rewriter.names, *(name for name, _ in OPERATIONS)}
+            if strangers := sorted(head for head in self.labels.constructors - known if head.isidentifier()):
+                yield f"The labels have {listing(strangers)}, which {model} does not declare and no quantifier takes."
 
     def instances(
         self, node: Node, values: Values, meaning: Callable[[Node, Values], Answer | Open]
@@ -73,6 +82,10 @@ class Data:
 
     def value(self, node: Node, values: Values) -> Value:
         try:
+            if node.operator == "list" and values.keys().isdisjoint(node.names):
+                if node not in self._lists:
+                    self._lists[node] = self._value(node, values)
+                return self._lists[node]
             return self._value(node, values)
         except IllTyped as error:
             wanted, found = error.args
@@ -120,7 +133,7 @@ class Data:
                 raise InputError(node.name, node.at)
             case "apply" if node.name == "if" and len(operands) == 3:
                 test = boolean(self.value(operands[0], values))
-                return test if isinstance(test, Open) else self.value(operands[1 + (test == FALSE)], values)
+                return open_in([test]) or self.value(operands[1 + (test == FALSE)], values)
             case "apply" if not operands and node.name in values:
                 return values[node.name]
         arguments = tuple(self.value(operand, values) for operand in operands)
@@ -175,7 +188,7 @@ class Data:
         if operator == "apply" and node.name not in values:
             if node.name == "if" and len(operands) == 3:
                 test = boolean(self.value(operands[0], values))
-                return test if isinstance(test, Open) else self._contains(item, operands[1 + (test == FALSE)], values)
+                return open_in([test]) or self._contains(item, operands[1 + (test == FALSE)], values)
             arguments = tuple(self.value(operand, values) for operand in operands)
             if answer := self._rewriter.asked(node, arguments, partial(self._contains, item)):
                 return answer

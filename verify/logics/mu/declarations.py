@@ -34,7 +34,7 @@ class DataBuilder(Builder):
 
     def sort_declaration(self, names: tuple[Token, ...], meaning: str = "") -> None:
         for name in names if meaning else ():
-            if name in self.specification.aliases or self.specification.resolved(meaning) == name:
+            if self.specification.aliases.get(name, meaning) != meaning or self.specification.resolved(meaning) == name:
                 raise InputError(f"the sort '{name}' is defined twice, or by itself", self.at(name))
             self.specification.aliases[str(name)] = meaning
 

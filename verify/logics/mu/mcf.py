@@ -18,6 +18,7 @@ from verify.text.actions import SILENT_WORDS, unbarred, unquoted
 Parameter = tuple[str, str, Node]
 """A name, its sort and its first value."""
 
+_NO_FRACTIONS = "fractions are not supported; 'div' divides whole numbers"
 _UNSUPPORTED = {
     r"@|\b(?:delay|yaled)\b": "time is not supported",
     r"\b(?:inf|sup|sum)\s+[\w']+\s*[:,]|\*\s*val\b": "quantitative formulas are not supported",
@@ -90,7 +91,7 @@ class _Mcf(DataBuilder):
 
     def infix(self, left: Node, sign: Token, right: Node) -> Node:
         if sign == "/":
-            return Node("refused", name="fractions are not supported; 'div' divides whole numbers", at=self.at(sign))
+            return Node("refused", name=_NO_FRACTIONS, at=self.at(sign))
         return self._connective(str(sign), sign, left, right)
 
     def prefix(self, sign: Token, operand: Node) -> Node:
@@ -103,6 +104,10 @@ class _Mcf(DataBuilder):
         return Node("variable", arguments, str(name), at=self.at(name))
 
     def condition(self, data: Node) -> Node:
+        if data.operator in ("number", "+", "-", "*", "div", "mod", "#") or data.name == _NO_FRACTIONS:
+            raise InputError(
+                "expected true or false, but found a number; quantitative formulas are not supported", data.at
+            )
         return Node("val", (data,), at=data.at)
 
     def diamond(self, regular: Node, body: Node) -> Node:

@@ -69,12 +69,15 @@ class Specification:
         if sort in LEAST:
             return not isinstance(value, Term) and (value if isinstance(value, int) else value.high) >= LEAST[sort]
         if container := self.container(sort):
-            head, inner = container
-            is_like = isinstance(value, Term) and value.head == head
-            return is_like and isinstance(value, Term) and all(self.admits(inner, item) for item in value.arguments[:1])
+            if not isinstance(value, Term) or value.head != container[0]:
+                return False
+            return all(self.admits(container[1], item) for item in value.arguments[:1])
         if sort in self.constructors:
             return isinstance(value, Term) and any(value.head == own.name for own in self.constructors[sort])
-        return True
+        if not isinstance(value, Term):
+            return not self.model or sort == "Real"
+        heads = {LIST, SET, *(own.name for owns in self.constructors.values() for own in owns)}
+        return not self.model or value.head not in heads
 
     def ranks(self, heads: Sequence[str]) -> list[int] | None:
         """Where these constructors stand in the one structure that has them all, which is how mCRL2 orders them."""

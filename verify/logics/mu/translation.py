@@ -125,7 +125,7 @@ class _Translation:
     def finished(self, root: int) -> Formula:
         self.formula.root, self.formula.unfold = root, self._unfold
         self.formula.mentions |= self.data.idle
-        self.formula.assumptions = tuple(self.data.domains.assumptions)
+        self.formula.assumptions = tuple(self.data.assumptions)
         return self.formula
 
     def state(self, node: Node, values: Values, variables: _Variables, depth: int) -> int | Open:

@@ -61,7 +61,7 @@ def unfolded(
             raise limit from None
         _settle(grounding, max_states, most)
     whole = program(grounding.specification(asking=False), None)
-    return replace(whole, assumptions=(f"The process in {module.source.path} is {main.text}.",))
+    return replace(whole, assumptions=() if pick else (f"The process in {module.source.path} is {main.text}.",))
 
 
 def _settle(grounding: Grounding, max_states: int, most: int) -> None:
