@@ -12,7 +12,7 @@ sort Colour = struct red | green?is_green | blue;
      Side;
 cons port, starboard: Side;
 act  paint: Colour; send: Parcel; grow: Tree; load: List(Id); % map
-map  N: Pos;
+map  N: Pos; N: Pos;
      valid: Id -> Bool;
      total: List(Nat) -> Nat;
      size: Tree -> Pos;

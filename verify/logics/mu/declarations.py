@@ -5,22 +5,16 @@ which is an error only when it is evaluated.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from lark import Token
 
-from verify.logics.mu.specification import Constructor, Equation, Specification
+from verify.logics.mu.specification import Constructor, Equation, Signature, Specification
 from verify.logics.mu.syntax import Node
 from verify.model.errors import InputError
 from verify.model.source import Source, Span
 from verify.text.grammar import Builder
 
 _NO_FUNCTIONS = "functions as values are not supported"
-
-
-class _Signature(NamedTuple):
-    arguments: tuple[str, ...]
-    result: str
 
 
 class DataBuilder(Builder):
@@ -38,13 +32,13 @@ class DataBuilder(Builder):
                 raise InputError(f"the sort '{name}' is defined twice, or by itself", self.at(name))
             self.specification.aliases[str(name)] = meaning
 
-    def constructors(self, names: tuple[Token, ...], signature: _Signature) -> None:
+    def constructors(self, names: tuple[Token, ...], signature: Signature) -> None:
         owns = self.specification.constructors.setdefault(self.specification.resolved(signature.result), [])
         owns += [Constructor(str(name), signature.arguments) for name in names]
 
-    def maps(self, names: tuple[Token, ...], signature: _Signature) -> None:
+    def maps(self, names: tuple[Token, ...], signature: Signature) -> None:
         for name in names:
-            self.specification.maps.setdefault((str(name), len(signature.arguments)), []).append(signature.arguments)
+            self.specification.maps.setdefault((str(name), len(signature.arguments)), set()).add(signature)
 
     def equations(self, variables: dict[str, str], *equations: Equation) -> None:
         for equation in equations:
@@ -66,12 +60,12 @@ class DataBuilder(Builder):
     def names(self, *names: Token) -> tuple[Token, ...]:
         return names
 
-    def sort(self, signature: _Signature) -> str:
+    def sort(self, signature: Signature) -> str:
         return f"({' # '.join(signature.arguments)} -> {signature.result})" if signature.arguments else signature.result
 
-    def signature(self, *parts: str) -> _Signature:
+    def signature(self, *parts: str) -> Signature:
         *arguments, result = parts[::2]
-        return _Signature(tuple(arguments), result)
+        return Signature(tuple(arguments), result)
 
     def named_sort(self, name: Token, inner: str = "") -> str:
         return f"{name}({inner})" if inner else str(name)

@@ -92,7 +92,7 @@ class Rewriter:
         return len(left.arguments) - len(right.arguments)
 
     def _require_one_meaning(self, symbol: Symbol, node: Node) -> None:
-        declared = self._specification.maps.get(symbol, [])
+        declared = [signature.arguments for signature in self._specification.maps.get(symbol, ())]
         domains = [*declared, *(own.arguments for own in self._constructors.get(symbol, ()) if declared)]
         kinds = {tuple("Int" if s in LEAST else s for s in map(self._specification.resolved, d)) for d in domains}
         if len(kinds) < len(domains):

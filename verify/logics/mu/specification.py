@@ -16,6 +16,11 @@ Symbol = tuple[str, int]
 """A name or a sign, and how many arguments it takes."""
 
 
+class Signature(NamedTuple):
+    arguments: tuple[str, ...]
+    result: str
+
+
 class Constructor(NamedTuple):
     """`projections` names each argument, and `recogniser` the test for it. A name that is not given is empty."""
 
@@ -45,8 +50,7 @@ class Specification:
     model: str = ""
     aliases: dict[str, str] = field(default_factory=dict)
     constructors: dict[str, list[Constructor]] = field(default_factory=_booleans)
-    maps: dict[Symbol, list[tuple[str, ...]]] = field(default_factory=dict)
-    """The sorts of the arguments, for each declaration of the name."""
+    maps: dict[Symbol, set[Signature]] = field(default_factory=dict)
     equations: dict[Symbol, list[Equation]] = field(default_factory=dict)
 
     def resolved(self, sort: str) -> str:
