@@ -39,7 +39,8 @@ class _Edits:
         menus = {name: _menu(one.body) for name, one in self.definitions.items() if _alternatives(one.body)}
         self.places = menus | {_NIL: set[str]()}
         loose = [name for name in list(self.definitions)[1:] if name in menus and name not in entered]
-        self.targets = Targets(arcs, loose, self.places, anywhere=[_NIL])
+        # A file with several unused definitions is a collection of separate processes.
+        self.targets = Targets(arcs, [] if loose[1:] else loose, self.places, anywhere=[_NIL])
         prefixes = (term for terms in self.terms.values() for term in terms if isinstance(term, Prefix))
         written = dict.fromkeys(prefix.action for prefix in prefixes if prefix.action)
         self.own = [_action(text) for text in written]
