@@ -97,6 +97,6 @@ def test_an_exact_run_that_the_files_do_not_have_is_no_witness():
 
 def test_a_text_is_made_up_with_the_length_that_a_test_wants():
     wanted = when(
-        "string-length($v.code) = 7 and contains($v.code, substring($v.code, 2))", "<throw faultName='my:x'/>"
+        "string-length(substring($v.code, 2)) = 16 and string-length($v.code) > 3", "<throw faultName='my:x'/>"
     )
     assert verify.terminates(process(seq(get("go", createInstance="yes", variable="v"), wanted))).verdict == "fails"
