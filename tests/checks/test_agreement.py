@@ -3,15 +3,18 @@
 import os
 import re
 from collections import Counter
+from functools import partial
 from random import Random
 
 import pytest
 
 import verify
 from tests.oracles.interaction import random_sample
+from tests.oracles.workflows import get, process, send, seq, when
 from tools.truth import generator
 
 SEEDS = int(os.environ.get("VERIFY_SEEDS", "20"))
+FORMULAS = [partial(verify.ltl, formula="F final"), partial(verify.hml, formula="[true*]<true*>final")]
 GUARDS = ["", "", "{}.x > 0", "{}.x <= 0", "{}.x >= 1", "{}.x == 1"]
 
 
@@ -65,32 +68,42 @@ def test_convert_keeps_every_verdict_from_seed_0(extension, tmp_path):
     verdicts = Counter()
     for seed in range(SEEDS // 2):
         sample, path = random_sample(Random(seed), data=True), tmp_path / f"{seed}.{extension}"
-        if not verify.convert(model := sample.model(), output=path):
+        if not (result := verify.convert(model := sample.model(), output=path)):
             continue
-        message = sample.machines[0].edges[0].message or "a"
-        questions = [lambda one, m=message: verify.hml(one, formula=f"[[{m}]]ff")]
+        # One state space for all values of an opaque condition keeps only what must never happen.
+        is_plain = extension == "aut" and "Here the system picks" in result.message
+        forms = ["[true*.{}]false"] + ["[{0}]<true*.{0}>true"] * (not is_plain)
+        questions = [
+            partial(verify.hml, formula=form.format(m)) for m in "ab" + "c" * (extension == "aut") for form in forms
+        ]
         if extension == "gfsa":
-            questions += [verify.deadlock, verify.terminates, lambda one: verify.ltl(one, formula="F final")]
+            questions += [verify.deadlock, verify.terminates, *FORMULAS]
         for question in questions:
             verdicts[verdict := question(model).verdict] += 1
             assert question(path).verdict == verdict, (seed, sample.text())
-    assert verdicts["holds"] and verdicts["fails"], verdicts
+            verdicts["data matters"] += question(model, ignore_guards=True).verdict != verdict
+    assert verdicts["holds"] and verdicts["fails"] and verdicts["data matters"], verdicts
+
+
+CHANGES = [
+    (r"(?<=[ >])[0-3](?=<)", lambda text: str((int(text) + 1) % 4)),
+    (r"&lt;|&gt;", {"&lt;": "&gt;", "&gt;": "&lt;"}.get),
+    (r"<condition>", lambda _: "<condition>false() and "),
+    (r"<(invoke|receive|reply) [^>]*/>", lambda _: "<empty/>"),
+    (r"<sequence>", lambda _: "<sequence><empty/>"),
+]
 
 
 def processes(seed):
-    """A client, its server, and the server with one constant, relation or name changed."""
+    """A client, its server, and versions of the server with one change each."""
     random = Random(seed)
     caller, role = generator.pair(random)
-    spots = list(re.finditer(r"(?<=[ >])[0-3](?=<)|&lt;|&gt;", role))
-    spot = random.choice(spots) if spots and seed % 3 else None
-    other = spot and {"&lt;": "&gt;", "&gt;": "&lt;"}.get(spot[0], str(random.randrange(4)))
-    player = (
-        f"{role[: spot.start()]}{other}{role[spot.end() :]}"
-        if spot
-        else role.replace("<sequence>", "<sequence><empty/>")
-    )
-    texts = {"client": caller, "role": role, "player": player}
-    return [verify.parse(text, "bpel", path=name) for name, text in texts.items()]
+    texts = [("client", caller), ("role", role)]
+    for pattern, change in CHANGES:
+        if spots := list(re.finditer(pattern, role)):
+            spot = random.choice(spots)
+            texts.append(("player", role[: spot.start()] + change(spot[0]) + role[spot.end() :]))
+    return [verify.parse(text, "bpel", path=name) for name, text in texts]
 
 
 def verdict_of(question, *models, **options):
@@ -102,12 +115,21 @@ def verdict_of(question, *models, **options):
 
 def test_a_process_that_conforms_fairly_works_wherever_its_role_does_from_seed_0():
     seen = Counter()
-    for seed in range(SEEDS):
-        caller, role, player = processes(seed)
-        if verdict_of(verify.conform, role, player, fair=True) == verdict_of(verify.interop, caller, role) == "holds":
-            seen[after := verdict_of(verify.interop, caller, player)] += 1
-            assert after != "fails", seed
-    assert seen["holds"], seen
+    for seed in range(SEEDS // 2):
+        caller, role, *players = processes(seed)
+        for player in players if verdict_of(verify.interop, caller, role) == "holds" else ():
+            conforms = verdict_of(verify.conform, role, player, fair=True) == "holds"
+            seen[conforms, after := verdict_of(verify.interop, caller, player)] += 1
+            assert not (conforms and after == "fails"), seed
+    # Some players break the client, so a `conform` that were too kind would show.
+    assert seen[True, "holds"] > 2 and seen[False, "fails"] > 2, seen
+
+
+def nested_tests(random):
+    """A process that calls and crashes if a field passes two tests, which may exclude each other."""
+    outer, inner = (f"$v.n {random.choice('<>')} {random.randrange(3)}" for _ in range(2))
+    inside = seq(send("alarm"), '<throw faultName="my:trouble"/>')
+    return process(seq(get("ask", variable="v", createInstance="yes"), when(outer, when(inner, inside)), send("done")))
 
 
 def test_convert_overturns_no_verdict_on_processes_from_seed_0(tmp_path):
@@ -116,11 +138,20 @@ def test_convert_overturns_no_verdict_on_processes_from_seed_0(tmp_path):
         random, path = Random(seed), tmp_path / f"{seed}.gfsa"
         texts = (generator.pair if seed % 2 else generator.lone)(random)
         models = [verify.parse(text, "bpel", path=f"p{number}") for number, text in enumerate(texts)]
+        if seed % 3 == 0:
+            texts, models = [send("alarm")], [nested_tests(random)]
         if verdict_of(verify.convert, *models, output=path) is None:  # A file of two parties has no environment.
             continue
-        for question in (verify.deadlock, verify.terminates):
-            before, after = verdict_of(question, *models), question(path, max_states=3000).verdict
+        sent = sorted(set(re.findall(r'<invoke [^>]*operation="(\w+)"', "".join(texts))))[:3]
+        never = (partial(verify.ltl, formula=f"G !{message}") for message in sent)
+        for question in (verify.deadlock, verify.terminates, *FORMULAS, *never):
+            before = verdict_of(question, *models)
+            if before is None:  # The message is never sent.
+                continue
+            after = verdict_of(question, path)
             # The file cannot be replayed, so a failure through an added step is lost.
-            assert before == after or (after == "unknown" and "added" in path.read_text()), (seed, before, after)
+            is_lost = after == "unknown" and "added" in path.read_text()
+            assert before == after or is_lost or (before, after) == ("holds", None), (seed, before, after)
             seen[after] += 1
-    assert seen["holds"] and seen["fails"], seen
+            seen["data matters"] += before != verdict_of(question, *models, ignore_guards=True)
+    assert seen["holds"] and seen["fails"] and seen["data matters"], seen

@@ -24,14 +24,17 @@ def gfsa(lines, name="P"):
 
 
 def marked_and_real(seed):
-    """Some lines with up to two gaps, and each way to leave steps out that the gaps allow."""
+    """Some lines with up to two gaps, and each system that the gaps allow."""
     random = Random(seed)
     lines = random_sample(random).text().splitlines()
     steps = [number for number, line in enumerate(lines) if "->" in line]
     marked, ways = list(lines), []
     for number in random.sample(steps, 2):
         line = lines[number]
-        if random.random() < 0.5:
+        if (kind := random.random()) < 0.2:
+            marked[number] = f'dropped {line.split()[0]} "cut {number}"'
+            ways.append([(number, line), (number, "")])
+        elif kind < 0.55:
             marked[number] = f'{line} added "gap {number}"'
             ways.append([(number, line), (number, "")])
         else:
@@ -56,6 +59,15 @@ QUESTIONS = {
     "bisim": lambda model, other: verify.bisim(model, other),
     "refines": lambda model, other: verify.refines(other, model, preorder="weak-trace"),
     "interop": lambda model, _: verify.interop(model),
+    "progress": lambda model, _: verify.progress(model, queues="pairwise", bound=2),
+    "fair": lambda model, _: verify.ltl(model, formula="F final", fair=True),
+    "all faults": lambda model, _: verify.terminates(model, all=True),
+    "compat": lambda model, _: verify.compat(model["P0"], model["P1"]),
+    "complement": lambda model, _: verify.compat(model["P0"], model["P1"], notion="uc"),
+    "conform": lambda model, other: verify.conform(other["P0"], model["P0"]),
+    "role": lambda model, other: verify.conform(model["P0"], other["P0"], fair=True),
+    "simulation": lambda model, other: verify.refines(model, other, preorder="weak-simulation"),
+    "adapter": lambda model, _: verify.terminates(model, adapter="forward", bound=2),
     "mediate": lambda model, _: verify.mediate(model),
 }
 

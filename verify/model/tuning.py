@@ -33,6 +33,8 @@ class Tuning(NamedTuple):
     """The time limit of one question to Z3."""
     least_transitions: int = 1_000_000
     """So many of a BPEL process are translated, however low `--max-states` is."""
+    family: int = 8192
+    """How many combinations of scenarios are examined together. More share more work, but a set takes a bit each."""
     most_inlined: int = 300
     """A CCS part may pass through this many states of compositions of its own before they count as new shapes."""
     most_handshakes: int = 2_000_000

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from verify.model.automaton import System
 from verify.model.errors import InputError, listing, suggestion
+from verify.model.guards import opaque_names
 from verify.model.hiding import matches, remainder
 from verify.model.lts import LTS, among
 from verify.model.progress import spend
@@ -81,7 +83,21 @@ def _of_parties(models: Sequence[Document], settings: Settings) -> LTS:
 
     system = described(system_of(models, settings), settings.bound)
     behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, settings.max_states))
-    return behaviours.state_space(behaviour, settings.max_states)
+    lts = behaviours.state_space(behaviour, settings.max_states)
+    if facts := _facts(system):
+        return lts.assuming(
+            f"Here the system picks the value of {listing(facts)} by its own steps. A formula about what is possible "
+            "may then hold although it does not for each value; ask that of the parties themselves."
+        )
+    return lts
+
+
+def _facts(system: System) -> list[str]:
+    """The opaque conditions that a guard reads and that never change."""
+    steps = [(party, step) for party in system.parties for step in party.transitions] if system.guarded else []
+    read = (name for party, step in steps for part in step.expressions for name in opaque_names(part, party.vocabulary))
+    forgotten = {name for _, step in steps for name in step.forgets}
+    return [name for name in dict.fromkeys(read) if name not in forgotten]
 
 
 def observed_alone(lts: LTS, settings: Settings) -> LTS:

@@ -81,7 +81,8 @@ def test_a_loop_that_only_the_abstraction_has_is_never_shown():
     assert verify.deadlock(haggling(*falling))
     assert verify.terminates(haggling(*falling, stop=""))
     assert verify.terminates(haggling(*falling, stop=""), every_run=True).verdict == "unknown"
-    assert verify.hml(haggling(*falling), formula="X; X max= <->tt and [-]X;").verdict == "unknown"
+    assert verify.hml(haggling(*falling), formula="X; X min= [-]X;").verdict == "unknown"
+    assert verify.hml(haggling(*falling), formula="X; X max= <->tt and [-]X;").verdict == "fails"
 
 
 def test_a_loop_may_need_new_values_in_each_round():
@@ -196,13 +197,14 @@ def test_a_long_silent_chain_is_searched_once():
 
 
 def test_many_guarded_alternatives_work_or_are_refused():
-    def switch(count):
+    def switch(count, ask=verify.deadlock):
         branches = "; ".join(f"1 -> 9 : tau [m.x == {n}]" for n in range(count))
-        return verify.deadlock(pair(f"0 -> 9 : !m [0 <= m.x <= {count}]", f"0 -> 1 : ?m; {branches}"))
+        return ask(pair(f"0 -> 9 : !m [0 <= m.x <= {count}]", f"0 -> 1 : ?m; {branches}"))
 
     assert switch(60).values == {"m": {"x": 60}}
-    assert "over 500 comparisons" in switch(501).message
-    assert "over 500 comparisons" in switch(1001).message
+    assert switch(501).values == {"m": {"x": 501}}
+    assert "over 500 comparisons" in switch(501, verify.info).message
+    assert "over 500 comparisons" in switch(1001, verify.info).message
 
 
 @tuned(most_meetings=3)

@@ -178,3 +178,12 @@ def test_more_instances_than_the_bound_leave_the_verdict_open(adapter):
     assert cut.verdict == "unknown"
     assert "--bound" in cut.message
     assert verify.mediate(server, client, adapter="forward", bound=3).holds
+
+
+@pytest.mark.parametrize(
+    ("before", "passed_on", "verdict"), [("order", "y", "holds"), ("order", "z", "fails"), ("other", "y", "fails")]
+)
+def test_a_name_makes_an_acknowledgement_only_of_what_answers_the_party_and_carries_nothing(before, passed_on, verdict):
+    client = seq(put(before), get("orderAck"), put("pay", passed_on))
+    server = seq(get("order") if before == "order" else seq(put("order"), get("other")), get("pay"))
+    assert mediate(client, server, adapter="evidence").verdict == verdict

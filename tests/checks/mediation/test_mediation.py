@@ -7,6 +7,7 @@ import pytest
 
 import verify
 from tools.benchmarks import mediation as families
+from verify.model.tuning import tuned
 
 
 def parties(*bodies, declarations=""):
@@ -215,11 +216,11 @@ def test_many_alternatives():
     assert [n for n, entry in enumerate(result.interactions) if entry["result"] == "succeeds"] == [77]
 
 
-def test_combinations_are_traced_back_across_families(monkeypatch):
+def test_combinations_are_traced_back_across_families():
     model = verify.parse(families.alternating(3, families.thresholds), "gfsa")
     together = verify.mediate(model).to_json()
-    monkeypatch.setattr("verify.checks.mediation.interactions._FAMILY", 5)
-    apart = pickle.loads(pickle.dumps(verify.mediate(model).value.fields))
+    with tuned(family=5):
+        apart = pickle.loads(pickle.dumps(verify.mediate(model).value.fields))
     assert apart["conditions"] == together["conditions"]
     assert [entry["result"] for entry in apart["interactions"]] == [
         entry["result"] for entry in together["interactions"]
@@ -316,3 +317,23 @@ def test_a_false_guard_hides_no_dead_end_of_a_party_that_was_final():
     second = "3; 0 -> 1 : ?go; 1 -> 2 : ?b; 2 -> 3 : !a [a.v == 1]; 3 -> 4 : ?b"
     result = verify.mediate(parties(first, second, declarations="message a(v: int)"))
     assert [entry["result"] for entry in result.interactions] == ["fails", "fails"]
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [(2, "holds"), (0, "fails")])
+def test_a_variable_keeps_what_an_earlier_instance_said(limit, verdict):
+    text = f"""
+        message m(x: int)
+        variable first: int
+        party A
+        initial 0
+        final 2
+        0 -> 1 : !m [m.x > 0]
+        1 -> 2 : !m [m.x < 0]
+        party B
+        initial 0
+        final 3
+        0 -> 1 : ?m sets first [m.x]
+        1 -> 2 : ?m
+        2 -> 3 : tau [$first < {limit}]
+    """
+    assert verify.mediate(verify.parse(text, "gfsa")).verdict == verdict

@@ -28,7 +28,6 @@ class Contender(NamedTuple):
     process: Document | None
     """The model, if what it does depends on the partners to which it is wired."""
     assumptions: Sequence[str]
-    replay: Replay | None = None
 
 
 def contender(model: Document, settings: Settings) -> Contender:
@@ -56,9 +55,7 @@ def contender(model: Document, settings: Settings) -> Contender:
     )
     notes = [f"{party.name} runs as one instance."] if process else []
     notes += ["The two meet by rendezvous, with no queues."] * (system.queues != "none")
-    return Contender(
-        side, model.path, [one.name for one in everyone], process, [*system.assumptions, *notes], system.replay
-    )
+    return Contender(side, model.path, [one.name for one in everyone], process, [*system.assumptions, *notes])
 
 
 def unmatched_option(contenders: Sequence[Contender], settings: Settings) -> InputError | None:
@@ -79,7 +76,7 @@ def measured(first: Contender, second: Contender, asked: Measure) -> Verdict:
     settings = asked.settings
     sides = [one.side for one in (first, second)]
     processes = [one.process for one in (first, second) if one.process]
-    asked = replace(asked, replay=_together(processes, settings) if processes[1:] else first.replay or second.replay)
+    asked = replace(asked, replay=_replay(processes, settings) if processes else None)
     are_alike = len(processes) == 2 and processes[0].notation == processes[1].notation
     if are_alike and (own := processes[0].orchestration) and (system := own.side_by_side(processes, settings)):
         system = system.without_guards() if settings.ignore_guards else system
@@ -103,13 +100,13 @@ def measured(first: Contender, second: Contender, asked: Measure) -> Verdict:
     return verdict.check(sides[0], sides[1], asked).assuming(*first.assumptions, *second.assumptions, *notes)
 
 
-def _together(processes: Sequence[Document], settings: Settings) -> Replay:
-    """Replays runs of both. They are read as one system only once that is needed."""
+def _replay(processes: Sequence[Document], settings: Settings) -> Replay:
+    """Replays their runs. They are read as one system only once that is needed."""
 
     @cache
     def hook() -> Replay | None:
         with suppress(InputError):
-            return parties_of(processes, settings).replay
+            return parties_of(processes, replace(settings, wire={}, open=())).replay
         return None
 
     return lambda claim: replay(claim) if (replay := hook()) else Replayed(Finding.CANNOT_TELL)

@@ -12,13 +12,12 @@ from verify.model.automaton import Direction
 from verify.model.errors import InternalError, LimitReached
 from verify.model.lts import Ints
 from verify.model.masks import flags_of
+from verify.model.tuning import tuning
 from verify.semantics.mediation.adapter import Adapter
 from verify.semantics.mediation.configurations import Mediation
 from verify.semantics.mediation.data import Data
 from verify.semantics.mediation.family import Family
 
-_FAMILY = 8192
-"""How many combinations are examined together. More would share more work, but every set takes a bit for each."""
 _RANK = {ending: rank for rank, ending in enumerate(Ending)}
 
 
@@ -39,12 +38,12 @@ class Interactions:
     def __init__(
         self, adapter: Adapter, combinations: Ints, data: Data, expect: Sequence[str], max_states: int
     ) -> None:
-        self._combinations = combinations
+        self._combinations, self._width = combinations, (width := tuning().family)
         self._trails: list[Trail] = []
         self._trail_of = np.full(len(combinations), -1, np.int32)
-        for start in range(0, len(combinations), _FAMILY):
+        for start in range(0, len(combinations), width):
             progress.tick("examining combinations", start, len(combinations))
-            rows, own = combinations[start : start + _FAMILY], self._trail_of[start : start + _FAMILY]
+            rows, own = combinations[start : start + width], self._trail_of[start : start + width]
             for among, trail in _trails(adapter, Family(adapter.mediation, rows), data, expect, max_states):
                 own[flags_of(among, len(rows))] = len(self._trails)
                 self._trails.append(trail)
@@ -78,7 +77,7 @@ class Interactions:
         """The best comes first."""
         for row in self._rows[self._starts[number] : self._starts[number + 1]].tolist():
             trail = self._trails[self._trail_of[row]]
-            yield Attempt(self._combinations[row].tolist(), trail.finding(row % _FAMILY), trail.direct)
+            yield Attempt(self._combinations[row].tolist(), trail.finding(row % self._width), trail.direct)
 
     def best(self, number: int) -> Attempt:
         return next(self.attempts(number))

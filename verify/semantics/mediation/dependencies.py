@@ -5,13 +5,13 @@ protocol at once. `needs` stands for its control and mandatory data dependencies
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import permutations
 from typing import Literal, NamedTuple
 
 from verify.graphs.search import spread
-from verify.model.automaton import Direction, Party, Transition
+from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.errors import InputError
 from verify.model.guards import reads
 from verify.model.masks import bits_of, union
@@ -117,14 +117,21 @@ def acknowledgements(parties: Sequence[Party]) -> dict[str, str]:
         for ack, message in party.vocabulary.acknowledgements.items():
             if declared.setdefault(ack, message) != message:
                 raise InputError(f"{ack} acknowledges both {declared[ack]} and {message}; keep one", party.at)
-    steps = [(step.action.message, step.activity) for party in parties for step in party.transitions if step.action]
-    messages = {message.casefold(): message for message, _ in steps}
-    # One whose content is tested carries data, which an adapter cannot make up.
-    tested = {
-        name for party in parties for step in party.transitions if not step.action for name in consulted(party, step)
-    }
-    for name, activity in (step for step in steps if step[0] not in tested):
-        found = re.fullmatch(r"(.+?)[-_]?(?:Ack|ACK|_ack)|ack(?:[-_]|(?=[A-Z]))(.+)", name) if activity else None
-        if found and (acknowledged := messages.get((found[1] or found[2]).casefold())):
+    steps = [(party, step, step.action) for party in parties for step in party.transitions if step.action]
+    sent = {(party.name, action.message.casefold()): action.message for party, _, action in steps if _sends(action)}
+    # One whose content is tested or passed on carries data, which an adapter cannot make up.
+    used = {name for party in parties for step in party.transitions for name in _used(party, step)}
+    for party, step, action in steps:
+        name, may_be = action.message, step.activity and not _sends(action) and action.message not in used
+        found = re.fullmatch(r"(.+?)[-_]?(?:Ack|ACK|_ack)|ack(?:[-_]|(?=[A-Z]))(.+)", name) if may_be else None
+        if found and (acknowledged := sent.get((party.name, (found[1] or found[2]).casefold()))):
             declared.setdefault(name, acknowledged)
     return declared
+
+
+def _sends(action: Action) -> bool:
+    return action.direction is Direction.SEND
+
+
+def _used(party: Party, step: Transition) -> Collection[str]:
+    return consulted(party, step) if not step.action else step.needs if _sends(step.action) else ()
