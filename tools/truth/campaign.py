@@ -30,6 +30,8 @@ from verify.notations.bpel.project.wsdl import Definitions
 from verify.semantics.communication.confirmation import DISOWNED
 
 MOST_STATES = 600
+EFFORTS = (300, 40_000)
+"""Of a replay. Most succeed at once, and one that cannot succeed uses all that it is given."""
 NUMBERS = (0, 1, 2, 3, -1, 1.5)
 
 
@@ -49,18 +51,26 @@ class Subject:
     def __init__(self, texts: Sequence[str], names: Sequence[str]) -> None:
         self.models = [verify.parse(text, "bpel", path=name) for text, name in zip(texts, names, strict=True)]
         files = [(Source(name, text), Definitions()) for text, name in zip(texts, names, strict=True)]
-        self.replayer = Replayer(files, System(()), _contents, effort=40_000)
+        self.replayer = Replayer(files, System(()), _contents, effort=EFFORTS[0])
 
     @cached_property
     def runs(self) -> Runs:
         processes = self.replayer.processes
         return Runs(Network(processes, by_operation(processes), Outside(NUMBERS)), MOST_STATES)
 
-    def replays(self, run: Run, *endings: Ending) -> bool:
-        """Whether the run is real, and ends in one of these ways."""
+    def replays(self, run: Run, *endings: Ending, else_if: Callable[[], bool] = lambda: False) -> bool:
+        """Whether the run is real, and either ends in one of these ways or `else_if` holds."""
         steps = [list(self._firings(step)) for step in run.steps]
         firings, loop = [firing for step in steps for firing in step], sum(map(len, steps[: run.loop or 0]))
-        return any(self.replayer(Claim(firings, ending, loop)).finding is Finding.CONFIRMED for ending in endings)
+
+        def ends(ending: Ending) -> bool:
+            return self.replayer(Claim(firings, ending, loop)).finding is Finding.CONFIRMED
+
+        for effort in EFFORTS:
+            self.replayer.effort = effort
+            if any(map(ends, endings)) or (else_if() and ends(Ending.REACHED)):
+                return True
+        return False
 
     def _firings(self, step: Step) -> Iterator[Firing]:
         if not (event := step.event) or event.kind == "internal":
@@ -95,26 +105,26 @@ def answers(seed: int) -> Iterator[Answer]:
     subject = Subject(texts, names)
     ask = partial(_judged, seed, subject.models)
 
-    def replays(result: verify.Result, *endings: Ending) -> bool:
+    def replays(result: verify.Result, *endings: Ending, else_if: Callable[[], bool] = lambda: False) -> bool:
         assert result.witness
-        return subject.replays(result.witness.runs[0], *endings)
+        return subject.replays(result.witness.runs[0], *endings, else_if=else_if)
+
+    def is_open() -> bool:
+        return bool(subject.runs.open)
 
     def never_finishes(result: verify.Result) -> bool:
-        if replays(result, Ending.CRASHED, Ending.STUCK):
-            return True
-        runs = subject.runs
-        return replays(result, Ending.REACHED) and (runs.can_fail_to_finish or bool(runs.open))
+        return replays(
+            result, Ending.CRASHED, Ending.STUCK, else_if=lambda: subject.runs.can_fail_to_finish or is_open()
+        )
 
     def is_maximal(result: verify.Result) -> bool:
         assert result.witness
         run = result.witness.runs[0]
-        is_endless = run.loop is not None and run.loop < len(run.steps)
-        if not is_endless:
+        if run.loop is None or run.loop >= len(run.steps):
             # A run may stop early if every way on from there breaks the formula.
-            is_over = replays(result, Ending.FINAL, Ending.STUCK, Ending.CRASHED)
-            return is_over or (replays(result, Ending.REACHED) and is_refuted())
+            return replays(result, Ending.FINAL, Ending.STUCK, Ending.CRASHED, else_if=is_refuted)
         # A counter that grows for ever repeats no state, so there the interpreter can only go round once.
-        return replays(result, Ending.LOOP) or (replays(result, Ending.REACHED) and bool(subject.runs.open))
+        return replays(result, Ending.LOOP, else_if=is_open)
 
     if len(texts) > 1:
         yield ask("deadlock", verify.deadlock, lambda: subject.runs.can_deadlock, lambda r: replays(r, Ending.STUCK))
