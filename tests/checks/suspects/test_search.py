@@ -115,6 +115,11 @@ def test_a_process_that_the_user_named_is_no_assumption(tmp_path):
     assert verify.deadlock(f"{file}:Other").value.assumptions == ()
 
 
+def test_edits_on_one_line_are_told_apart_by_their_columns():
+    first = verify.deadlock(verify.parse("A = a.(b.0 + c.0);", path="m")).suspects[0]
+    assert "together with the same at m.ccs:1, column 16, makes" in first.reason
+
+
 def test_a_model_that_cannot_be_edited_still_has_suspects():
     first, second = (verify.parse(f"des (0,2,3)\n(0,a,1)\n(1,{x},2)", "aut", path=x) for x in "bc")
     (suspect, *_) = verify.bisim(first, second).suspects

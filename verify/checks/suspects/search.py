@@ -216,10 +216,12 @@ def _visible(scene: Scene) -> list[str]:
 def _told(repairs: Sequence[Repair]) -> Iterator[Suspect]:
     places = [_as_first_written(repair.at, repairs[:position]) for position, repair in enumerate(repairs)]
     edited = {repair.at.source.path: repair.applied().text for repair in repairs}
+    lines = [str(at) for at in places]
+    names = [f"{at}, column {at.column}" if lines.count(str(at)) > 1 else str(at) for at in places]
     for repair, at in zip(repairs, places, strict=True):
         others = [
             f"{'the same' if other.doing == repair.doing else other.doing} at {place}"
-            for other, place in zip(repairs, places, strict=True)
+            for other, place in zip(repairs, names, strict=True)
             if other is not repair
         ]
         together = f", together with {listing(others)}," if others else ""
