@@ -227,3 +227,12 @@ def test_an_unknown_names_what_differs_in_the_terms_of_the_files():
     assert "the values that P sends in p!other" in message
     assert "p!same" not in message
     assert "what is sent" not in message
+
+
+def test_a_player_may_always_send_what_the_role_sends_unless_it_ends_first():
+    def ending(rest):
+        return version(seq(waiting(ANSWER, TIMEOUT), rest))
+
+    maybe, surely = ending(tag("flow", send("bye"), "<exit/>")), ending(send("bye"))
+    assert verify.conform(maybe, surely).holds
+    assert verify.conform(surely, maybe).verdict == "fails"

@@ -230,6 +230,8 @@ class _Game:
             elif offered and sends.isdisjoint(action_list(offered)):
                 text = f"{own} does not send {labels(offered)}, which {theirs} does, so a partner may wait for it."
                 faults.append(Fault("waits", rest, text, tuple(offered)))
+            elif sends and not is_final and rest in role.party.final and not role.leaving[rest]:
+                return None  # The role may end in place of sending, so partners are ready for both.
             elif is_final != (rest in role.party.final) and (rest in role.can_finish or role.leaving[rest]):
                 is_, is_not = ("is", "is not") if is_final else ("is not", "is")
                 faults.append(Fault("finality", rest, f"{own} {is_} final, but {theirs} {is_not}."))
