@@ -1,6 +1,6 @@
 """Sending and receiving within one instance: messages, open requests and correlation (WS-BPEL 2.0, 9 and 10)."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from verify.notations.bpel.interpreter import nodes
@@ -52,7 +52,7 @@ def expects_response(invoke: Element) -> bool:
     )
 
 
-def send(control: Control, task: Task, instance: int) -> tuple[Letter, Outcome]:
+def send(control: Control, task: Task, instance: int, needed: Collection[str] = ()) -> tuple[Letter, Outcome]:
     process, activity, path = control.process, task.element, task.path
     reader, is_reply = Reader(control, activity, path), xml.name(activity) == "reply"
     request = _open_request(control, activity, path) if is_reply else None
@@ -61,7 +61,7 @@ def send(control: Control, task: Task, instance: int) -> tuple[Letter, Outcome]:
     name = attribute(activity, "inputVariable", "inputContainer", "variable", "container")
     variable = process.variable(activity, name) if name else None
     message = _composed(reader, variable)
-    _require_parts(reader, message, variable)
+    _require_parts(reader, message, variable, needed)
     _correlate(reader, message, is_response=False)
     content, fault = nodes.frozen(message), None
     if is_reply and (refusal := fault_name(process, activity)):
@@ -169,16 +169,20 @@ def _composed(reader: Reader, variable: Slot | None) -> Element:
     return message
 
 
-def _require_parts(reader: Reader, message: Element, variable: Slot | None) -> None:
-    """Without a WSDL, a message may need any part that a process reads, if that hazard is looked for."""
+def _require_parts(reader: Reader, message: Element, variable: Slot | None, needed: Collection[str]) -> None:
+    """Without a WSDL, those are the `needed` ones, and may be any that a process names if that hazard is sought."""
     known, outside = (
         reader.process.definitions.messages.get(variable.message if variable else None),
         reader.world.outside,
     )
-    missing = {*(known.parts if known else outside.parts)} - {part.get(nodes.PART) for part in message}
+    missing = {*(known.parts if known else (*needed, *outside.parts))} - {part.get(nodes.PART) for part in message}
     if not missing or message.get(nodes.FREE):
         return
-    is_lacking = message.tag == nodes.MESSAGE if known else reader.world.choose((False, True))
+    if known:
+        is_lacking = message.tag == nodes.MESSAGE
+    else:
+        is_sure = bool(variable and variable.message) and not missing.isdisjoint(needed)
+        is_lacking = is_sure or (bool(outside.parts) and reader.world.choose((False, True)))
     if is_lacking and not reader.process.is_sketch:
         raise reader.memory.doubtful("uninitializedVariable")
 

@@ -10,7 +10,7 @@ from verify.notations.bpel.interpreter.activities import perform
 from verify.notations.bpel.interpreter.control import Control
 from verify.notations.bpel.interpreter.memory import Store
 from verify.notations.bpel.interpreter.messaging import ENVIRONMENT, Caller, Letter
-from verify.notations.bpel.interpreter.process import INPUTS, Process, creates, is_event_handler
+from verify.notations.bpel.interpreter.process import INPUTS, Process, attribute, creates, is_event_handler
 from verify.notations.bpel.interpreter.routes import Routes
 from verify.notations.bpel.interpreter.terms import (
     Context,
@@ -102,6 +102,18 @@ class Network:
     def __init__(self, processes: Sequence[Process], routes: Routes, outside: Outside, queues: str = "none") -> None:
         self.processes = {process.name: process for process in processes}
         self.routes, self.outside, self.queues = routes, outside, queues
+        self.needed = cache(self._needed)
+
+    def _needed(self, send: Element) -> set[str]:
+        """The parts that the type of its message must have, since a receiver reads them."""
+        found: set[str] = set()
+        is_reply, operation = xml.name(send) == "reply", self.routes.operations[send]
+        for process in (self.processes[name] for name in self.routes.peers[send] if name in self.processes):
+            for taker in (e for e in process.messaging if self.routes.operations[e] == operation):
+                if xml.name(taker) in (("invoke",) if is_reply else INPUTS) and not send.get("faultName"):
+                    variable = process.variable(taker, attribute(taker, "outputVariable", "variable"))
+                    found |= process.parts_read.get(variable, set())
+        return found
 
     def initial(self) -> Configuration:
         draft = _Draft(self, Configuration(()), World(self.outside, {}, set, []))
@@ -218,7 +230,7 @@ class _Draft:
         letters: list[Letter] = []
 
         def step(control: Control) -> Outcome:
-            letter, outcome = messaging.send(control, thread.task, instance.number)
+            letter, outcome = messaging.send(control, thread.task, instance.number, self.network.needed(activity))
             letters.append(letter)
             return outcome
 

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from verify.graphs.search import closure
+from verify.notations.bpel.interpreter.expressions import prepared
 from verify.notations.bpel.project.empty_messages import maybe_empty
 from verify.notations.bpel.project.names import Name, reference
 from verify.notations.bpel.project.schemas import Shape
@@ -135,6 +136,18 @@ class Process:
     def ports(self) -> frozenset[tuple[bool, str, str]]:
         """Of each input and reply: whether it is the reply, its partner link and its operation."""
         return frozenset((xml.name(e) == "reply", *self.port(e)) for e in self.messaging if xml.name(e) != "invoke")
+
+    @cached_property
+    def parts_read(self) -> dict[Slot, set[str]]:
+        """For each variable with a message type, the parts that conditions and copies read of it."""
+        found: dict[Slot, set[str]] = {}
+        for element in (e for e in self.elements if xml.name(e) in ("condition", "from")):
+            expression = prepared(own_text(element), element.nsmap)
+            uses = [] if "_call" in (expression.text or "_call") else expression.uses
+            for name, _, part in (use.variable.partition(".") for use in uses):
+                if part and (variable := self.variable(element, name)).message:
+                    found.setdefault(variable, set()).add(part)
+        return found
 
     def is_own(self, element: Element) -> bool:
         return xml.namespace(element) in ("", self.namespace)
