@@ -18,10 +18,11 @@ FORMULAS = {
     "often": ("nu X. mu Y. <get(d0)>X || <!get(d0)>Y", "holds"),
     "always often": ("nu X. mu Y. [get(d0)]X && [!get(d0)]Y", "fails"),
     "often if enabled": (
-        "[true*] nu X. mu Y. nu Z. [put(d0)]X && ([put(d0)]false || [!put(d0)]Y) && [!put(d0)]Z",
+        "[true*] nu X. mu Y. nu Z. ([put(d0)]X && ([put(d0)]false || [!put(d0)]Y) && [!put(d0)]Z)",
         "fails",
     ),
 }
+_ANSWERS = {"true": "holds", "false": "fails"}
 
 
 def cases(folder: Path, scale: Scale) -> Iterator[Case]:
@@ -44,8 +45,9 @@ def cases(folder: Path, scale: Scale) -> Iterator[Case]:
         subprocess.run(["ltsconvert", "--lps=data.lps", "links.aut", "links.lts"], cwd=folder, check=True)
     for name, (formula, expected) in FORMULAS.items():
         (folder / (file := f"{name.replace(' ', '-')}.mcf")).write_text(formula)
-        commands = [["lts2pbes", f"--formula={file}", "links.lts", "links.pbes"], ["pbessolve", "links.pbes"]]
-        peer = Peer("mCRL2", commands, lambda output: "holds" if output.split()[-1:] == ["true"] else "fails")
+        equations = file.replace(".mcf", ".pbes")
+        commands = [["lts2pbes", f"--formula={file}", "links.lts", equations], ["pbessolve", equations]]
+        peer = Peer("mCRL2", commands, lambda output: _ANSWERS.get("".join(output.split()[-1:]), "error"))
         yield Case(name, ["hml", "links.aut", "--formula-file", file], expected, peer)
 
 

@@ -31,7 +31,7 @@ def buffer(places):
         (500, "nu X(n:Int = 0). [put]X(n + 1) && [get]X(n - 1) && val(n < 500)", "fails"),
         (1, "nu X(n:Nat = 0). [true]X(n + 1) && val(n != 100)", "fails"),
         (1, "mu X(n:Nat = 0). <true>X(n + 1) || <get>val(n == 101)", "holds"),
-        (1, "!mu X(n:Nat = 0). <true>X(n + 1) || <get>val(n == 101)", "fails"),
+        (1, "!(mu X(n:Nat = 0). <true>X(n + 1) || <get>val(n == 101))", "fails"),
         (1, "forall k:Nat. val(k < 3) => mu X(n:Nat = 0). val(n == k) || <true>X(n + 1)", "holds"),
     ],
 )

@@ -1,15 +1,15 @@
 """Reads mCRL2's formulas, and refuses by name what has no meaning on a plain transition system."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from lark import Token
 
 from verify.logics.mu.declarations import DataBuilder
 from verify.logics.mu.specification import Specification
-from verify.logics.mu.syntax import MODALITIES, REGULAR, Node
+from verify.logics.mu.syntax import FIXED_POINTS, MODALITIES, REGULAR, Node
 from verify.model.depth import deep
 from verify.model.errors import InputError, counted, suggestion
 from verify.model.source import Source, Span
@@ -28,10 +28,11 @@ _UNSUPPORTED = {
 def parse(source: Source, specification: Specification | None = None) -> Node:
     """What the text declares beside its formula is added to `specification`."""
     with deep():
-        formulas: list[Node] = _Mcf(source, specification or Specification()).parse()
+        formulas: list[Node] = _Mcf(source, specification := specification or Specification()).parse()
         if len(formulas) != 1:
             at = formulas[1].at if formulas else source.span(0)
             raise InputError("expected one formula, as in 'form <a>true;' after the declarations", at)
+        _require_in_scope(formulas[0], specification)
         require_closed(formulas[0])
     return formulas[0]
 
@@ -45,6 +46,19 @@ def data_of(model: Source | None) -> Specification:
         if formulas := _Model(model, specification).parse():
             raise InputError("expected an mCRL2 model, but found a formula", formulas[0].at or model.span(0))
     return specification
+
+
+def _require_in_scope(root: Node, specification: Specification) -> None:
+    """A variable just outside its binder would otherwise pass for a constant."""
+    constants = {own.name for owns in specification.constructors.values() for own in owns}
+    constants |= {name for name, _ in specification.maps}
+    free = {*root.names, *(name for name, _ in root.recursion)} - constants
+    for binder in root.walk():
+        for name in (*binder.binds, *[binder.name] * (binder.operator in FIXED_POINTS)):
+            if name in free:
+                problem = f"'{name}' is also used outside this '{binder.operator}'"
+                rule = "as in mCRL2, that ends with the operand in which it stands, so put its body in brackets"
+                raise InputError(f"{problem}; {rule}", binder.at)
 
 
 def require_closed(root: Node) -> None:
@@ -116,16 +130,22 @@ class _Mcf(DataBuilder):
     def box(self, regular: Node, body: Node) -> Node:
         return Node(MODALITIES[1], (regular, body), at=regular.at)
 
-    def fixed_point(self, kind: Token, name: Token, *parts: Any) -> Node:
-        return fixed_point(str(kind), str(name), parts[-1], self.at(name), parts[:-1])
+    def bound(self, binder: Callable[[Node], Node], body: Node) -> Node:
+        return binder(body)
+
+    def fixed_point(self, kind: Token, name: Token, *parameters: Parameter) -> Callable[[Node], Node]:
+        return lambda body: fixed_point(str(kind), str(name), body, self.at(name), parameters)
 
     def parameter(self, name: Token, sort: str, first: Node) -> Parameter:
         return str(name), sort, first
 
-    def quantifier(self, kind: Token, variables: list[tuple[Token, str]], body: Node) -> Node:
-        for name, sort in reversed(variables):
-            body = replace(self._connective(str(kind), name, body), name=str(name), sort=sort)
-        return body
+    def quantifier(self, kind: Token, variables: list[tuple[Token, str]]) -> Callable[[Node], Node]:
+        def around(body: Node) -> Node:
+            for name, sort in reversed(variables):
+                body = replace(self._connective(str(kind), name, body), name=str(name), sort=sort)
+            return body
+
+        return around
 
     def choice(self, left: Node, right: Node) -> Node:
         return Node("choice", (left, right), at=left.at)
