@@ -62,10 +62,6 @@ def test_the_order_of_threads_makes_no_difference(cli, folder, specs, monkeypatc
     monkeypatch.chdir(folder)
     line = f"{line.format(specs=specs)} --json"
     usual = cli(line)
-    for module in [module for name, module in sys.modules.items() if name.startswith("verify.")]:
-        for name in vars(module):
-            if name.endswith("WORTH_A_THREAD"):
-                monkeypatch.setattr(module, name, 0)
     started = []
     for kind in (threading.Thread, Early, Late):
         monkeypatch.setattr(threads, "Thread", lambda kind=kind, **options: started.append(kind) or kind(**options))

@@ -6,16 +6,15 @@ from threading import Event, Thread
 from typing import TypeVar
 
 from verify.model.progress import listening
+from verify.model.tuning import tuning
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-WORTH_A_THREAD = 50_000
-"""In transitions."""
 
 
 def each_if_large(work: Callable[[Item], Value], items: Sequence[Item], transitions: int) -> list[Value]:
     """`each`, or `map` if the work is on too few transitions to pay for a thread."""
-    return each(work, items) if transitions >= WORTH_A_THREAD else list(map(work, items))
+    return each(work, items) if transitions >= tuning().worth_a_thread else list(map(work, items))
 
 
 def each(work: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:

@@ -42,6 +42,7 @@ class Tuning(NamedTuple):
     """Of the channels of a CCS process, over all renamings. Nesting 2,400 that each name a new one comes to that."""
     most_meetings: int = 1_000_000
     worth_a_thread: int = 50_000
+    """The transitions that pay for starting one."""
     chunk: int = 1 << 19
     """The bytes of an `.aut` file that are read at a time."""
     unwatched_seconds: float = 1.0

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.kernels.arrays import grown
-from verify.kernels.threads import WORTH_A_THREAD, each
+from verify.kernels.threads import each
 from verify.model.lts import TAU, Ints
 from verify.model.progress import tick
+from verify.model.tuning import tuning
 from verify.notations.aut.scanner import PADDING, Scanner
 
 
@@ -49,8 +50,9 @@ class Body:
         self._reading, self._adding = Lock(), Lock()
         self._waiting: dict[int, _Piece] = {}
         self._added = 0
-        self._tables = [array("i") for _ in range(1 + (promised >= WORTH_A_THREAD))]  # Each scanner's labels, in ours.
-        each(self._scan, range(len(self._tables)))
+        scanners = range(1 + (promised >= tuning().worth_a_thread))
+        self._tables = [array("i") for _ in scanners]  # Our number for each of a scanner's labels.
+        each(self._scan, scanners)
         self.columns = [column[: self.transitions] for column in self.columns]
 
     def _scan(self, index: int) -> None:
