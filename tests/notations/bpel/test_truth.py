@@ -271,3 +271,9 @@ def test_a_missing_reply_points_at_what_led_past_it(body, line):
 def test_a_callee_that_crashes_passes_on_only_its_own_fault(caught, verdict):
     client = call("ask", tag("catch", send("sorry", link="user"), faultName=caught))
     assert verify.ltl(*system(C=client, S=seq(start("ask"), throw())), formula="G !sorry").verdict == verdict
+
+
+@pytest.mark.parametrize("before", ["", when("$v.n * $v.n != 9", "<exit/>")], ids=["exact", "added"])
+def test_a_run_that_ends_in_a_crash_is_replayed_as_that(before):
+    result = verify.ltl(process(seq(Q, before, A, throw(), send("b"))), formula="G(a -> F b)")
+    assert result.verdict == "fails"

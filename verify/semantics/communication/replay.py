@@ -91,12 +91,13 @@ class Replay:
         """What the run that was taken is claimed to show."""
         if loop is not None and loop < length:
             return Ending.LOOP
-        is_final = not any(self._queues.values()) and all(
-            state in party.final for party, state in zip(self.parties, self.states, strict=True)
+        is_over = not any(self._queues.values()) and all(
+            state in party.final or state in party.crashed
+            for party, state in zip(self.parties, self.states, strict=True)
         )
-        if (stuck or loop == length) and not is_final:
+        if (stuck or loop == length) and not is_over:
             return Ending.STUCK
-        return Ending.CRASHED if self.crashes() else Ending.FINAL if is_final else Ending.REACHED
+        return Ending.CRASHED if self.crashes() else Ending.FINAL if is_over else Ending.REACHED
 
     def _crash(self, index: int) -> Remark | None:
         crash = self.parties[index].crashed.get(self.states[index])
