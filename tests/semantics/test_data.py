@@ -125,6 +125,7 @@ def test_a_sketch_changes_no_verdict_on_several_parties_from_seed_0():
         partial(verify.deadlock, queues="mailbox", bound=2),
         partial(verify.ltl, formula="G (a -> F b)"),
         partial(verify.hml, formula="[[a]]<<b>>tt"),
+        lambda model: verify.bisim(model, random_sample(Random(0), data=True).model()),
     ]
     for seed in range(SEEDS // 2):
         model = random_sample(Random(seed), data=True).model()
@@ -181,6 +182,12 @@ def test_the_exact_cases_of_an_auction_are_its_sets_of_leaders():
     """Before any bid and after the end there is one case, and after `k` bids one for each set of them."""
     model = verify.parse(small_models.auction(6), "gfsa")
     assert verify.info(model).states == 2 + sum(2**k - 1 for k in range(1, 7))
+
+
+def test_versions_with_many_tests_are_told_apart_by_a_run():
+    text = small_models.ifs_in_a_row(24)
+    old, new = (verify.parse(one, "bpel", path="v") for one in (text, text.replace('"o9"', '"other"')))
+    assert verify.bisim(old, new).verdict == "fails"
 
 
 def test_one_of_many_bids_is_the_highest():

@@ -57,7 +57,7 @@ class Labelled:
         self.spellings, self.hiding = spellings, hiding
         self.name, self.classes, self.max_states = name, classes, max_states
         self.marks: dict[int, _Mark] = {}
-        self.wiring = None
+        self.wiring, self.is_sketched = None, False
         if isinstance(content, LTS):
             self.plain = content
         else:
@@ -89,17 +89,21 @@ class Labelled:
             assumptions=plain.assumptions,
         )
 
-    def simplify(self, related: Callable[[LTS, LTS], bool]) -> None:
-        """Drop the steps that never fire, and the guards that always hold or decide between equal continuations."""
+    def simplify(self, related: Callable[[LTS, LTS], bool], *, sketching: bool = False) -> None:
+        """Drop the steps that never fire, and the guards that always hold or decide between equal continuations.
+
+        With `sketching`, fewer may be dropped where the data has many cases, and `is_sketched` then says so.
+        """
         if not (self.wiring and self.marks):
             return
-        abstraction = next(refinements(self.wiring, self.max_states)).abstraction
+        view = next(refinements(self.wiring, self.max_states, sketching=sketching))
+        abstraction, self.is_sketched = view.abstraction, view.is_sketch
         cases = np.bincount([configuration for configuration, _ in abstraction.states], minlength=self.plain.states)
         enabled = np.zeros(self.plain.transitions, np.int64)
         for start, end in zip(abstraction.offsets, abstraction.offsets[1:], strict=False):
             enabled[list({edge.transition for edge in abstraction.edges[start:end]} - {-1})] += 1
         self.alive, table = enabled > 0, self.classes.predicates
-        for t, mark in list(self.marks.items()):
+        for t, mark in () if view.is_sketch else list(self.marks.items()):
             if enabled[t] == cases[self.plain.source(t)] and not table.support(mark.guard) & table.new:
                 self._set([t], table.solver.true)
         self._merge(related, abstraction.control.order)

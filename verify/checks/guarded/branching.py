@@ -18,7 +18,7 @@ from verify.model.guards import has_else, opaque_names
 from verify.model.lts import LTS, Path
 from verify.model.steps import Step
 from verify.model.verdict import Outcome, Verdict
-from verify.semantics.behaviours import behaviours, finest, sketch_and_finest, state_space
+from verify.semantics.behaviours import behaviours, sketch_and_finest, state_space
 from verify.semantics.communication.behaviour import Behaviour, Described, Link
 
 MOST_CONDITIONS = 8
@@ -37,15 +37,16 @@ def check(
     """`despite_gaps` gets a model that `decide` left open, and whether all real runs are in that one."""
     names = conditions_of([system])
     for assignment in assignments(names):
-        for view in sketch_and_finest(behaviours(system, bound, max_states, opaque=assignment, sketching=True)):
-            verdict = decide(lts := _space(view, max_states))
+        for view in views_of(system, assignment, bound, max_states):
+            verdict = decide(lts := space_of(view, max_states))
             if verdict.outcome is Outcome.UNKNOWN and lts.gaps:
                 verdict = despite_gaps(lts, not names) or verdict
             if verdict.outcome is not Outcome.UNKNOWN:
                 break
         if verdict.outcome is Outcome.UNKNOWN and (gaps := [gap for p in system.parties if p.added for gap in p.gaps]):
             # What exact steps alone are enough to show is true whichever of the others are real.
-            exact = space_of(_exact_part(system), assignment, bound, max_states)
+            (view,) = views_of(_exact_part(system), assignment, bound, max_states, sketching=False)
+            exact = space_of(view, max_states)
             if (surely := decide(replace(exact, dropped=(*exact.dropped, *gaps)))).outcome is not Outcome.UNKNOWN:
                 verdict = surely
         if verdict.outcome is not Outcome.HOLDS:
@@ -97,17 +98,14 @@ def assignments(names: Sequence[str]) -> Iterator[Assignment]:
     return ({name: usual != (name == odd) for name in names} for odd in (None, *names) for usual in (True, False))
 
 
+def views_of(
+    system: System, assignment: Assignment, bound: int, max_states: int, *, sketching: bool = True
+) -> Iterator[Behaviour]:
+    """The finest view, after a sketch if that view would be large."""
+    return sketch_and_finest(behaviours(system, bound, max_states, opaque=assignment, sketching=sketching))
+
+
 def space_of(
-    system: System,
-    assignment: Assignment,
-    bound: int,
-    max_states: int,
-    label: Callable[[Link], str | None] = lambda link: link.action,
-) -> LTS:
-    return _space(finest(behaviours(system, bound, max_states, opaque=assignment)), max_states, label)
-
-
-def _space(
     behaviour: Behaviour, max_states: int, label: Callable[[Link], str | None] = lambda link: link.action
 ) -> LTS:
     lts = state_space(behaviour, max_states, list(map(label, behaviour.links)))

@@ -4,18 +4,20 @@ It holds if it does when matched steps must have equivalent guards. It fails if 
 the exact abstractions confirm that, for one assignment of the opaque conditions. Otherwise it is unknown.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
 from verify.checks import gate
-from verify.checks.guarded.branching import assignments, conditions_of, space_of, with_values
+from verify.checks.guarded.branching import assignments, conditions_of, space_of, views_of, with_values
 from verify.checks.methods import within_limits
+from verify.model.approximation import Imprecise
 from verify.model.automaton import System
 from verify.model.lts import LTS
 from verify.model.verdict import Outcome, Section, Verdict, all_of
-from verify.semantics.communication.behaviour import Link
+from verify.semantics.communication.behaviour import Behaviour, Link
 
 Decide = Callable[[LTS, LTS], Verdict]
 
@@ -25,20 +27,33 @@ class Side(NamedTuple):
     content: System | LTS
 
 
-def check(sides: Sequence[Side], decide: Decide, bound: int, max_states: int, *, hiding: bool) -> Verdict:
+def check(
+    sides: Sequence[Side], decide: Decide, bound: int, max_states: int, *, hiding: bool, sketching: bool = True
+) -> Verdict:
     """`decide` raises `Unconfirmed` if its witness rests on an added step."""
     systems = [side.content for side in sides if isinstance(side.content, System)]
     label = _addressed if len(systems) == 2 else lambda link: link.action
 
     def exactly(sides: Sequence[Side]) -> Verdict:
+        def spaces(views: Sequence[Behaviour | LTS]) -> Iterator[LTS]:
+            for view, (name, _) in zip(views, sides, strict=True):
+                yield view if isinstance(view, LTS) else replace(space_of(view, max_states, label), name=name)
+
         for assignment in assignments(conditions_of(systems)):
-            spaces = (
-                content
+            # A sketch stands for all values of the opaque conditions at once, and both sides must have the same.
+            ways: list[Iterator[Behaviour | LTS]] = [
+                iter([content])
                 if isinstance(content, LTS)
-                else replace(space_of(content, assignment, bound, max_states, label), name=name)
-                for name, content in sides
-            )
-            if (verdict := decide(*spaces)).outcome is Outcome.FAILS:
+                else views_of(content, assignment, bound, max_states, sketching=not assignment)
+                for _, content in sides
+            ]
+            views = [next(way) for way in ways]
+            if any(isinstance(view, Behaviour) and view.is_sketch for view in views):
+                with suppress(Imprecise):
+                    if (verdict := decide(*spaces(views))).outcome is Outcome.FAILS:
+                        return with_values(verdict, assignment)
+                views = [next(way, view) for way, view in zip(ways, views, strict=True)]
+            if (verdict := decide(*spaces(views))).outcome is Outcome.FAILS:
                 return with_values(verdict, assignment) if is_guarded else verdict
         return verdict
 
@@ -69,7 +84,7 @@ def check(sides: Sequence[Side], decide: Decide, bound: int, max_states: int, *,
     verdict = decide(*(view.lts() for view in views))
     if verdict.outcome is Outcome.FAILS:
         for view in views:
-            view.simplify(lambda first, second: decide(first, second).outcome is Outcome.HOLDS)
+            view.simplify(lambda first, second: decide(first, second).outcome is Outcome.HOLDS, sketching=sketching)
         control.cache_clear()
         verdict = decide(*(view.lts() for view in views))
     if verdict.outcome is not Outcome.FAILS:
@@ -77,11 +92,14 @@ def check(sides: Sequence[Side], decide: Decide, bound: int, max_states: int, *,
             "Matched steps have equivalent guards, wherever a guard matters."
         )
         return gate.proved(verdict, "their models match", [gap for view in views for gap in view.gaps])
+    is_sketched = any(view.is_sketched for view in views)
     reason = "their control flow matches, but their guards do not."
     if control().outcome is Outcome.FAILS:
-        if (verdict := confirmed()).outcome is Outcome.FAILS or "gaps" in verdict.fields:
+        if (verdict := confirmed()).outcome is Outcome.FAILS or ("gaps" in verdict.fields and not is_sketched):
             return verdict
         reason = "their control flow differs, but no values were found for which that shows."
+    if is_sketched:
+        return check(sides, decide, bound, max_states, hiding=hiding, sketching=False)
     left, right = views
     guards = [*left.unmatched(right), *right.unmatched(left)] or [*left.unmatched(None), *right.unmatched(None)]
     return Verdict(
