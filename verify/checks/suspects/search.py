@@ -200,11 +200,14 @@ def _patches(model: Document, scene: Scene) -> Iterator[Repair]:
 
 
 def _price(repair: Repair, made: Sequence[Repair]) -> float:
-    """A fault is often pasted into several places, so an edit like one that was made before costs little."""
+    """A fault is often pasted into several places, so an edit like one that was made before costs little.
+
+    That is not so of dropping steps or changing their kind, since enough of those end any fault.
+    """
 
     def is_like(other: Repair) -> bool:
         is_same = repair.slip is Slip.COPY or repair.rewrites == other.rewrites
-        return repair.slip is other.slip and repair.slip is not Slip.EXCESS and is_same
+        return repair.slip is other.slip and repair.slip not in (Slip.EXCESS, Slip.KIND) and is_same
 
     return max(0.0, repair.cost) / 4 if any(map(is_like, made)) else repair.cost + _FURTHER_EDIT * bool(made)
 
