@@ -9,7 +9,7 @@ from lark import Token
 
 from verify.logics.mu.declarations import DataBuilder
 from verify.logics.mu.specification import Specification
-from verify.logics.mu.syntax import FIXED_POINTS, MODALITIES, REGULAR, Node
+from verify.logics.mu.syntax import FIXED_POINTS, MODALITIES, QUANTIFIERS, REGULAR, Node
 from verify.model.depth import deep
 from verify.model.errors import InputError, counted, suggestion
 from verify.model.source import Source, Span
@@ -27,13 +27,19 @@ _UNSUPPORTED = {
 
 def parse(source: Source, specification: Specification | None = None) -> Node:
     """What the text declares beside its formula is added to `specification`."""
+    specification = specification or Specification()
     with deep():
-        formulas: list[Node] = _Mcf(source, specification := specification or Specification()).parse()
-        if len(formulas) != 1:
-            at = formulas[1].at if formulas else source.span(0)
-            raise InputError("expected one formula, as in 'form <a>true;' after the declarations", at)
-        _require_in_scope(formulas[0], specification)
-        require_closed(formulas[0])
+        root = _only(_Mcf(source, specification).parse(), source)
+        if _escapes(root, specification):  # mCRL2 refuses such a formula, so it can have been meant only in one way.
+            root = _only(_Mcf(source, Specification(), wide=True).parse(), source)
+        require_closed(root)
+    return root
+
+
+def _only(formulas: Sequence[Node], source: Source) -> Node:
+    if len(formulas) != 1:
+        at = formulas[1].at if formulas else source.span(0)
+        raise InputError("expected one formula, as in 'form <a>true;' after the declarations", at)
     return formulas[0]
 
 
@@ -48,17 +54,14 @@ def data_of(model: Source | None) -> Specification:
     return specification
 
 
-def _require_in_scope(root: Node, specification: Specification) -> None:
-    """A variable just outside its binder would otherwise pass for a constant."""
+def _escapes(root: Node, specification: Specification) -> bool:
+    """Whether a variable is used outside its binder."""
     constants = {own.name for owns in specification.constructors.values() for own in owns}
     constants |= {name for name, _ in specification.maps}
     free = {*root.names, *(name for name, _ in root.recursion)} - constants
-    for binder in root.walk():
-        for name in (*binder.binds, *[binder.name] * (binder.operator in FIXED_POINTS)):
-            if name in free:
-                problem = f"'{name}' is also used outside this '{binder.operator}'"
-                rule = "as in mCRL2, that ends with the operand in which it stands, so put its body in brackets"
-                raise InputError(f"{problem}; {rule}", binder.at)
+    return any(
+        free.intersection(node.binds) or (node.operator in FIXED_POINTS and node.name in free) for node in root.walk()
+    )
 
 
 def require_closed(root: Node) -> None:
@@ -97,16 +100,25 @@ class _Mcf(DataBuilder):
         "$END": "the end of the formula",
     }
 
+    def __init__(self, source: Source, specification: Specification, *, wide: bool = False) -> None:
+        """If it is `wide`, a fixed point or a quantifier reaches as far to the right as brackets allow."""
+        super().__init__(source, specification)
+        self._wide, self._bracketed = wide, set[Node]()
+
+    def bracketed(self, node: Node) -> Node:
+        self._bracketed.add(node)
+        return node
+
     def start(self, *sections: Node | None) -> list[Node]:
         return [section for section in sections if section]
 
     def implication(self, left: Node, sign: Token, right: Node) -> Node:
-        return self._connective("||", sign, self._connective("!", sign, left), right)
+        return self._continued(left, lambda own: self._connective("||", sign, self._connective("!", sign, own), right))
 
     def infix(self, left: Node, sign: Token, right: Node) -> Node:
         if sign == "/":
             return Node("refused", name=_NO_FRACTIONS, at=self.at(sign))
-        return self._connective(str(sign), sign, left, right)
+        return self._continued(left, lambda own: self._connective(str(sign), sign, own, right))
 
     def prefix(self, sign: Token, operand: Node) -> Node:
         return self._connective(str(sign), sign, operand)
@@ -182,6 +194,23 @@ class _Mcf(DataBuilder):
         if line[at.column - 1 :][:1] in ("+", "*", "-") and re.search(r"\bval\b|\bform\b", self.source.text):
             message += "; quantitative formulas are not supported"
         return next(causes, message)
+
+    def _continued(self, left: Node, extend: Callable[[Node], Node]) -> Node:
+        """An operand with what follows it, which goes inside a wide binder at the operand's end."""
+        return (self._inside_binder(left, extend) if self._wide else None) or extend(left)
+
+    def _inside_binder(self, node: Node, extend: Callable[[Node], Node]) -> Node | None:
+        if node in self._bracketed:
+            return None
+        if node.operator in QUANTIFIERS:
+            return replace(node, operands=(self._continued(node.operands[0], extend),))
+        if node.operator in FIXED_POINTS:
+            body, *firsts = node.operands
+            parameters = [(name, sort, first) for (name, sort), first in zip(node.parameters, firsts, strict=True)]
+            return fixed_point(node.operator, node.name, self._continued(body, extend), node.at, parameters)
+        if node.operator in ("!", "&&", "||", *MODALITIES) and (last := self._inside_binder(node.operands[-1], extend)):
+            return replace(node, operands=(*node.operands[:-1], last))
+        return None
 
     def _connective(self, operator: str, sign: Token, *operands: Node) -> Node:
         return Node(operator, tuple(map(_one_step, operands)), at=self.at(sign))
