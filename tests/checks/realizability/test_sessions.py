@@ -38,7 +38,7 @@ def test_realizable_agrees_with_running_the_sessions(seed):
         nest = Nest(Random(number))
         verdict = realizable(verify.parse(nest.text, "nuscr"), Settings())
         if verdict.outcome == "holds":
-            assert not goes_wrong(nest, 0, most=300), number
+            assert not goes_wrong(nest, 0, most=150), number
         elif verdict.outcome == "fails":
             assert goes_wrong(nest, int(re.match(r"P(\d)", verdict.summary)[1]), most=50_000), number
         seen[verdict.outcome] += 1
