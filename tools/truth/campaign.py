@@ -86,9 +86,13 @@ class Subject:
 
 
 def _contents(message: str, values: Mapping[str, Value]) -> Content:
-    """Of the generator's messages, `n` and `s` are parts with one value. The interpreter finds the rest itself."""
+    """Of the generator's messages, `n` and `s` are parts with one value, and `p` may lack items.
+
+    The interpreter finds the rest itself.
+    """
     texts = {name: str(float(value) if isinstance(value, Fraction) else value) for name, value in values.items()}
-    return {(f".{name}",): [text] for name, text in texts.items() if name in ("n", "s")}
+    content: dict[tuple[str, ...], list[str]] = {(".p", "/item"): []} if values.get("has_p_item") is False else {}
+    return content | {(f".{name}",): [text] for name, text in texts.items() if name in ("n", "s")}
 
 
 def texts_of(seed: int) -> list[str]:
