@@ -68,7 +68,7 @@ def main(
 
 @dataclass
 class Row:
-    """If the peer was stopped, `speed_up` is a lower bound and there is no `memory` share."""
+    """If the peer was stopped, `speed_up` is a lower bound and there is no `memory` share. If it failed, neither."""
 
     case: Case
     agrees: bool
@@ -90,6 +90,9 @@ def _row(case: Case, folder: Path, repeat: int, limit: float, api: bool) -> Row:
             row.memory = ours.megabytes / theirs.megabytes
             cells += [peer.name, f"{theirs.seconds:.2f}", f"{theirs.cpu_seconds:.2f}", f"{theirs.megabytes:.0f}"]
             cells += [f"{row.speed_up:.2f}", f"{row.memory:.2f}"]
+        elif theirs.verdict.startswith(("exit", "error")):
+            row.speed_up = None
+            cells += [peer.name, f"{theirs.verdict} at {theirs.seconds:.0f}"]
         else:
             cells += [peer.name, f"{theirs.verdict} at {theirs.seconds:.0f}", "", "", f"> {row.speed_up:.1f}"]
     click.echo(f"| {' | '.join(cells + [''] * (len(COLUMNS) - len(cells)))} |")

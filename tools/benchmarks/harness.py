@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -37,6 +37,8 @@ class Peer:
     name: str
     commands: Sequence[Words]
     verdict: Callable[[str], str] | None = None
+    statuses: Container[int] = (0,)
+    """With any other exit status a command has failed, unless it is the one whose output `verdict` reads."""
 
     @property
     def installed(self) -> bool:
@@ -79,14 +81,16 @@ def measure_api(case: Case, folder: Path, limit: float) -> float:
 
 def measure_peer(peer: Peer, folder: Path, limit: float) -> Measure:
     total = cpu = peak = 0.0
-    for command in peer.commands:
+    for number, command in enumerate(peer.commands, 1):
         run = _run(command, folder, limit - total)
         total, cpu, peak = total + run.seconds, cpu + run.cpu_seconds, max(peak, run.megabytes)
         if total >= limit or run.status < 0:
             return Measure(total, cpu, peak, "timeout" if total >= limit else f"signal {-run.status}")
-    if peer.verdict:
-        return Measure(total, cpu, peak, peer.verdict(run.output))
-    return Measure(total, cpu, peak, "" if run.status in _VERDICTS else f"exit {run.status}")
+        if peer.verdict and number == len(peer.commands):
+            return Measure(total, cpu, peak, peer.verdict(run.output))
+        if run.status not in peer.statuses:
+            return Measure(total, cpu, peak, f"exit {run.status}")
+    return Measure(total, cpu, peak, "")
 
 
 class _Run(NamedTuple):

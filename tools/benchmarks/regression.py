@@ -25,7 +25,9 @@ def cases(folder: Path, scale: Scale) -> Iterator[Case]:
     lines = [kinds[index % len(kinds)] for index in range(count)]
     (folder / "right.checks").write_text("".join(f"{outcome} {' '.join(words)}\n" for outcome, words in lines))
     (folder / "wrong.checks").write_text("".join(f"holds {' '.join(words)}\n" for _, words in lines))
-    apart = Peer("a process a line", [[sys.executable, "-m", "verify", *words] for _, words in lines])
+    apart = Peer(
+        "a process a line", [[sys.executable, "-m", "verify", *words] for _, words in lines], statuses=(0, 1, 3)
+    )
     yield Case(f"{count} lines", ["check", "right.checks"], "holds", apart if scale == "small" else None)
     yield Case(f"{count} lines, 2 jobs", ["check", "right.checks", "--jobs", "2"], "holds")
     reports = ["--junit", "out.xml", "--sarif", "out.sarif"]
