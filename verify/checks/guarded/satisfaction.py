@@ -6,7 +6,7 @@ The refuter may instead begin with one run that a replay confirms, if that run a
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -33,6 +33,8 @@ _MOST_EDGES = 300_000
 """A larger game is left open, since each of its edges is looked at in Python."""
 _MOST_PREFIXES = 20_000
 """How many beginnings of plays are searched for ones to replay."""
+_Opening = tuple[int, int]
+"""A position, and the number of the messages on the way to it."""
 
 
 def decided(lts: LTS, written: Property, *, replaying: bool) -> Verdict | None:
@@ -124,18 +126,29 @@ class _Refuter:
     def _openings(self) -> Iterator[tuple[int, tuple[int, ...]]]:
         """Positions that the refuter is sure to win, each with a run to it. Runs that look alike count once."""
         game, looks = self._game, self._lookalikes
-        runs: dict[tuple[int, tuple[object, ...]], tuple[int, ...]] = {(0, ()): ()}
+        histories: dict[tuple[int, Hashable], int] = {}
+        """A number for each sequence of messages, by that of all but its last one, and that one."""
+        before: dict[_Opening, tuple[_Opening, int]] = {}
 
-        def onwards(node: tuple[int, tuple[object, ...]]) -> Iterator[tuple[int, tuple[object, ...]]]:
-            position, messages = node
+        def onwards(node: _Opening) -> Iterator[_Opening]:
+            position, history = node
             for edge in self._forced(position) if self._sure.proved[position] else ():
-                taken = (step,) if (step := game.steps[edge]) >= 0 else ()
-                after = game.targets[edge], (*messages, *(looks.message(t) for t in taken if not looks.quiet[t]))
-                runs.setdefault(after, runs[node] + taken)
+                is_message = (step := game.steps[edge]) >= 0 and not looks.quiet[step]
+                later = (
+                    histories.setdefault((history, looks.message(step)), len(histories) + 1) if is_message else history
+                )
+                before.setdefault(after := (game.targets[edge], later), (node, step))
                 yield after
 
-        nodes = islice(nearest_first(list(runs), onwards), _MOST_PREFIXES)
-        return ((node[0], runs[node]) for node in nodes if not self._sure.proved[node[0]])
+        def run_to(node: _Opening) -> tuple[int, ...]:
+            steps = []
+            while node != (0, 0):
+                node, step = before[node]
+                steps += [step] * (step >= 0)
+            return tuple(reversed(steps))
+
+        nodes = islice(nearest_first([(0, 0)], onwards), _MOST_PREFIXES)
+        return ((node[0], run_to(node)) for node in nodes if not self._sure.proved[node[0]])
 
     def _evidence(self, path: Sequence[int]) -> Evidence | None:
         """Of the run, gone on with as far as it takes to tell it from the runs that the prover might win."""
