@@ -147,7 +147,10 @@ def answers(seed: int) -> Iterator[Answer]:
 
 
 def _comparisons(seed: int, first: Subject, second: Subject) -> Iterator[Answer]:
-    """Bisimilar processes have the same traces. A player sends nothing that its role cannot, given the same input."""
+    """Bisimilar processes have the same traces. A player sends nothing that its role cannot, given the same input.
+
+    No partner that works with the role lets it crash, so from there on the player is free.
+    """
 
     def replays(result: verify.Result) -> bool:
         assert result.witness
@@ -161,7 +164,7 @@ def _comparisons(seed: int, first: Subject, second: Subject) -> Iterator[Answer]
 
     ask = partial(_judged, seed, [*first.models, *second.models])
     yield ask("bisim", verify.bisim, differ, replays)
-    yield ask("conform", verify.conform, lambda: second.runs.has_trace_beyond(first.runs), replays)
+    yield ask("conform", verify.conform, lambda: second.runs.has_trace_beyond(first.runs, before_crash=True), replays)
 
 
 def _judged(

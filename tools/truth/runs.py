@@ -102,8 +102,9 @@ class Runs:
     def can_send_first(self, message: str, other: str) -> bool:
         return any(message in sends(step) for number in self.without(other) for step, _ in self.edges[number])
 
-    def has_trace_beyond(self, other: "Runs") -> bool:
-        """Whether it has a sequence of messages that the other surely lacks."""
+    def has_trace_beyond(self, other: "Runs", *, before_crash: bool = False) -> bool:
+        """Whether it has a sequence of messages that the other surely lacks, perhaps only before that can crash."""
+        excused = other.open | {n for n, state in enumerate(other.states) if before_crash and state.crashes}
 
         def settled(states: Iterator[int]) -> frozenset[int]:
             return frozenset(closure(states, lambda n: (target for step, target in other.edges[n] if not step.events)))
@@ -112,7 +113,7 @@ class Runs:
             number, matches = pair
             if not matches:
                 raise LookupError
-            for step, target in self.edges[number] if matches.isdisjoint(other.open) else ():
+            for step, target in self.edges[number] if matches.isdisjoint(excused) else ():
                 alike = (t for n in matches for one, t in other.edges[n] if _label(one) == _label(step))
                 yield target, settled(alike) if step.events else matches
 

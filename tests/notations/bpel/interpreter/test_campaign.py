@@ -14,7 +14,7 @@ def answers(seed):
     return list(campaign.answers(seed))
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, 103, 188, 203, 2142, 9212, 30071, 40287, 50577])
+@pytest.mark.parametrize("seed", [*SEEDS, 103, 188, 203, 2142, 9212, 30071, 40287, 50577, 51599])
 def test_no_holds_is_refuted_and_every_fails_replays(seed):
     assert [answer for answer in answers(seed) if answer.problem] == []
 
