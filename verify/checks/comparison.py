@@ -148,7 +148,10 @@ def _of_parties(problem: _Problem) -> Verdict | None:
     for position, (name, lts) in enumerate(sides):
         if isinstance(lts, LTS) and not isinstance(other := sides[1 - position].content, LTS):
             sides[position] = comparison.Side(name, spelled_as(lts, other, models[position].notation.has_complements))
-    return comparison.check(sides, decide, settings.bound, settings.max_states, hiding=bool(settings.hide))
+    verdict = comparison.check(sides, decide, settings.bound, settings.max_states, hiding=bool(settings.hide))
+    return gate.proved(
+        verdict, "the control flows match", lineage.gaps if lineage and not settings.ignore_guards else ()
+    )
 
 
 METHODS = (_by_identity, _of_processes, _in_a_choreography, _of_conversations, _of_parties)

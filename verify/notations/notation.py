@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from verify.graphs.product import Network
     from verify.graphs.quotient import Bisimilarity
     from verify.graphs.stepwise import Stepwise
+    from verify.model.approximation import Gap
     from verify.model.automaton import Action, Parameter, Party, System
     from verify.model.drawing import Drawing
     from verify.model.findings import Finding
@@ -99,13 +100,15 @@ class Lineage(NamedTuple):
     """What the texts of two versions tell about them.
 
     `peers` gives the old name of each peer that the new version calls otherwise. If the `replicas_agree`, two
-    parallel instances show all that any number can, so `within_bound` loses no difference.
+    parallel instances show all that any number can, so `within_bound` loses no difference. The `gaps` are changes in
+    files that the models do not look into.
     """
 
     old_peers: Sequence[str]
     peers: Mapping[str, str]
     is_same: bool
     replicas_agree: bool
+    gaps: "Sequence[Gap]"
     changes: Callable[[], Sequence[Change]]
     caveats: "Callable[[], tuple[Remark, ...]]"
     trimmed: "Callable[[Collection[str]], Trimmed | None]"

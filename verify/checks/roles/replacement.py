@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from verify.checks import gate
 from verify.checks.first_look import HORIZONS, near_first
 from verify.checks.methods import first_decisive
 from verify.checks.roles import conformance, questions
@@ -43,7 +44,10 @@ def conform(role: Document, player: Document, settings: Settings, *, fair: bool,
     def ask(old: Document, new: Document) -> Verdict:
         lineage, own = lineage_of(old, new), links if asked is None else asked[name_of(old)]
         verdict = first_decisive(METHODS, _Problem(old, new, lineage, settings, fair, own))
-        return replace(verdict, caveats=(*lineage.caveats(), *verdict.caveats)) if lineage else verdict
+        if not lineage:
+            return verdict
+        verdict = gate.proved(verdict, "the control flow conforms", () if settings.ignore_guards else lineage.gaps)
+        return replace(verdict, caveats=(*lineage.caveats(), *verdict.caveats))
 
     return each_pair(ask, role, player, only=asked)
 

@@ -34,11 +34,21 @@ def added_handlers(
             (not seen or links.get(link, link) in seen)
             and receives[operation] == 1
             and answered <= {operation}
+            # A set that is initiated already is a fault as soon as the handler is enabled.
+            and not any(use.initiates for use in handler.trigger.correlations)
             # The name of a fault's message begins with that of the operation.
             and not any(f"{operation}_".startswith(f"{name}_") for name in known)
         )
 
-    return [h for scope in w.main_flow(new.root) if isinstance(scope, w.Scope) for h in scope.events if is_added(h)]
+    # Two instances of a scope would both wait for the message, which is a fault even if it never comes.
+    parents = w.parents_of(new.root)
+    scopes = (a for a in w.main_flow(new.root) if isinstance(a, w.Scope) and a.events)
+    single = (scope for scope in scopes if not any(map(_replicates, w.ancestors(scope, parents))))
+    return [handler for scope in single for handler in scope.events if is_added(handler)]
+
+
+def _replicates(activity: w.Activity) -> bool:
+    return isinstance(activity, w.Handler) or (isinstance(activity, w.ForEach) and activity.parallel)
 
 
 def without(workflow: w.Workflow, handlers: Container[w.Handler]) -> w.Workflow:

@@ -11,6 +11,7 @@ from verify.notations.bpel.outline import CONDITIONS, MESSAGING, Node, words
 from verify.text import xml
 from verify.text.xml import Element
 
+_HANDLERS = ("onEvent", "onMessage", "onAlarm")
 _TAKERS = {"receive": "variable", "onMessage": "variable", "invoke": "outputVariable", "fromPart": "toVariable"}
 _WRITERS = ("{*}to", "{*}target", "{*}extensionActivity", "{*}extensionAssignOperation", "{*}exec")
 
@@ -38,7 +39,7 @@ def _message(node: Node) -> tuple[str | None, ...]:
 
 def _owners(root: Node) -> dict[Node, Node]:
     """The outermost handler around each activity that has one."""
-    handlers = [node for node in root.walk() if _replicates(node.element) and node.tag != "forEach"]
+    handlers = [node for node in root.walk() if node.tag in _HANDLERS and _replicates(node.element)]
     return {node: handler for handler in reversed(handlers) for node in handler.walk()}
 
 

@@ -25,7 +25,9 @@ _NODES = {
 _WRAPPERS = ("faultHandlers", "eventHandlers", "then")
 _DECLARATIONS = ("partnerLinks", "variables", "correlationSets", "messageExchanges")
 _COMMENTS = ("documentation", "annotation")
-_PREFIX = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.:-])([^\W\d][\w.-]*):(?=[\w*])""")
+_REFERENCES = ("faultName", "faultMessageType", "faultElement", "messageType", "element", "type", "portType")
+_PREFIX = re.compile(r"(?<![\w.:-])([^\W\d][\w.-]*):(?=[\w*])")
+_QUOTED_OR_PREFIX = re.compile(rf"""'[^']*'|"[^"]*"|{_PREFIX.pattern}""")
 
 
 @dataclass(eq=False)
@@ -65,7 +67,9 @@ class Node:
         """Its children. In a sequence, a plain `sequence` or `empty` gives way to its own."""
 
         def is_plain(node: Node) -> bool:
-            return node.tag in ("sequence", "empty") and not node.facts
+            """What a vendor adds to a sequence may be said of that very sequence."""
+            is_standard = all(is_bpel(xml.namespace(child.element)) for child in node.children)
+            return node.tag in ("sequence", "empty") and not node.facts and is_standard
 
         if self.tag != "sequence":
             return self.children
@@ -87,6 +91,9 @@ def outline(document: Document, links: Mapping[str, str]) -> Node:
     nodes = [root]
     for node in nodes:
         element = node.element
+        if not is_bpel(xml.namespace(element)):
+            node.facts["content"] = spelled(element, links)
+            continue
         for key, value in _attributes(element, links):
             if key != "name" and not (node is root and key == "targetNamespace"):
                 node.facts[_local(key)] = node.facts.get(_local(key), "") + value
@@ -97,15 +104,17 @@ def outline(document: Document, links: Mapping[str, str]) -> Node:
             tag, is_own = xml.name(child), is_bpel(xml.namespace(child))
             if is_own and tag in _WRAPPERS:
                 inner[:0] = child
-            elif is_own and tag in _NODES:
+            elif tag in _NODES if is_own else node.tag == "sequence" and tag not in _COMMENTS:
                 named = child[0] if tag == "extensionActivity" and len(child) else child
                 node.children.append(Node(tag, named.get("name", ""), document.at(child), child, node))
             elif is_own and tag in _DECLARATIONS:
                 for entry in (entry for entry in child if xml.name(entry) not in _COMMENTS):
                     name = entry.get("name", "")
                     fact = f"{xml.name(entry)} '{links.get(name, name) if tag == 'partnerLinks' else name}'"
-                    node.facts[fact], node.places[fact] = spelled(entry, links), document.at(entry)
+                    node.facts[fact], node.places[fact] = _declared(entry, links), document.at(entry)
             elif tag not in _COMMENTS:
+                # The operations of an assign are one fact, since their order counts.
+                tag = "copy" if node.tag == "assign" and tag not in ("sources", "targets") else tag
                 node.places.setdefault(tag, document.at(child))
                 node.facts[tag] = node.facts.get(tag, "") + spelled(child, links)
                 node.written[tag] = " ".join("".join(map(str, child.itertext())).split())
@@ -114,11 +123,13 @@ def outline(document: Document, links: Mapping[str, str]) -> Node:
 
 
 def spelled(element: Element, links: Mapping[str, str], but: Container[Element] = ()) -> str:
-    """Documentation counts inside a literal, where it is data."""
-    is_data = xml.name(element) == "literal" or next(element.iterancestors("{*}literal"), None) is not None
+    """Documentation and blanks count inside a literal, where they are data. BPEL 1.1 writes one right in `from`."""
+    holders = ("{*}literal",) if is_bpel(xml.namespace(element)) else ("{*}literal", "{*}from")
+    is_data = xml.name(element) == "literal" or next(element.iterancestors(*holders), None) is not None
     inner = [spelled(e, links, but) for e in element if (is_data or xml.name(e) not in _COMMENTS) and e not in but]
     pieces = [element.text or "", *(child.tail or "" for child in element)]
-    text = repr(pieces) if is_data and not inner else _resolved(element, "".join(pieces).strip())
+    text = "".join(pieces).strip()
+    text = _as_data(element, repr(pieces)) if is_data and (text or not inner) else _resolved(element, text)
     return f"<{element.tag} {sorted(_attributes(element, links))} {text!r} {' '.join(inner)}>"
 
 
@@ -128,19 +139,34 @@ def words(element: Element, but: Container[Element] = ()) -> set[str]:
     return {*re.findall(r"[\w.-]+", text), *re.findall(r"[\w-]+", text)}
 
 
+def _declared(entry: Element, links: Mapping[str, str]) -> str:
+    """Variables get their first values in the order of their declarations."""
+    earlier = {other.get("name", "") for other in entry.itersiblings(preceding=True)} if len(entry) else set()
+    return f"{spelled(entry, links)} {sorted(earlier and earlier & words(entry))}"
+
+
 def _attributes(element: Element, links: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for key in map(str, element.attrib):
         value = element.get(key, "").strip()
         is_link = key == "partnerLink" or (key == "name" and xml.name(element) == "partnerLink")
+        if key in _REFERENCES and ":" not in value and is_bpel(xml.namespace(element)):
+            value = f"{{{element.nsmap.get(None, '')}}}{value}"
         yield key, links.get(value, value) if is_link else _resolved(element, value)
 
 
 def _resolved(element: Element, text: str) -> str:
-    """With namespaces for prefixes, outside quotes."""
+    """With namespaces for prefixes."""
     if ":" not in text:
         return text
     known = element.nsmap
-    return _PREFIX.sub(lambda found: f"{{{known[found[1]]}}}" if found[1] and found[1] in known else found[0], text)
+    return _QUOTED_OR_PREFIX.sub(
+        lambda found: f"{{{known[found[1]]}}}" if found[1] and found[1] in known else _as_data(element, found[0]), text
+    )
+
+
+def _as_data(element: Element, text: str) -> str:
+    """A string may be plain text or a path, so both its prefixes and their namespaces count."""
+    return text + "".join(f"{{{element.nsmap[prefix]}}}" for prefix in _PREFIX.findall(text) if prefix in element.nsmap)
 
 
 def _local(key: str) -> str:

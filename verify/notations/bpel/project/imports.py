@@ -7,12 +7,14 @@ as they do in an engine. BPEL 1.1 has no imports, so there each namespace that t
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from verify.model.errors import InputError
 from verify.model.verdict import Remark
 from verify.notations.bpel.project.descriptors import Address, deployed, descriptor_of, entry_for
 from verify.notations.bpel.project.folder import Folder, around, leaves
 from verify.notations.bpel.project.names import WSDL, XSD, Name, reference
+from verify.notations.bpel.project.resources import resources
 from verify.notations.bpel.project.subprocesses import standalone
 from verify.notations.bpel.project.wsdl import Definitions, Import
 from verify.text import xml
@@ -38,6 +40,7 @@ def definitions_of(process: Document, folder: Folder | None = None) -> Definitio
                 reader.read(name)
     reader.deploy(own, process.root)
     reader.definitions.subprocesses = standalone(process.root, folder)
+    reader.definitions.resources = partial(resources, process.source, folder)
     return reader.definitions
 
 

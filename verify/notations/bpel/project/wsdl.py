@@ -135,6 +135,8 @@ class Definitions:
     is_deployed: bool = False
     subprocesses: dict[str, Document | None] = field(default_factory=dict)
     """The standalone ones that it calls, directly or not, with their files if those can be read."""
+    resources: Callable[[], Mapping[str, set[str]]] = dict
+    """Reads the style sheets and the like that it names."""
 
     def add(self, document: Document) -> None:
         self.documents.append(document)

@@ -13,7 +13,7 @@ from verify.notations.bpel.semantics.facts import Facts
 from verify.notations.bpel.semantics.fitness import Fit, Fitness
 from verify.notations.bpel.semantics.flows import Flows
 from verify.notations.bpel.semantics.functions import NO_COUNT, NO_DEADLINE, NO_DURATION, NO_TEXT
-from verify.notations.bpel.semantics.initialisation import is_unset, reads
+from verify.notations.bpel.semantics.initialisation import is_unset, reads, unset_part
 from verify.notations.bpel.semantics.logic import Truth, all_of, joined, negation
 from verify.notations.bpel.semantics.races import racing
 from verify.notations.bpel.semantics.steps import Partners, Step
@@ -158,7 +158,7 @@ class Basics:
         if doubtful := self.facts.doubtful.get(node):
             for place in (place for tree in trees for place in reads(tree)):
                 if place in doubtful and is_unset(place, store):
-                    name = show(Place(place.variable, tuple(part for part in place.path[:1] if part.startswith("."))))
+                    name = show(unset_part(place, store))
                     return Step(node, None, begins=True).raising("uninitializedVariable", f"{name} has no value yet")
         return None
 

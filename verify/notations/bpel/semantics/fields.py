@@ -96,6 +96,9 @@ class Fields:
                 self.inexact[fed] = self.inexact[term]
                 todo.append(fed)
 
+    def mark_narrow(self, question: Computed, term: Term) -> None:
+        self.inexact.setdefault(term, f"not every value of {_shown(question)} is possible")
+
     def mark_related(self, asked: Mapping[Computed, Term]) -> None:
         """Z3 gives each field any value. That is too much if one answer bears on another, or is never given."""
         asked = {question: term for question, term in asked.items() if question.function not in FLAWS}

@@ -65,6 +65,13 @@ def is_unset(place: Place, store: Store) -> bool:
     return any(not written if part == _ANY else (part,) not in written for part in _needed(place))
 
 
+def unset_part(place: Place, store: Store) -> Place:
+    """What lacks a value, where the place `is_unset`: a part, or a variable of which nothing is written."""
+    written = {where[0] for where, _ in store.get(place.variable, ())}
+    lacking = [part for part in _needed(place) if part != _ANY and part not in written]
+    return Place(place.variable, tuple(lacking[:1]) if written or place.path else ())
+
+
 def _needed(place: Place) -> list[str]:
     """A message that is used whole needs all its parts, if they are known."""
     if place.path and place.path[0].startswith("."):

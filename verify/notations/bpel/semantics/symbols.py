@@ -85,7 +85,7 @@ class Symbols:
                     self.fields.mark_related(asked)
                 for question, term in () if self.fields.is_whole else asked.items():
                     if source in questions.loose and any(questions.domain(question, term)):
-                        self.fields.inexact.setdefault(term, f"not every value of {term.name} is possible")
+                        self.fields.mark_narrow(question, term)
         self._mark_crowded()
         self.fields.spread()
         for name in self._free_conditions():

@@ -140,7 +140,9 @@ def _bound(tree: Tree, names: Names) -> Tree:
         return _accessed(function, texts, names) or Foreign(show(tree), ())
     if not prefix or names.namespaces.get(prefix) == _STANDARD_FUNCTIONS:
         return Call(function, operands)
-    # A vendor's function may take a variable by its name.
+    # A vendor's function may take a variable by its name, and a path as a string.
+    paths = {Constant(text): Constant(qualified(text, names.namespaces)) for text in texts if text.startswith("/")}
+    operands = tuple(paths.get(operand, operand) if isinstance(operand, Constant) else operand for operand in operands)
     return Call(tree.function, operands + mentioned(" ".join(texts), names.declared))
 
 
