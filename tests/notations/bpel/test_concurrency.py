@@ -196,3 +196,21 @@ def test_progress_does_not_interleave_calls_to_the_environment(served, verdict):
     calls = (send(f"ask{n}", link="out", outputVariable=f"v{n}") for n in range(30))
     parties = system(Boss=tag("flow", send("job", outputVariable="r"), *calls), Clerk=seq(start("job", "p"), served))
     assert verify.progress(*parties, max_states=5_000).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "delay",
+    [get("other"), send("ask", outputVariable="w"), send("tell"), "<wait><for>'PT1H'</for></wait>", let("n", "1")],
+    ids=["receive", "call", "send", "wait", "assign"],
+)
+def test_a_receive_may_be_over_before_its_rival_is_enabled(delay):
+    both = tag("flow", get("answer"), seq(delay, get("answer")))
+    handlers = tag("faultHandlers", tag("catch", "<empty/>", faultName="bpel:conflictingReceive"))
+    start = get("go", link="client", createInstance="yes")
+    late = process(seq(start, tag("scope", handlers, seq(both, tag("throw", faultName="my:late")))))
+    assert verify.terminates(late, reduce=False).verdict == "fails"
+    assert verify.terminates(late).verdict == "fails"
+    old, new = (
+        process(seq(start, tag("scope", handlers, seq(both, then)))) for then in ("", send("news", link="client"))
+    )
+    assert verify.conform(old, new, link="client").verdict == "fails"

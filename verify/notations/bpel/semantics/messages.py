@@ -44,6 +44,7 @@ class Messages(Basics):
         super().__init__(workflow, symbols, partners)
         messaging = [a for a in self.facts.activities if isinstance(a, w.Messaging)]
         self.rivals = Rivals(self.facts, lambda a: a in partners.wired or self.facts.is_caught(a, "ambiguousReceive"))
+        self.racing |= self.rivals.leading
         self._has_start = any(isinstance(a, w.Receive) and a.creates for a in messaging)
         for node in messaging:
             if node.incoming:

@@ -4,6 +4,7 @@ With the same correlation sets they conflict. With different ones, a message tha
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
 from verify.graphs.search import grouped
 from verify.notations.bpel.semantics.facts import STARTED, Facts
@@ -22,18 +23,22 @@ class Rivals:
     """`receives` may be enabled together with another for the same message.
 
     Those in `apart` are so only in parallel instances with sets of their own, and their keys are not `followed`.
+    How soon the activities in `leading` are over can decide whether two receives meet, so they are not inert.
     """
 
     def __init__(self, facts: Facts, followed: Callable[[w.Receive], bool]) -> None:
         self.facts = facts
         self.receives: set[w.Receive] = set()
         self.apart: set[w.Receive] = set()
+        self.leading: set[w.Activity] = set()
         self._with_own_sets: set[w.Receive] = set()
         receives = [] if facts.workflow.is_sketch else [a for a in facts.activities if isinstance(a, w.Receive)]
         for namesakes in grouped(receives, _port).values():
             self._find(namesakes)
         self.receives.update(filter(followed, self._with_own_sets))
         self.apart = self._with_own_sets - self.receives
+        for namesakes in grouped(self.receives, _port).values():
+            self.leading.update(inner for branch in self._branches(namesakes) for inner in w.walk(branch))
 
     def marked(self, steps: Iterable[Step], store: Store) -> Store:
         """The store, with how each receive clashes that these steps show to be enabled."""
@@ -61,6 +66,21 @@ class Rivals:
                     has_own = any(use.set.bit & outer.owned for use in node.correlations)
                     (self._with_own_sets if has_own else self.receives).add(node)
         self.receives.update(node for group in beside.values() if group[1:] for node in group)
+
+    def _branches(self, namesakes: list[w.Receive]) -> set[w.Activity]:
+        """Those with one of these receives that run beside another such. A link may come from anywhere in its flow."""
+        found: set[w.Activity] = set()
+        children: dict[w.Activity, set[w.Activity]] = {}
+        for node in namesakes:
+            for inner, outer in pairwise((node, *w.ancestors(node, self.facts.parents))):
+                children.setdefault(outer, set()).add(inner)
+                if isinstance(outer, w.ForEach | w.Handler) and self._runs_many(outer, node):
+                    found.add(inner)
+        for outer, own in children.items():
+            if len(own) > 1 and (isinstance(outer, w.Flow) or (isinstance(outer, w.Scope) and outer.events)):
+                found |= own
+        around = {outer for branch in found for outer in w.ancestors(branch, self.facts.parents)}
+        return found.union(outer for outer in around if isinstance(outer, w.Flow) and outer.links)
 
     def _runs_many(self, outer: w.ForEach | w.Handler, node: w.Receive) -> bool:
         if isinstance(outer, w.ForEach):
