@@ -7,6 +7,8 @@ import verify
 from tests.oracles.hml import random_formula, satisfies
 from tests.oracles.systems import random_lts
 from verify.logics.mu import reader as hml
+from verify.logics.mu.direct import Direct
+from verify.model.tuning import tuned
 
 
 @pytest.mark.parametrize("first_seed", range(0, 1000, 250))
@@ -19,6 +21,43 @@ def test_verdicts_agree_with_fixed_point_iteration(first_seed):
         assert result.holds == satisfies(lts, hml.parse(text)), (seed, text)
         verdicts[result.verdict] += 1
     assert min(verdicts["holds"], verdicts["fails"]) > 75
+
+
+@pytest.mark.parametrize("first_seed", [0, 300])
+def test_a_formula_without_recursion_needs_no_game(first_seed):
+    def written(random, depth, names):
+        if not depth:
+            return random.choice(["tt", "ff", "final", "loops", *names * 3])
+        forms = ["<#>{}", "[#]{}", "<<#>>{}", "[[#]]{}", "({} and {})", "({} or {})"] * 2
+        form = random.choice([*forms, "not {}", "(({}) until <#> {})"]).replace("#", random.choice(["a", "b", "tau"]))
+        return form.format(*(written(random, random.randrange(depth), names) for _ in range(2)))
+
+    verdicts = Counter()
+    for seed in range(first_seed, first_seed + 300):
+        random = Random(seed)
+        lts = random_lts(random, finals=True)
+        text = f"{written(random, 6, ['X', 'Y'])}; X min= {written(random, 4, ['Y'])}; Y max= {written(random, 3, [])}"
+        assert Direct.of(lts, hml.parse(text))
+        with tuned(without_a_game=0):
+            result = verify.hml(lts, formula=text)
+        assert result.holds == satisfies(lts, hml.parse(text)), (seed, text)
+        verdicts[result.verdict] += 1
+    assert min(verdicts["holds"], verdicts["fails"]) > 75
+
+
+@pytest.mark.parametrize(
+    ("formula", "actions", "finding"),
+    [
+        ("<a>tt and [[a]]X; X min= [[b]][c]ff", ["a", "tau", "b", "c"], "forbids getting here"),
+        ("<<a>><<b>><<d>>tt", ["a", "tau", "b"], "needs d, which is not on offer"),
+        ("X; X max= [c]ff and [a]X and [tau]X and [b]X", ["a", "tau", "b", "c"], "forbids getting here"),
+    ],
+)
+def test_a_failure_in_a_large_system_has_its_run(formula, actions, finding):
+    with tuned(without_a_game=0):
+        result = verify.hml(verify.parse("A = a.tau.b.c.A;").lts(), formula=formula)
+    assert [step.action for step in result.witness.runs[0].steps] == actions
+    assert finding in result.message
 
 
 def test_a_broken_invariant_shows_the_shortest_run_to_the_fault():

@@ -5,14 +5,17 @@ prover holds out as long as it can.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from verify.checks import gate
 from verify.kernels.steps import Steps
+from verify.logics.mu.direct import Direct, Opening
 from verify.logics.mu.satisfaction import Evaluation, evaluate
 from verify.model.errors import InputError, InternalError, listing, suggestion
 from verify.model.lts import LTS
 from verify.model.modal import Formula, Op, Property
 from verify.model.source import Span
+from verify.model.tuning import tuning
 from verify.model.verdict import Outcome, Remark, Run, Verdict, Witness
 
 _MOST_IDLE = 5
@@ -33,12 +36,25 @@ def check(lts: LTS, written: Property) -> Verdict:
 def _check(lts: LTS, formula: Formula) -> Verdict:
     if Op.FINAL in formula.ops and lts.final is None:
         raise InputError(f"the formula uses 'final', but {lts.name} has no final states; give --final ACTION")
-    evaluation = evaluate(lts, formula)
+    is_large = lts.unexplored is None and lts.transitions >= tuning().without_a_game
+    evaluation = (Direct.of(lts, formula) if is_large else None) or evaluate(lts, formula)
     # A formula that fewer steps could not falsify holds whichever added ones are real. A failure needs a real play.
     rests_on_added = lts.added and not (evaluation.holds and _UPSETTING[False].isdisjoint(formula.ops))
     if rests_on_added or (lts.dropped and not _UPSETTING[evaluation.holds].isdisjoint(formula.ops)):
         return gate.unknown(f"the formula is {str(evaluation.holds).lower()} of the model of {lts.name}", lts.gaps)
-    return success(lts, formula) if evaluation.holds else failure(lts, formula, play(lts, formula, evaluation))
+    if evaluation.holds:
+        return success(lts, formula)
+    if isinstance(evaluation, Direct):
+        return failure(lts, formula, _play_after(lts, formula, evaluation.opening()))
+    return failure(lts, formula, play(lts, formula, evaluation))
+
+
+def _play_after(lts: LTS, formula: Formula, opening: Opening) -> Witness:
+    """Only the game for what is left of the formula is made."""
+    rest = evaluate(replace(lts, initial=opening.state), replace(formula, root=opening.node))
+    if rest.holds:
+        raise InternalError("the game and the direct evaluation disagree")
+    return play(lts, formula, rest, before=opening.run, has_alternatives=opening.has_alternatives)
 
 
 def success(lts: LTS, formula: Formula) -> Verdict:
@@ -64,10 +80,18 @@ def _idle_actions(lts: LTS, formula: Formula) -> tuple[Remark, ...]:
     return tuple(Remark(text if text.endswith("?") else f"{text}.") for text in texts)
 
 
-def play(lts: LTS, formula: Formula, evaluation: Evaluation, position: int = 0, before: Sequence[int] = ()) -> Witness:
+def play(
+    lts: LTS,
+    formula: Formula,
+    evaluation: Evaluation,
+    position: int = 0,
+    before: Sequence[int] = (),
+    *,
+    has_alternatives: bool = False,
+) -> Witness:
     """From a position that the refuter wins, to which the transitions `before` lead."""
     product, arena = evaluation.product, evaluation.arena
-    alternatives, run = 0, list(before)
+    run = list(before)
     visited: dict[int, int] = {}
     places: tuple[Span, ...] = ()
     while position not in visited and arena.offsets[position] < arena.offsets[position + 1]:
@@ -77,7 +101,7 @@ def play(lts: LTS, formula: Formula, evaluation: Evaluation, position: int = 0, 
         edges = range(arena.offsets[position], arena.offsets[position + 1])
         edge = int(arena.choice[position]) if arena.choice[position] in edges else edges[0]
         if arena.provers[position] and len(edges) > 1:
-            alternatives += 1
+            has_alternatives = True
         run += [transition for part, transition in product.move(position, edge).parts if part == 0]
         position = int(arena.targets[edge])
 
@@ -97,7 +121,7 @@ def play(lts: LTS, formula: Formula, evaluation: Evaluation, position: int = 0, 
     else:
         finding = _dead_end(formula, node, negated)
     findings = [Remark(finding, places + lts.state(state).places[:3])]
-    if alternatives:
+    if has_alternatives:
         findings.append(
             Remark("Where the formula leaves a choice on the way, this run shows one; the others fail too.")
         )

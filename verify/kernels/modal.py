@@ -17,7 +17,7 @@ import numpy as np
 from verify.kernels.arrays import grown
 from verify.kernels.graph import group_starts, on_silent_cycle, silent_sources
 from verify.model.errors import LimitReached
-from verify.model.lts import LTS, Flags
+from verify.model.lts import LTS, Flags, Ints
 from verify.model.modal import Formula, Op
 from verify.model.progress import tick
 
@@ -129,6 +129,12 @@ class Evaluation:
                     self._answer(node)
             tick("Confirming the formula, parts", self.root + node, 2 * self.root)
         return (np.asarray(self.here)[states] == YES) ^ bool(self.ops[self.root] & 1)
+
+    def refuting(self, node: cython.int) -> Ints:
+        """After `run`: the states in which the node asked for its left operand, and found it false."""
+        asked = slice(self.bounds[self._set_of(2 * node) + 1], self.bounds[self._set_of(2 * node)])
+        states: Ints = np.asarray(self.cells)[asked][np.asarray(self.answers)[asked] & 1 == 0]
+        return states
 
     @cython.cfunc
     @cython.nogil

@@ -41,6 +41,8 @@ class Tuning(NamedTuple):
     most_fates: int = 3_000_000
     """Of the channels of a CCS process, over all renamings. Nesting 2,400 that each name a new one comes to that."""
     most_meetings: int = 1_000_000
+    without_a_game: int = 50_000
+    """From so many transitions on, `hml` evaluates a formula that has no recursion directly."""
     worth_a_thread: int = 50_000
     """The transitions that pay for starting one."""
     chunk: int = 1 << 19
