@@ -71,6 +71,9 @@ def model(tmp_path):
         ("forall p:Parcel. [true*.send(p)]val(parcel(9, red) in like(p) && !(nothing in like(p)))", True),
         ("exists l:List(Id). val(l.0 == 1) && <true*.load(l)>true", True),
         ("exists s:Side. val(true)", True),
+        ("exists s:FSet(Colour). val(#s == 2 && !(red in s))", True),
+        ("forall s:Set(Side). val(port in s => starboard in s)", False),
+        ("exists n:Int. val(n < 1 && n in {p:Pos | p < 3})", False),
         ("map twice: Nat -> Nat; var n:Nat; eqn twice(n) = N * n; form val(twice(3) == 6);", True),
     ],
 )
@@ -78,6 +81,25 @@ def test_a_formula_may_use_the_data_of_the_model(model, formula, holds):
     result = verify.hml(system(*LABELS), formula=formula, data=model)
     assert result.verdict == ("holds" if holds else "fails")
     assert not result.value.assumptions
+
+
+CLOCK = "sort Hour; cons at: Nat -> Hour; var m, n: Nat; eqn at(m) == at(n) = m mod 12 == n mod 12;"
+
+
+@pytest.mark.parametrize(
+    ("formula", "holds"),
+    [
+        ("val(at(1) == at(13))", True),
+        ("val(at(1) != at(13))", False),
+        ("val(at(1) != at(2))", True),
+        ("val(at(1) in [at(13)] && at(1) in {at(13)} && [at(1)] == [at(13)])", True),
+        ("<ring(at(13))>true", True),
+        ("<ring(at(14))>true", False),
+        ("forall n:Nat. val(n > 1 && n < 20) => [ring(at(n))]false", False),
+    ],
+)
+def test_a_models_own_equality_counts_wherever_values_are_compared(formula, holds):
+    assert verify.hml(system("ring(at(1))"), formula=f"{CLOCK} form {formula};").holds == holds
 
 
 def test_without_the_model_the_result_says_which_values_were_tried():
@@ -104,6 +126,8 @@ def test_modalities_in_caals_syntax_may_use_it_too(model):
         ("val(table(1))", "functions as values"),
         ("val(red in stock)", "bags"),
         ("forall t:Tree. val(size(t) > 0)", "infinitely many"),
+        (f"{CLOCK} form val(#{{at(1), at(13)}} == 1);", r"make at\(1\) and at\(13\) equal"),
+        ("sort B; cons z: B; s: B -> B; eqn s(z) = z; form forall b:B. val(b == z);", "for its constructor 's'"),
         ("sort A = B; B = A; form true;", "by itself"),
         ("map red: Nat; eqn red = 1; form <paint(red)>true;", "'red' is declared twice"),
         ("map f: Nat -> Nat; var n: Nat; eqn f(n + 1) = n; form val(f(1) == 0);", "a pattern with this operation"),

@@ -9,7 +9,7 @@ from typing import TypeVar
 from verify.logics.mu.domains import UNSEEN, Domains
 from verify.logics.mu.labels import Labels, heads, position
 from verify.logics.mu.rewriting import Rewriter
-from verify.logics.mu.specification import Specification
+from verify.logics.mu.specification import LEAST, Specification
 from verify.logics.mu.syntax import QUANTIFIERS, Node
 from verify.logics.mu.values import (
     FALSE,
@@ -26,7 +26,6 @@ from verify.logics.mu.values import (
     Undefined,
     Value,
     boolean,
-    equal,
     is_formless,
     joined,
     negated,
@@ -139,6 +138,8 @@ class Data:
         arguments = tuple(self.value(operand, values) for operand in operands)
         if operator in ("list", "set"):
             return Term(LIST, arguments) if operator == "list" else set_of(arguments)
+        if self._rewriter.defines_equality:
+            self._rewriter.require_sets_apart(arguments, node)
         if (declared := self._rewriter.applied(node, arguments)) is not None:
             return declared
         return self._named(node, arguments) if operator == "apply" else self._operated(operator, arguments)
@@ -147,6 +148,9 @@ class Data:
         terms = [argument for argument in arguments if isinstance(argument, Term)]
         if sign in ("==", "!=") and len({isinstance(a, Term) for a in arguments if not is_formless(a)}) > 1:
             raise IllTyped("a number", terms[0])
+        if sign in ("==", "!="):
+            same = self._rewriter.equal(*arguments)
+            return same if sign == "==" else negated(same)
         if terms and len(arguments) == 2:
             if sign in ON_SETS and terms[0].head == SET:
                 return ON_SETS[sign](*arguments)
@@ -181,6 +185,9 @@ class Data:
         """Whether it is in a list or a set. A set is not written out where that can be avoided: it may be infinite."""
         operator, operands = node.operator, node.operands
         if operator == "such that":
+            least = LEAST.get(self.specification.resolved(node.sort), -inf)
+            if least > -inf and (fits := OPERATIONS[">=", 2](item, int(least))) != TRUE:
+                return fits
             return boolean(self.value(operands[0], {**values, node.name: item}))
         if operator in ("+", "*", "-", "!") and (operator, len(operands)) not in self.specification.equations:
             *others, last = (self._contains(item, operand, values) for operand in operands)
@@ -192,7 +199,7 @@ class Data:
             arguments = tuple(self.value(operand, values) for operand in operands)
             if answer := self._rewriter.asked(node, arguments, partial(self._contains, item)):
                 return answer
-        return OPERATIONS["in", 2](item, self.value(node, values))
+        return OPERATIONS["in", 2](item, self.value(node, values), self._rewriter.equal)
 
     def _members(self, node: Node, values: Values) -> Value:
         """The set of a comprehension."""
@@ -258,10 +265,13 @@ class Data:
     def _matching(self, node: Node, values: Values) -> int | Open:
         parts, labels = self._parts(node, values), self.labels
         candidates = labels.by_heads.get(heads(parts), ())
-        if doubt := open_in(parts):
-            orders = [Term("", order) for order in permutations(parts)]
-            if any(equal(order, Term("", label)) != FALSE for label in candidates for order in orders):
+        if (doubt := open_in(parts)) or self._rewriter.defines_equality:
+            orders, equal = [Term("", order) for order in permutations(parts)], self._rewriter.equal
+            alike = (label for label in candidates if any(equal(order, Term("", label)) != FALSE for order in orders))
+            if doubt and any(alike):
                 return doubt
+            if found := union(1 << number for label in alike for number in labels.by_parts[label]):
+                return found
         elif numbers := labels.by_parts.get(tuple(sorted(parts, key=str))):
             return union(1 << number for number in numbers)
         for part, action in zip(parts, node.operands, strict=True):

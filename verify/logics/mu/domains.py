@@ -7,15 +7,17 @@ labels, and those to which the formula compares its variables.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 from math import inf
 
 from verify.logics.mu.labels import Labels, Position, position
-from verify.logics.mu.specification import LEAST, Specification
+from verify.logics.mu.specification import LEAST, Constructor, Specification
 from verify.logics.mu.syntax import Node
-from verify.logics.mu.values import LIST, Arbitrary, Interval, Open, Term, Value
+from verify.logics.mu.values import LIST, SET, Arbitrary, Interval, Open, Term, Value, set_of
 from verify.model.errors import InputError, listing
 
 UNSEEN = Term("(a value in no label)")
+_MOST_MEMBERS = 12
 _DEEPEST = 30
 """How much deeper or longer than any in the labels a value may get while it is split."""
 
@@ -43,6 +45,8 @@ class Domains:
         sort = self._specification.resolved(binder.sort)
         if sort == "Real":
             raise InputError("quantifiers over Real are not supported", binder.at)
+        if (sets := self._all_sets(sort)) is not None:
+            return sets
         if self._is_declared(sort):
             whole = self._any(sort, variable)
             return self._forms(whole) if isinstance(whole, Arbitrary) else [whole]
@@ -75,6 +79,24 @@ class Domains:
             return container[0] == LIST and self._is_declared(container[1])
         return sort in LEAST or sort in self._specification.constructors
 
+    def _all_sets(self, sort: str) -> list[Value] | None:
+        """None unless it is a sort of sets whose members are among a few constants."""
+        kind, items = self._specification.container(sort) or ("", "")
+        owns = self._specification.constructors.get(self._specification.resolved(items), ())
+        if kind != SET or not 0 < len(owns) <= _MOST_MEMBERS or any(own.arguments for own in owns):
+            return None
+        members = [Term(own.name) for own in owns]
+        return [set_of(some) for size in range(len(members) + 1) for some in combinations(members, size)]
+
+    def _constructors(self, sort: str) -> Sequence[Constructor]:
+        owns = self._specification.constructors.get(sort, ())
+        for own in owns:
+            for equation in self._specification.equations.get((own.name, len(own.arguments)), ()):
+                if (own.name, len(own.arguments)) not in self._specification.maps:
+                    problem = f"quantifiers over a sort with equations for its constructor '{own.name}'"
+                    raise InputError(f"{problem} are not supported", equation.left.at)
+        return owns
+
     def _any(self, sort: str, variable: str) -> Value:
         sort, variables = self._specification.resolved(sort), frozenset([variable])
         return Interval(variables, LEAST[sort], inf) if sort in LEAST else Arbitrary(variables, sort)
@@ -90,7 +112,7 @@ class Domains:
 
         if (container := self._specification.container(value.sort)) and container[0] == LIST:
             return [term(LIST, [container[1]] * value.length), Arbitrary(value.variables, value.sort, value.length + 1)]
-        return [term(own.name, own.arguments) for own in self._specification.constructors.get(value.sort, ())]
+        return [term(own.name, own.arguments) for own in self._constructors(value.sort)]
 
     def _halves(self, interval: Interval) -> list[Value]:
         """Nothing if it is infinite and far beyond every number in the labels and the formula."""

@@ -5,13 +5,16 @@ used; here it is the first.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations
 
+from verify.logics.mu.labels import heads
 from verify.logics.mu.specification import LEAST, Constructor, Equation, Specification, Symbol
 from verify.logics.mu.syntax import Node
 from verify.logics.mu.values import (
     FALSE,
     LIST,
     OPERATIONS,
+    SET,
     TRUE,
     Interval,
     Open,
@@ -27,6 +30,7 @@ from verify.model.errors import InputError, LimitReached
 Evaluate = Callable[[Node, Mapping[str, Value]], Value]
 
 _MOST_NESTED = 1000
+_EQUALITY = ("==", 2)
 
 
 class Rewriter:
@@ -74,6 +78,29 @@ class Rewriter:
         """The answer to a question about the right side of the equation that applies, if one does."""
         symbol = (node.name, len(arguments))
         return self._rewritten(symbol, arguments, node, question) if symbol in self._specification.equations else None
+
+    @property
+    def defines_equality(self) -> bool:
+        return _EQUALITY in self._specification.equations
+
+    def equal(self, left: Value, right: Value) -> Value:
+        """By the equations for `==`, which may make different terms equal, and else part by part."""
+        if not self.defines_equality:
+            return equal(left, right)
+        node = self._specification.equations[_EQUALITY][0].left
+        if (answer := self._rewritten(_EQUALITY, (left, right), node, self._evaluate)) is not None:
+            return answer
+        if isinstance(left, Term) and isinstance(right, Term) and heads([left]) == heads([right]):
+            return joined(map(self.equal, left.arguments, right.arguments), FALSE)
+        return equal(left, right)
+
+    def require_sets_apart(self, values: Sequence[Value], node: Node) -> None:
+        """Operations on sets tell members apart by their terms."""
+        sets = (value for value in values if isinstance(value, Term) and value.head == SET)
+        members = dict.fromkeys(member for one in sets for member in one.arguments if isinstance(member, Term))
+        for one, other in combinations(members, 2):
+            if self.equal(one, other) == TRUE:
+                raise InputError(f"sets are not supported where equations make {one} and {other} equal", node.at)
 
     def order(self, left: Value, right: Value) -> int | Open | None:
         """Negative if the left is less, and 0 if they are equal. None if their sort has no known order."""

@@ -182,7 +182,7 @@ def _size(value: Value) -> Value:
     return len(_items(value, (LIST, SET)))
 
 
-def _member(item: Value, items: Value) -> Value:
+def _member(item: Value, items: Value, equal: Callable[[Value, Value], Value] = equal) -> Value:
     if isinstance(items, Open):
         return open_in([item, items]) or items
     return joined((equal(item, other) for other in _items(items, (LIST, SET))), TRUE)
