@@ -62,7 +62,7 @@ class Direct:
                 continue
             label, weak = labels[formula.kinds[node]], op >= Op.WEAK_DIAMOND
             if op in (Op.DIAMOND, Op.WEAK_DIAMOND):
-                ways = np.count_nonzero(lts.labels[steps.offers(state, weak)] == label)
+                ways = int((lts.labels[steps.offers(state, weak)] == label).sum())
                 if not ways and not (weak and label == SILENT):
                     break
                 has_alternatives |= ways > 1 or (weak and len(refuting) > 1)
@@ -71,4 +71,4 @@ class Direct:
             goals[refuting] = 0
             run += path
             state, node = int(lts.targets[path[-1]]) if path else state, formula.lefts[node]
-        return Opening(run, state, int(self._originals[node]), bool(has_alternatives))
+        return Opening(run, state, int(self._originals[node]), has_alternatives)
