@@ -1,5 +1,7 @@
 """Diagrams as tools write them: spread over files, with misplaced elements, and with a layout."""
 
+import re
+
 import pytest
 
 import verify
@@ -11,9 +13,12 @@ MODEL = "http://www.omg.org/spec/BPMN/20100524/MODEL"
 
 
 def write(path, *parts, imports=()):
-    lines = (f'<import importType="{MODEL}" location="{location}"/>' for location in imports)
+    """The prefix of an import is the last word of its file's name."""
+    prefixes = {location: re.split(r"\W", location)[-2] for location in imports}
+    lines = (f'<import importType="{MODEL}" location="{at}" namespace="urn:{name}"/>' for at, name in prefixes.items())
+    heading = HEADING[:-1] + "".join(f' xmlns:{name}="urn:{name}"' for name in prefixes.values()) + ">"
     path.parent.mkdir(exist_ok=True)
-    path.write_text("\n".join([HEADING, *lines, *parts, "</definitions>"]))
+    path.write_text("\n".join([heading, *lines, *parts, "</definitions>"]))
     return path
 
 
@@ -38,6 +43,54 @@ def test_a_call_activity_runs_the_process_that_it_imports(tmp_path):
     main = write(tmp_path / "main.bpmn", caller, imports=[callee.name, "https://example.org/other.bpmn"])
     assert broken(verify.sound(main)) == {"completes": "fails"}
     assert {at.source.path for at in verify.sound(main).value.witness.findings[0].places} == {str(callee)}
+
+
+def calling(callee, paths="s k e", *nodes):
+    return node("process", "Process_1", body(paths, node("callActivity", "k", calledElement=callee), *nodes))
+
+
+def test_a_prefix_tells_apart_the_processes_that_have_one_id(tmp_path):
+    write(tmp_path / "good.bpmn", node("process", "Process_1", body("s a e")))
+    write(tmp_path / "sub/bad.bpmn", node("process", "Process_1", body("s x k p e; x b p")))
+    imports = ["good.bpmn", "sub\\bad.bpmn"]
+    assert verify.sound(write(tmp_path / "main.bpmn", calling("good:Process_1"), imports=imports))
+    main = write(tmp_path / "main.bpmn", calling("bad:Process_1"), imports=imports)
+    assert broken(verify.sound(main)) == {"completes": "fails"}
+    document = load(main)
+    assert len(document.notation.drawing(document).shapes) == 4
+    unqualified = calling("Process_1").replace('id="Process_1"', 'id="Main"')
+    with pytest.raises(InputError, match="have the id 'Process_1'"):
+        verify.sound(write(tmp_path / "main.bpmn", unqualified, imports=imports))
+
+
+def test_a_message_flow_joins_imported_nodes_that_have_one_id(tmp_path):
+    write(tmp_path / "b.bpmn", node("process", "P", body("s x a e; x e")))
+    write(tmp_path / "c.bpmn", node("process", "P", body("s a e")))
+    pools = node("participant", "B", processRef="b:P") + node("participant", "C", processRef="c:P")
+    whole = node("collaboration", "all", pools + node("messageFlow", "f", sourceRef="b:a", targetRef="c:a"))
+    main = write(tmp_path / "main.bpmn", whole, imports=["b.bpmn", "c.bpmn"])
+    assert broken(verify.sound(main)) == {"completes": "fails"}
+    verify.sound(main).write_report(tmp_path / "report.html")
+    with pytest.raises(InputError, match="has no process Q"):
+        verify.sound(write(main, whole.replace("c:P", "c:Q"), imports=["b.bpmn", "c.bpmn"]))
+
+
+def test_an_imported_error_has_its_code(tmp_path):
+    end = node("endEvent", "bad", '<errorEventDefinition errorRef="E"/>')
+    write(tmp_path / "f.bpmn", node("error", "E", errorCode=42), node("process", "F", body("s bad", end)))
+    caught = boundary("got", "k", '<errorEventDefinition errorRef="f:E"/>')
+    assert verify.sound(write(tmp_path / "main.bpmn", calling("f:F", "s k e; got e2", caught), imports=["f.bpmn"]))
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_events_meet_by_an_imported_message(tmp_path, is_there):
+    if is_there:
+        write(tmp_path / "shared.bpmn", '<message id="m" name="paid"/>')
+    message = '<messageEventDefinition messageRef="shared:m"/>'
+    thrower = node("process", "A", body("s x tell e; x e", node("intermediateThrowEvent", "tell", message)))
+    catcher = node("process", "B", body("s1 hear e1", node("intermediateCatchEvent", "hear", message)))
+    result = verify.sound(write(tmp_path / "main.bpmn", thrower, catcher, imports=["shared.bpmn"]))
+    assert f"waits for '{'paid' if is_there else 'm'}' from A" in result.witness.findings[0].text
 
 
 def test_a_boundary_event_that_is_written_inside_its_activity_belongs_beside_it():

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -65,10 +65,10 @@ class Cast:
             for process in (*file.processes, *file.choreographies)
             if process.body
         }
-        imported = {_origin(p): p for file in files for p in file.processes if p.at.source is not file.document.source}
-        self._callable = {name: imported.get(_origin(process), process) for name, process in self._callable.items()}
+        foreign = (p for file in files for p in file.processes if p.at.source is not file.document.source)
+        self._imported = {_origin(node): node for process in foreign for node in process.walk()}
         self.inside = cache(self._inside)
-        self.roots = self._roots(parts, imported)
+        self.roots = self._roots(parts)
         self.pool_of = {node: name for root, name in reversed(self.roots.items()) for node in self.inside(root)}
         self.sends: dict[Node, list[Channel]] = defaultdict(list)
         self.receives: dict[Node, list[Channel]] = defaultdict(list)
@@ -81,7 +81,15 @@ class Cast:
         self.signals = {t.name for node in self.pool_of if throws(node) for t in node.triggers if t.kind == "signal"}
 
     def called(self, node: Node) -> Node | None:
-        return self._callable.get(node.refers) if node.kind is Kind.CALL else None
+        callee = node.callee or self._callable.get(node.refers) if node.kind is Kind.CALL else None
+        return callee and self._one(callee)
+
+    def handlers(self, event: Node) -> list[Node]:
+        """All that is inside the compensation handlers which the event may run."""
+        if not (event.triggers and throws(event) and event.trigger("compensate", "cancel")):
+            return []
+        reach = [node for scope in event.compensated_scopes for node in scope.walk()]
+        return [inner for node in filter(None, (each.undoing for each in reach)) for inner in self.inside(node)]
 
     def talks(self, node: Node) -> bool:
         """Whether it deals with anything but the environment."""
@@ -102,8 +110,11 @@ class Cast:
         """The node, all that it contains, and all that those call."""
         return list(closure([owner], lambda node: [*node.body, *filter(None, [self.called(node)])]))
 
-    def _roots(self, parts: Sequence[Part], imported: Mapping[tuple[str, str], Node]) -> dict[Node, str]:
-        """A process that is `imported` runs once, even if its own file is named too."""
+    def _one(self, node: Node) -> Node:
+        """A file that is both named and imported is read twice, but its processes run once."""
+        return self._imported.get(_origin(node), node) if self._imported else node
+
+    def _roots(self, parts: Sequence[Part]) -> dict[Node, str]:
         chosen: dict[Node, bool] = {}
         for file, pick in parts:
             dances = [dance for dance in file.choreographies if pick in (dance.id, dance.name)]
@@ -112,7 +123,7 @@ class Cast:
                 chosen |= dict.fromkeys(dances or file.choreographies, False)
             else:
                 chosen |= {picked(file, pick): True} if pick else dict.fromkeys(pools_of(file), False)
-        chosen = {imported.get(_origin(process), process): is_picked for process, is_picked in chosen.items()}
+        chosen = {self._one(process): is_picked for process, is_picked in chosen.items()}
         roots: dict[Node, str] = {}
         for process, is_picked in chosen.items():
             callers = [other for other in chosen if other is not process and process in self.inside(other)]
@@ -123,15 +134,15 @@ class Cast:
 
     def _pool(self, end: Node | Pool) -> str:
         if isinstance(end, Pool):
-            return self._pool(end.process) if end.process else end.label
+            return self._pool(self._one(end.process)) if end.process else end.label
         if end in self.pool_of or not end.parent:
             return self.pool_of.get(end) or self._names.get(end) or end.label
         return self._pool(end.parent)
 
     def _connect(self, flow: MessageFlow) -> None:
         """A pool that does not run from this file may run from another. The two then meet by the message's name."""
-        source, target, name = flow.source, flow.target, _name_of(flow)
-        ends = self._pool(source), self._pool(target)
+        source, target = (self._one(end) if isinstance(end, Node) else end for end in (flow.source, flow.target))
+        name, ends = _name_of(flow), (self._pool(source), self._pool(target))
         key: object = target if source in self.pool_of and target in self.pool_of else None
         if key is None and ends[0] != ends[1] and set(ends) <= set(self.roots.values()):
             homes = {pool: root.at.source for root, pool in self.roots.items()}
@@ -169,8 +180,8 @@ class Cast:
                 yield node, trigger.name
 
 
-def _origin(process: Node) -> tuple[str, str]:
-    return os.path.realpath(process.at.source.path), process.id
+def _origin(node: Node) -> tuple[str, int, int]:
+    return os.path.realpath(node.at.source.path), node.at.line, node.at.column
 
 
 def _name_of(flow: MessageFlow) -> str:

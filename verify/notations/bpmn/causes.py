@@ -145,7 +145,11 @@ class Causes:
             return "nothing asks for its compensation after its activity has completed", ()
         idle = closure([*node.starts] if node.is_event_subprocess else [node], lambda n: set(self._before(n)) - {*ran})
         for here in sorted(idle, key=lambda n: n.at.line):
+            if here.host and here.trigger("compensate"):
+                return f"the {here} needs an association to its handler, not a sequence flow", (here,)
             for flow in here.incoming:
+                if flow.source in ran and flow.source.is_for_compensation:
+                    return f"the {flow.source} is a compensation handler, and so passes no token on", (flow,)
                 if flow.source in ran and flow not in self.travelled and flow in optional_flows(flow.source):
                     text = f"'{flow.condition.text}'" if flow.condition else "its condition"
                     return f"the {flow} is never taken, since {text} cannot be the first condition to hold there", (

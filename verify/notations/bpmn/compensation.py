@@ -38,7 +38,7 @@ class Compensation:
 
     def tally(self, node: Node) -> int:
         """How far its completions are counted. The last number stands for all above it."""
-        handler = _handler(node)
+        handler = node.undoing
         if not (handler and self.keeper(node) and self._is_noticed(node)):
             return 1
         return self.net.terms.copies.get(Beyond(handler, is_inner=True), 1) + 1
@@ -48,7 +48,7 @@ class Compensation:
         draft: Draft = ()
         if self._kept_beyond(node):
             draft += (*put(self._record(node, frame, "completed")), _cleared(self._record(node, frame, "open")))
-        if not (_handler(node) and self.keeper(node)):
+        if not (node.undoing and self.keeper(node)):
             return [draft]
         done, most = self._done(node, frame), self.tally(node)
         noted = (*draft, Empty(self._claiming(frame.root)), _cleared(self._record(node, frame, "stale")))
@@ -70,10 +70,7 @@ class Compensation:
 
     def throwing(self, event: Node, frame: Frame, then: Drafts) -> Drafts:
         """The event first takes the records, while no activity can add one. Then it runs their handlers."""
-        scope = event.parent
-        assert scope
-        scopes = [scope, scope.parent] if scope.is_event_subprocess and scope.parent else [scope]
-        chosen = (node for own in scopes for node in _in_order(own) if event.refers in ("", node.id))
+        chosen = (node for own in event.compensated_scopes for node in _in_order(own) if event.refers in ("", node.id))
         if not (activities := [inner for outer in chosen for inner in _compensable(outer)]):
             return then
         net, later = self.net, {each: _after(each, activities, event) for each in activities}
@@ -81,31 +78,33 @@ class Compensation:
         claiming, ways = self._claiming(frame.root), []
         busy: Draft = ()
         for _ in range(net.terms.copies.get(Beyond(event), 1)):
-            turns, waiting = [net.place(frame, event) for _ in activities], net.place(frame, event)
+            turns = [net.place(frame, event) for _ in activities]
+            waiting = net.place(frame, event, "token" if event.waits else "undoing")
             claiming.tokens += turns
             debts = {each: net.place(frame, event, "debt", self.tally(each)) for each in activities}
             for (each, debt), (turn, after) in zip(debts.items(), pairwise([*turns, waiting]), strict=True):
-                self._claim(each, event, frame, take(turn) + put(after), debt)
+                onward = ALWAYS if event.waits or after != waiting else then
+                self._claim(each, event, frame, take(turn) + put(after), debt, onward)
             self._undo(event, frame, Test(waiting), debts, later)
-            net.emit(event, "has nothing more to undo", [(*take(waiting), *map(absent, debts.values()))], then)
+            undone = (*take(waiting), *map(absent, debts.values()))
+            net.emit(event, "has nothing more to undo", [undone], then if event.waits else ALWAYS)
             ways.append((*busy, absent(waiting), Empty(claiming), *put(turns[0])))
             busy += (Test(waiting),)
         # Handlers that nobody notices cannot wait for anyone, so a second token may as well come after them.
         return ways + [(*busy, Beyond(event))] * any(map(self._is_noticed, activities))
 
-    def _claim(self, activity: Node, event: Node, frame: Frame, turn: Draft, debt: int) -> None:
+    def _claim(self, activity: Node, event: Node, frame: Frame, turn: Draft, debt: int, then: Drafts) -> None:
         """What is in a sub-process counts for an event outside it only once the sub-process has completed."""
-        net, handler, done = self.net, _handler(activity), self._done(activity, frame)
+        net, handler, done = self.net, activity.undoing, self._done(activity, frame)
         assert handler
         around = [scope for scope in self._below_keeper(activity) if scope in _enclosing(event)]
         between = [scope for scope in self._below_keeper(activity) if scope not in around]
         completed = [self._record(scope, frame, "completed") for scope in between]
-        net.emit(
-            event, f"has nothing to undo of '{activity.label}'", [(*turn, [absent(done), *map(absent, completed)])]
-        )
+        nothing: Draft = (*turn, [absent(done), *map(absent, completed)])
+        net.emit(event, f"has nothing to undo of '{activity.label}'", [nothing], then)
         due: Draft = (*turn, Test(done), *map(Test, completed))
         # A sub-process's own handler runs after it, and undoes what is inside.
-        around = [scope for scope in around if _handler(scope) not in _enclosing(event)]
+        around = [scope for scope in around if scope.undoing not in _enclosing(event)]
         doubts = [self._record(activity, frame, "stale"), *(self._record(scope, frame, "open") for scope in between)]
         doubts += [self._record(scope, frame, "completed") for scope in around]
         if any(scope.repetition for scope in around):
@@ -116,7 +115,8 @@ class Compensation:
             beyond = Beyond(activity, _UNSURE) if handler.is_event_subprocess else Beyond(handler, is_inner=True)
             net.emit(event, "", [(*due, Test(done, most), beyond)])
         counts = [(Test(done, count, count), Change(debt, count)) for count in range(1, max(most, 2))]
-        return net.emit(event, f"will undo '{activity.label}'", [(*due, *map(absent, doubts), _cleared(done))], counts)
+        claimed = (*due, *map(absent, doubts), _cleared(done))
+        return net.emit(event, f"will undo '{activity.label}'", [claimed], counts, then)
 
     def _undo(
         self, event: Node, frame: Frame, waiting: Test, debts: Mapping[Node, int], later: Mapping[Node, Sequence[Node]]
@@ -135,11 +135,13 @@ class Compensation:
                     reason = f"may have completed before or after the {other}, and the order of their handlers matters"
                     net.emit(event, "", [(waiting, Test(debt, least), Test(debts[other]), Beyond(activity, reason))])
                     turn += (absent(debts[other]),) * (other in rivals)
-            handler, running = _handler(activity), net.place(frame, event, "debt", 1)
+            handler, running = activity.undoing, net.place(frame, event, "debt", 1)
             assert handler
-            self.activity(
-                handler, frame, [(*turn, absent(running), *put(running))], [(Change(running, -1), Change(debt, -1))]
-            )
+            begin, end = (*turn, absent(running), *put(running)), (Change(running, -1), Change(debt, -1))
+            if handler.obscurity:
+                net.emit(handler, "", [(*turn, Beyond(handler, handler.obscurity))])
+            else:
+                self.activity(handler, frame, [begin], [end])
 
     def _below_keeper(self, node: Node) -> list[Node]:
         """The sub-processes around the node that are inside its keeper."""
@@ -148,13 +150,13 @@ class Compensation:
 
     def _kept_beyond(self, scope: Node) -> list[Node]:
         """The activities in it whose records outlast it."""
-        return [node for node in scope.walk() if node is not scope and _handler(node)] if self.keeper(scope) else []
+        return [node for node in scope.walk() if node is not scope and node.undoing] if self.keeper(scope) else []
 
     def _is_noticed(self, activity: Node) -> bool:
         """A sub-process's own handler may run those inside it."""
-        handler = _handler(activity)
+        handler = activity.undoing
         assert handler
-        inner = filter(None, map(_handler, activity.walk())) if handler.is_event_subprocess else [handler]
+        inner = filter(None, (node.undoing for node in activity.walk())) if handler.is_event_subprocess else [handler]
         return any(self.net.talks(node) for each in inner for node in self.net.cast.inside(each))
 
     def _doubting(self, activities: Sequence[Node], frame: Frame) -> Draft:
@@ -187,14 +189,9 @@ def _in_order(scope: Node) -> Collection[Node]:
     return closure(scope.starts or scope.sources, Node.following)
 
 
-def _handler(activity: Node) -> Node | None:
-    inner = (n for n in activity.body if n.is_event_subprocess and any(s.trigger("compensate") for s in n.starts))
-    return activity.handler or next(inner, None)
-
-
 def _compensable(activity: Node) -> Iterator[Node]:
     """A sub-process with no handler of its own is undone by those of the activities in it."""
-    if _handler(activity):
+    if activity.undoing:
         yield activity
     else:
         yield from (inner for node in _in_order(activity) for inner in _compensable(node))

@@ -198,8 +198,12 @@ class Construction:
         return (*is_running(frame), holding)
 
     def talks(self, node: Node) -> bool:
-        has_channels = self.cast.sends.get(node) or self.cast.receives.get(node)
-        return self.cast.talks(node) or bool(self.terms.exposed and has_channels)
+        """A compensation event does all that its handlers do."""
+        return any(
+            self.cast.talks(each)
+            or (self.terms.exposed and (self.cast.sends.get(each) or self.cast.receives.get(each)))
+            for each in (node, *self.cast.handlers(node))
+        )
 
     def sending(self, node: Node, frame: Frame, then: Drafts) -> Drafts:
         """Several messages leave in any order."""

@@ -38,9 +38,9 @@ def drawing_of(definitions: Definitions) -> Drawing:
     by_id = {
         element.get("id", ""): element for element in reversed(list(document.root.iter("*"))) if _is_model(element)
     }
-    nodes = {node.id: node for root in (*definitions.processes, *definitions.choreographies) for node in root.walk()}
+    nodes = {node.id: node for root in definitions.own for node in root.walk()}
     placed = list(_stacked(document, by_id))
-    if not any(one.box and one.element.get("id") in nodes for one in placed):
+    if not any(one.box and (one.element.get("id") in nodes or not nodes) for one in placed):
         from verify.notations.bpmn.layout import laid_out
 
         note = "The file has no layout, so this one was made for it."

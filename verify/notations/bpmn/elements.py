@@ -117,6 +117,8 @@ class Node(Element):
     """The link event that catches this one."""
     handler: "Node | None" = None
     """The activity that compensates this one."""
+    callee: "Node | None" = None
+    """The process that it calls, if that is in its file or in an import."""
     exchanges: list["MessageFlow"] = field(default_factory=list)
     repetition: Repetition | None = None
     again: Flow | None = None
@@ -129,6 +131,8 @@ class Node(Element):
     refers: str = ""
     obscurity: str = ""
     interrupts: bool = True
+    waits: bool = True
+    """Whether a compensation event keeps its token until the handlers have completed."""
     instantiates: bool = False
     needs_all: bool = False
     """Whether it is a parallel event-based gateway, or a parallel multiple event."""
@@ -160,6 +164,18 @@ class Node(Element):
             and not (node.kind is Kind.CATCH and node.trigger("link"))
         ]
 
+    @property
+    def undoing(self) -> "Node | None":
+        """Its compensation handler, which is an activity beside it or an event sub-process in it."""
+        inner = (n for n in self.body if n.is_event_subprocess and any(s.trigger("compensate") for s in n.starts))
+        return self.handler or next(inner, None)
+
+    @property
+    def compensated_scopes(self) -> list["Node"]:
+        """Of a compensation event, those whose activities it can name."""
+        around = self.parent.parent if self.parent and self.parent.is_event_subprocess else None
+        return [scope for scope in (self.parent, around) if scope]
+
     def following(self) -> list["Node"]:
         """Where its token can go next, boundary events included."""
         return [*(flow.target for flow in self.outgoing), *self.boundaries, *filter(None, [self.link])]
@@ -190,3 +206,8 @@ class Definitions:
     message_flows: list[MessageFlow]
     integers: frozenset[str]
     faults: list[Finding]
+
+    @property
+    def own(self) -> list[Node]:
+        """The processes and choreographies that are not imported."""
+        return [root for root in (*self.processes, *self.choreographies) if root.at.source is self.document.source]

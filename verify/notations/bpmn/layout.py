@@ -23,7 +23,7 @@ class Position(NamedTuple):
 def laid_out(definitions: Definitions) -> Iterator[Position]:
     """What is inside a sub-process is drawn in a frame of its own, below its process."""
     pools = {pool.process: pool.id for pool in definitions.pools}
-    scopes = [n for root in (*definitions.processes, *definitions.choreographies) for n in root.walk() if n.body]
+    scopes = [n for root in definitions.own for n in root.walk() if n.body]
     ranked = [(scope, _ranked(scope)) for scope in scopes]
     width = max((_size(graph)[0] for _, graph in ranked), default=200) + 2 * _MARGIN + _HEADER
     boxes: dict[str, Box] = {}
@@ -35,11 +35,14 @@ def laid_out(definitions: Definitions) -> Iterator[Position]:
         boxes = {one.id: one.box for one in (frame, *inside) if one.box} | boxes
         yield from (frame, *inside)
         top += height + _GAP
-    for pool in (pool for pool in definitions.pools if not pool.process):
+    for pool in (pool for pool in definitions.pools if pool.process not in scopes):
         yield Position(pool.id, boxes.setdefault(pool.id, Box(0, top, width, _BLACK_BOX)))
         top += _BLACK_BOX + _GAP
     for flow in definitions.message_flows:
-        if (source := boxes.get(flow.source.id)) and (target := boxes.get(flow.target.id)):
+        source, target = (
+            boxes.get(end.id) if end.at.source is flow.at.source else None for end in (flow.source, flow.target)
+        )
+        if source and target:
             yield Position(flow.id, points=_between(source, target))
 
 

@@ -1,12 +1,8 @@
 """Reads BPMN 2.0 XML. Elements in other namespaces are a vendor's, and are passed over."""
 
-import os
 import re
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterator
 from itertools import chain
-from pathlib import Path
-from urllib.parse import unquote
 
 from verify.graphs.search import closure
 from verify.model.errors import suggestion
@@ -25,8 +21,8 @@ from verify.notations.bpmn.elements import (
     Repetition,
     Trigger,
 )
+from verify.notations.bpmn.references import Files
 from verify.text import xml
-from verify.text.files import read_source
 
 _TASKS = ("user", "manual", "service", "script", "send", "receive", "businessRule", "choreography")
 KINDS = {
@@ -58,7 +54,25 @@ _MOST_NESTED = 50
 
 
 def read(source: Source) -> Definitions:
-    return _Reader(xml.read(source), ()).definitions()
+    document, readers = xml.read(source), dict[xml.Element, _Reader]()
+    own = _Reader(document, Files(document), readers)
+    if not (any(node.body for node in (*own.processes, *own.dances)) or own.pools):
+        raise document.error(document.root, "this file has no process, pool or choreography with anything in it")
+
+    def callees(process: Node) -> Iterator[Node]:
+        return filter(None, (node.callee for node in process.walk()))
+
+    drawn = filter(None, (pool.process for pool in own.pools.values()))
+    faults = [fault for reader in readers.values() for fault in reader.faults]
+    return Definitions(
+        document,
+        list(closure([*own.processes, *drawn], callees)),
+        {d: [p for e, p in own.pools.items() if e.getparent() is own.elements[d]] for d in own.dances if d.body},
+        [pool for element, pool in own.pools.items() if own.is_in_collaboration(element)],
+        [flow for element, flow in own.messages.items() if flow and own.is_in_collaboration(element)],
+        frozenset(name for reader in readers.values() for name in reader.integers()),
+        sorted(faults, key=lambda fault: (fault.at.source.path, fault.at.line, fault.at.column)),
+    )
 
 
 def label_of(text: str | None) -> str:
@@ -75,11 +89,22 @@ def _number(text: str | None) -> int | None:
     return int(found[1]) if found else None
 
 
-class _Reader:
-    """`importers` are the files whose imports have led to this one."""
+def _unfit(handler: Node, activity: Node) -> str:
+    """Why it has no meaning as the activity's compensation handler, if it has none."""
+    if activity.handler not in (None, handler):
+        return f"is a second compensation handler of the {activity}, which may have only one"
+    if any(not event.trigger("compensate") for event in handler.boundaries):
+        return "is a compensation handler with a boundary event, which is not supported"
+    if handler.is_event_subprocess or (handler.body and handler.parent is not activity.parent):
+        return f"is the compensation handler of the {activity}, but is not an activity beside it"
+    return ""
 
-    def __init__(self, document: xml.Document, importers: Sequence[str]) -> None:
-        self.document, self.root, self.importers = document, document.root, importers
+
+class _Reader:
+    """Reads one file. `readers` has one for each file whose nodes are needed, by its root."""
+
+    def __init__(self, document: xml.Document, files: Files, readers: dict[xml.Element, "_Reader"]) -> None:
+        self.document, self.root, self.files, self.readers = document, document.root, files, readers
         namespace = xml.namespace(self.root)
         if xml.name(self.root) != "definitions" or (namespace and "bpmn" not in namespace.lower()):
             raise document.error(self.root, "this is not BPMN 2.0, whose root is <definitions>; export it as BPMN XML")
@@ -87,69 +112,46 @@ class _Reader:
         self.nodes: dict[str, Node] = {}
         self.elements: dict[Node, xml.Element] = {}
         self.faults: list[Finding] = []
-        self.imports: list[Definitions] = []
+        self.processes = [self._node(element, None) for element in self._children(self.root, "process")]
+        self.dances = [self._node(element, None) for element in self._children(self.root, "choreography")]
+        self.pools: dict[xml.Element, Pool] = {}
+        self.messages: dict[xml.Element, MessageFlow | None] = {}
+        readers[self.root] = self
+        self._link()
 
-    def definitions(self) -> Definitions:
-        processes = [self._node(element, None) for element in self._children(self.root, "process")]
-        dances = [self._node(element, None) for element in self._children(self.root, "choreography")]
-        if not any(node.body for node in (*processes, *dances)) and not list(self._all("participant")):
-            raise self.document.error(self.root, "this file has no process, pool or choreography with anything in it")
+    def _link(self) -> None:
+        """Only this opens other files for their nodes, so files that import each other find each other's."""
         for node, element in self.elements.items():
             if node.kind is Kind.BOUNDARY:
                 self._attach(node, element)
-        imported = self._imported_processes()
-        known = {node.id: node for process in imported for node in process.walk()} | self.nodes
-        pools = {element: self._pool(element, known) for element in self._all("participant")}
-        ends: dict[str, Node | Pool] = {**known, **{pool.id: pool for pool in pools.values()}}
-        messages = {element: self._message_flow(element, ends) for element in self._all("messageFlow")}
+            elif node.tag == "callActivity":
+                node.callee = self._process(element, "calledElement")
+        self.pools = {element: self._pool(element) for element in self._all("participant")}
+        ends: dict[str, Node | Pool] = {**self.nodes, **{pool.id: pool for pool in self.pools.values()}}
+        self.messages = {element: self._message_flow(element) for element in self._all("messageFlow")}
         for element in self._all("sequenceFlow"):
-            self._sequence_flow(element, pools.values())
-        by_id = {flow.id: flow for flow in messages.values() if flow}
+            self._sequence_flow(element, self.pools.values())
+        by_id = {flow.id: flow for flow in self.messages.values() if flow}
         for node, element in self.elements.items():
             self._connect(node, element)
             if node.tag == "choreographyTask":
                 node.exchanges = self._exchanges(node, element, by_id, ends)
         self._handlers()
 
-        def within(tag: str, element: xml.Element) -> bool:
-            return next(element.iterancestors(self.prefix + tag), None) is not None
+    def is_in_collaboration(self, element: xml.Element) -> bool:
+        return next(element.iterancestors(self.prefix + "collaboration"), None) is not None
 
-        return Definitions(
-            self.document,
-            [*processes, *imported],
-            {d: [p for e, p in pools.items() if e.getparent() is self.elements[d]] for d in dances if d.body},
-            [pool for element, pool in pools.items() if within("collaboration", element)],
-            [flow for element, flow in messages.items() if flow and within("collaboration", element)],
-            frozenset(self._integers()).union(*(file.integers for file in self.imports)),
-            sorted(self.faults, key=lambda fault: (fault.at.source.path, fault.at.line, fault.at.column)),
-        )
+    def _referred(self, element: xml.Element, attribute: str) -> Node | Pool | None:
+        """A pool of this file, or a node of any."""
+        if (found := self.files.find(element, element.get(attribute))) is None:
+            return None
+        home = self.files.document(found)
+        reader = self.readers.get(home.root) or _Reader(home, self.files, self.readers)
+        return self.pools.get(found) or reader.nodes.get(found.get("id", ""))
 
-    def _imported_processes(self) -> list[Node]:
-        """Those that a pool or a call activity needs from other files. Imports are opened only if one does."""
-        pools = {self._id(element.get("processRef")): element for element in self._all("participant")}
-        calls = (node.refers for node in self.elements if node.kind is Kind.CALL)
-        wanted = [name for name in (*pools, *calls) if name and name not in self._by_id]
-        here, missing = self.document.source.path, []
-        for element in self._children(self.root, "import") if wanted else ():
-            location = element.get("location", "").strip()
-            path = os.path.normpath(Path(here).parent / unquote(location))
-            if element.get("importType", "").rstrip("/") != xml.namespace(self.root):
-                continue
-            is_local = not Path(location).is_absolute() and path.lower().endswith((".bpmn", ".bpmn2", ".xml"))
-            if not (is_local and os.path.isfile(path)):  # noqa: PTH113
-                missing.append(location)
-            elif os.path.realpath(path) not in (importers := (*self.importers, os.path.realpath(here))):
-                self.imports.append(_Reader(xml.read(read_source(path)), importers).definitions())
-                self.faults += self.imports[-1].faults
-        offered = {process.id: process for file in reversed(self.imports) for process in file.processes}
-        for name in (name for name in wanted if missing and name in pools and name not in offered):
-            message = f"this pool's process {name} is in another file, but the import '{missing[0]}' is not there"
-            self._fault(rules.MISSING_IMPORT, f"{message}; give its path from this file's folder", pools[name])
-
-        def callees(process: Node) -> list[Node]:
-            return [offered[node.refers] for node in process.walk() if node.refers in offered]
-
-        return list(closure((offered[name] for name in wanted if name in offered), callees))
+    def _process(self, element: xml.Element, attribute: str) -> Node | None:
+        found = self._referred(element, attribute)
+        return found if isinstance(found, Node) and found.tag == "process" and found.body else None
 
     def _children(self, element: xml.Element, tag: str = "*") -> Iterator[xml.Element]:
         return element.iterchildren(self.prefix + tag)
@@ -163,19 +165,15 @@ class _Reader:
     def _basics(self, element: xml.Element) -> tuple[str, str, str, Span]:
         return element.get("id", ""), label_of(element.get("name")), xml.name(element), self.document.at(element)
 
-    @cached_property
-    def _by_id(self) -> dict[str | None, xml.Element]:
-        return {element.get("id"): element for element in self._all("*")}
-
     def _id(self, reference: str | None) -> str:
-        """A reference may be a qualified name."""
-        reference = (reference or "").strip()
-        return reference if ":" not in reference or reference in self._by_id else reference.partition(":")[2]
+        return self.files.id(self.root, reference)
 
-    def _attribute(self, reference: str | None, name: str) -> str:
-        """Of the element that is referred to."""
-        element = self._by_id.get(self._id(reference)) if reference else None
-        return "" if element is None else label_of(element.get(name))
+    def _attribute(self, element: xml.Element, attribute: str, name: str) -> str:
+        """Of what the element refers to. If that may be in a file that is not there, its id stands in."""
+        reference = element.get(attribute)
+        if (found := self.files.find(element, reference)) is not None:
+            return label_of(found.get(name))
+        return self._id(reference) if reference and self.files.missing(element, reference) else ""
 
     def _fault(self, rule: Rule, message: str, element: xml.Element, *related: Node | Pool | None) -> None:
         self.faults.append(Finding(rule, message, self.document.at(element), tuple(n.at for n in related if n)))
@@ -199,14 +197,14 @@ class _Reader:
         node.is_event_subprocess = is_true(get("triggeredByEvent"))
         node.is_for_compensation = is_true(get("isForCompensation"))
         if node.tag in ("sendTask", "receiveTask"):
-            node.triggers.append(Trigger("message", self._attribute(get("messageRef"), "name")))
+            node.triggers.append(Trigger("message", self._attribute(element, "messageRef", "name")))
         for child in self._children(element):
             tag = xml.name(child)
             if tag in KINDS and node.kind in (Kind.PROCESS, Kind.SUBPROCESS):
                 node.body.append(self._node(child, node, depth + 1))
             elif tag.endswith("EventDefinition"):
                 node.triggers.append(self._trigger(node, child))
-            elif tag == "eventDefinitionRef" and (shared := self._by_id.get(self._id(child.text))) is not None:
+            elif tag == "eventDefinitionRef" and (shared := self.files.find(child, child.text)) is not None:
                 node.triggers.append(self._trigger(node, shared))
             elif tag.endswith("LoopCharacteristics"):
                 node.repetition = self._repetition(child)
@@ -217,7 +215,7 @@ class _Reader:
     def _trigger(self, node: Node, element: xml.Element) -> Trigger:
         kind = xml.name(element).removesuffix("EventDefinition")
         reference = element.get(f"{kind}Ref")
-        name = self._attribute(reference, "name")
+        name = self._attribute(element, f"{kind}Ref", "name")
         match kind:
             case "timer":
                 if self._text(element, "timeDate") or self._text(element, "timeDuration"):
@@ -229,9 +227,11 @@ class _Reader:
             case "signal":
                 return Trigger(kind, name or self._id(reference) or node.name)
             case "error" | "escalation":
-                return Trigger(kind, name, self._attribute(reference, f"{kind}Code") or name or self._id(reference))
+                code = self._attribute(element, f"{kind}Ref", f"{kind}Code")
+                return Trigger(kind, name, code or name or self._id(reference))
             case "compensate":
                 node.refers = self._id(element.get("activityRef"))
+                node.waits = node.kind is not Kind.THROW or is_true(element.get("waitForCompletion", "true"))
         return Trigger(kind, name)
 
     def _repetition(self, element: xml.Element) -> Repetition:
@@ -246,9 +246,17 @@ class _Reader:
         language = element.get("language") or self.root.get("expressionLanguage", "")
         return Condition("".join(map(str, element.itertext())).strip(), language)
 
-    def _pool(self, element: xml.Element, nodes: dict[str, Node]) -> Pool:
-        process = nodes.get(self._id(element.get("processRef")))
-        return Pool(*self._basics(element), process if process and process.body else None)
+    def _pool(self, element: xml.Element) -> Pool:
+        reference = element.get("processRef")
+        if (name := self._id(reference)) and self.files.find(element, reference) is None:
+            if missing := self.files.missing(element, reference):
+                problem = f"is in another file, but the import '{missing[0].location}' is not there"
+                message = f"this pool's process {name} {problem}; give its path from this file's folder"
+                self._fault(rules.MISSING_IMPORT, message, element)
+            elif named := self.files.named(element, reference):
+                message = f"the import '{named[0].location}' has no process {name}; correct this pool's processRef"
+                self._fault(rules.MISSING_IMPORT, message, element)
+        return Pool(*self._basics(element), self._process(element, "processRef"))
 
     def _loose(self, element: xml.Element, source: Node | Pool | None, target: Node | Pool | None) -> None:
         noun = "sequence flow" if xml.name(element) == "sequenceFlow" else "message flow"
@@ -264,12 +272,12 @@ class _Reader:
             message = f"{flow} is attached at neither end; connect it or delete it"
         self._fault(rules.LOOSE_FLOW, message, element, source, target)
 
-    def _message_flow(self, element: xml.Element, ends: dict[str, Node | Pool]) -> MessageFlow | None:
-        source, target = (ends.get(self._id(element.get(end))) for end in ("sourceRef", "targetRef"))
+    def _message_flow(self, element: xml.Element) -> MessageFlow | None:
+        source, target = (self._referred(element, end) for end in ("sourceRef", "targetRef"))
         if not (source and target):
             self._loose(element, source, target)
             return None
-        message = self._attribute(element.get("messageRef"), "name")
+        message = self._attribute(element, "messageRef", "name")
         return MessageFlow(*self._basics(element), source, target, message)
 
     def _sequence_flow(self, element: xml.Element, pools: Collection[Pool]) -> None:
@@ -322,12 +330,16 @@ class _Reader:
                 )
         if node.needs_all and len(node.triggers) > 1:
             node.obscurity = "waits for several triggers at once, which is not supported"
+        beside = (other.id for scope in node.compensated_scopes for other in scope.body)
+        if node.kind in (Kind.THROW, Kind.END) and node.refers and node.refers not in beside:
+            node.obscurity = f"compensates '{node.refers}', which is not beside it in its process or sub-process"
 
     def _handlers(self) -> None:
         for element in self._all("association"):
             ends = [self.nodes.get(self._id(element.get(end))) for end in ("sourceRef", "targetRef")]
             for event, handler in (ends, ends[::-1]):
                 if event and event.host and event.trigger("compensate") and handler and handler.kind in ACTIVITIES:
+                    handler.obscurity = handler.obscurity or _unfit(handler, event.host)
                     event.host.handler, handler.is_for_compensation = handler, True
 
     def _exchanges(
@@ -344,9 +356,8 @@ class _Reader:
             self._fault(rules.BAD_EXCHANGE, f"the {node} needs a sender and a different receiver", element)
         return found
 
-    def _integers(self) -> Iterator[str]:
-        for item in self._children(self.root, "itemDefinition"):
-            if _INTEGER.fullmatch(item.get("structureRef", "")):
-                for user in self.root.iterfind(".//*[@itemSubjectRef]"):
-                    if self._id(user.get("itemSubjectRef")) == item.get("id"):
-                        yield user.get("name") or user.get("id", "")
+    def integers(self) -> Iterator[str]:
+        for user in self.root.iterfind(".//*[@itemSubjectRef]"):
+            item = self.files.find(user, user.get("itemSubjectRef"))
+            if item is not None and _INTEGER.fullmatch(item.get("structureRef", "")):
+                yield user.get("name") or user.get("id", "")

@@ -128,7 +128,7 @@ class Translation(Construction):
         inputs = {self.kept(frame, flow): flow for flow in node.incoming}
         feeders = {place: regions.feeders(flow) for place, flow in inputs.items()}
         guard: Draft = ([Test(place) for place in inputs], *is_running(frame.root))
-        for place in (place for place in frame.tokens if place not in inputs):
+        for place in (p for p in frame.tokens if p not in inputs and self.places[p].role != "undoing"):
             element = self.places[place].element
             here = element.target if isinstance(element, Flow) else element
             if reached := [Test(own) for own, nodes in feeders.items() if here in nodes]:
