@@ -42,7 +42,7 @@ def test_realizable_agrees_with_running_the_sessions(seed):
         elif verdict.outcome == "fails":
             assert goes_wrong(nest, int(re.match(r"P(\d)", verdict.summary)[1]), most=50_000), number
         seen[verdict.outcome] += 1
-    assert min(seen["holds"], seen["fails"]) > BATCH / 5, seen
+    assert min(seen["holds"], seen["fails"]) > BATCH / 10, seen
     assert seen["unknown"] < BATCH / 5, seen
 
 
@@ -128,3 +128,15 @@ def test_a_bad_call_is_an_error_with_its_place(main, said):
     with pytest.raises(InputError, match=said) as caught:
         verify.realizable(module("", main))
     assert caught.value.at.line >= 2
+
+
+def test_a_recursion_of_calls_needs_a_message_or_an_invitation():
+    text = "nested protocol P(role B{}) {{ B calls P(B); }}\nglobal protocol Main(role A, role B) {{ A calls P(B); }}"
+    assert verify.realizable(verify.parse(text.format("; new role W"), "nuscr"))
+    with pytest.raises(InputError, match="unguarded"):
+        verify.realizable(verify.parse(text.format(""), "nuscr"))
+
+
+def test_a_call_that_comes_out_of_turn_is_named_as_a_call():
+    main = "choice at A { x() from A to C; B calls P(B, C); } or { y() from A to C; }"
+    assert "B can call P where" in verify.realizable(module("k() from B to C;", main)).message

@@ -165,7 +165,9 @@ def _confused(problem: Problem, confusion: Confusion) -> Verdict:
     assert mistaken
     choice = _unseen_choice(problem.control, confusion)
     if role == mistaken.sender:
-        summary = f"{role} can send {mistaken.message} to {mistaken.receiver} where the protocol does not allow it"
+        call = problem.protocol.calls.get(mistaken)
+        step = f"call {call.callee.name}" if call else f"send {mistaken.message} to {mistaken.receiver}"
+        summary = f"{role} can {step} where the protocol does not allow it"
         expected = listing(dict.fromkeys(str(edge.interaction) for edge in confusion.due), last=" or ")
         here = f"the next step of {role} is {expected}" if expected else f"{role} has no further step"
         repair = f"Send {role} a message that tells the branches apart before it sends."

@@ -26,6 +26,7 @@ from verify.notations.scribble.syntax import Block, Declaration, Module, Name, S
 
 _START, _END = 0, 1
 _MOST_NODES = 1_000_000
+_UNGUARDED = "this recursion is unguarded; send a message before it comes round"
 _ONLY_APART = "only 'verify realizable' takes such a protocol"
 
 
@@ -75,6 +76,10 @@ class _Invited(NamedTuple):
     invitations: Sequence[Interaction]
     at: Span
 
+    @property
+    def is_silent(self) -> bool:
+        return not self.session.protocol.fresh and [*self.players.values()] == [self.caller]
+
 
 def written_out(module: Module, declaration: Declaration, max_states: int) -> GlobalProtocol:
     """One graph for the protocol and all that it calls."""
@@ -88,15 +93,23 @@ def apart(module: Module, declarations: Sequence[Declaration], max_states: int) 
     modules, roots = Modules(module), [_Session(module, each, each.parameters) for each in declarations]
     protocols: dict[_Session, GlobalProtocol] = {}
     invited: list[tuple[dict[Interaction, Call], _Invited]] = []
+    openings: dict[_Session, list[_Invited]] = {}
+    """The calls with which each may begin, and that send no invitation."""
 
     def callees(session: _Session) -> Iterator[_Session]:
         translation, calls = _Translation(session, modules, max_states, is_apart=True), dict[Interaction, Call]()
         protocols[session] = replace(translation.protocol(), calls=calls)
+        first = {edge.interaction for edge in protocols[session].leaving[protocols[session].initial]}
+        openings[session] = [each for each in translation.invited if each.is_silent and each.invitations[0] in first]
         invited.extend((calls, each) for each in translation.invited)
         return (each.session for each in translation.invited)
 
     with deep():
         closure(roots, callees)
+    for session, opening in openings.items():
+        for each in opening:
+            if session in closure([each.session], lambda other: (call.session for call in openings[other])):
+                raise InputError(_UNGUARDED, each.at)
     for calls, each in reversed(invited):
         call = Call(protocols[each.session], each.caller, each.players, each.invitations, each.at)
         calls |= dict.fromkeys(call.invitations, call)
@@ -333,7 +346,7 @@ class _Translation:
     def _require_guarded(self) -> None:
         for edge in (edge for edges in self.leaving for edge in edges if edge.at and not edge.interaction):
             if edge.source in closure([edge.target], self._jumps):
-                raise InputError("this recursion is unguarded; send a message before it comes round", edge.at)
+                raise InputError(_UNGUARDED, edge.at)
 
     def _require_reachable(self) -> None:
         reached = closure([_START], lambda node: (edge.target for edge in self.leaving[node]))
