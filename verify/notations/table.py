@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -75,11 +76,11 @@ def is_project(path: str) -> bool:
     return path.lower().endswith(".zip") or os.path.isdir(path)  # noqa: PTH112  # A name too long is no folder.
 
 
-def diagrams_in(folder: str) -> list[str]:
+def diagrams_in(folder: str, onerror: Callable[[OSError], None]) -> list[str]:
     """The diagrams at any depth, if this is a folder. Hidden files and folders are passed over."""
     extensions = [extension for entry in NOTATIONS if entry.diagrams for extension in entry.reads]
     endings = (*extensions, *(f"{extension}{version}.xml" for extension in extensions for version in ("", "20")))
-    return sorted(files_in(folder, *endings)) if folder and Path(folder).is_dir() else []
+    return sorted(files_in(folder, *endings, onerror=onerror)) if folder and Path(folder).is_dir() else []
 
 
 def by_extension(path: str) -> Notation | None:

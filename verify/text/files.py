@@ -38,11 +38,15 @@ def read_source(path: str) -> Source:
         return source_of("<stdin>" if path == STANDARD_INPUT else path, decoded(file.read(), path))
 
 
-def _unreadable(error: OSError) -> None:
-    raise InputError(f"cannot read {error.filename}: {error.strerror}")
+def unreadable(error: OSError) -> InputError:
+    return InputError(f"cannot read {error.filename}: {error.strerror}")
 
 
-def files_in(path: str, *endings: str, onerror: Callable[[OSError], None] = _unreadable) -> Iterator[str]:
+def _refuse(error: OSError) -> None:
+    raise unreadable(error)
+
+
+def files_in(path: str, *endings: str, onerror: Callable[[OSError], None] = _refuse) -> Iterator[str]:
     """Those in a folder and below it, by name, but for hidden ones."""
     for folder, folders, names in os.walk(path, onerror=onerror):
         folders[:] = sorted(

@@ -20,6 +20,7 @@ from verify.notations.notation import Document
 from verify.notations.table import diagrams_in
 from verify.systems.relevance import require_relevant
 from verify.systems.spaces import token_game
+from verify.text.files import unreadable
 
 _DIAGRAMS = Parts("file", "diagrams", "diagrams")
 
@@ -27,9 +28,13 @@ _DIAGRAMS = Parts("file", "diagrams", "diagrams")
 def sound(given: Sequence[Given], skip: Collection[str], settings: Settings) -> Verdict:
     if not (wanted := [name for name in PROPERTIES if name not in skip]):
         raise InputError("--skip leaves no property to check")
-    folders = {model: diagrams_in(os.fspath(model)) for model in given if isinstance(model, str | os.PathLike)}
+    unlisted: list[OSError] = []
+    folders = {one: diagrams_in(os.fspath(one), unlisted.append) for one in given if isinstance(one, str | os.PathLike)}
     if any(folders.values()):
-        return _each([path for model, inside in folders.items() for path in inside or [str(model)]], wanted, settings)
+        paths = [path for model, inside in folders.items() for path in inside or [str(model)]]
+        return _each(paths, unlisted, wanted, settings)
+    if unlisted:
+        raise unreadable(unlisted[0])
     return each_system(partial(_of_system, wanted), list(map(load, given)), settings)
 
 
@@ -47,7 +52,7 @@ def _of_system(wanted: Sequence[str], models: Sequence[Document], settings: Sett
     return configurations.check(system_of(models, settings), activities, games, wanted, settings)
 
 
-def _each(paths: Sequence[str], wanted: Sequence[str], settings: Settings) -> Verdict:
+def _each(paths: Sequence[str], unlisted: Sequence[OSError], wanted: Sequence[str], settings: Settings) -> Verdict:
     """A diagram may call a process of its neighbours. Only the first failure keeps its witness, to save memory."""
     neighbours = grouped(paths, lambda path: Path(path).parent)
     results: list[tuple[str, Result]] = []
@@ -71,10 +76,15 @@ def _each(paths: Sequence[str], wanted: Sequence[str], settings: Settings) -> Ve
             cause = "".join(f" {finding.text}" for finding in result.witness.findings[:1]) if result.witness else ""
             result = Verdict(result.outcome, result.summary + cause, witness)
         results.append((path, result))
+    results += [(error.filename, unreadable(error)) for error in unlisted]
     tally = Counter("error" if isinstance(result, InputError) else str(result.outcome) for _, result in results)
+    shares = (counted(n, word) if word == "error" else f"{n:,} {word}" for word, n in tally.items())
+    counts = f"{counted(len(results), 'diagram')}: {listing(shares)}"
     if tally["error"] and not tally[Outcome.FAILS]:
-        raise InputError.of_all([result for _, result in results if isinstance(result, InputError)])
+        *errors, last = (result for _, result in results if isinstance(result, InputError))
+        told = InputError(f"{last.message} (of {counts})", last.at) if len(tally) > 1 else last
+        raise InputError.of_all([*errors, told])
     verdict = combined(results, _DIAGRAMS)
-    total = Remark(f"Of {counted(len(paths), 'diagram')}: {listing(f'{n:,} {word}' for word, n in tally.items())}.")
+    total = Remark(f"Of {counts}.")
     advice = [Remark("To have repairs tried on a diagram that fails, check its file by itself.")] if shown else []
     return replace(verdict, details=(*verdict.details, Section("In all", [total, *advice])))
