@@ -112,6 +112,8 @@ class Clues:
     """The messages that found a receiver on the way."""
     sequels: Callable[[Use], Sequence[Menu]] = lambda _: ()
     """What the others go on with after an action."""
+    reference: str | None = None
+    """The name of the reference, if it is defined in the same file."""
 
     @cached_property
     def _lines(self) -> Mapping[tuple[str, int], float]:

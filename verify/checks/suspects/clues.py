@@ -62,7 +62,8 @@ class Scene:
         events = (step.event for run in self.runs if self.reference is None for step in run.steps[-_LAST_STEPS:])
         delivered = {event.message for event in events if event and event.kind in ("exchange", "receive")}
         expected = Expectations(model, self.tested, self.reference, self.cast)
-        return expected.clues(Clues(distances, delivered=delivered), self.runs, self.expected)
+        beside = self.reference.pick if self.reference and self.reference.path == model.path else None
+        return expected.clues(Clues(distances, delivered=delivered, reference=beside), self.runs, self.expected)
 
     @property
     def places(self) -> list[Suspect]:

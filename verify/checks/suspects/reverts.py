@@ -24,10 +24,11 @@ def reverts(old: Source, new: Source, clues: Clues) -> Iterator[Repair]:
         places = [Span(new, line, 1, len(new.line(line))) for line in lines]
         was = f"{old.path}:{first + 1}" + (f"-{last}" if last > first + 1 else "")
         lost = f"the line '{before[first]}' of {was}" if last == first + 1 and len(before[first]) < 80 else was
+        these = "this line" if end == start + 1 else f"lines {start + 1} to {end}"
         doing = {
-            "replace": f"writing this as in {was}",
-            "delete": f"adding {lost} after this line",
-            "insert": "dropping this line" if end == start + 1 else f"dropping lines {start + 1} to {end}",
+            "replace": f"writing {these} as in {was}",
+            "delete": f"adding {lost} {'after' if start else 'before'} this line",
+            "insert": f"dropping {these}",
         }[kind]
         text = "".join(f"{line}\n" for line in old.lines[first:last])
         change = Change(new.offset(start + 1), new.offset(end + 1), text)

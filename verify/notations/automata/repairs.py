@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 from verify.data import syntax
 from verify.model.automaton import Action, Party, Transition
@@ -14,6 +15,7 @@ from verify.text.names import name
 from verify.text.near_misses import constants_in, near_misses
 
 _MOST_STATES = 30
+_ALIKE = 0.75
 _NEW_STATE = "done"
 _MARKS = re.compile(r"\s*(lead|follow)\s(?!.*->)")
 
@@ -31,7 +33,8 @@ class _Edits:
         arcs = [(step.source, step.target) for step in party.transitions]
         entered = {party.initial, *(target for source, target in arcs if source != target)}
         menus = {s: {step.action.message for step in party.leaving[s] if step.action} for s in party.states}
-        self.targets = Targets(arcs, (state for state in party.states if state not in entered), menus)
+        self.loose = [state for state in party.states if state not in entered]
+        self.targets = Targets(arcs, self.loose, menus)
         self.own = {use_of(action): action for action in party.actions}
 
     def all(self) -> Iterator[Repair]:
@@ -42,10 +45,35 @@ class _Edits:
         distances = near_the_fault(seen, lambda _: (), _MOST_STATES)
         for state, distance in distances.items():
             yield from self._of_state(state, distance)
+            yield from self._misspelt(state, distance)
+        yield from self._of_start(distances.get(party.initial, FAR))
         for step in party.transitions:
             if step.at and (distance := min(clues.of_line(step.at), distances.get(step.source, FAR) + 0.3)) < FAR:
                 yield from self._of_transition(step, step.at, distance)
         yield from self._of_marks(min((distances.get(state, FAR) for state in party.marks), default=FAR))
+
+    def _misspelt(self, state: str, distance: float) -> Iterator[Repair]:
+        """A state that nothing enters may be this one, by a slip of the pen. Numbered names only look alike."""
+        unnumbered = [other for other in self.loose[:_MOST_STATES] if not any(map(str.isdigit, other))]
+        for other in get_close_matches(state, unnumbered, cutoff=_ALIKE):
+            for step in self.party.leaving[other]:
+                if step.at and other != state:
+                    change = replacing(_statement(step.at), writer.transition(replace(step, source=state)))
+                    doing = f"starting from {name(state)} instead of {name(other)}"
+                    yield Repair(step.at, Slip.NAME, doing, distance + DOUBT, [change])
+
+    def _of_start(self, distance: float) -> Iterator[Repair]:
+        """A state that leads to the initial one, and that nothing enters, may be where the party should start."""
+        party, old = self.party, name(self.party.initial)
+        if not (start := party.at or party.states[party.initial]):
+            return
+        line = re.compile(rf"(?m)^[ \t]*initial\s+({re.escape(old)})")
+        if found := line.search(start.source.text, start.source.offset(start.line)):
+            at = start.source.span(found.start(1), len(old))
+            for state in self.loose[:_MOST_STATES]:
+                if any(step.target == party.initial for step in party.leaving[state]):
+                    doing = f"starting in {name(state)} instead of {old}"
+                    yield Repair(at, Slip.TARGET, doing, distance + DOUBT, [replacing(at, name(state))])
 
     def _of_marks(self, distance: float) -> Iterator[Repair]:
         """Without its `lead` or `follow` line, a state has the mark that its actions suggest."""

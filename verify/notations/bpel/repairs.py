@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from verify.graphs.search import multimap
 from verify.model.automaton import Action, Direction
@@ -61,7 +62,11 @@ class _Edits:
         if tag in _MESSAGES:
             yield from self._renamed(element)
         if tag in _DROPPABLE and not (_starts(element) and sum(map(_starts, self.messages)) == 1):
-            yield Slip.EXCESS, f"dropping this {tag}", trust, editor.replacing(element, editor.tag("empty", element))
+            is_needed = not (_is_in(element, "sequence") and _has_siblings(element))
+            doing = f"an empty instead of this {tag}" if is_needed else f"dropping this {tag}"
+            yield Slip.EXCESS, doing, trust, editor.replacing(element, editor.tag("empty", element))
+        if element.get("faultName"):
+            yield from self._other_faults(element)
         if tag in _OPTIONAL:
             yield Slip.EXCESS, f"dropping this {tag}", trust + DOUBT / 2, editor.replacing(element, "")
         if tag in ("sequence", "flow") and len(element) > 1 and not any(map(_starts, element.iterchildren("*"))):
@@ -93,6 +98,20 @@ class _Edits:
                 doing = f"the partner link {link} instead of {old.peer}"
                 doubt = DOUBT * (1 if old.towards(link) in self.own else 3)
                 yield Slip.NAME, doing, doubt, editor.attribute(element, "partnerLink", link)
+
+    def _other_faults(self, element: Element) -> Iterator[Edit]:
+        """Those that partners raise or catch, whose messages are called `operation_fault`, and those of this file."""
+        old = element.get("faultName", "")
+        prefix, colon, _ = old.rpartition(":")
+        operations = [element.get("operation")] if name(element) == "reply" else [one.message for one in self.own]
+        doubts = {fault: DOUBT for other in self.elements if (fault := other.get("faultName"))}
+        for (_, message), operation in product(self.clues.surplus, dict.fromkeys(operations)):
+            if message.startswith(f"{operation}_"):
+                doubts[prefix + colon + message.removeprefix(f"{operation}_")] = -DOUBT / 2
+        for new, doubt in doubts.items():
+            if new != old:
+                doing = f"the fault {new} instead of {old}"
+                yield Slip.NAME, doing, doubt, self.editor.attribute(element, "faultName", new)
 
     def _recomputed(self, element: Element) -> Iterator[Edit]:
         """Another condition, or another value in an assignment."""
@@ -146,6 +165,9 @@ class _Edits:
             if tag == "empty":
                 yield at, (Slip.OMISSION, f"{told} instead of this empty", doubt, editor.replacing(element, text))
                 continue
+            if tag == "if" and element.find("{*}else") is None and (inner := list(element.iterchildren("*"))):
+                change = editor.after(inner[-1], editor.tag("else", element, text))
+                yield at, (Slip.OMISSION, f"adding an else with {told}", doubt + DOUBT / 4, change)
             for side, (place, change) in self._beside(element, text).items():
                 if side == "after" or next(element.itersiblings("*", preceding=True), None) is None:
                     yield place, (Slip.OMISSION, f"adding {told} {side} this {tag}", doubt + DOUBT / 4, change)
@@ -179,6 +201,7 @@ class _Edits:
                     tried.add((side, text))
                     operation = _likeness(model)[2] or _handled(element)
                     told = _told(name(model), str(operation), model.get("partnerLink", ""))
+                    told += f", like that on line {editor.at(model).line},"
                     if way := self._beside(element, text).get(side):
                         yield way[0], (Slip.COPY, f"adding {told} {side} this {name(element)}", 0.0, way[1])
 
@@ -199,7 +222,8 @@ class _Edits:
                 if kind == "invoke" and is_answered and (variable := self._any_variable()):
                     attributes["outputVariable"] = variable
                 more = DOUBT / 4 * (busiest is not None and link != busiest.peer and len(set(links)) > 1)
-                yield self.editor.tag(kind, beside, **attributes), _told(kind, operation, link), doubt + more
+                told = _told(kind, operation, link) + " with an outputVariable" * ("outputVariable" in attributes)
+                yield self.editor.tag(kind, beside, **attributes), told, doubt + more
 
     def _any_variable(self) -> str | None:
         written = (e.get(key) for key in ("outputVariable", "variable") for e in reversed(self.messages))
@@ -257,6 +281,10 @@ def _is_in_a_sequence(element: Element) -> bool:
 
 def _is_in(element: Element, tag: str) -> bool:
     return (parent := element.getparent()) is not None and name(parent) == tag
+
+
+def _has_siblings(element: Element) -> bool:
+    return any(True for preceding in (False, True) for _ in element.itersiblings("*", preceding=preceding))
 
 
 def _handled(element: Element) -> str | None:

@@ -87,9 +87,20 @@ class _Edits:
             doubt = {"inclusiveGateway": 1.5 * DOUBT, "eventBasedGateway": DOUBT}.get(tag, 0.0)
             # A join of three flows may close a fork and a choice at once, which no other single edit mends.
             doubt -= DOUBT * (tag == "inclusiveGateway" and len(self._attached(gateway, _END, "sequenceFlow")) > 2)
+            doubt -= 1.5 * DOUBT * (tag == "inclusiveGateway" and self._closes_inclusive_split(gateway))
             if tag != name(gateway):
                 doing = f"making the gateway {_label(gateway)} {word}"
                 yield Slip.KIND, doing, doubt + self._loyalty(gateway), *self.editor.renaming(gateway, tag)
+
+    def _closes_inclusive_split(self, join: Element) -> bool:
+        """Whether the nearest gateway behind each of its flows is one and the same inclusive one."""
+
+        def before(node: Element) -> list[Element]:
+            is_passed = node is join or name(node) not in _GATEWAYS
+            return [self.ends[flow][_START] for flow in self._attached(node, _END, "sequenceFlow") if is_passed]
+
+        splits = [name(node) for node in closure(before(join), before) if name(node) in _GATEWAYS]
+        return len(before(join)) > 1 and splits == ["inclusiveGateway"]
 
     def _answering(self, task: Element) -> Iterator[Edit]:
         """A task may be where its pool should have sent something that another waits for, if the witness enters it."""
@@ -186,10 +197,6 @@ class _Edits:
 
     def _attached(self, node: Element, side: int, kind: str) -> list[Element]:
         return [flow for flow in self.flows[node] if name(flow) == kind and self.ends[flow][side] is node]
-
-    @staticmethod
-    def _is_beside(flow: Element, node: Element, kind: str) -> bool:
-        return name(flow) == kind and (kind == "messageFlow" or flow.getparent() is node.getparent())
 
 
 def _is_answer(flow: Element) -> bool:

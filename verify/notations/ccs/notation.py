@@ -115,7 +115,7 @@ class Ccs(MeansCcs):
         from verify.notations.ccs.repairs import repairs
 
         is_plain = isinstance(document.content, Specification) and not document.path.lower().endswith(".caal")
-        return repairs(document.content, clues) if is_plain else ()
+        return repairs(document.content, document.pick, clues) if is_plain else ()
 
     def write(self, export: Export) -> str:
         """A translation into CCS is written as it is. Anything else gets a definition for each state."""

@@ -1,17 +1,19 @@
-"""One-step edits of CCS: another continuation, another action, and one prefix or alternative more or less."""
+"""One-step edits of CCS: another continuation, action or order, and one prefix or alternative more or less."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from verify.graphs.search import preorder
+from verify.graphs.search import closure, multimap, preorder
 from verify.model.automaton import Action, Direction
 from verify.model.repairs import DOUBT, FAR, Change, Clues, Menu, Repair, Slip, replacing, use_of
 from verify.model.source import Span
+from verify.notations.ccs.composition_repairs import of_restriction
 from verify.notations.ccs.terms import (
     Choice,
     Nil,
     Prefix,
     Reference,
+    Restriction,
     Specification,
     Term,
     channel,
@@ -24,19 +26,25 @@ from verify.text.actions import spelled
 _NIL = "0"
 
 
-def repairs(specification: Specification, clues: Clues) -> Iterator[Repair]:
-    return _Edits(specification, clues).all()
+def repairs(specification: Specification, pick: str | None, clues: Clues) -> Iterator[Repair]:
+    return _Edits(specification, pick, clues).all()
 
 
 class _Edits:
-    def __init__(self, specification: Specification, clues: Clues) -> None:
+    def __init__(self, specification: Specification, pick: str | None, clues: Clues) -> None:
         self.definitions = specification.definitions
         self.terms = {name: list(preorder([one.body], subterms)) for name, one in self.definitions.items()}
         arcs = [(name, t.name) for name, terms in self.terms.items() for t in terms if isinstance(t, Reference)]
         arcs = [arc for arc in arcs if arc[1] in self.definitions]
+        self.calls, self.seen = multimap(arcs), clues
+        self.used = self._called([pick]) if pick in self.definitions else list(self.definitions)
+        # An edit neither changes what the reference is made of, nor hands the work over to it.
+        self.fixed = set(self._called([clues.reference] if clues.reference in self.definitions else []))
+        foreign = self.fixed.difference(self.used)
         entered = {target for source, target in arcs if source != target}
         # A definition that only names or composes others is where a system starts, and no step should lead to it.
         menus = {name: _menu(one.body) for name, one in self.definitions.items() if _alternatives(one.body)}
+        menus = {name: menu for name, menu in menus.items() if name not in foreign}
         self.places = menus | {_NIL: set[str]()}
         loose = [name for name in list(self.definitions)[1:] if name in menus and name not in entered]
         # A file with several unused definitions is a collection of separate processes.
@@ -44,11 +52,19 @@ class _Edits:
         prefixes = (term for terms in self.terms.values() for term in terms if isinstance(term, Prefix))
         written = dict.fromkeys(prefix.action for prefix in prefixes if prefix.action)
         self.own = [_action(text) for text in written]
-        unanswered = (complement(text) for text in written if text != channel(text) and channel(text) not in written)
-        self.clues = replace(clues, meant={**{_action(text): 1.2 * DOUBT for text in unanswered}, **clues.meant})
+        restrictions = (term for terms in self.terms.values() for term in terms if isinstance(term, Restriction))
+        sets = (one.channels for one in restrictions)
+        private = {c for s in sets for c in (specification.sets.get(s.name, ()) if isinstance(s, Reference) else s)}
+        calls = (text for text in written if text != channel(text) or text in private)
+        unanswered = (complement(text) for text in calls if complement(text) not in written)
+        # On a restricted channel, no one outside the file can answer.
+        lacking = {_action(text): DOUBT * (0.3 if channel(text) in private else 1.2) for text in unanswered}
+        self.clues = replace(clues, meant={**lacking, **clues.meant})
 
     def all(self) -> Iterator[Repair]:
         for name, terms in self.terms.items():
+            if name in self.fixed:
+                continue
             # A silent prefix is followed by whatever the visible one before it is.
             visible: dict[int, str | None] = {}
             twins = {id(twin) for term in terms if isinstance(term, Choice) for twin in _twins(term)}
@@ -60,6 +76,17 @@ class _Edits:
             for term in terms:
                 if isinstance(term, Choice) or term is terms[0]:
                     yield from self._of_alternatives(name, term)
+                if isinstance(term, Restriction) and name in self.used and (at := self.definitions[name].at):
+                    yield from of_restriction(term, at, self._below(term), self.seen)
+
+    def _called(self, names: Iterable[str]) -> Collection[str]:
+        """These definitions, and all that they lead to."""
+        return closure(names, lambda name: self.calls.get(name, ()))
+
+    def _below(self, term: Term) -> list[Term]:
+        own = list(preorder([term], subterms))
+        names = self._called(one.name for one in own if isinstance(one, Reference) and one.name in self.terms)
+        return [*own, *(one for name in names for one in self.terms[name])]
 
     def _sequels(self, action: str | None) -> Sequence[Menu]:
         return self.clues.sequels(use_of(_action(action))) if action else ()
@@ -86,6 +113,12 @@ class _Edits:
         start, end, _ = replacing(at, "")
         dot = at.source.text.index(".", end) + 1
         yield edit(Slip.EXCESS, f"dropping the step {own}", 0.0 if old else -DOUBT / 2, Change(start, dot, ""))
+        if isinstance(then := prefix.then, Prefix) and then.at and then.action != prefix.action:
+            later = spelled(then.action)
+            changes = [replacing(at, later), replacing(then.at, own)]
+            yield Repair(
+                at, Slip.ORDER, f"swapping {own} and {later}", min(distance, self.clues.of_place(then.at)), changes
+            )
         for action, doubt in missing(self.clues):
             new = _spelled(action)
             yield edit(Slip.OMISSION, f"doing {new} after {own}", doubt + DOUBT / 2, Change(dot, dot, f"{new}."))
