@@ -1,5 +1,6 @@
 """Slips that people make by hand get the repair that undoes them."""
 
+import re
 import shutil
 
 import pytest
@@ -75,6 +76,20 @@ def test_a_slip_in_bpel(name, slips, repair, specs, tmp_path):
     for right, wrong in slips.items():
         file.write_text(file.read_text().replace(right, wrong))
     assert repair in repairs(verify.terminates(tmp_path / "agency.bpel", tmp_path / "hotel.bpel"))
+
+
+@pytest.mark.parametrize(
+    ("last", "doing"),
+    [
+        ("<empty/>", "A reply of reserve on guest instead of this empty"),
+        ("<wait><for>'PT1S'</for></wait>", "Adding a reply of reserve on guest after this wait"),
+    ],
+)
+def test_the_only_reply_is_missing(last, doing, specs, tmp_path):
+    shutil.copytree(specs / "bpel", tmp_path, dirs_exist_ok=True)
+    file = tmp_path / "hotel.bpel"
+    file.write_text(re.sub(r"(?s)<if .*</if>", last, file.read_text()))
+    assert repairs(verify.terminates(file))[0] == (13, doing)
 
 
 def test_the_join_of_an_inclusive_split_is_made_inclusive():

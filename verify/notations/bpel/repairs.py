@@ -161,6 +161,8 @@ class _Edits:
         editor, tag, at = self.editor, name(element), self.editor.at(element)
         if tag not in _ACTIVITIES:
             return
+        if tag == "receive":
+            yield from self._answered(element)
         for text, told, doubt in self._missing(element):
             if tag == "empty":
                 yield at, (Slip.OMISSION, f"{told} instead of this empty", doubt, editor.replacing(element, text))
@@ -173,6 +175,19 @@ class _Edits:
                     yield place, (Slip.OMISSION, f"adding {told} {side} this {tag}", doubt + DOUBT / 4, change)
         if _is_in_a_sequence(element):
             yield from self._as_elsewhere(element)
+
+    def _answered(self, receive: Element) -> Iterator[tuple[Span, Edit]]:
+        """A request that nothing in the file replies to gets its reply when the work that follows it is done."""
+        editor, operation, link = self.editor, receive.get("operation", ""), receive.get("partnerLink", "")
+        if Action(Direction.SEND, operation, link) in self.own:
+            return
+        last = [receive, *receive.itersiblings("*")][-1] if _is_in_a_sequence(receive) else receive
+        text, told = editor.tag("reply", last, partnerLink=link, operation=operation), _told("reply", operation, link)
+        if name(last) == "empty":
+            doing, place, change = f"{told} instead of this empty", editor.at(last), editor.replacing(last, text)
+        else:
+            doing, (place, change) = f"adding {told} after this {name(last)}", self._beside(last, text)["after"]
+        yield place, (Slip.OMISSION, doing, 0.0, change)
 
     def _beside(self, element: Element, text: str) -> dict[str, tuple[Span, Change]]:
         """The ways to put an activity after and before another. One that stands alone gets a sequence for that."""

@@ -37,9 +37,9 @@ class _Edits:
         arcs = [(name, t.name) for name, terms in self.terms.items() for t in terms if isinstance(t, Reference)]
         arcs = [arc for arc in arcs if arc[1] in self.definitions]
         self.calls, self.seen = multimap(arcs), clues
-        self.used = self._called([pick]) if pick in self.definitions else list(self.definitions)
+        self.used = self._called([pick] if pick else self.definitions)
         # An edit neither changes what the reference is made of, nor hands the work over to it.
-        self.fixed = set(self._called([clues.reference] if clues.reference in self.definitions else []))
+        self.fixed = set(self._called([clues.reference] if clues.reference else []))
         foreign = self.fixed.difference(self.used)
         entered = {target for source, target in arcs if source != target}
         # A definition that only names or composes others is where a system starts, and no step should lead to it.
