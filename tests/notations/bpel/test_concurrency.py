@@ -214,3 +214,9 @@ def test_a_receive_may_be_over_before_its_rival_is_enabled(delay):
         process(seq(start, tag("scope", handlers, seq(both, then)))) for then in ("", send("news", link="client"))
     )
     assert verify.conform(old, new, link="client").verdict == "fails"
+
+
+def test_no_reduce_takes_the_calls_to_the_environment_in_every_order():
+    calls = process(seq(get("go", createInstance="yes"), tag("flow", A, B, C)))
+    assert "its 5 configurations" in verify.terminates(calls).value.summary
+    assert "its 9 configurations" in verify.terminates(calls, reduce=False).value.summary

@@ -172,9 +172,9 @@ class _Cast:
 
     def _is_unobserved(self, activity: w.Messaging) -> bool:
         deployment, link = self.deployment, activity.endpoint.link
-        if activity in self.wired or is_among(self.wiring.port(activity), deployment.closed):
+        if not deployment.reduce or activity in self.wired or is_among(self.wiring.port(activity), deployment.closed):
             return False
-        if deployment.links is not None and deployment.reduce:
+        if deployment.links is not None:
             return bool(link) and link not in deployment.links and not (deployment.single or deployment.mixed)
         # The name of a fault's message begins with that of the operation.
         message = self.wiring.message(activity)
