@@ -68,11 +68,9 @@ def test_convert_keeps_every_verdict_from_seed_0(extension, tmp_path):
     verdicts = Counter()
     for seed in range(SEEDS // 2):
         sample, path = random_sample(Random(seed), data=True), tmp_path / f"{seed}.{extension}"
-        if not (result := verify.convert(model := sample.model(), output=path)):
+        if not verify.convert(model := sample.model(), output=path):
             continue
-        # One state space for all values of an opaque condition keeps only what must never happen.
-        is_plain = extension == "aut" and "Here the system picks" in result.message
-        forms = ["[true*.{}]false"] + ["[{0}]<true*.{0}>true"] * (not is_plain)
+        forms = ["[true*.{}]false", "[{0}]<true*.{0}>true", "<true*.{}>true", "<{}>true"]
         questions = [
             partial(verify.hml, formula=form.format(m)) for m in "ab" + "c" * (extension == "aut") for form in forms
         ]
@@ -83,6 +81,26 @@ def test_convert_keeps_every_verdict_from_seed_0(extension, tmp_path):
             assert question(path).verdict == verdict, (seed, sample.text())
             verdicts["data matters"] += question(model, ignore_guards=True).verdict != verdict
     assert verdicts["holds"] and verdicts["fails"] and verdicts["data matters"], verdicts
+
+
+LATE_TEST = "condition Q; initial 0; 0 -> 1 : !a {}; 1 -> 2 : !b; 2 -> 3 : !c [Q]; 2 -> 3 : !{} [else]"
+
+
+def late_test(*parts):
+    return verify.parse(LATE_TEST.format(*parts).replace("; ", "\n"), "gfsa")
+
+
+@pytest.mark.parametrize(("name", "minimize"), [("out.aut", None), ("out.ccs", None), ("out.gfsa", "strong")])
+def test_no_state_space_is_written_that_would_choose_what_is_given(name, minimize, tmp_path):
+    result = verify.convert(late_test("", "d"), output=tmp_path / name, minimize=minimize)
+    assert result.verdict == "unknown" and "(Q)" in result.message and not (tmp_path / name).exists()
+    assert verify.convert(late_test("", "c"), output=tmp_path / name, minimize=minimize)
+
+
+def test_a_forgotten_condition_gets_its_value_at_the_same_step_in_the_file(tmp_path):
+    assert verify.convert(model := late_test("forgets Q", "d"), output=(path := tmp_path / "out.aut"))
+    for formula, verdict in (('["!a"]<"!b"><"!c">tt', "fails"), ('<"!a">["!b"]<"!c">tt', "holds")):
+        assert verify.hml(model, formula=formula).verdict == verify.hml(path, formula=formula).verdict == verdict
 
 
 CHANGES = [

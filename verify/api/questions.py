@@ -238,7 +238,7 @@ def convert(*system: Given, output: File, minimize: str | None = None, **options
             known = listing([*WRITERS, *LANGUAGES], 20)
             raise InputError(f"cannot tell what to write to {path}; the extensions are {known}")
     require_replaceable(path, WRITERS[extension].kind if extension in WRITERS else FileKind("a picture", (extension,)))
-    conversion = Conversion(_loaded(system), Settings(**options), minimize, extension)
+    conversion = Conversion(_loaded(system), Settings(**options), minimize, extension, faithful=extension in WRITERS)
     require_relevant(conversion.settings, conversion.documents)
     content = WRITERS[extension].notation.write(conversion) if extension in WRITERS else write_picture(conversion)
     write_file(path, content, inputs=conversion.inputs)

@@ -51,6 +51,8 @@ class Settings:
     peers: frozenset[str] | None = None
     """Those in the environment whose messages the question can tell, or None for all. Unlike `observed`, this leaves
     the branching of the other steps as it is."""
+    counts_steps: bool = False
+    """Whether the question can tell branching bisimilar systems apart, by where their silent steps stand."""
     compared: bool = False
     """Whether the model is matched against another of the same notation."""
     mixed: bool = False

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,7 +29,13 @@ class Conversion:
     settings: Settings
     minimize: str | None
     extension: str = ""
+    faithful: bool = False
+    """Whether checks can read what is written, so that it has to give them the same answers."""
     notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.faithful and (not self.minimize or Bisimilarity(self.minimize).strong):
+            self.settings = replace(self.settings, counts_steps=True)
 
     @property
     def changes_behaviour(self) -> bool:
@@ -44,7 +50,7 @@ class Conversion:
     @cached_property
     def untidy(self) -> LTS:
         """The `lts`, but transitions may repeat, and actions may be unused."""
-        lts = reachable(state_space(self.documents, self.settings, merge=True))
+        lts = reachable(state_space(self.documents, self.settings, merge=True, faithful=self.faithful))
         self.notes += lts.assumptions
         self.notes += tuple(f"This is the bounded system: {gap}" for gap in lts.dropped)
         self.notes += tuple(f"Some steps may not be real: {gap}" for gap in lts.added)

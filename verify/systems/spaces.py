@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from verify.graphs.quotient import Bisimilarity, minimized
+from verify.model.approximation import Gap
 from verify.model.automaton import System
 from verify.model.errors import InputError, listing, suggestion
 from verify.model.guards import opaque_names
@@ -21,9 +23,12 @@ if TYPE_CHECKING:
     from verify.semantics.token_game import TokenGame
 
 
-def state_space(models: Sequence[Document], settings: Settings, *, merge: bool = False) -> LTS:
-    """The system that the models form together. `merge` makes equal terms one state, wherever they stand."""
-    return observed([composed(models, settings, merge=merge)], settings)[0]
+def state_space(models: Sequence[Document], settings: Settings, *, merge: bool = False, faithful: bool = False) -> LTS:
+    """The system that the models form together. `merge` makes equal terms one state, wherever they stand.
+
+    Unless it is to be `faithful` to the branching, an opaque condition gets its value only when a guard needs it.
+    """
+    return observed([composed(models, settings, merge=merge, faithful=faithful)], settings)[0]
 
 
 def token_game(models: Sequence[Document], settings: Settings) -> "TokenGame | None":
@@ -39,7 +44,7 @@ def has_parties(models: Sequence[Document], settings: Settings) -> bool:
     return not (settings.choreography or any(model.is_whole for model in models))
 
 
-def composed(models: Sequence[Document], settings: Settings, *, merge: bool = False) -> LTS:
+def composed(models: Sequence[Document], settings: Settings, *, merge: bool = False, faithful: bool = False) -> LTS:
     """The state space before `--hide` and `--final`."""
     if settings.choreography and any(map(can_be_viewed, models)):
         if len(models) > 1:
@@ -47,7 +52,7 @@ def composed(models: Sequence[Document], settings: Settings, *, merge: bool = Fa
         return viewed(models[0], load(settings.choreography), settings)
     whole = next((model for model in models if model.is_whole), None)
     if whole is None:
-        return _of_parties(models, settings)
+        return _of_parties(models, settings, faithful=faithful)
     if len(models) > 1:
         raise InputError(f"{whole} is a whole system, so it cannot be combined with other files; give it alone")
     space = exploration(whole, settings, merge=merge)
@@ -75,29 +80,35 @@ def viewed(process: Document, choreography: Document, settings: Settings) -> LTS
     return choreography.notation.view(choreography, process, settings)
 
 
-def _of_parties(models: Sequence[Document], settings: Settings) -> LTS:
+def _of_parties(models: Sequence[Document], settings: Settings, *, faithful: bool) -> LTS:
     """With guards, a configuration is one state for each case of its data that the guards can tell apart."""
     from verify.semantics import behaviours
     from verify.semantics.peers import described
     from verify.systems.parties import system_of
 
     system = described(system_of(models, settings), settings.bound)
-    behaviour = behaviours.finest(behaviours.behaviours(system, settings.bound, settings.max_states))
-    lts = behaviours.state_space(behaviour, settings.max_states)
-    if facts := _facts(system):
-        return lts.assuming(
-            f"Here the system picks the value of {listing(facts)} by its own steps. A formula about what is possible "
-            "may then hold although it does not for each value; ask that of the parties themselves."
-        )
-    return lts
+    views = behaviours.behaviours(system, settings.bound, settings.max_states, opaque={} if faithful else None)
+    lts = behaviours.state_space(behaviour := behaviours.finest(views), settings.max_states)
+    return _from_one_start(lts, system) if faithful and len(behaviour.starts) > 1 else lts
 
 
-def _facts(system: System) -> list[str]:
-    """The opaque conditions that a guard reads and that never change."""
-    steps = [(party, step) for party in system.parties for step in party.transitions] if system.guarded else []
-    read = (name for party, step in steps for part in step.expressions for name in opaque_names(part, party.vocabulary))
-    forgotten = {name for _, step in steps for name in step.forgets}
-    return [name for name in dict.fromkeys(read) if name not in forgotten]
+def _from_one_start(lts: LTS, system: System) -> LTS:
+    """The first step picks what is given before the system starts. That is no choice of the system's own.
+
+    A formula is asked of each start, so no one state stands for several, unless they are all alike.
+    """
+    quotient = minimized(lts, Bisimilarity.STRONG)
+    if len(set(quotient.targets[quotient.leaving(quotient.initial)].tolist())) == 1:
+        return replace(lts, initial=0)
+    steps = ((party, step) for party in system.parties for step in party.guarded)
+    readers = {n: t.at for party, t in steps for part in t.expressions for n in opaque_names(part, party.vocabulary)}
+    given = f"the opaque conditions ({listing(readers)})" if readers else "the variables"
+    gap = Gap(
+        f"what the system does depends on the first values of {given}, which a state space would leave it to choose",
+        next(iter(readers.values()), None),
+        "Write a .gfsa file, say what the values are, or give --ignore-guards.",
+    )
+    return replace(lts, added=(*lts.added, gap))
 
 
 def observed_alone(lts: LTS, settings: Settings) -> LTS:
