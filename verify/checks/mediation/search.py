@@ -150,7 +150,9 @@ class Search:
 
         # A scenario with a branch that is not real does not succeed either, but any other added step may change it.
         yield from give_up(self._approximated(lambda step, is_resolved: not (is_resolved or _is_a_test(step))))
-        tested = union(self._approximated(lambda _, is_resolved: not is_resolved).values()) & hopeful.get(initial, 0)
+        approximated = union(self._approximated(lambda *_: True).values())
+        # Where some run could finish, a run that cannot decides the verdict, so it has to be real.
+        tested = approximated & hopeful.get(initial, 0)
         halting = self._seek(stuck, undecided)
         yield from doubting(halting.found, Ending.STUCK, tested)
         yield from settle(halting.found, Ending.STUCK)
@@ -166,7 +168,7 @@ class Search:
             yield from give_up(unseen.limits)
         yield from give_up({self._full: self._unsure(final, hopeful)})
         finishing = self._seek(ended, undecided, self._expected)
-        yield from doubting(finishing.found, Ending.SUCCEEDS, union(self._approximated(lambda *_: True).values()))
+        yield from doubting(finishing.found, Ending.SUCCEEDS, approximated)
         yield from settle(finishing.found, Ending.SUCCEEDS)
         yield from give_up(finishing.limits)
         yield from settle(finishing.contradicted, Ending.CONTRADICTION)
