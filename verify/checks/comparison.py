@@ -7,6 +7,7 @@ from typing import NamedTuple
 from verify.checks import gate
 from verify.checks.methods import first_decisive
 from verify.checks.on_the_fly import Reductions, decided
+from verify.graphs.quotient import Bisimilarity
 from verify.kernels.threads import each
 from verify.model.lts import LTS
 from verify.model.settings import Settings
@@ -31,6 +32,7 @@ def compare_each(
     given = [reference, *others]
     first, *rest = each(load, given) if all(map(_reads_in_parallel, given)) else map(load, given)
     require_relevant(settings, [first, *rest])
+    settings = replace(settings, counts_steps=reductions.reduction in (None, Bisimilarity.STRONG))
     verdicts = [compare(first, other, relation, settings, reductions) for other in rest]
     if len(verdicts) == 1:
         return verdicts[0]

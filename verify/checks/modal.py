@@ -19,6 +19,7 @@ from verify.systems.spaces import composed, has_parties, observed
 
 def satisfies(models: Sequence[Document], settings: Settings, formula: Property) -> Verdict:
     require_relevant(settings, models)
+    settings = replace(settings, counts_steps=not formula.ignores_stuttering)
     if not settings.silent and formula.names("i") and any("silent" in model.notation.options for model in models):
         settings = _with_i_by_name(models, settings, formula)
 

@@ -53,6 +53,11 @@ class Property(Protocol):
         """Whether it may tell branching bisimilar systems apart."""
 
     @property
+    def ignores_stuttering(self) -> bool:
+        """Whether it means the same modulo branching bisimilarity, though its modalities may be strong."""
+        return not self.counts_steps
+
+    @property
     def needs_all_labels(self) -> bool:
         return False
 

@@ -130,7 +130,8 @@ def ltl(models: Sequence[Document], settings: Settings, formula: "Formula", *, f
         return verdict.assuming("Each parallel part that can move from some point on does move.") if fair else verdict
 
     ask = partial(_ask, models, check=decide, methods=LTL, fair=fair)
-    return near_first(ask, models, replace(settings, observed=observed_messages(formula)))
+    messages = observed_messages(formula)
+    return near_first(ask, models, replace(settings, observed=messages, counts_steps=messages is None))
 
 
 def sync(models: Sequence[Document], settings: Settings) -> Verdict:

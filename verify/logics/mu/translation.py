@@ -38,6 +38,11 @@ class Written(Property):
         return _has_data([self.root])
 
     @property
+    def ignores_stuttering(self) -> bool:
+        with deep():
+            return not self.counts_steps or is_stutter_invariant(self.root)
+
+    @property
     def suits_a_quotient(self) -> bool:
         """A quantifier multiplies the game by the number of values."""
         with deep():
@@ -68,6 +73,16 @@ class WithRegularModalities(Property):
     @property
     def counts_steps(self) -> bool:
         return self.formula.counts_steps or self.needs_all_labels
+
+    @property
+    def ignores_stuttering(self) -> bool:
+        def skips(path: Node) -> bool:
+            body = replace(path, operator="true", operands=())
+            return is_stutter_invariant(replace(path, operator=MODALITIES[0], operands=(path, body)))
+
+        strong = (node for node, op in enumerate(self.formula.ops) if op in (Op.DIAMOND, Op.BOX, Op.UNTIL, Op.LOOPS))
+        with deep():
+            return all(node in self.regular and skips(self.regular[node]) for node in strong)
 
     @property
     def needs_all_labels(self) -> bool:

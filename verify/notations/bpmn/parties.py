@@ -1,7 +1,7 @@
 """A diagram as parties, as a global protocol, and as the sequence of its messages, for the other commands.
 
 Each is its token game, explored by the compiled explorer. Where that is large, steps that nobody can see are taken
-in one order only.
+in one order only, unless the question could tell.
 """
 
 from collections import Counter
@@ -96,6 +96,7 @@ def explored(game: Game, visible: Sequence[bool], *, observed: bool) -> tuple[Ga
         game.settings.max_states,
         {(s.node, *clues(s, Post)) for s, v in zip(game.steps, visible, strict=True) if v},
     )
+    may_reduce = game.settings.reduce and not game.settings.counts_steps
     while True:
         product = Product(game.network())
         product.advance(SMALL)
@@ -103,7 +104,7 @@ def explored(game: Game, visible: Sequence[bool], *, observed: bool) -> tuple[Ga
             firing._replace(visible=firing.visible or (step.node, *clues(step, Post)) in shown)
             for firing, step in zip(game.net.firings, game.steps, strict=True)
         ]
-        for widest in (ANY, 1)[not observed :] if game.settings.reduce and not product.complete else ():
+        for widest in (ANY, 1)[not observed :] if may_reduce and not product.complete else ():
             net = replace(game.net, firings=firings, widest=widest, watched=frozenset())
             reduced = Product(replace(game.network(), net=net)).explore(most)
             if not (reduced.ignores() or (game.settings.observed != frozenset() and _idles_for_ever(reduced))):
