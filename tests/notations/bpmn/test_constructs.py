@@ -476,7 +476,8 @@ def test_a_quantified_condition_is_an_opaque_one():
 def test_a_question_that_counts_silent_steps_gets_every_order_of_a_large_fork(tmp_path):
     branches = "; ".join(f"p a{n} p1" for n in range(11))
     model = verify.parse(text(body(f"s p; {branches}; p m p1 e"), body("s2 r e2"), messages="m>r"), "bpmn")
-    assert verify.convert(model, output=(path := tmp_path / "fork.aut"))
+    path = tmp_path / "fork.aut"
+    assert verify.convert(model, output=path)
     for subject in (model, path):
         assert verify.hml(subject, formula="<tau><tau><m>tt") and verify.hml(subject, formula="<tau><tau><tau><m>tt")
     assert verify.ltl(model, formula="X X !m").verdict == verify.ltl(model, formula="X X X !m").verdict == "fails"
