@@ -136,6 +136,8 @@ def test_an_action_named_true_keeps_its_name_in_caals_syntax():
         ("val((lambda n:Nat. n)(1) == 1)", "functions as values"),
         ("val({1} == {n:Nat | n > 0})", "may be infinite"),
         ("val(1 div 0 == 1)", "positive divisor"),
+        ("val(Int2Nat(-1) < 0)", "at least 0"),
+        ("val(Nat2Pos(0) == 0)", "at least 1"),
         ("map f: Nat;", "expected one formula"),
         ("<a@3>true", "time is not supported"),
         ("[a]delay", "time is not supported"),

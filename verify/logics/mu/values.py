@@ -5,6 +5,7 @@ A quantifier tries many values at once, such as an interval. Where the answer di
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
@@ -166,6 +167,15 @@ def _divided(left: Value, right: Value, *, remainder: bool) -> Value:
     return Interval(doubt.variables, *(end if abs(end) == inf else end // right for end in (low, high)))
 
 
+_LEAST = {"Pos": 1, "Nat": 0, "Int": -inf}
+
+
+def _converted(number: Value, least: float) -> Value:
+    if _bounds(number)[1] < least:
+        raise OutOfDomain(f"a number that is at least {least}", number)
+    return _plus(number, 0)
+
+
 def _items(value: Value, heads: Sequence[str] = (LIST,)) -> tuple[Value, ...]:
     if not isinstance(value, Term) or value.head not in heads:
         raise IllTyped("a list" if LIST in heads else "a set", value)
@@ -242,7 +252,7 @@ OPERATIONS: dict[tuple[str, int], Callable[..., Value]] = {
     ("tail", 1): _on_lists(lambda a: _without(a, 0)),
     ("rhead", 1): _on_lists(lambda a: _item(_items(a)[::-1], 0)),
     ("rtail", 1): _on_lists(lambda a: _without(a, -1)),
-    **{(f"{a}2{b}", 1): lambda n: _plus(n, 0) for a in ("Pos", "Nat", "Int") for b in ("Pos", "Nat", "Int")},
+    **{(f"{a}2{b}", 1): partial(_converted, least=least) for a in _LEAST for b, least in _LEAST.items()},
 }
 """By sign or name, and number of arguments."""
 
