@@ -330,3 +330,9 @@ def test_the_same_writes_in_another_order_give_another_opaque_condition():
     )
     assert "my:fine($n)" in first
     assert first != second
+
+
+def test_the_scope_that_compensates_catches_no_fault_of_the_compensation():
+    undone = tag("scope", tag("compensationHandler", send("undo", outputVariable="w")), "<empty/>")
+    handlers = tag("faultHandlers", tag("catchAll", "<compensate/>"))
+    assert runs(tag("scope", handlers, seq(undone, tag("throw", faultName="my:stop")))) == {"undo undo"}

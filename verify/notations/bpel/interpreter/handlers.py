@@ -31,12 +31,14 @@ def catches(scope: Element) -> list[Element]:
 def catching(activity: Element) -> list[Element]:
     """The fault handlers that stand ready around an activity, innermost first."""
     found: list[Element] = []
-    is_in_handler = False
+    is_in_handler = compensates = False
     for element in (activity, *activity.iterancestors()):
         if is_scope(element):
             found += [] if is_in_handler else catches(element)
-            is_in_handler = False
+            # A compensation handler is called from a handler of the next scope out.
+            is_in_handler, compensates = compensates, False
         is_in_handler |= xml.name(element) in HANDLERS
+        compensates |= xml.name(element) == "compensationHandler"
     return found
 
 

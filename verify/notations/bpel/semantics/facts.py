@@ -114,9 +114,12 @@ class Facts:
     def handlers_around(self, node: w.Activity) -> list[w.Fault | None]:
         """The faults that are caught if this activity raises them. None stands for all."""
         found: list[w.Fault | None] = []
+        compensates = False  # A compensation handler is called from a handler of the next scope out.
         for scope in w.ancestors(node, self.parents):
-            if isinstance(scope, w.Scope) and scope.catches and node not in scope.handlers:
-                found += [catch.fault for catch in scope.catches]
+            if isinstance(scope, w.Scope):
+                if scope.catches and not (compensates or node in scope.handlers):
+                    found += [catch.fault for catch in scope.catches]
+                compensates = node is scope.compensation
             node = scope
         return found
 
