@@ -7,6 +7,7 @@ import numpy as np
 
 from verify.graphs.search import closure
 from verify.kernels.graph import group_by
+from verify.model.approximation import Gap
 from verify.model.automaton import Action, Direction, Party, Transition
 from verify.model.lts import LTS, SILENT, TAU, Ints, Origin, among
 from verify.model.steps import Event, State, Step
@@ -82,3 +83,16 @@ def event_of(name: str, transition: Transition) -> Event:
 def silently(party: Party, start: str) -> list[str]:
     """The state and those that it reaches by silent steps, the nearest first."""
     return list(closure([start], lambda state: (step.target for step in party.leaving[state] if not step.action)))
+
+
+def starters(party: Party) -> list[Transition]:
+    """The receives that start an instance of a process. An automaton has none, since it runs only once."""
+    first = (step for state in silently(party, party.initial) for step in party.leaving[state])
+    return [step for step in first if step.receives and step.activity]
+
+
+def second_instance(party: Party, starter: Transition) -> Gap:
+    """For a check that follows one instance of each process."""
+    assert starter.action
+    reason = f"{starter.action.message} can start a second instance of {party.name}, and only one is followed here"
+    return Gap(reason, starter.at, "'verify terminates' and 'verify interop' follow them all.")

@@ -1,5 +1,7 @@
 """What is particular to BPEL: flows, silent choices, requests with responses, and the environment."""
 
+from functools import partial
+
 import pytest
 
 import verify
@@ -187,3 +189,25 @@ def test_a_name_makes_an_acknowledgement_only_of_what_answers_the_party_and_carr
     client = seq(put(before), get("orderAck"), put("pay", passed_on))
     server = seq(get("order") if before == "order" else seq(put("order"), get("other")), get("pay"))
     assert mediate(client, server, adapter="evidence").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "question", [verify.compat, partial(verify.mediate, adapter="forward")], ids=["compat", "mediate"]
+)
+def test_a_call_that_starts_a_second_instance_is_no_failure(question):
+    server = process("B", seq(get("ask"), put("answer")))
+    once = put("ask"), get("answer")
+    for calls in (once * 2, (put("ask"), put("ask"), get("answer"), get("answer"))):
+        client = process("A", seq(*calls))
+        assert verify.terminates(client, server)
+        result = question(client, server)
+        assert result.verdict == "unknown" and "second instance of B" in result.message
+    assert question(process("A", seq(*once)), server)
+    assert question(process("A", seq(*once, get("answer"))), server).verdict == "fails"
+    assert question(process("A", seq(*once * 2)), process("B", seq(*[get("ask"), put("answer")] * 2)))
+
+
+def test_the_witness_is_a_failure_that_some_data_leads_to():
+    server = seq(get("go", "v"), choice("$v.n mod 2 = 3", seq(put("a"), put("b"), get("k")), get("j")), put("c"))
+    result = mediate(seq(put("go"), get("c")), server, adapter="forward")
+    assert result.verdict == "fails" and "B waits for j." in [remark.text for remark in result.witness.findings]

@@ -1,6 +1,6 @@
 """The exact answer, from the mismatches of the reachable product."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -12,7 +12,7 @@ from verify.checks.compatibility.notions import Notion
 from verify.checks.compatibility.pairs import Pairs
 from verify.checks.compatibility.wording import Kind, Mismatch, mismatch
 from verify.kernels.graph import can_reach
-from verify.model.approximation import Promise
+from verify.model.approximation import Gap, Promise
 from verify.model.automaton import Replay, Transition
 from verify.model.errors import InternalError, LimitReached, counted, listing
 from verify.model.settings import Settings
@@ -46,22 +46,27 @@ def decide(
         return gate.of_limit(limit), found
 
 
-def within_bounds(pairs: Pairs, found: list[Mismatch], cut: Sequence[Collection[str]]) -> tuple[list[Mismatch], bool]:
-    """The mismatches that no missing behaviour could mend, and whether the two can get to where some is missing."""
-    if not any(cut):
-        return found, False
+def within_bounds(pairs: Pairs, found: list[Mismatch]) -> tuple[list[Mismatch], list[Gap]]:
+    """The mismatches that no missing behaviour could mend, and why some is missing where the two can get to."""
+    restarts, cut = pairs.restarts(), [service.party.dropped for service in pairs.services]
+    if not (restarts or any(cut)):
+        return found, []
     flags = [np.isin(service.states, list(names)) for service, names in zip(pairs.services, cut, strict=True)]
-    unsure = can_reach(pairs.lts.offsets, pairs.lts.targets, flags[0][pairs.local[0]] | flags[1][pairs.local[1]])
+    is_cut = flags[0][pairs.local[0]] | flags[1][pairs.local[1]]
+    unsure = can_reach(pairs.lts.offsets, pairs.lts.targets, np.logical_or.reduce([is_cut, *restarts.values()]))
 
     def is_certain(fault: Mismatch) -> bool:
         if fault.reachable and not unsure[pairs.number[fault.pair]]:
             return True
+        if fault.reachable and any(again[pairs.number[fault.pair]] for again in restarts.values()):
+            return False
         return fault.refused is not None and not any(
             own[service.silently(state)].any()
             for service, own, state in zip(pairs.services, flags, fault.pair, strict=True)
         )
 
-    return list(filter(is_certain, found)), bool(unsure[pairs.lts.initial])
+    dropped = [gap for own in cut for gap in own.values()] if is_cut.any() else []
+    return list(filter(is_certain, found)), [*dropped, *restarts]
 
 
 def _with_guards(

@@ -10,18 +10,19 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.checks.compatibility.labels import Cell, Likeness
+from verify.checks.compatibility.labels import Cell, Label, Likeness
 from verify.checks.compatibility.notions import Owed
 from verify.checks.compatibility.service import Service, signature
 from verify.graphs.paths import reached, shortest_run
 from verify.graphs.product import Network, Port, Product, Rule
 from verify.graphs.search import grouped
 from verify.kernels.graph import components, group_starts, reverse
+from verify.model.approximation import Gap
 from verify.model.automaton import Direction
 from verify.model.lts import LTS, MOST_STATES, SILENT, TAU, Flags, Ints, Origin, among
 from verify.model.steps import Event, State, Step
 from verify.model.verdict import Run
-from verify.semantics.party import event_of
+from verify.semantics.party import event_of, second_instance, silently, starters
 
 Pair = tuple[int, int]
 """A state of the first service and one of the second."""
@@ -103,6 +104,22 @@ class Pairs:
                     for number in numbers
                     if (state := self._nearest(side, number, refused)) != UNREACHED
                 )
+
+    def restarts(self) -> dict[Gap, Flags]:
+        """The states in which a process is sent what its running instance does not take, but a new one would."""
+        found: dict[Gap, Flags] = {}
+        for side, ours in enumerate(self.services):
+            theirs = self.services[1 - side]
+            for starter in (step for step in starters(theirs.party) if step.peer == ours.name):
+                assert starter.action
+                label = theirs.labels.index(Label.of(starter.action)) + 1
+                running = ~np.isin(theirs.states, silently(theirs.party, theirs.party.initial))
+                for own in np.flatnonzero(seen_from(side, self.likeness.synchronise)[:, label]).tolist():
+                    sending = among(ours.lts.states, ours.sources[ours.lts.labels == own])[self.local[side]]
+                    if (refused := sending & (running & ~self._answers(side)[own])[self.local[1 - side]]).any():
+                        gap = second_instance(theirs.party, starter)
+                        found[gap] = refused | found.get(gap, False)
+        return found
 
     def idle(self, side: int) -> list[int]:
         """The visible transitions of one service that never fire. Copies of one BPEL activity count as one."""

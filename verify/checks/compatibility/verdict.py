@@ -36,9 +36,8 @@ def check(first: Side, second: Side, question: Measure) -> Verdict:
     likeness = labels.compare(services[0].labels, services[1].labels, question.thesaurus)
     pairs = Pairs(*services, likeness, max_states)
     found: Sequence[Mismatch]
-    found, is_cut = within_bounds(pairs, mismatches(pairs, notion), (one.dropped, other.dropped))
-    dropped = [*one.dropped.values(), *other.dropped.values()] * is_cut
-    if is_cut and not any(fault.reachable for fault in found):
+    found, dropped = within_bounds(pairs, mismatches(pairs, notion))
+    if dropped and not any(fault.reachable for fault in found):
         answer, found = gate.unknown("No mismatch was found", dropped), []
     else:
         answer, found = decide(pairs, notion, found, max_states, question.replay)

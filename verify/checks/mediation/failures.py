@@ -52,6 +52,10 @@ class Failure:
             run = Run("The interaction", start, steps, self._loop)
         return Witness(self._ending.value, (run,), (*self.remarks, *self._doubts(len(run.steps))))
 
+    @property
+    def is_confirmed(self) -> bool:
+        return not any(self._doubts(len(self.conversation.moves) - (self._ending is Ending.CONTRADICTION)))
+
     def _doubts(self, length: int) -> Iterator[Remark]:
         """A scenario that cannot happen is no success, so the verdict stands even if this run is not real."""
         run = self.conversation

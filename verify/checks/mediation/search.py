@@ -24,6 +24,7 @@ from verify.semantics.mediation.adapter import Adapter, Edge
 from verify.semantics.mediation.configurations import Configuration, LocalStep
 from verify.semantics.mediation.data import NOTHING_KNOWN, Data
 from verify.semantics.mediation.family import Family
+from verify.semantics.party import second_instance, starters
 
 if TYPE_CHECKING:
     from verify.semantics.symbolic.paths import Knowledge
@@ -126,12 +127,14 @@ class Search:
         hopeful = self._towards(final)
         doomed = self._outside(self._towards(final | cut) if cut else hopeful)
         stuck = {c: doomed[c] & ~self._moving(c) for c in doomed}
-        looping = self._family.looping()
+        looping, restarting = self._family.looping(), self._restarting()
         ended = {c: reaching & (looping | ~self._moving(c)) for c, reaching in final.items()}
 
         def settle(arrivals: list[_Arrival], ending: Ending, among: int = -1) -> Iterator[tuple[int, Trail]]:
             nonlocal undecided
             for arrival in arrivals:
+                if ending is not Ending.SUCCEEDS:
+                    yield from give_up({gap: own & arrival.combinations & among for gap, own in restarting.items()})
                 if combinations := arrival.combinations & undecided & among:
                     undecided &= ~combinations
                     yield combinations, Trail(ending, arrival)
@@ -185,6 +188,25 @@ class Search:
                 if step.added and counts(step, step.added.promise is not Promise.NOTHING and number in protocol.choice):
                     doubts[str(step.added)] |= self._family.keeping(party, number)
         return doubts
+
+    def _restarting(self) -> dict[str, int]:
+        """The combinations in which a message is left over for good that would start another instance of a process."""
+        mediation, found = self._mediation, defaultdict[str, int](int)
+        gaps = {
+            queue: str(second_instance(protocol.party, protocol.steps[number]))
+            for party, protocol in enumerate(mediation.protocols)
+            for first in [starters(protocol.party)]
+            for number, queue in mediation.store.read[party].items()
+            if protocol.steps[number] in first
+        }
+        for source in self._reached if gaps and not self._adapter.direct else ():
+            for edge in self._leaving(source):
+                move, is_send = edge.move, mediation.transition(edge.move).sends
+                touched = [] if move.invented else mediation.store.touched[move.party][move.step]
+                for queue in gaps.keys() - set(edge.target.stored):
+                    if source.stored.count(queue) + (queue in touched) * (1 if is_send else -1) > 0:
+                        found[gaps[queue]] |= edge.combinations & self._reached[source]
+        return found
 
     def _unconfirmed(self, trail: Trail, combinations: int) -> dict[str, int]:
         doubts: defaultdict[str, int] = defaultdict(int)

@@ -7,6 +7,9 @@ from functools import cache, cached_property
 from shlex import quote
 from typing import Any
 
+import numpy as np
+
+from verify.checks import gate
 from verify.checks.mediation import evidence
 from verify.checks.mediation.failures import Failure
 from verify.checks.mediation.fields import Fields
@@ -41,6 +44,11 @@ class Inquiry:
         self._open = self.interactions.ending_in(Ending.UNKNOWN)
         self._success, self._failure = cache(self._explain_success), cache(self._explain_failure)
         self.names = Names(self.data)
+        if self.outcome is Outcome.FAILS and any(party.added for party in self._mediation.system.parties):
+            # The witness should be a run that is known to be real.
+            tried = self._failed[: gate.ATTEMPTS].tolist()
+            real = next((rank for rank, n in enumerate(tried) if self._failure(n).is_confirmed), 0)
+            self._failed[: real + 1] = np.roll(self._failed[: real + 1], 1)
 
     @property
     def outcome(self) -> Outcome:
