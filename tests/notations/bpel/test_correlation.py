@@ -3,7 +3,7 @@
 import pytest
 
 import verify
-from tests.notations.bpel.test_constructs import A, scope, variables
+from tests.notations.bpel.test_constructs import A, for_each, scope, variables
 from tests.oracles.workflows import EXECUTABLE, get, let, reply, send, seq, tag
 
 WSDL = """<definitions targetNamespace="urn:my" xmlns="http://schemas.xmlsoap.org/wsdl/" xmlns:my="urn:my"
@@ -82,3 +82,41 @@ def test_a_response_must_have_the_key_of_its_request(files, key, verdict):
     result = verify.terminates(*files(C=seq(let("m.id", "'1'"), asking), S=server(key, reply("ask", variable="n"))))
     assert result.verdict == verdict
     assert ("raises correlationViolation" in result.message) == (verdict == "fails")
+
+
+GO = get("go", link="user", variable="n", createInstance="yes")
+
+
+def telling(key, correlations):
+    return let("m.id", key) + send("tell", correlations, link="out", inputVariable="m")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ("$n.id", "string($n.id)", "holds"),
+        ("$n.id", "number($n.id)", "fails"),
+        ("concat('A', $n.id)", "concat('A', $m.id)", "holds"),
+        ("concat('A', $n.id)", "concat('B', $m.id)", "fails"),
+    ],
+)
+def test_a_key_that_is_computed_must_stay_the_same(files, first, second, verdict):
+    body = seq(GO, telling(first, by("a", "yes")), get("more", link="user", variable="m"), telling(second, by("a")))
+    assert verify.terminates(*files(P=body)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("key", "verdict"), [("$i", "holds"), ("my:id()", "holds"), ("'1'", "fails"), ("$n.id", "fails")]
+)
+def test_parallel_branches_need_keys_of_their_own(files, key, verdict):
+    own = variables(m="messageType=my:m") + tag("correlationSets", tag("correlationSet", name="c", properties="my:id"))
+    branch = scope(own, seq(telling(key, by("c", "yes")), get("x", by("c"), variable="m")))
+    assert verify.terminates(*files(P=seq(GO, for_each("1", "2", branch, parallel="yes")))).verdict == verdict
+
+
+@pytest.mark.parametrize(("key", "verdict"), [("'1'", "holds"), ("'2'", "unknown")])
+def test_a_second_sender_must_use_the_key_of_the_first(files, key, verdict):
+    served = seq(get("open", by("a", "yes"), variable="m", createInstance="yes"), get("close", by("a"), variable="m"))
+    opener = seq(let("m.id", "'1'"), send("open", inputVariable="m"))
+    closer = seq(let("m.id", key), send("close", inputVariable="m"))
+    assert verify.terminates(*files(C=opener, D=closer, S=served)).verdict == verdict

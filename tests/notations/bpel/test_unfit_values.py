@@ -8,7 +8,7 @@ import verify
 from tests.notations.bpel.test_constructs import A, for_each, scope, variables
 from tests.notations.bpel.test_systems import start, system
 from tests.notations.bpel.test_truth import can_pass, literal
-from tests.oracles.workflows import get, let, loop, process, reply, send, seq, tag
+from tests.oracles.workflows import get, let, loop, process, reply, send, seq, tag, when
 
 GO = start("go", link="user", variable="q")
 TAKE = start("job", variable="v")
@@ -208,3 +208,59 @@ def test_a_header_is_not_the_payload(specs, tmp_path):
     text = (specs / "lint" / "quotes.bpel").read_text().replace('"quote" part="price"', '"quote" header="trace"')
     (tmp_path / "quotes.bpel").write_text(text)
     assert "raises uninitializedVariable" in verify.terminates(tmp_path / "quotes.bpel").message
+
+
+DECLARED = variables(m="messageType=my:m", k="element=my:k")
+
+
+@pytest.mark.parametrize(
+    ("fill", "verdict"),
+    [
+        (let("m.p/a", "1"), "fails"),
+        (let("m.p/a", "1") + let("m.p/b/c", "1"), "holds"),
+        (let("m.p/a", "1") + when("$q.n > 1", let("m.p/b", "1")), "fails"),
+        (let("m.p/a", "1") + when("$q.n > 1", let("m.p/b", "1"), let("m.p/b/c", "2")), "holds"),
+        (let("k/a", "1") + let("m.p", "$k"), "fails"),
+        (let("m.p", "$q.p") + let("m.p/a", "1"), "holds"),
+        (let("m.p", "$q.n + 1"), "fails"),
+        (let("m.p", "'text'") + OUT + let("m.p", "$q.p"), "holds"),
+    ],
+)
+def test_what_is_built_has_only_the_nodes_that_were_written(fill, verdict):
+    assert verify.terminates(process(DECLARED + seq(GO, fill, let("x", "$m.p/b")))).verdict == verdict
+    parties = system(C=DECLARED + seq(GO, fill, JOB), S=seq(TAKE, let("x", "$v.p/b")))
+    assert verify.terminates(*parties).verdict == verdict
+
+
+def test_a_literal_replaces_the_nodes_that_were_written():
+    client = DECLARED + seq(GO, let("m.p/b", "1"), literal("m.p", "<o xmlns=''><a/></o>"), JOB)
+    assert verify.terminates(*system(C=client, S=seq(TAKE, let("x", "$v.p/b")))).verdict == "fails"
+
+
+def test_a_node_that_nothing_writes_is_no_count_and_no_time():
+    for use in (for_each("1", "$m.p/b", scope(OUT)), tag("wait", tag("for", "$m.p/b"))):
+        assert verify.terminates(process(DECLARED + seq(GO, let("m.p/a", "1"), use))).verdict == "fails"
+
+
+def test_engines_differ_on_a_target_that_a_literal_lacks():
+    result = verify.terminates(process(seq(GO, literal("m.p", "<o xmlns=''><a/></o>"), let("m.p/b", "1"))))
+    assert result.verdict == "unknown"
+    assert "some engines create the node" in result.message
+
+
+@pytest.mark.parametrize(
+    ("duration", "verdict"),
+    [("concat('PT', $q.n, 'H')", "holds"), ("concat('P', $q.n, 'H')", "unknown"), ("$q.n * 1000", "fails")],
+)
+def test_data_from_outside_cannot_mend_every_duration(duration, verdict):
+    assert verify.terminates(process(seq(GO, tag("wait", tag("for", duration))))).verdict == verdict
+
+
+@pytest.mark.parametrize(("duration", "verdict"), [("'PT1S'", "fails"), ("'PT2H'", "unknown")])
+def test_a_partner_decides_which_alarm_is_the_first(duration, verdict):
+    alarms = tag("onAlarm", tag("for", "$v.n"), OUT), tag("onAlarm", tag("for", "'PT1H'"), "<empty/>")
+    parties = system(C=seq(GO, let("m.n", duration), JOB), S=seq(TAKE, tag("pick", *alarms)))
+    result = verify.ltl(*parties, formula="G !a")
+    assert result.verdict == verdict
+    assert verdict == "fails" or "shortest duration" in result.message
+    assert verify.terminates(*parties).holds

@@ -59,6 +59,8 @@ def _text(reader: Reader, name: str) -> str | None:
         value = reader.evaluate(expression, "nodes", is_test=False)
     except Uncomputed:
         return None
+    if isinstance(value, float | bool):
+        return nodes.string(value)
     found = value if isinstance(value, list) else [reader.root(reader.place(u.variable)[0]) for u in expression.uses]
     if value is None or any(isinstance(node, str) or nodes.FREE in nodes.frozen(node) for node in found):
         return None

@@ -10,7 +10,7 @@ from verify.model.guards import Operation, Sort
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.evaluation import nodes, size, substituted, type_of
 from verify.notations.bpel.semantics.fields import Term, is_basic
-from verify.notations.bpel.semantics.functions import FLAWS
+from verify.notations.bpel.semantics.functions import FLAWS, NOT_ONE
 from verify.notations.bpel.semantics.logic import Truth, negation
 from verify.notations.bpel.semantics.questions import Questions, literal, spot_of
 from verify.notations.bpel.semantics.ranking import MOST_STEPS
@@ -37,6 +37,8 @@ def answers(send: w.Send, message: str, content: Content, own: Questions, theirs
     fields = own.fields
     for question, term in list(theirs.asked.get(message, {}).items()):
         known = substituted(question, lambda d: s.at(content, d.path), lambda d: nodes(content, d.path))
+        if question.function == NOT_ONE and s.is_written(content, spot_of(question).path):
+            known = False
         if not (isinstance(known, Atom) or question.function in FLAWS):
             theirs.loose.add(message)
         # What comes from outside is taken to fit the receiver's schema.

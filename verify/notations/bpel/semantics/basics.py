@@ -10,9 +10,9 @@ from verify.notations.bpel.semantics.counters import Counters
 from verify.notations.bpel.semantics.dispatch import Cascades
 from verify.notations.bpel.semantics.evaluation import value
 from verify.notations.bpel.semantics.facts import Facts
-from verify.notations.bpel.semantics.fitness import Fit, Fitness
+from verify.notations.bpel.semantics.fitness import Fit, Fitness, is_misspelled
 from verify.notations.bpel.semantics.flows import Flows
-from verify.notations.bpel.semantics.functions import NO_COUNT, NO_DEADLINE, NO_DURATION, NO_TEXT
+from verify.notations.bpel.semantics.functions import NO_COUNT, NO_DEADLINE, NO_DURATION, NO_TEXT, NOT_ONE
 from verify.notations.bpel.semantics.initialisation import is_unset, reads, unset_part
 from verify.notations.bpel.semantics.logic import Truth, all_of, joined, negation
 from verify.notations.bpel.semantics.races import racing
@@ -22,10 +22,9 @@ from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Waiting
 from verify.notations.bpel.semantics.times import time_flaws
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.paths import is_text, selects_nodes, steady_part
+from verify.notations.bpel.syntax.paths import is_child, is_text, selects_nodes, steady_part
 from verify.notations.bpel.syntax.xpath import (
     Call,
-    Constant,
     Markup,
     Place,
     Tree,
@@ -41,6 +40,8 @@ MOST_OPEN = 32
 _NOT_EMPTY = "What is copied from outside into these text nodes is not empty, which would remove them"
 _WELL_FORMED = "What comes from outside makes these counts and times well formed"
 _ERASING = "the text that is copied here may be empty, which would remove its node"
+_MADE = "which is a fault by the standard, though some engines create the node"
+_ADD_NODE = "Put the node into the literal."
 _UNFIT = {
     NO_COUNT: "negative, or no whole number",
     NO_DURATION: "no duration",
@@ -88,11 +89,11 @@ class Basics:
         if fault := fault or self.unset(node, step.applied_to(store), *map(Place, node.validates)):
             yield fault
             return
-        if sources := self.partners.misfits.get(node):
-            counts = tuple(Call("!=", (Call("count", (source,)), Constant(1.0))) for source in sources)
+        if sources := [source for source in self.partners.misfits.get(node, ()) if self._may_miss(source, store)]:
+            counts = tuple(Call(NOT_ONE, (source,)) for source in sources)
             misses = self.symbols.test(Call("or", counts), store, node.at, self.questions, self.facts.unsteady)
             if misses is not False:
-                why = f"{' or '.join(map(show, sources))} selects no node of the message, or several"
+                why = f"{' or '.join(map(show, sources))} selects no node, or several"
                 yield Step(node, None, begins=True, guard=all_of([misses]), branch=-1).raising("selectionFailure", why)
                 if misses is True:
                     return
@@ -107,6 +108,13 @@ class Basics:
         yield from self.timed(step, store) if node.time else [step]
         for branch, (name, gap) in enumerate(possible, 1):
             yield Step(node, None, begins=True, branch=branch, added=gap).raising(name)
+
+    def _may_miss(self, source: Place, store: Store) -> bool:
+        """What is copied from outside is assumed to be one node."""
+        content = store.get(source.variable, ())
+        outer = s.around(content, source.path)[0]
+        is_outside = isinstance(outer, Datum) and outer.message not in self.questions.partnered
+        return not (is_outside or s.is_written(content, source.path))
 
     def copy(self, step: Step, node: w.Activity, copy: w.Copy, store: Store) -> None:
         """Add one copy to those that the step has made."""
@@ -260,10 +268,13 @@ class Basics:
 
     def _has(self, flaw: Call, store: Store, at: Span) -> Truth:
         """What comes from outside is fit. Where no guard can tell, all that can flow into the value must be."""
-        if (truth := self.questions.truth(value(flaw, store))) is not None:
-            return truth
-        if self.fitness.of(flaw.function, flaw.operands[0]) is not Fit.DOUBTFUL:
-            return False
+        if isinstance(known := value(flaw, store), bool):
+            return known
+        if not is_misspelled(flaw, store):
+            if (truth := self.questions.truth(known)) is not None:
+                return truth
+            if self.fitness.of(flaw.function, flaw.operands[0]) is not Fit.DOUBTFUL:
+                return False
         guard = self.symbols.opaque(flaw, at, volatile=True, text=_described(flaw))
         self.symbols.doubt(guard, f"it is not known whether {_described(flaw)}")
         return guard
@@ -301,7 +312,9 @@ class Basics:
                 return None
             if found is not None and len(found) != 1:
                 why = f"{show(end)} selects {len(found) or 'no'} nodes"
-                return Step(node, None, begins=True, at=copy.at).raising("selectionFailure", why)
+                is_made = end is copy.target and not found and all(map(is_child, end.path[1:]))
+                gap = Gap(f"{why}, {_MADE}", copy.at, _ADD_NODE, Promise.ONE_OF) if is_made else None
+                return Step(node, None, begins=True, at=copy.at, added=gap).raising("selectionFailure", why)
             if found is None and not _is_there(end, store) and (end is copy.source or outer):
                 gap = Gap(f"what {show(end)} selects is not known", copy.at)
                 doubts["selectionFailure"] = None if isinstance(outer, Datum) else doubts.get("selectionFailure", gap)

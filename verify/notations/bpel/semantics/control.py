@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from verify.model.approximation import Gap
+from verify.model.approximation import Gap, Promise
 from verify.notations.bpel.semantics import terms as t
+from verify.notations.bpel.semantics.evaluation import value
+from verify.notations.bpel.semantics.functions import NO_DURATION
 from verify.notations.bpel.semantics.joins import Joins
 from verify.notations.bpel.semantics.messages import Messages
 from verify.notations.bpel.semantics.races import used_by
@@ -18,11 +20,12 @@ from verify.notations.bpel.semantics.steps import Partners, Step
 from verify.notations.bpel.semantics.store import FALSE, TRUE, Store
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Term, terminated, together
-from verify.notations.bpel.semantics.times import outrun
+from verify.notations.bpel.semantics.times import outrun, time_flaws
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.xpath import Constant
 
 _UNEXPLORED = "a vendor's activity has activities within it or calls them, and how it runs them is not known"
+_EARLIEST = "it is not known which alarm of this pick has the shortest duration"
 _ORDINARY = "The numbers from outside that bound these loops are far below 2^53, where a double stops counting"
 
 
@@ -91,7 +94,11 @@ class Control(Messages):
         return iter(steps)
 
     def _begin_pick(self, node: w.Pick, store: Store, context: Context) -> Iterable[Step]:
-        return self.timed(Step(node, t.Waiting(node, outrun(node, store)), node not in self.racing, True), store)
+        flaws = [flaw for flaw in time_flaws(node) if flaw.function == NO_DURATION]
+        unknown = (flaw for flaw in flaws if not isinstance(value(flaw, store), bool))
+        is_unsure = len(flaws) > 1 and not all(self._is_assumed(flaw, store) for flaw in unknown)
+        waiting = t.Waiting(node, outrun(node, store), is_unsure)
+        return self.timed(Step(node, waiting, node not in self.racing, True), store)
 
     def _begin_sequence(self, node: w.Sequence, store: Store, context: Context) -> Iterable[Step]:
         first = _from(node, 0)
@@ -139,6 +146,8 @@ class Control(Messages):
         for branch, handler in enumerate(node.handlers):
             for step in () if term.position >> branch & 1 else self.triggered(handler, store):
                 step.chooser, step.branch = node, branch
+                if term.is_unsure and isinstance(handler.trigger, w.Alarm):
+                    step.added = Gap(_EARLIEST, node.at, promise=Promise.ONE_OF)
                 if not step.fault:
                     self.skipping(self.dead_paths(step, node, store, handler), node, handler, store, handler.at)
                 yield step

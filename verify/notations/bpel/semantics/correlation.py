@@ -35,7 +35,9 @@ class Key(NamedTuple):
 def key_of(store: Store, place: Place) -> Known:
     """Two of these are the same key if they are equal and not None."""
     known = read(store, place)
-    while isinstance(known, Computed) and is_call(known, "string", "number"):
+    # As a text, 01 is another key than the number that it spells.
+    is_text = place.variable.declaration and place.variable.declaration.sort(place.path) == "string"
+    while isinstance(known, Computed) and is_call(known, "string", *["number"] * (not is_text)):
         known = known.operands[0]
     if isinstance(known, Markup):
         return text_of(known)

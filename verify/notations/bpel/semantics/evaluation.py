@@ -10,7 +10,10 @@ from verify.notations.bpel.semantics.functions import (
     FLAG,
     FLAWS,
     NO_COUNT,
+    NO_DEADLINE,
+    NO_DURATION,
     NO_TEXT,
+    NOT_ONE,
     called,
     compared,
     number,
@@ -163,6 +166,10 @@ def _simplified(function: str, operands: Sequence[Any], result: type) -> Known:
         return first  # type: ignore[no-any-return]
     if function == NO_COUNT and is_call(first, "count", "string-length"):
         return False
+    if function == NOT_ONE and not is_call(first, SET):
+        return False
+    if function in (NO_DURATION, NO_DEADLINE) and type_of(first) in (float, bool):
+        return True
     if function in ("boolean", "count") and is_call(first, ONE):
         return result(1)  # type: ignore[no-any-return]
     if any(is_call(operand, ONE) for operand in operands):
@@ -184,7 +191,7 @@ def _of_past(function: str, operands: Sequence[Any]) -> Known:
     if function == NO_COUNT:
         return (operands[0].sign < 0 and operands[0].edge <= 0) or None
     if function in FLAWS:
-        return function != NO_TEXT
+        return function not in (NO_TEXT, NOT_ONE)
     is_first = isinstance(operands[0], Past)
     past, other = (operands if is_first else operands[::-1]) if len(operands) == 2 else (None, None)
     if past is None or other is None or isinstance(other, Past | bool):

@@ -7,17 +7,30 @@ literal that is reached meets its need. So a counter that starts at 0 and only g
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from verify.graphs.search import closure
 from verify.notations.bpel.semantics.evaluation import applied, value
 from verify.notations.bpel.semantics.flows import Flows
-from verify.notations.bpel.semantics.functions import LARGEST_COUNT, NO_COUNT, NO_DURATION, NO_TEXT, number, result_type
+from verify.notations.bpel.semantics.functions import (
+    LARGEST_COUNT,
+    NO_COUNT,
+    NO_DEADLINE,
+    NO_DURATION,
+    NO_TEXT,
+    number,
+    result_type,
+)
 from verify.notations.bpel.semantics.magnitudes import Magnitudes
+from verify.notations.bpel.semantics.store import Computed, Store
 from verify.notations.bpel.syntax.xpath import PATH, Atom, Call, Constant, Markup, Place, Tree, calls_out, places
 
 _HIGHEST = 64
 """Of the least count that a need asks for. A loop that counts down would raise it for ever."""
+_FILLINGS = {NO_COUNT: ("1",), NO_DURATION: ("1", "", "P", "PT", "D", "1D", "1H", "P1D", "PT1")}
+"""What data from outside may usually add to a count or a duration."""
+_MOST_HOLES = 3
 _SIZES = ("count", "string-length")
 
 
@@ -62,10 +75,14 @@ class Fitness:
                 yield Fit.DOUBTFUL
         elif isinstance(tree, Place) and (loop := self.flows.counters.get(tree.variable)):
             yield need._replace(tree=loop.first)
+        elif isinstance(tree, Place) and self.flows.is_left_out(tree):
+            yield Fit.DOUBTFUL
         elif isinstance(tree, Place):
             yield from (need._replace(tree=source) for source in self.flows.sources(tree))
         elif not isinstance(tree, Call):
             yield from _from_outside(places(tree))
+        elif flaw in (NO_DURATION, NO_DEADLINE) and result_type(tree.function, len(tree.operands)) in (float, bool):
+            yield Fit.DOUBTFUL
         elif tree.function.startswith(PATH):
             yield _Need("", tree.operands[0])
         elif tree.function in ("number", "string", "normalize-space") and tree.operands:
@@ -74,6 +91,20 @@ class Fitness:
             yield from needs
         else:
             yield from _from_outside(places(tree) if flaw else [])
+
+
+def is_misspelled(flaw: Call, store: Store) -> bool:
+    """Whether it joins texts of its own that no usual data makes fit, as `concat('P', $n, 'H')` does."""
+    (tree,), fillings = flaw.operands, _FILLINGS.get(flaw.function)
+    if isinstance(known := value(tree, store), Computed) and known.function == "concat":
+        pieces = list(known.operands)
+    else:
+        pieces = [value(one, store) for one in tree.operands] if isinstance(tree, Call) and tree[0] == "concat" else []
+    holes = sum(not isinstance(piece, Atom) for piece in pieces)
+    if not (fillings and pieces) or holes > _MOST_HOLES:
+        return False
+    options = ([piece] if isinstance(piece, Atom) else fillings for piece in pieces)
+    return all(applied(flaw.function, [applied("concat", texts)]) for texts in product(*options))
 
 
 def _from_outside(read: Sequence[Place]) -> Sequence[_Need | Fit]:

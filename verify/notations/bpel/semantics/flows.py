@@ -41,6 +41,12 @@ class Flows:
         """Whether its own process writes it, or something around it."""
         return any(is_within(place.path, copy.target.path) for copy in self._own[place.variable])
 
+    def is_left_out(self, place: Place) -> bool:
+        """Whether its variable is declared and built by copies alone, none of which can give it this node."""
+        variable = place.variable
+        is_built = variable.declaration and self._own[variable] and not self._delivered[variable]
+        return bool(is_built) and not list(self._sources(place))
+
     def _read(self, activity: w.Activity, served: Container[w.Messaging]) -> None:
         match activity:
             case w.Assign():

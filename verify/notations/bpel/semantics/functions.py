@@ -15,8 +15,9 @@ Concrete = Atom | Nodes
 
 FLAG = "xsd:boolean"
 """The function that reads text as that type does."""
-NO_COUNT, NO_DURATION, NO_DEADLINE, NO_TEXT = FLAWS = "no count", "no duration", "no date", "no text"
-"""These tell whether a value is unfit for a `forEach`, a `for` or an `until` (WS-BPEL 2.0, 8.3), or for a text node."""
+FLAWS = "no count", "no duration", "no date", "no text", "not one node"
+"""Whether a value is unfit for a `forEach`, a `for` or an `until` (WS-BPEL 2.0, 8.3), a text node, or a copy."""
+NO_COUNT, NO_DURATION, NO_DEADLINE, NO_TEXT, NOT_ONE = FLAWS
 LARGEST_COUNT = 2**32 - 1
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -148,6 +149,7 @@ _FUNCTIONS: dict[tuple[str, int], tuple[type, Callable[..., Any]]] = {
     (NO_DURATION, 1): (bool, _on(string, lambda a: not _DURATION.fullmatch(a.strip()))),
     (NO_DEADLINE, 1): (bool, _on(string, lambda a: not _is_deadline(a))),
     (NO_TEXT, 1): (bool, _on(string, operator.not_)),
+    (NOT_ONE, 1): (bool, lambda a: isinstance(a, Nodes) and len(a.texts) != 1),
     (FLAG, 1): (bool, lambda a: {"true": True, "1": True, "false": False, "0": False}.get(string(a).strip())),
 }
 

@@ -43,7 +43,9 @@ class Messages(Basics):
     def __init__(self, workflow: w.Workflow, symbols: Symbols, partners: Partners) -> None:
         super().__init__(workflow, symbols, partners)
         messaging = [a for a in self.facts.activities if isinstance(a, w.Messaging)]
-        self.rivals = Rivals(self.facts, lambda a: a in partners.wired or self.facts.is_caught(a, "ambiguousReceive"))
+        self.rivals = Rivals(
+            self.facts, self.flows, lambda a: a in partners.wired or self.facts.is_caught(a, "ambiguousReceive")
+        )
         self.racing |= self.rivals.leading
         self._has_start = any(isinstance(a, w.Receive) and a.creates for a in messaging)
         for node in messaging:
@@ -91,8 +93,8 @@ class Messages(Basics):
             why = f"another receive waits for {node.endpoint.operation} too"
             yield Step(node, None, begins=True).raising("conflictingReceive", why)
             return
-        is_wired = node in self.partners.wired
-        gap = Gap(_AMBIGUITY, node.at, promise=Promise.ONE_OF) if clash == OVERLAPPING and is_wired else None
+        is_given = node in self.partners.wired or node in self.rivals.alike
+        gap = Gap(_AMBIGUITY, node.at, promise=Promise.ONE_OF) if clash == OVERLAPPING and is_given else None
         step = Step(node, then, begins=True, direction=Direction.RECEIVE, message=self.partners.message(node))
         if clash == AMBIGUOUS or gap or (clash and self.facts.is_caught(node, "ambiguousReceive")):
             fault = Step(node, None, begins=True, direction=step.direction, message=step.message, branch=-1, added=gap)
@@ -251,10 +253,13 @@ class Messages(Basics):
 
     def _is_kept_by_sender(self, node: w.Receive) -> bool:
         """Whether its sets get their keys from the same partner, who is then held to them where it sends."""
-        sets = {use.set for use in node.correlations}
+        sets, peers = {use.set for use in node.correlations}, self.partners.peers
         messaging = (a for a in self.facts.activities if isinstance(a, w.Messaging)) if sets else ()
         return all(
-            isinstance(a, w.Receive) and a in self.partners.wired and a.endpoint.link == node.endpoint.link
+            isinstance(a, w.Receive)
+            and a in self.partners.wired
+            and a.endpoint.link == node.endpoint.link
+            and {*peers.get(node, ())} <= {*peers.get(a, ())}
             for a in messaging
             if any(use.set in sets and use.initiates is not False for use in a.correlations)
         )
@@ -284,6 +289,8 @@ class Messages(Basics):
         if (found := key_of(store, place)) == own and own is not None:
             return True
         same = applied("=", [applied("string", [one]) for one in (found, own)])
+        if _begin_apart(found, own):
+            return False
         data = set(s.data_in(same))
         is_outside = all(datum.message not in self.questions.partnered for datum in data)
         if not (is_outside and len(data) > 1) and (fits := self.questions.truth(same)) is not None:
@@ -319,6 +326,13 @@ class Messages(Basics):
             sent = Call(CONTENT, tuple(place for _, place in node.parts))
             field = self.symbols.fields.term(Computed("content", (Datum(message),)), Sort.BOOL)
             yield Operation("==", (field, self.symbols.opaque(sent, node.at, volatile=True, text=CONTENT)))
+
+
+def _begin_apart(*keys: s.Known) -> bool:
+    """Whether both are joined from texts, and begin with different ones."""
+    firsts = [key.operands[0] for key in keys if isinstance(key, Computed) and key.function == "concat"]
+    texts = sorted(first for first in firsts if isinstance(first, str))
+    return len(texts) == len(keys) and not texts[-1].startswith(texts[0])
 
 
 def _site(node: w.Activity) -> str:

@@ -1,56 +1,113 @@
-"""Copies out of a message that a given process fills from a literal in which the path selects no node, or several.
+"""Copies out of a value that a given process makes, and in which the path may select no node, or several.
 
-Only these count their nodes. What else is copied out of a message is taken to be one node.
+Such a value is a literal, a text, or an element that is built node by node. Only these copies count their nodes. What
+else is copied out of a message is taken to be one node.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import groupby
 
 from verify.graphs.search import closure
 from verify.notations.bpel.semantics import store as s
 from verify.notations.bpel.semantics.deliveries import deliveries
 from verify.notations.bpel.semantics.flows import Flows
+from verify.notations.bpel.semantics.functions import result_type
 from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.paths import is_child, is_within, selects_nodes
-from verify.notations.bpel.syntax.xpath import Constant, Markup, Place, Variable
+from verify.notations.bpel.syntax.paths import is_child, is_within, overlap, selects_nodes
+from verify.notations.bpel.syntax.xpath import Call, Constant, Markup, Place, Tree, Variable
+
+_Run = Sequence[w.Copy]
+"""Copies into one variable, with nothing but other copies between them."""
 
 
 def misfits(wiring: Wiring, flows: Flows) -> dict[w.Assign, dict[Place, None]]:
     """For each such assign, the sources in question."""
     activities = [a for one in wiring.workflows.values() if not one.is_sketch for a in w.walk(one.root)]
-    writers: dict[Variable, list[w.Copy]] = defaultdict(list)
-    readers: dict[Variable, list[tuple[w.Assign, Place]]] = defaultdict(list)
-    for assign in (a for a in activities if isinstance(a, w.Assign)):
-        written = set()
-        for copy in assign.copies:
-            writers[copy.target.variable].append(copy)
-            source = copy.source
-            if isinstance(source, Place) and selects_nodes(source.path) and not (copy.optional or source[0] in written):
-                readers[source.variable].append((assign, source))
-            written.add(copy.target.variable)
-    lacks = cache(lambda place: _lacks(place, writers[place.variable]))
-    found: dict[w.Assign, dict[Place, None]] = defaultdict(dict)
+    runs = _runs(activities)
+    received = {place.variable for a in activities if isinstance(a, w.Messaging) for _, place in a.incoming}
+    takers = {place.variable for _, incoming in deliveries(wiring) for _, place in incoming}
 
     def copied_from(place: Place) -> Iterator[Place]:
         return (source for source in flows.sources(place) if isinstance(source, Place))
 
-    takers = {place.variable for _, incoming in deliveries(wiring) for _, place in incoming}
-    for assign, source in (reader for own in readers.values() for reader in own):
-        origins = closure([source], copied_from)
-        if any(place.variable in takers for place in origins) and any(map(lacks, origins.keys() - {source})):
-            found[assign][source] = None
+    @cache
+    def lacks(place: Place, is_sent: bool) -> bool:
+        """The store follows a literal within its own process."""
+        own = runs.get(place.variable, ())
+        lasts = (_last_word(place, run) for run in own)
+        if any(last and (_is_flat(place, last) or (is_sent and _misses(place, last))) for last in lasts):
+            return True
+        return place.variable not in received and _is_left_out(place, own)
+
+    found: dict[w.Assign, dict[Place, None]] = defaultdict(dict)
+    for assign in (a for a in activities if isinstance(a, w.Assign)):
+        for source in _selected_by(assign):
+            origins = closure([source], copied_from)
+            is_sent = any(place.variable in takers for place in origins)
+            if any(lacks(place, is_sent and place != source) for place in origins):
+                found[assign][source] = None
     return dict(found)
 
 
-def _lacks(place: Place, writers: list[w.Copy]) -> bool:
-    """Whether a literal or a text lacks the node, and no copy below that literal's root could add it."""
-    around = [copy for copy in writers if is_within(place.path, copy.target.path)]
-    deepest = max((len(copy.target.path) for copy in around), default=0)
-    literals = [(c.target.path, c.source) for c in around if isinstance(c.source, Markup)]
-    texts = (c.target.path for c in around if isinstance(c.source, Constant) and len(c.target.path) == deepest)
-    if any(len(place.path) > len(path) and is_child(place.path[len(path)]) for path in texts):
-        return True
-    selections = (s.selection((literal,), place.path) for literal in literals if len(literal[0]) == deepest)
-    return any(nodes is not None and len(nodes) != 1 for nodes in selections)
+def _runs(activities: Sequence[w.Activity]) -> dict[Variable, list[_Run]]:
+    found: dict[Variable, list[_Run]] = defaultdict(list)
+    for outer in activities:
+        for _, group in groupby(outer.children, type if isinstance(outer, w.Sequence) else id):
+            copies = defaultdict(list)
+            for copy in (copy for inner in group if isinstance(inner, w.Assign) for copy in inner.copies):
+                copies[copy.target.variable].append(copy)
+            for variable, run in copies.items():
+                found[variable].append(run)
+    return found
+
+
+def _selected_by(assign: w.Assign) -> Iterator[Place]:
+    """The sources that must be one node, and that are still as they were before the assign."""
+    written: dict[Variable, list[Place]] = defaultdict(list)
+    for copy in assign.copies:
+        source = copy.source
+        if isinstance(source, Place) and selects_nodes(source.path) and not copy.optional:
+            yield from [] if any(s.overlap(source, target) for target in written[source.variable]) else [source]
+        written[copy.target.variable].append(copy.target)
+
+
+def _last_word(place: Place, run: _Run) -> w.Copy | None:
+    """The last copy that writes the place, or something around it or within it."""
+    path = place.path
+    return next((c for c in reversed(run) if is_within(path, c.target.path) or is_within(c.target.path, path)), None)
+
+
+def _is_flat(place: Place, copy: w.Copy) -> bool:
+    """Whether it puts a text in place of the element whose child is wanted."""
+    depth = len(copy.target.path)
+    return len(place.path) > depth and is_child(place.path[depth]) and _is_simple(copy.source)
+
+
+def _is_simple(tree: Tree | None) -> bool:
+    if isinstance(tree, Call):
+        return result_type(tree.function, len(tree.operands)) in (str, float, bool)
+    return isinstance(tree, Constant)
+
+
+def _misses(place: Place, copy: w.Copy) -> bool:
+    """Whether it copies a literal that does not have the node just once."""
+    if not isinstance(copy.source, Markup):
+        return False
+    nodes = s.selection(((copy.target.path, copy.source),), place.path)
+    return nodes is not None and len(nodes) != 1
+
+
+def _is_left_out(place: Place, runs: Sequence[_Run]) -> bool:
+    """Whether its element is only ever built node by node, and some run of copies builds it without this node."""
+    path = place.path
+    targets = [[copy.target.path for copy in run] for run in runs]
+    if not selects_nodes(path) or any(path != one and is_within(path, one) for run in targets for one in run):
+        return False
+    part = path[:1] if path[0].startswith(".") else ()
+    return place.variable.declaration is not None and any(
+        any(selects_nodes(one) and is_within(one, part) for one in run) and not any(overlap(one, path) for one in run)
+        for run in targets
+    )

@@ -6,12 +6,14 @@ With the same correlation sets they conflict. With different ones, a message tha
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
-from verify.graphs.search import grouped
+from verify.graphs.search import closure, grouped
+from verify.notations.bpel.semantics.aliases import key_places
 from verify.notations.bpel.semantics.facts import STARTED, Facts
+from verify.notations.bpel.semantics.flows import Flows
 from verify.notations.bpel.semantics.steps import Step
 from verify.notations.bpel.semantics.store import Known, Store
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.xpath import Atom, Variable
+from verify.notations.bpel.syntax.xpath import Atom, Variable, calls_out, places
 
 CONFLICTING, AMBIGUOUS, OVERLAPPING = "conflicting", "ambiguous", "overlapping"
 """Of an `AMBIGUOUS` receive, each message matches another too. Of an `OVERLAPPING` one, some may."""
@@ -23,19 +25,21 @@ class Rivals:
     """`receives` may be enabled together with another for the same message.
 
     Those in `apart` are so only in parallel instances with sets of their own, and their keys are not `followed`.
+    Those in `alike` have such sets too, but nothing that could give their instances different keys.
     How soon the activities in `leading` are over can decide whether two receives meet, so they are not inert.
     """
 
-    def __init__(self, facts: Facts, followed: Callable[[w.Receive], bool]) -> None:
-        self.facts = facts
+    def __init__(self, facts: Facts, flows: Flows, followed: Callable[[w.Receive], bool]) -> None:
+        self.facts, self.flows = facts, flows
         self.receives: set[w.Receive] = set()
         self.apart: set[w.Receive] = set()
+        self.alike: set[w.Receive] = set()
         self.leading: set[w.Activity] = set()
         self._with_own_sets: set[w.Receive] = set()
         receives = [] if facts.workflow.is_sketch else [a for a in facts.activities if isinstance(a, w.Receive)]
         for namesakes in grouped(receives, _port).values():
             self._find(namesakes)
-        self.receives.update(filter(followed, self._with_own_sets))
+        self.receives.update(filter(followed, self._with_own_sets), self.alike)
         self.apart = self._with_own_sets - self.receives
         for namesakes in grouped(self.receives, _port).values():
             self.leading.update(inner for branch in self._branches(namesakes) for inner in w.walk(branch))
@@ -65,7 +69,28 @@ class Rivals:
                 if isinstance(outer, w.ForEach | w.Handler) and self._runs_many(outer, node):
                     has_own = any(use.set.bit & outer.owned for use in node.correlations)
                     (self._with_own_sets if has_own else self.receives).add(node)
+                    self.alike.update([node] * (has_own and self._has_one_key(node, outer)))
         self.receives.update(node for group in beside.values() if group[1:] for node in group)
+
+    def _has_one_key(self, node: w.Receive, outer: w.ForEach | w.Handler) -> bool:
+        """Whether each instance sends the keys of its sets, and makes them from what all instances share."""
+        sets = {use.set for use in node.correlations if use.set.bit & outer.owned}
+        inside = list(w.walk(outer))
+        messaging = [a for a in inside if isinstance(a, w.Messaging)]
+        keys = []
+        for first in messaging:
+            for use in (use for use in first.correlations if use.set in sets and use.initiates is not False):
+                if use.on_response or not isinstance(first, w.Send):
+                    return False
+                keys += key_places(first, first.parts[0][1]) if len(first.parts) == 1 else []
+        earlier = (a for a in messaging if not any(u.set in sets and u.initiates is False for u in a.correlations))
+        varying = {place.variable for a in earlier for _, place in a.incoming}
+        varying.update(a.counter for a in inside if isinstance(a, w.ForEach))
+        written = (copy.target.variable for a in inside if isinstance(a, w.Assign) for copy in a.copies)
+        varying.update(variable for variable in written if not variable.bit & outer.owned)
+        reached = closure(keys, lambda place: (one for tree in self.flows.sources(place) for one in places(tree)))
+        is_drawn = any(tree and calls_out(tree) for place in reached for tree in self.flows.sources(place))
+        return bool(keys) and not is_drawn and varying.isdisjoint(place.variable for place in reached)
 
     def _branches(self, namesakes: list[w.Receive]) -> set[w.Activity]:
         """Those with one of these receives that run beside another such. A link may come from anywhere in its flow."""

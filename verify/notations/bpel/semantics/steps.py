@@ -135,8 +135,10 @@ class Partners:
     """The invokes whose callee can end without a reply, each with the faults that can end it then."""
     keys: Mapping[w.Send, Sequence[Key]] = field(default_factory=dict)
     """The correlation sets by which other processes receive each message."""
+    peers: Mapping[w.Messaging, Collection[str]] = field(default_factory=dict)
+    """For each message, the given processes at its other end."""
     misfits: Mapping[w.Assign, Collection[Place]] = field(default_factory=dict)
-    """The sources of copies at which another process may send no node, or several."""
+    """The sources of copies at which a given process may put no node, or several."""
     needed: Mapping[w.Send, Collection[Place]] = field(default_factory=dict)
     """The parts of each message that other processes read, where no WSDL lists them."""
     omitted: Mapping[w.Send, Sequence[str]] = field(default_factory=dict)

@@ -118,6 +118,11 @@ def selection(content: Content, path: Path) -> tuple[Markup | str, ...] | None:
     return _selected(known, rest) if isinstance(known, Markup) else None
 
 
+def is_written(content: Content, path: Path) -> bool:
+    """Whether a copy has written this node or one within it, which it can only if there is just one."""
+    return any(is_within(where, path) for where, _ in content) and not is_erased(content, path)
+
+
 def is_erased(content: Content, path: Path) -> bool:
     """Whether it leads to a text node that was made empty, and so is gone."""
     known = dict(content).get(path) if paths.is_text(path) else None

@@ -29,11 +29,12 @@ class Together(NamedTuple):
 class Waiting(NamedTuple):
     """For the first event of a pick, the response to an invoke, or the tests of an `if` from `position` on.
 
-    Of a pick, `position` is the set of the branches whose alarms come too late.
+    Of a pick, `position` is the set of the branches whose alarms come too late. If it `is_unsure`, others may too.
     """
 
     node: w.Pick | w.Send | w.If
     position: int = 0
+    is_unsure: bool = False
 
 
 class Looping(NamedTuple):

@@ -104,7 +104,7 @@ class _Cast:
         self.needed, self.omitted = needed_parts(wiring) if self.wired and not deployment.single else ({}, {})
         self.flows = flows_of(wiring, self.wired - self.opened, deployment.described)
         self.defined = defined_at_sender(wiring)
-        self.misfits = misfits(wiring, self.flows) if self.wired else {}
+        self.misfits = misfits(wiring, self.flows)
         self.is_linear = deployment.observed is not None and not (deployment.single or deployment.mixed)
         self.unobserved = set(filter(self._is_unobserved, wiring.owners))
 
@@ -143,6 +143,7 @@ class _Cast:
             faults=self.faults,
             readers=readers,
             wired=self.wired,
+            peers=self.peers,
             opened=self.opened,
             awaited=self.awaited,
             is_linear=self.is_linear and deployment.reduce,
