@@ -24,7 +24,7 @@ from verify.semantics.mediation.adapter import Adapter, Edge
 from verify.semantics.mediation.configurations import Configuration, LocalStep
 from verify.semantics.mediation.data import NOTHING_KNOWN, Data
 from verify.semantics.mediation.family import Family
-from verify.semantics.party import second_instance, starters
+from verify.semantics.party import second_instance, silently, starters
 
 if TYPE_CHECKING:
     from verify.semantics.symbolic.paths import Knowledge
@@ -199,12 +199,15 @@ class Search:
             for number, queue in mediation.store.read[party].items()
             if protocol.steps[number] in first
         }
+        dormant = [silently(party, party.initial) for party in mediation.system.parties]
         for source in self._reached if gaps and not self._adapter.direct else ():
             for edge in self._leaving(source):
                 move, is_send = edge.move, mediation.transition(edge.move).sends
                 touched = [] if move.invented else mediation.store.touched[move.party][move.step]
                 for queue in gaps.keys() - set(edge.target.stored):
-                    if source.stored.count(queue) + (queue in touched) * (1 if is_send else -1) > 0:
+                    reader = mediation.store.queues[queue].reader
+                    unread = source.stored.count(queue) + (queue in touched) * (1 if is_send else -1)
+                    if unread > 0 and edge.target.states[reader] not in dormant[reader]:
                         found[gaps[queue]] |= edge.combinations & self._reached[source]
         return found
 
