@@ -91,6 +91,20 @@ def test_no_real_system_overturns_a_verdict_from_seed_0(question):
     assert verdicts["holds"] + verdicts["fails"] > 0 and verdicts["unknown"] > 0, verdicts
 
 
+@pytest.mark.parametrize(
+    ("receives", "verdict"),
+    [
+        ('0 -> 1 : ?m [m.x > 0]; 0 -> 1 : ?m [m.x <= 0] added "g"', "unknown"),
+        ('0 -> 1 : ?m [m.x > 0]; 0 -> 1 : ?m added "g"', "unknown"),
+        ('0 -> 1 : ?m; 0 -> 1 : ?m [m.x < 0] added "g"', "holds"),
+    ],
+)
+def test_an_added_receive_hides_no_refusal(receives, verdict):
+    sender = "message m(x: int); party S; initial 0; final 1; 0 -> 1 : !m"
+    model = gfsa(f"{sender}; party R; initial 0; final 1; {receives}")
+    assert verify.deadlock(model).verdict == verify.terminates(model).verdict == verdict
+
+
 COUNTING = '0 -> 1 : tau added "count" test; 1 -> 0 : !tick; 0 -> 2 : tau added "count" exit'
 
 

@@ -5,6 +5,7 @@ This adds the steps for that. The sender may later try the same values again, in
 
 from dataclasses import replace
 
+from verify.model.approximation import Promise
 from verify.model.automaton import Direction, Party, System, Transition
 from verify.model.guards import reads
 
@@ -30,6 +31,11 @@ def rivals(party: Party, receive: Transition) -> list[Transition]:
         for t in party.leaving[receive.source]
         if t.action and (t.action.direction, t.action.message, t.action.peer) == wanted
     ]
+
+
+def denied(party: Party, refusal: Refusal) -> list[Transition]:
+    """The receives whose guards must be false. An added refusal is for the case that the added ones do not exist."""
+    return [rival for rival in rivals(party, refusal) if not (refusal.added and rival.added)]
 
 
 def with_refusals(system: System) -> list[Party]:
@@ -61,8 +67,14 @@ def _refusals(party: Party, names: set[str]) -> list[Transition]:
     found: dict[object, Transition] = {}
     for t in party.guarded:
         if t.action and t.receives and t.peer in names:
-            guards = [rival.guard for rival in rivals(party, t)]
-            read = {message for guard in guards if guard for message in reads(guard, party.vocabulary)}
-            if all(guards) and t.action.message in read:
-                found.setdefault((t.source, t.action), Refusal(t.source, t.source, t.action, at=t.at))
+            own = rivals(party, t)
+            exact, gap = [r for r in own if not r.added], next((r.added for r in own if r.added), None)
+            read = {message for rival in own if rival.guard for message in reads(rival.guard, party.vocabulary)}
+            if t.action.message in read and all(rival.guard for rival in exact):
+                refusal = Refusal(t.source, t.source, t.action, at=t.at)
+                if exact and all(rival.guard for rival in own):
+                    found.setdefault((t.source, t.action), refusal)
+                if gap:
+                    doubtful = replace(refusal, added=replace(gap, promise=Promise.NOTHING))
+                    found.setdefault((t.source, t.action, gap), doubtful)
     return list(found.values())

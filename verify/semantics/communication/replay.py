@@ -15,7 +15,7 @@ from verify.model.errors import InternalError, listing
 from verify.model.guards import OWN, Value, reads
 from verify.model.verdict import Remark
 from verify.semantics.communication.behaviour import types_of
-from verify.semantics.communication.refusal import Pick, Refusal, Retry, rivals
+from verify.semantics.communication.refusal import Pick, Refusal, Retry, denied
 
 Taken = list[tuple[int, Transition]]
 """The parties that move in one step, by position, each with its transition. A sender comes first."""
@@ -58,7 +58,7 @@ class Replay:
             party = self.parties[index]
             self._expect(self.states[index] == transition.source, transition)
             if isinstance(transition, Refusal):
-                for rival in rivals(party, transition):
+                for rival in denied(party, transition):
                     self._expect(self._may_be(False, index, rival, instance, opaque), rival)
                 continue
             self._expect(self._may_be(True, index, transition, instance, opaque), transition)

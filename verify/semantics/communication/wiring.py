@@ -201,7 +201,7 @@ class Wiring(PartyBehaviour):
         @cache
         def choice(state: str) -> int:
             """States with the same actions and guards give `else`, and a refusal, the same meaning."""
-            own = tuple((t.action, t.guard) for t in party.leaving[state] if type(t) is Transition)
+            own = tuple((t.action, t.guard, not t.added) for t in party.leaving[state] if type(t) is Transition)
             return choices.setdefault(own, len(choices))
 
         def label(t: Transition) -> str:

@@ -25,7 +25,7 @@ from verify.data.solver import Term
 from verify.model.automaton import Party, Transition
 from verify.model.guards import OWN, Sort
 from verify.model.masks import bits, union
-from verify.semantics.communication.refusal import Refusal, rivals
+from verify.semantics.communication.refusal import Refusal, denied
 from verify.semantics.communication.replay import Taken
 
 
@@ -157,7 +157,7 @@ class Terms:
         """An `else` denies the guards of the `negated` transitions, which by default are all its alternatives."""
         solver, read = self.predicates.solver, partial(self._field, party)
         if isinstance(transition, Refusal):
-            return z3.Not(solver.any(self.guard(party, t, instance) for t in rivals(self.parties[party], transition)))
+            return z3.Not(solver.any(self.guard(party, t, instance) for t in denied(self.parties[party], transition)))
         if transition.action and not instance:
             instance = Slot(NEW, transition.action.message)
         opaque = partial(self._opaque, party)
