@@ -177,3 +177,15 @@ def test_conform_infers_who_leads():
 
     assert verify.conform(*system(Role=offering("a"), Player=offering("a", "b"))).holds
     assert verify.conform(*system(Role=offering("a", "b"), Player=offering("a"))).verdict == "fails"
+
+
+@pytest.mark.parametrize(("caught", "verdict"), [("", "fails"), ("my:f", "fails"), ("my:g", "holds")])
+def test_a_crash_can_pass_through_a_caller_that_has_no_handler(caught, verdict):
+    noticed = send("a", link="out")
+    handler = tag("catch", noticed, faultName=caught) if caught else tag("catchAll", noticed)
+    parties = system(
+        Client=call("ask", handler),
+        Middle=seq(start("ask"), call("deep"), reply("ask", "client")),
+        Last=seq(start("deep"), tag("throw", faultName="my:f"), reply("deep", "client")),
+    )
+    assert verify.ltl(*parties, formula="G !a").verdict == verdict

@@ -223,6 +223,8 @@ DECLARED = variables(m="messageType=my:m", k="element=my:k")
         (let("k/a", "1") + let("m.p", "$k"), "fails"),
         (let("m.p", "$q.p") + let("m.p/a", "1"), "holds"),
         (let("m.p", "$q.n + 1"), "fails"),
+        (let("m.p/a", "1") + when("$q.n > 1", let("m.p", "$q.p")), "fails"),
+        (let("m.p/a", "1") + let("y", "$m.p/b") + let("m.p/b", "1"), "fails"),
         (let("m.p", "'text'") + OUT + let("m.p", "$q.p"), "holds"),
     ],
 )
@@ -242,10 +244,10 @@ def test_a_node_that_nothing_writes_is_no_count_and_no_time():
         assert verify.terminates(process(DECLARED + seq(GO, let("m.p/a", "1"), use))).verdict == "fails"
 
 
-def test_engines_differ_on_a_target_that_a_literal_lacks():
+def test_a_target_that_a_literal_lacks_is_not_created():
     result = verify.terminates(process(seq(GO, literal("m.p", "<o xmlns=''><a/></o>"), let("m.p/b", "1"))))
-    assert result.verdict == "unknown"
-    assert "some engines create the node" in result.message
+    assert result.verdict == "fails"
+    assert "$m.p/b selects no nodes" in result.message
 
 
 @pytest.mark.parametrize(

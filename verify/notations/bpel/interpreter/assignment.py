@@ -81,7 +81,10 @@ def put(target: Any, value: Element | Simple) -> None:
 
 
 def selected(reader: Reader, expression: Expression) -> tuple[Slot, Any]:
-    """The one node that a to-spec selects, and its variable. As in most engines, a missing path is created."""
+    """The one node that a to-spec selects, and its variable.
+
+    As in most engines, a missing path is created. Where a literal lacks it, the standard's fault can be raised instead.
+    """
     if not expression.is_path or expression.text is None:
         raise Beyond
     use = expression.uses[0]
@@ -89,6 +92,9 @@ def selected(reader: Reader, expression: Expression) -> tuple[Slot, Any]:
     node = reader.node(variable, part, create=True)
     found = reader.evaluate(expression, "nodes", is_test=False)
     if found == [] and not any(step.is_filtered for step in use.steps):
+        is_sought = "selectionFailure" in reader.world.outside.hazards
+        if is_sought and _gets_literal(reader, variable) and reader.world.choose((True, False)):
+            raise reader.memory.doubtful("selectionFailure")
         for step in use.steps:
             if step.name.startswith("@"):
                 node.set(step.name[1:], "")
@@ -100,6 +106,16 @@ def selected(reader: Reader, expression: Expression) -> tuple[Slot, Any]:
     if not isinstance(found, list) or len(found) != 1:
         raise reader.memory.doubtful("selectionFailure")
     return variable, found[0]
+
+
+def _gets_literal(reader: Reader, variable: Slot) -> bool:
+    ends = ((child(copy, "from"), child(copy, "to")) for copy in reader.process.root.iter("{*}copy"))
+    return any(
+        reader.process.variable(target, use.variable.partition(".")[0]) == variable
+        for origin, target in ends
+        if origin is not None and target is not None and isinstance(_literal(reader, origin), Element)
+        for use in _expression(reader, target).uses[:1]
+    )
 
 
 def _copy(reader: Reader) -> Slot | None:

@@ -297,6 +297,8 @@ class _Draft:
         callee = self.world.choose(sorted({name for name, _ in self.crashes if name in self.routes.peers[invoke]}))
         caller, operation = Caller(instance.process, instance.number, thread.task), self.routes.operations[invoke]
         letter = self._from_outside(thread)._replace(sender=Caller(callee))
+        if not letter.fault:
+            letter = letter._replace(fault=self.world.choose(self._unnamed_faults(thread, callee)))
         if not letter.fault or any(value == caller for other in self.instances.values() for _, value in other.store):
             raise Blocked
         if letter.fault == ANY_FAULT:
@@ -310,6 +312,13 @@ class _Draft:
         self.events.append(Event(callee, True, message, instance.process, request, letter.content))
         self.events.append(Event(instance.process, False, message, callee, invoke, letter.content))
         self._move(thread, lambda control: messaging.receive(control, thread.task, letter))
+
+    def _unnamed_faults(self, thread: Thread, callee: str) -> list[Fault]:
+        """Those that a crash can raise at an invoke, and that no handler around it names."""
+        process = self.network.processes[thread.instance.process]
+        names = (handlers.fault_name(process, handler) for handler in handlers.catching(thread.task.element))
+        endings = {fault for name, fault in self.crashes if name == callee} - {name.local for name in names if name}
+        return [ANY_FAULT, *(Fault(ANY_FAULT.name._replace(local=fault)) for fault in sorted(endings))]
 
     def _queue(self, receiver: str, letter: Letter) -> tuple[str, str]:
         return receiver, "" if self.network.queues == "mailbox" else letter.sender.process

@@ -22,7 +22,7 @@ from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.terms import Waiting
 from verify.notations.bpel.semantics.times import time_flaws
 from verify.notations.bpel.syntax import workflow as w
-from verify.notations.bpel.syntax.paths import is_child, is_text, selects_nodes, steady_part
+from verify.notations.bpel.syntax.paths import is_text, selects_nodes, steady_part
 from verify.notations.bpel.syntax.xpath import (
     Call,
     Markup,
@@ -40,8 +40,6 @@ MOST_OPEN = 32
 _NOT_EMPTY = "What is copied from outside into these text nodes is not empty, which would remove them"
 _WELL_FORMED = "What comes from outside makes these counts and times well formed"
 _ERASING = "the text that is copied here may be empty, which would remove its node"
-_MADE = "which is a fault by the standard, though some engines create the node"
-_ADD_NODE = "Put the node into the literal."
 _UNFIT = {
     NO_COUNT: "negative, or no whole number",
     NO_DURATION: "no duration",
@@ -312,9 +310,7 @@ class Basics:
                 return None
             if found is not None and len(found) != 1:
                 why = f"{show(end)} selects {len(found) or 'no'} nodes"
-                is_made = end is copy.target and not found and all(map(is_child, end.path[1:]))
-                gap = Gap(f"{why}, {_MADE}", copy.at, _ADD_NODE, Promise.ONE_OF) if is_made else None
-                return Step(node, None, begins=True, at=copy.at, added=gap).raising("selectionFailure", why)
+                return Step(node, None, begins=True, at=copy.at).raising("selectionFailure", why)
             if found is None and not _is_there(end, store) and (end is copy.source or outer):
                 gap = Gap(f"what {show(end)} selects is not known", copy.at)
                 doubts["selectionFailure"] = None if isinstance(outer, Datum) else doubts.get("selectionFailure", gap)

@@ -170,7 +170,9 @@ class Messages(Basics):
         caught, replied = self.caught(node), self.partners.faults.get(node)
         raised = [(fault_message(message, fault), fault) for fault in (caught if replied is None else replied)]
         if (endings := self.partners.abandoned.get(node)) is not None:
-            passed_on = (fault for fault in caught if fault.name in endings or fault == ANY_FAULT)
+            further = sorted({*self.partners.relayed.get(node, ())} - {fault.name for fault in caught})
+            noticed = (*caught, *(ANY_FAULT._replace(name=name) for name in further))
+            passed_on = (fault for fault in noticed if fault.name in endings or fault == ANY_FAULT)
             raised += [(crash_message(message, fault.name), fault) for fault in passed_on]
         if caught:
             self.abstractions.add(_ANY_CAUGHT if replied is None else _ONLY_REPLIED, node.endpoint.operation, node.at)

@@ -17,10 +17,10 @@ from verify.notations.bpel.semantics.functions import result_type
 from verify.notations.bpel.semantics.wiring import Wiring
 from verify.notations.bpel.syntax import workflow as w
 from verify.notations.bpel.syntax.paths import is_child, is_within, overlap, selects_nodes
-from verify.notations.bpel.syntax.xpath import Call, Constant, Markup, Place, Tree, Variable
+from verify.notations.bpel.syntax.xpath import Call, Constant, Markup, Place, Tree, Variable, places
 
 _Run = Sequence[w.Copy]
-"""Copies into one variable, with nothing but other copies between them."""
+"""Copies into one variable, with nothing between them but copies that do not read it."""
 
 
 def misfits(wiring: Wiring, flows: Flows) -> dict[w.Assign, dict[Place, None]]:
@@ -56,8 +56,10 @@ def _runs(activities: Sequence[w.Activity]) -> dict[Variable, list[_Run]]:
     found: dict[Variable, list[_Run]] = defaultdict(list)
     for outer in activities:
         for _, group in groupby(outer.children, type if isinstance(outer, w.Sequence) else id):
-            copies = defaultdict(list)
+            copies: dict[Variable, list[w.Copy]] = defaultdict(list)
             for copy in (copy for inner in group if isinstance(inner, w.Assign) for copy in inner.copies):
+                for read in {place.variable for place in places(copy.source)} & copies.keys():
+                    found[read].append(copies.pop(read))
                 copies[copy.target.variable].append(copy)
             for variable, run in copies.items():
                 found[variable].append(run)
@@ -101,13 +103,13 @@ def _misses(place: Place, copy: w.Copy) -> bool:
 
 
 def _is_left_out(place: Place, runs: Sequence[_Run]) -> bool:
-    """Whether its element is only ever built node by node, and some run of copies builds it without this node."""
+    """Whether its element is begun node by node, and some run of copies builds it without this node."""
     path = place.path
-    targets = [[copy.target.path for copy in run] for run in runs]
-    if not selects_nodes(path) or any(path != one and is_within(path, one) for run in targets for one in run):
+    if not (selects_nodes(path) and place.variable.declaration):
         return False
     part = path[:1] if path[0].startswith(".") else ()
-    return place.variable.declaration is not None and any(
-        any(selects_nodes(one) and is_within(one, part) for one in run) and not any(overlap(one, path) for one in run)
-        for run in targets
+    related = [[copy for copy in run if overlap(copy.target.path, part)] for run in runs]
+    first = min((copy for run in related for copy in run), key=lambda c: (c.at.line, c.at.column), default=None)
+    return bool(first and selects_nodes(first.target.path)) and any(
+        run and not any(overlap(copy.target.path, path) for copy in run) for run in related
     )

@@ -133,6 +133,8 @@ class Partners:
     """Whether the values that it sends to the environment count."""
     abandoned: Mapping[w.Send, Collection[str]] = field(default_factory=dict)
     """The invokes whose callee can end without a reply, each with the faults that can end it then."""
+    relayed: Mapping[w.Send, Collection[str]] = field(default_factory=dict)
+    """For each invoke, the faults that are caught by those who call its process."""
     keys: Mapping[w.Send, Sequence[Key]] = field(default_factory=dict)
     """The correlation sets by which other processes receive each message."""
     peers: Mapping[w.Messaging, Collection[str]] = field(default_factory=dict)

@@ -120,7 +120,8 @@ def selection(content: Content, path: Path) -> tuple[Markup | str, ...] | None:
 
 def is_written(content: Content, path: Path) -> bool:
     """Whether a copy has written this node or one within it, which it can only if there is just one."""
-    return any(is_within(where, path) for where, _ in content) and not is_erased(content, path)
+    only = path[:-1] if path[-1:] == ("[1]",) else path
+    return any(is_within(where, only) for where, _ in content) and not is_erased(content, path)
 
 
 def is_erased(content: Content, path: Path) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from verify.graphs.search import closure, multimap
 from verify.model.errors import listing
 from verify.model.lts import DEFAULT_MAX_STATES
 from verify.notations.bpel.semantics.deliveries import defined_at_sender, flows_of
@@ -98,6 +99,7 @@ class _Cast:
         served = [] if deployment.single else sends
         self.keys = {send: found for send in served if (found := wiring.keys(send))}
         self.requests = {send: wiring.receivers.get(wiring.port(send), []) for send in served if send in self.faults}
+        self.relayed: Mapping[w.Send, Collection[str]] = {}
         waited_on = {port for ports in self.requests.values() for port in ports}
         self.awaited = {a for a in wiring.owners if isinstance(a, w.Receive) and wiring.port(a) in waited_on}
         self.opened = {activity for activity in self.wired if is_among(wiring.port(activity), deployment.open)}
@@ -122,16 +124,25 @@ class _Cast:
         return found
 
     def abandoned(self, behaviours: Mapping[str, Behaviour]) -> dict[Port, frozenset[str]]:
-        """The faults that end a callee count only as far as a caller catches them by name."""
+        """The faults that end a callee count only as far as a caller catches them by name, or a caller of that one."""
+        handled = (item for behaviour in behaviours.values() for item in behaviour.handled.items())
+        own = [(send, fault.name) for send, faults in handled for fault in faults]
         caught: dict[Port, set[str]] = defaultdict(set)
-        for send, faults in (item for behaviour in behaviours.values() for item in behaviour.handled.items()):
+        for send, name in (reached := closure(own, self._further_down)):
             for port in self.requests.get(send, ()):
-                caught[port].update(fault.name for fault in faults)
+                caught[port].add(name)
+        self.relayed = multimap(inner for pair in reached for inner in self._further_down(pair))
         return {
             port: frozenset(crash.fault for crash in callee.party.crashed.values() if crash.fault in names)
             for port, names in caught.items()
             if can_abandon(callee := behaviours[port.process], port, self.wiring)
         }
+
+    def _further_down(self, catching: tuple[w.Send, str]) -> list[tuple[w.Send, str]]:
+        """A fault can end the callee of this invoke at each call of its own."""
+        send, name = catching
+        callees = {port.process for port in self.requests.get(send, ())}
+        return [(inner, name) for inner in self.requests if self.wiring.owners[inner] in callees]
 
     def partners(
         self, process: str, readers: Mapping[w.Send, Collection[str]], abandoned: Mapping[Port, frozenset[str]]
@@ -153,6 +164,7 @@ class _Cast:
                 for send, ports in self.requests.items()
                 if not abandoned.keys().isdisjoint(ports)
             },
+            relayed=self.relayed,
             keys={send: keys for send, keys in self.keys.items() if self.wiring.owners[send] == process},
             misfits=self.misfits,
             needed={send: parts for send, parts in self.needed.items() if self.wiring.owners[send] == process},
