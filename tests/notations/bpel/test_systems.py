@@ -189,3 +189,10 @@ def test_a_crash_can_pass_through_a_caller_that_has_no_handler(caught, verdict):
         Last=seq(start("deep"), tag("throw", faultName="my:f"), reply("deep", "client")),
     )
     assert verify.ltl(*parties, formula="G !a").verdict == verdict
+
+
+def test_a_crash_can_make_its_caller_compensate():
+    done = tag("scope", tag("compensationHandler", send("undo", link="out")), "<empty/>")
+    server = seq(start("ask"), tag("throw", faultName="my:f"), reply("ask", "client"))
+    parties = system(Client=tag("scope", seq(done, call("ask"))), Server=server)
+    assert verify.ltl(*parties, formula="G !undo").verdict == "fails"

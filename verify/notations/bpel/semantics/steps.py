@@ -134,7 +134,7 @@ class Partners:
     abandoned: Mapping[w.Send, Collection[str]] = field(default_factory=dict)
     """The invokes whose callee can end without a reply, each with the faults that can end it then."""
     relayed: Mapping[w.Send, Collection[str]] = field(default_factory=dict)
-    """For each invoke, the faults that are caught by those who call its process."""
+    """For each invoke, the faults that some handler would notice, in its process or in those that call it."""
     keys: Mapping[w.Send, Sequence[Key]] = field(default_factory=dict)
     """The correlation sets by which other processes receive each message."""
     peers: Mapping[w.Messaging, Collection[str]] = field(default_factory=dict)

@@ -20,7 +20,7 @@ from verify.notations.bpel.semantics.misfits import misfits
 from verify.notations.bpel.semantics.parts import needed_parts
 from verify.notations.bpel.semantics.party import Behaviour, behaviour_of
 from verify.notations.bpel.semantics.routing import can_abandon, is_among
-from verify.notations.bpel.semantics.steps import Partners, fault_message
+from verify.notations.bpel.semantics.steps import ANY_FAULT, Partners, fault_message
 from verify.notations.bpel.semantics.symbols import Symbols
 from verify.notations.bpel.semantics.wiring import Port, Wiring
 from verify.notations.bpel.syntax import workflow as w
@@ -100,6 +100,7 @@ class _Cast:
         self.keys = {send: found for send in served if (found := wiring.keys(send))}
         self.requests = {send: wiring.receivers.get(wiring.port(send), []) for send in served if send in self.faults}
         self.relayed: Mapping[w.Send, Collection[str]] = {}
+        self.undoing = {name for name, workflow in wiring.workflows.items() if sends and _can_undo(workflow)}
         waited_on = {port for ports in self.requests.values() for port in ports}
         self.awaited = {a for a in wiring.owners if isinstance(a, w.Receive) and wiring.port(a) in waited_on}
         self.opened = {activity for activity in self.wired if is_among(wiring.port(activity), deployment.open)}
@@ -127,11 +128,12 @@ class _Cast:
         """The faults that end a callee count only as far as a caller catches them by name, or a caller of that one."""
         handled = (item for behaviour in behaviours.values() for item in behaviour.handled.items())
         own = [(send, fault.name) for send, faults in handled for fault in faults]
+        own += [(send, ANY_FAULT.name) for send in self.requests if self.wiring.owners[send] in self.undoing]
         caught: dict[Port, set[str]] = defaultdict(set)
         for send, name in (reached := closure(own, self._further_down)):
             for port in self.requests.get(send, ()):
                 caught[port].add(name)
-        self.relayed = multimap(inner for pair in reached for inner in self._further_down(pair))
+        self.relayed = multimap((send, name) for send, name in reached)
         return {
             port: frozenset(crash.fault for crash in callee.party.crashed.values() if crash.fault in names)
             for port, names in caught.items()
@@ -192,6 +194,12 @@ class _Cast:
         # The name of a fault's message begins with that of the operation.
         message = self.wiring.message(activity)
         return self.is_linear and not any(name.startswith(message) for name in deployment.observed or ())
+
+
+def _can_undo(workflow: w.Workflow) -> bool:
+    """Whether a fault that nothing catches can still run a handler."""
+    scopes = (a for a in w.walk(workflow.root) if isinstance(a, w.Scope))
+    return any(handler.tag != w.DEFAULT for scope in scopes for handler in (scope.termination, scope.compensation))
 
 
 def _about_messages(symbols: Symbols) -> list[str]:
