@@ -261,12 +261,14 @@ def distinct(offsets: cython.int[::1], labels: cython.int[::1], targets: cython.
     new_targets: cython.int[::1] = arrays[2]
     own: Lists = Lists(0, 2 * int(np.diff(offsets).max(initial=0)))
     count: cython.int = 0
+    target: cython.longlong
     state: cython.int
     i: cython.int
     with cython.nogil:
         for state in range(offsets.shape[0] - 1):
             for i in range(offsets[state], offsets[state + 1]):
-                own.items[i - offsets[state]] = cython.cast(cython.longlong, labels[i]) << 32 | targets[i]
+                target = cython.cast(cython.longlong, targets[i])
+                own.items[i - offsets[state]] = cython.cast(cython.longlong, labels[i]) << 32 | target
             for i in range(own.sort(0, offsets[state + 1] - offsets[state])):
                 new_labels[count], new_targets[count] = own.items[i] >> 32, own.items[i] & 0x7FFFFFFF
                 count += 1

@@ -122,7 +122,8 @@ class _Search:
         edge: cython.int
         self.signatures.items[end - 1] = 0
         for edge in range(self.offsets[state], self.offsets[state + 1]):
-            entry = self.labels[edge] * LABEL + self.block[self.targets[edge]]
+            entry = cython.cast(cython.longlong, self.labels[edge]) * LABEL
+            entry += cython.cast(cython.longlong, self.block[self.targets[edge]])
             self.signatures.items[end] = entry
             end += entry != left_out and (end == self.signatures.top + 1 or entry != self.signatures.items[end - 1])
         self.signatures.items[end] = FINAL

@@ -114,9 +114,10 @@ class Inductive(Partition):
             for edge in range(self.offsets[state], self.offsets[state + 1]):
                 target = self.targets[edge]
                 if self.branching and self.labels[edge] == 0 and self.block[target] == own:
-                    entry = INERT + (self.group[target] + 1 if self.flags[target] & DIRTY else 0)
+                    entry = INERT + cython.cast(cython.int, self.group[target] + 1 if self.flags[target] & DIRTY else 0)
                 else:
-                    entry = self.labels[edge] * LABEL + self.block[target]
+                    entry = cython.cast(cython.longlong, self.labels[edge]) * LABEL
+                    entry += cython.cast(cython.longlong, self.block[target])
                 self.signatures.items[end] = entry
                 end, previous = end + (entry != previous), entry  # Repeats are common, and need not be sorted.
             self.effort += self.offsets[state + 1] - self.offsets[state] + 1

@@ -71,10 +71,11 @@ class Printer:
         """Returns the end of its digits."""
         high: cython.uint = number // 10_000
         low: cython.uint = number % 10_000
-        width: cython.int = self.widths[high % 10_000] + 4 if high else self.widths[low]
+        width: cython.int = cython.cast(cython.int, self.widths[high % 10_000] + 4 if high else self.widths[low])
         if high >= 10_000:
             words[at] = self.digits[high // 10_000] >> 8 * (4 - self.widths[high // 10_000])
-            at, high, width = at + self.widths[high // 10_000], high % 10_000, 8
-        eight: cython.ulonglong = cython.cast(cython.ulonglong, self.digits[low]) << 32 | self.digits[high]
+            at, high, width = at + cython.cast(cython.int, self.widths[high // 10_000]), high % 10_000, 8
+        eight: cython.ulonglong = cython.cast(cython.ulonglong, self.digits[low]) << 32
+        eight |= cython.cast(cython.ulonglong, self.digits[high])
         words[at] = eight >> 8 * (8 - width)
         return at + width
