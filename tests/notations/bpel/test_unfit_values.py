@@ -258,6 +258,12 @@ def test_data_from_outside_cannot_mend_every_duration(duration, verdict):
     assert verify.terminates(process(seq(GO, tag("wait", tag("for", duration))))).verdict == verdict
 
 
+@pytest.mark.parametrize(("count", "can_be_fit"), [("$q.n * $q.n", True), ("-1 - $q.n * $q.n", False)])
+def test_data_from_outside_cannot_mend_every_count(count, can_be_fit):
+    for steps in ([for_each("1", count, scope(OUT))], [let("x", count), for_each("1", "$x", scope(OUT))]):
+        assert (verify.terminates(process(seq(GO, *steps))).verdict == "holds") == can_be_fit
+
+
 @pytest.mark.parametrize(("duration", "verdict"), [("'PT1S'", "fails"), ("'PT2H'", "unknown")])
 def test_a_partner_decides_which_alarm_is_the_first(duration, verdict):
     alarms = tag("onAlarm", tag("for", "$v.n"), OUT), tag("onAlarm", tag("for", "'PT1H'"), "<empty/>")

@@ -10,7 +10,7 @@ from verify.notations.bpel.semantics.counters import Counters
 from verify.notations.bpel.semantics.dispatch import Cascades
 from verify.notations.bpel.semantics.evaluation import value
 from verify.notations.bpel.semantics.facts import Facts
-from verify.notations.bpel.semantics.fitness import Fit, Fitness, is_misspelled
+from verify.notations.bpel.semantics.fitness import Fit, Fitness, is_never_fit
 from verify.notations.bpel.semantics.flows import Flows
 from verify.notations.bpel.semantics.functions import NO_COUNT, NO_DEADLINE, NO_DURATION, NO_TEXT, NOT_ONE
 from verify.notations.bpel.semantics.initialisation import is_unset, reads, unset_part
@@ -268,7 +268,7 @@ class Basics:
         """What comes from outside is fit. Where no guard can tell, all that can flow into the value must be."""
         if isinstance(known := value(flaw, store), bool):
             return known
-        if not is_misspelled(flaw, store):
+        if not is_never_fit(flaw, store):
             if (truth := self.questions.truth(known)) is not None:
                 return truth
             if self.fitness.of(flaw.function, flaw.operands[0]) is not Fit.DOUBTFUL:

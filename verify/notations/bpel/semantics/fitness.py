@@ -23,13 +23,16 @@ from verify.notations.bpel.semantics.functions import (
     result_type,
 )
 from verify.notations.bpel.semantics.magnitudes import Magnitudes
-from verify.notations.bpel.semantics.store import Computed, Store
+from verify.notations.bpel.semantics.store import Computed, Known, Store
 from verify.notations.bpel.syntax.xpath import PATH, Atom, Call, Constant, Markup, Place, Tree, calls_out, places
 
 _HIGHEST = 64
 """Of the least count that a need asks for. A loop that counts down would raise it for ever."""
 _FILLINGS = {NO_COUNT: ("1",), NO_DURATION: ("1", "", "P", "PT", "D", "1D", "1H", "P1D", "PT1")}
 """What data from outside may usually add to a count or a duration."""
+_NUMBERS = (0.0, 1.0, 2.0, 60.0, 1e6)
+"""What data from outside may usually be in a sum or a product."""
+_ARITHMETIC = ("+", "-", "*", "div", "mod")
 _MOST_HOLES = 3
 _SIZES = ("count", "string-length")
 
@@ -81,7 +84,7 @@ class Fitness:
             yield from (need._replace(tree=source) for source in self.flows.sources(tree))
         elif not isinstance(tree, Call):
             yield from _from_outside(places(tree))
-        elif flaw in (NO_DURATION, NO_DEADLINE) and result_type(tree.function, len(tree.operands)) in (float, bool):
+        elif _is_of_another_kind(flaw, tree):
             yield Fit.DOUBTFUL
         elif tree.function.startswith(PATH):
             yield _Need("", tree.operands[0])
@@ -93,10 +96,13 @@ class Fitness:
             yield from _from_outside(places(tree) if flaw else [])
 
 
-def is_misspelled(flaw: Call, store: Store) -> bool:
-    """Whether it joins texts of its own that no usual data makes fit, as `concat('P', $n, 'H')` does."""
+def is_never_fit(flaw: Call, store: Store) -> bool:
+    """Whether no usual data makes the value fit, as with the duration `concat('P', $n, 'H')` or the count `-1 - $n`."""
     (tree,), fillings = flaw.operands, _FILLINGS.get(flaw.function)
-    if isinstance(known := value(tree, store), Computed) and known.function == "concat":
+    known = value(tree, store)
+    if flaw.function == NO_COUNT and _is_never_a_count(known or tree):
+        return True
+    if isinstance(known, Computed) and known.function == "concat":
         pieces = list(known.operands)
     else:
         pieces = [value(one, store) for one in tree.operands] if isinstance(tree, Call) and tree[0] == "concat" else []
@@ -105,6 +111,27 @@ def is_misspelled(flaw: Call, store: Store) -> bool:
         return False
     options = ([piece] if isinstance(piece, Atom) else fillings for piece in pieces)
     return all(applied(flaw.function, [applied("concat", texts)]) for texts in product(*options))
+
+
+def _is_of_another_kind(flaw: str, call: Call) -> bool:
+    if flaw == NO_COUNT:
+        return _is_never_a_count(call)
+    return flaw in (NO_DURATION, NO_DEADLINE) and result_type(call.function, len(call.operands)) in (float, bool)
+
+
+def _is_never_a_count(term: Known | Tree) -> bool:
+    """Whether it is arithmetic that gives no count for any usual numbers in place of its unknown operands."""
+    holes: dict[object, int] = {}
+
+    def filled(part: Known | Tree, numbers: Sequence[float]) -> Known:
+        if isinstance(part, Call | Computed) and part.function in _ARITHMETIC:
+            return applied(part.function, [filled(operand, numbers) for operand in part.operands])
+        if isinstance(part, Atom | Constant):
+            return part.value if isinstance(part, Constant) else part
+        return numbers[holes.setdefault(part, len(holes)) % _MOST_HOLES]
+
+    samples = product(_NUMBERS, repeat=_MOST_HOLES)
+    return all(applied(NO_COUNT, [filled(term, numbers)]) for numbers in samples)
 
 
 def _from_outside(read: Sequence[Place]) -> Sequence[_Need | Fit]:
