@@ -86,12 +86,15 @@ class Subject:
 
 
 def _contents(message: str, values: Mapping[str, Value]) -> Content:
-    """Of the generator's messages, `n` and `s` are parts with one value, and `p` may lack items.
+    """Of the generator's messages, `n` and `s` are parts with one value, and `p` has so many items.
 
     The interpreter finds the rest itself.
     """
     texts = {name: str(float(value) if isinstance(value, Fraction) else value) for name, value in values.items()}
-    content: dict[tuple[str, ...], list[str]] = {(".p", "/item"): []} if values.get("has_p_item") is False else {}
+    count = 0 if values.get("has_p_item") is False else values.get("count_p_item")
+    content: dict[tuple[str, ...], Sequence[str | None]] = (
+        {(".p", "/item"): [None] * count} if isinstance(count, int) else {}
+    )
     return content | {(f".{name}",): [text] for name, text in texts.items() if name in ("n", "s")}
 
 

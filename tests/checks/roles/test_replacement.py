@@ -236,3 +236,19 @@ def test_a_player_may_always_send_what_the_role_sends_unless_it_ends_first():
     maybe, surely = ending(tag("flow", send("bye"), "<exit/>")), ending(send("bye"))
     assert verify.conform(maybe, surely).holds
     assert verify.conform(surely, maybe).verdict == "fails"
+
+
+def test_a_run_shows_the_send_that_is_taken_and_not_its_twin():
+    def ending_with(last):
+        twins = [
+            "\n" + get(name, send("ack", link="client"), link="client", element="onMessage") + "\n" for name in "xy"
+        ]
+        tested = when("$v.n &lt; 0 and $v.n &gt; 0", "\n" + send("log"), "\n" + send("log"))
+        return version(seq(START, tested, tag("pick", *twins), send(last, link="client")))
+
+    role = ending_with("done")
+    run = verify.conform(role, ending_with("other")).witness.runs[0]
+    lines = {step.event.message: step.places[0].line for step in run.steps if not step.silent}
+    logs = [number for number, line in enumerate(role.source.text.splitlines(), 1) if '"log"' in line]
+    assert lines["log"] == logs[1]
+    assert lines["ack"] == lines.get("x", lines.get("y"))

@@ -19,8 +19,14 @@ def conforms(
     if versions.guarded or any(party.added or party.vocabulary.conditions for party in versions.parties):
         from verify.checks.roles.guards.conformance import check
 
-        return check(versions, decide, max_states, hidden).assuming(*versions.assumptions)
-    return decide(*versions.parties).assuming(*versions.assumptions)
+        verdict = check(versions, decide, max_states, hidden)
+    else:
+        verdict = decide(*versions.parties)
+    if verdict.witness and not all(all(party.table.actions) for party in versions.parties):
+        from verify.checks.roles.retelling import retold
+
+        verdict = retold(verdict, versions, hidden)
+    return verdict.assuming(*versions.assumptions)
 
 
 def interop(models: Sequence[Document], settings: Settings) -> Verdict:

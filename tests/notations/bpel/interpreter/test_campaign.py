@@ -7,6 +7,8 @@ import pytest
 from tools.truth import campaign
 
 SEEDS = range(80)
+TWINS = (70569, 71289, 71374, 72269, 73659)
+"""Versions whose runs have a message that two activities send."""
 
 
 @cache
@@ -14,7 +16,7 @@ def answers(seed):
     return list(campaign.answers(seed))
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, 103, 188, 203, 2142, 9212, 30071, 40287, 50577, 51599])
+@pytest.mark.parametrize("seed", [*SEEDS, 103, 188, 203, 2142, 9212, 30071, 40287, 50577, 51599, *TWINS, 73407, 74775])
 def test_no_holds_is_refuted_and_every_fails_replays(seed):
     assert [answer for answer in answers(seed) if answer.problem] == []
 

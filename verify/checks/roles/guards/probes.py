@@ -46,12 +46,22 @@ def happens(
     max_states: int,
     hidden: Collection[str] = (),
 ) -> bool:
-    """Whether some data takes the parties along the run to their `ends`, where an `unmatched` action is enabled.
+    is_exact = not (system.guarded or any(party.added for party in system.parties))
+    return is_exact or real_run(system, run, ends, unmatched, max_states, hidden) is not None
 
-    The run leaves out the steps with `hidden` peers.
+
+def real_run(
+    system: System,
+    run: Run,
+    ends: Mapping[str, str],
+    unmatched: Mapping[str, Sequence[str]],
+    max_states: int,
+    hidden: Collection[str],
+) -> Run | None:
+    """One on which some data takes the parties along `run` to their `ends`, where an `unmatched` action is enabled.
+
+    `run` leaves out the steps with `hidden` peers.
     """
-    if not (system.guarded or any(party.added for party in system.parties)):
-        return True
     probes: dict[str, list[Transition]] = {}
     seen, enabled = [], []
     for party in system.parties:
@@ -61,7 +71,7 @@ def happens(
         wanted = unmatched.get(party.name, ())
         offers = [_offer(t) for t in party.transitions if t.action and label(t.action) in wanted and not t.added]
         if wanted and not offers:
-            return False
+            return None
         probes[party.name] = [*(Probe(state, state, seen[-1]) for state in states), *offers]
         enabled += [str(step.action) for step in offers]
     words = [
@@ -80,12 +90,16 @@ def happens(
         return Verdict(Outcome.FAILS, "", Witness("run", (behaviour.evidence(product, *found).run,)))
 
     if not system.parties[1:]:
-        system = replace(system, parties=(_along(system.parties[0], run, hidden),))
-    return within_limits(partial(gate.witnessed, _observed(system, probes), search)).outcome is Outcome.FAILS
+        system = replace(system, parties=(along(system.parties[0], run, hidden)[0],))
+    verdict = within_limits(partial(gate.witnessed, _observed(system, probes), search))
+    return verdict.witness.runs[0] if verdict.witness and verdict.outcome is Outcome.FAILS else None
 
 
-def _along(party: Party, run: Run, hidden: Collection[str]) -> Party:
-    """Without the steps from states to which the messages of the run cannot lead."""
+def along(party: Party, run: Run, hidden: Collection[str]) -> tuple[Party, list[tuple[int, Transition]]]:
+    """The party without the steps from states to which the messages of the run cannot lead; and the steps that may
+    say each message, with its number.
+    """
+    saying = []
     messages = [step.event.message for step in run.steps if step.event and not step.silent]
 
     def successors(node: tuple[str, int]) -> Iterator[tuple[str, int]]:
@@ -94,10 +108,11 @@ def _along(party: Party, run: Run, hidden: Collection[str]) -> Party:
             if not step.action or step.peer in hidden:
                 yield step.target, said
             elif [step.action.message] == messages[said : said + 1]:
+                saying.append((said, step))
                 yield step.target, said + 1
 
     reached = {state for state, _ in closure([(party.initial, 0)], successors)}
-    return replace(party, transitions=[step for step in party.transitions if step.source in reached])
+    return replace(party, transitions=[step for step in party.transitions if step.source in reached]), saying
 
 
 def _saying(lts: LTS, starts: Sequence[int], words: Sequence[Collection[str]]) -> tuple[int, list[int]] | None:

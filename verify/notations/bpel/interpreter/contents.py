@@ -8,8 +8,8 @@ from verify.text.xml import Element
 
 Steps = tuple[str, ...]
 """Each is `.part`, `/tag`, `/@attribute` or `[position]`. A tag is in Clark's notation."""
-Content = Mapping[Steps, Sequence[str]]
-"""The texts of all the nodes that each path selects."""
+Content = Mapping[Steps, Sequence[str | None]]
+"""The texts of all the nodes that each path selects. None leaves a text open."""
 
 
 def facts_of(message: str, content: Content) -> dict[str, Fact]:
@@ -27,7 +27,7 @@ def facts_of(message: str, content: Content) -> dict[str, Fact]:
                 places = [f"{place}#{index}" for index in range(many)]
             else:
                 places = [place]
-        facts.update((f"{place}=", text) for place, text in zip(places, texts, strict=False))
+        facts.update((f"{place}=", text) for place, text in zip(places, texts, strict=False) if text is not None)
     return facts
 
 
