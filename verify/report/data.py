@@ -65,16 +65,21 @@ def pieces(data: Json) -> Iterator[str]:
 
 
 def _listed(steps: Sequence[Step]) -> str:
-    """The JSON text of the steps, without the brackets. Plain rows fill in a template, which is ten times as fast."""
+    """The JSON text of the steps, without the brackets. Plain rows are joined by columns, which is much faster."""
     if not isinstance(steps, Path) or not (rows := steps.lts.origin.rows(np.asarray(steps.transitions, np.int32))):
         return json.dumps(list(map(_step, steps)))[1:-1]
-    blank = json.dumps(_step(Step("", State(""), (Span(Source("", ""), -1),))))
-    template = blank.replace('""', "%s").replace("false", "%s").replace("-1", "%d")
-    actions, path = steps.lts.actions, quoted(rows.path)
-    return ", ".join(
-        template % (quoted(actions[label]), "true" if label == SILENT else "false", path, line, quoted(name))
-        for label, line, name in zip(steps.lts.labels[steps.transitions].tolist(), rows.lines, rows.names, strict=True)
-    )
+    labels, actions = steps.lts.labels[steps.transitions].tolist(), steps.lts.actions
+    heads, at = {}, Span(Source(rows.path, ""), -1)
+    for label in set(labels):
+        text = json.dumps(_step(Step(actions[label], State(""), (at,), silent=label == SILENT)))
+        head, _, rest = text.rpartition("-1")
+        middle, _, tail = rest.rpartition('""')
+        heads[label] = f"{tail}, {head}"
+    parts = [middle] * (4 * len(labels))
+    parts[0::4], parts[1::4] = map(heads.__getitem__, labels), map(repr, rows.lines)
+    parts[3::4] = map(quoted, rows.names)
+    parts[0] = parts[0].removeprefix(f"{tail}, ")
+    return "".join(parts) + tail
 
 
 def render_error(error: InputError) -> Json:

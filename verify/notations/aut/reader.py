@@ -35,7 +35,7 @@ _SPACES = re.compile("[\xa0\u2000-\u200a\u202f]")
 _CURLY_QUOTES = re.compile("[\u201c\u201d\u201e](.*)[\u201c\u201d]")
 _INNER_QUOTE = "\uff02"
 """A full-width quotation mark. It stands for a plain one where mCRL2 would take that for the end of the label."""
-_STATE = "state {}".format
+_STATE = "state "
 _LINES_AT_A_TIME = 1 << 16
 
 
@@ -54,7 +54,7 @@ class Lines(Origin):
     numbers: Ints | None
 
     def state(self, number: int) -> State:
-        return State(_STATE(self._number(number)))
+        return State(f"{_STATE}{self._number(number)}")
 
     def step(self, source: int, transition: int) -> Step:
         line = int(self._lines(np.int32(transition)))
@@ -65,7 +65,7 @@ class Lines(Origin):
     def rows(self, transitions: Ints) -> Rows:
         targets = self.written.targets[transitions]
         numbers = targets if self.numbers is None else self.numbers[targets]
-        return Rows(self.path, self._lines(transitions).tolist(), list(map(_STATE, numbers.tolist())))
+        return Rows(self.path, self._lines(transitions).tolist(), [f"{_STATE}{n}" for n in numbers.tolist()])
 
     def _lines(self, transitions: Ints | np.int32) -> NDArray[np.intp]:
         positions = transitions if self.sources is None else self._positions[transitions]
