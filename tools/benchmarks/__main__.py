@@ -81,10 +81,10 @@ def _row(case: Case, folder: Path, repeat: int, limit: float, api: bool) -> Row:
     ours = _best(lambda: measure_verify(case, folder, limit), repeat)
     call = f"{measure_api(case, folder, limit):.2f}" if api else ""
     cells = [case.name, ours.verdict, f"{ours.seconds:.2f}", f"{ours.cpu_seconds:.2f}", call, f"{ours.megabytes:.0f}"]
-    row = Row(case, ours.verdict == case.expected)
+    row = Row(case, ours.verdict in ([case.expected] if case.expected else ["holds", "fails"]))
     if (peer := case.peer) and peer.installed:
         theirs = _best(lambda: measure_peer(peer, folder, limit), repeat)
-        row.agrees &= theirs.verdict == case.expected or theirs.verdict not in ("holds", "fails")
+        row.agrees &= theirs.verdict == ours.verdict or theirs.verdict not in ("holds", "fails")
         row.speed_up = theirs.seconds / ours.seconds
         if theirs.verdict in ("holds", "fails", ""):
             row.memory = ours.megabytes / theirs.megabytes

@@ -47,7 +47,10 @@ class Peer:
 
 @dataclass(frozen=True)
 class Case:
-    """`verify` with these `arguments` must give the verdict `expected`. It runs in the suite's folder."""
+    """`verify` with these `arguments` must give the verdict `expected`, or if that is empty, the peer's.
+
+    It runs in the suite's folder.
+    """
 
     name: str
     arguments: Words

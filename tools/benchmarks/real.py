@@ -28,10 +28,8 @@ def cases(folder: Path, models: Path) -> Iterator[Case]:
             for job, suffix in (("split", "split"), ("quotient", equivalence), ("changed", "changed")):
                 files = [str(model), f"{name}-{suffix}.aut"]
                 peer = Peer("mCRL2", [["ltscompare", f"--equivalence={theirs}", *files]], ltscompare_verdict)
-                words, expected = (
-                    ["bisim", *files, "--equivalence", equivalence, *_SILENT],
-                    "fails" if job == "changed" else "holds",
-                )
+                words = ["bisim", *files, "--equivalence", equivalence, *_SILENT]
+                expected = "" if job == "changed" else "holds"  # Silent steps may hide the change.
                 yield Case(f"{name} {job} {equivalence}", words, expected, peer, job)
             words = ["convert", str(model), "--minimize", equivalence, "-o", "ours.aut", *_SILENT]
             peer = Peer("mCRL2", [["ltsconvert", f"--equivalence={theirs}", model, "theirs.aut"]])
