@@ -43,14 +43,17 @@ class Entry(NamedTuple):
 
 
 def _xml_root(name: str) -> str:
-    return rf"\A(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?{name}\b"
+    return rf"\A(?>(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*)<(?:[\w.-]+:)?{name}\b"
 
 
 _DEFINITION = r"^[ \t]*(?:agent |proc )?[ \t]*[^\W\d][\w'-]*(?:\[[^]\n]*\])?[ \t]*:?=[^=\n]*[.+|]"
 _BPMN = _xml_root("definitions") + r"(?=[^>]*/BPMN/)"
 _INITIAL = r"\A(?=.*?^[ \t]*initial[ \t]+\S).*?->"
 
-_LOCAL_TYPE = r"(?:^|\*/)[ \t]*\w+[ \t]*:(?:\s|--[^\n]*|/\*.*?\*/|\{)*+(?:rec\s+\w+\s*\.|end\b|\w+\s*[!?]\s*\w+\s*[;<])"
+_LOCAL_TYPE = (
+    r"(?:^|\*/)[ \t]*\w+[ \t]*:(?>(?:\s|--[^\n]*|/\*.*?\*/|\{)*)"
+    r"(?:rec\s+\w+\s*\.|end\b|\w+\s*[!?]\s*\w+\s*[;<])"
+)
 _AUTOMATA = (".fsa", ".gfsa", ".sts")
 NATIVE = Entry("automata", "automata", reads=_AUTOMATA, writes=_AUTOMATA, likely=_INITIAL)
 NOTATIONS = (

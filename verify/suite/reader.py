@@ -11,8 +11,8 @@ from verify.text.files import NOT_UTF8, UNDECODABLE, decoded, opened
 
 OUTCOMES = {"holds": "holds", "fails": "fails", "error": "error", "unknown": "unknown", "ok": "holds"}
 _BLANKS = " \t\f\v\u00a0"
-_QUOTED = re.compile(r"""\\(.)|'([^']*+)'|"((?:[^"\\]|\\.)*+)\"""")
-_WORD = re.compile(rf"""(?=[^{_BLANKS}])(?:[^{_BLANKS}'"\\]|{_QUOTED.pattern})*+(?P<unclosed>['"\\].*)?""")
+_QUOTED = re.compile(r"""\\(.)|'([^']*+)'|"((?>(?:[^"\\]|\\.)*))\"""")
+_WORD = re.compile(rf"""(?=[^{_BLANKS}])(?>(?:[^{_BLANKS}'"\\]|{_QUOTED.pattern})*)(?P<unclosed>['"\\].*)?""")
 
 
 def read(path: str) -> Source:
