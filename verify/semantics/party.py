@@ -80,9 +80,9 @@ def event_of(name: str, transition: Transition) -> Event:
     return Event("receive", action.message, action.peer or "", name)
 
 
-def silently(party: Party, start: str) -> list[str]:
-    """The state and those that it reaches by silent steps, the nearest first."""
-    return list(closure([start], lambda state: (step.target for step in party.leaving[state] if not step.action)))
+def silently(party: Party, *starts: str) -> list[str]:
+    """These states and those that they reach by silent steps, the nearest first."""
+    return list(closure(starts, lambda state: (step.target for step in party.leaving[state] if not step.action)))
 
 
 def starters(party: Party) -> list[Transition]:

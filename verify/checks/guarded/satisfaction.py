@@ -24,6 +24,7 @@ from verify.logics.mu.satisfaction import Evaluation, evaluate
 from verify.model.approximation import Imprecise
 from verify.model.lts import LTS, Path
 from verify.model.modal import Formula, Op, Property
+from verify.model.steps import Step
 from verify.model.verdict import Run, Verdict
 from verify.semantics.communication.behaviour import Described, Evidence, may_go_on
 from verify.semantics.communication.lookalikes import Lookalikes
@@ -193,6 +194,5 @@ class _Refuter:
 
 def _noted(run: Run, valued: Run, length: int) -> Run:
     """With the values of its first steps."""
-    pairs = zip(run.steps, islice(valued.steps, length), strict=False)
-    first = [replace(own, note=other.note, values=other.values) for own, other in pairs]
+    first = map(Step.valued_like, run.steps, islice(valued.steps, length))
     return replace(run, steps=[*first, *islice(run.steps, length, None)])

@@ -9,10 +9,11 @@ from typing import TypeVar
 from verify.logics.mu.domains import UNSEEN, Domains
 from verify.logics.mu.labels import Labels, heads, position
 from verify.logics.mu.rewriting import Rewriter
-from verify.logics.mu.specification import LEAST, Specification
+from verify.logics.mu.specification import Specification
 from verify.logics.mu.syntax import QUANTIFIERS, Node
 from verify.logics.mu.values import (
     FALSE,
+    LEAST,
     LIST,
     ON_SETS,
     OPERATIONS,

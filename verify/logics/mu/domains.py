@@ -11,9 +11,9 @@ from itertools import combinations
 from math import inf
 
 from verify.logics.mu.labels import Labels, Position, position
-from verify.logics.mu.specification import LEAST, Constructor, Specification
+from verify.logics.mu.specification import Constructor, Specification
 from verify.logics.mu.syntax import Node
-from verify.logics.mu.values import LIST, SET, Arbitrary, Interval, Open, Term, Value, set_of
+from verify.logics.mu.values import LEAST, LIST, SET, Arbitrary, Interval, Open, Term, Value, set_of
 from verify.model.errors import InputError, listing
 
 UNSEEN = Term("(a value in no label)")

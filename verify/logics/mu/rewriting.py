@@ -7,11 +7,13 @@ used; here it is the first.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 
+from verify.graphs.search import grouped
 from verify.logics.mu.labels import heads
-from verify.logics.mu.specification import LEAST, Constructor, Equation, Specification, Symbol
+from verify.logics.mu.specification import Equation, Specification, Symbol
 from verify.logics.mu.syntax import Node
 from verify.logics.mu.values import (
     FALSE,
+    LEAST,
     LIST,
     OPERATIONS,
     SET,
@@ -38,11 +40,8 @@ class Rewriter:
 
     def __init__(self, specification: Specification, evaluate: Evaluate) -> None:
         self._specification, self._evaluate = specification, evaluate
-        self._constructors: dict[Symbol, list[Constructor]] = {}
-        for owns in specification.constructors.values():
-            for own in owns:
-                self._constructors.setdefault((own.name, len(own.arguments)), []).append(own)
-        owns = [own for owns in self._constructors.values() for own in owns]
+        owns = [own for owns in specification.constructors.values() for own in owns]
+        self._constructors = grouped(owns, lambda own: (own.name, len(own.arguments)))
         self._selectors = {name for own in owns for name in (*own.projections, own.recogniser) if name}
         self._results: dict[tuple[str, tuple[Value, ...]], Value | None] = {}
         self._active: list[str] = []

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import inf
 from typing import NamedTuple
 
 from verify.logics.mu.syntax import Node
-from verify.logics.mu.values import FALSE, LIST, SET, TRUE, Arbitrary, Interval, Open, Term, Value
+from verify.logics.mu.values import FALSE, LEAST, LIST, SET, TRUE, Arbitrary, Interval, Open, Term, Value
 
-LEAST = {"Pos": 1, "Nat": 0, "Int": -inf}
-"""The sorts of whole numbers."""
 _CONTAINERS = {"List": LIST, "Set": SET, "FSet": SET}
 
 Symbol = tuple[str, int]

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from verify.model.errors import InputError
 
 LIST, SET = "[]", "{}"
+LEAST = {"Pos": 1, "Nat": 0, "Int": -inf}
+"""The sorts of whole numbers."""
 
 
 class Term(NamedTuple):
@@ -167,9 +169,6 @@ def _divided(left: Value, right: Value, *, remainder: bool) -> Value:
     return Interval(doubt.variables, *(end if abs(end) == inf else end // right for end in (low, high)))
 
 
-_LEAST = {"Pos": 1, "Nat": 0, "Int": -inf}
-
-
 def _converted(number: Value, least: float) -> Value:
     if _bounds(number)[1] < least:
         raise OutOfDomain(f"a number that is at least {least}", number)
@@ -252,7 +251,7 @@ OPERATIONS: dict[tuple[str, int], Callable[..., Value]] = {
     ("tail", 1): _on_lists(lambda a: _without(a, 0)),
     ("rhead", 1): _on_lists(lambda a: _item(_items(a)[::-1], 0)),
     ("rtail", 1): _on_lists(lambda a: _without(a, -1)),
-    **{(f"{a}2{b}", 1): partial(_converted, least=least) for a in _LEAST for b, least in _LEAST.items()},
+    **{(f"{a}2{b}", 1): partial(_converted, least=least) for a in LEAST for b, least in LEAST.items()},
 }
 """By sign or name, and number of arguments."""
 

@@ -6,7 +6,7 @@ Any other run is replayed too, and is a witness unless that shows it to be impos
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from verify.graphs.search import closure, multimap
+from verify.graphs.search import multimap
 from verify.model.approximation import Gap, Unconfirmed, Undecided
 from verify.model.automaton import Claim, Ending, Finding, Firing, Party, Replayed, System, Transition
 from verify.model.errors import listing
@@ -14,6 +14,7 @@ from verify.model.guards import Value, reads
 from verify.model.verdict import Remark
 from verify.semantics.communication.detours import Probe, Stall
 from verify.semantics.communication.refusal import Pick, Refusal
+from verify.semantics.party import silently
 
 DISOWNED = "the files themselves, when they are run, do not have it"
 _REPORT = "The model should have been exact here, so please report this as a bug."
@@ -86,7 +87,7 @@ def after_messages(party: Party, firings: Sequence[Firing]) -> set[str]:
     """The states that a replay leaves the party in, right after its last message, whichever silent steps it took."""
     states = {party.initial}
     for taken in (firing.transition for firing in firings if firing.party == party.name and firing.transition.action):
-        nearby = (step for state in _silently(party, states) for step in party.leaving[state])
+        nearby = (step for state in silently(party, *states) for step in party.leaving[state])
         states = {step.target for step in nearby if _message(step) == _message(taken)}
     return states
 
@@ -123,12 +124,12 @@ def _pinning(system: System, processes: Collection[str], claim: Claim) -> Claim 
         end = ends[party.name]
         offers = {_message(step) for step in party.leaving[end]}
         probe = next((step for step in party.leaving[end] if step.action and end not in party.final), None)
-        for state in _silently(party, after_messages(party, claim.firings)):
+        for state in silently(party, *after_messages(party, claim.firings)):
             own = {_message(step) for step in party.leaving[state]}
             is_candidate = _message(probe) in own if probe else own != {None}
             is_alike = None not in own and own <= offers and _nature(party, state) == _nature(party, end)
             onwards = [step.target for step in party.leaving[state] if not step.action]
-            may_spin = not probe and state in _silently(party, onwards)
+            may_spin = not probe and state in silently(party, *onwards)
             if state in party.dropped or may_spin or (is_candidate and not is_alike):
                 return None
         probes += [Firing(party.name, from_outside(probe))] if probe else []
@@ -155,10 +156,6 @@ def _are_independent(automata: Sequence[Party], firings: Sequence[Firing]) -> bo
 
 def _is_a_process(party: Party) -> bool:
     return any(step.activity for step in party.transitions)
-
-
-def _silently(party: Party, states: Collection[str]) -> Collection[str]:
-    return closure(states, lambda state: (step.target for step in party.leaving[state] if not step.action))
 
 
 def _nature(party: Party, state: str) -> tuple[bool, bool]:

@@ -11,7 +11,7 @@ from itertools import permutations
 from typing import Literal, NamedTuple
 
 from verify.graphs.search import spread
-from verify.model.automaton import Action, Direction, Party, Transition
+from verify.model.automaton import Direction, Party, Transition
 from verify.model.errors import InputError
 from verify.model.guards import reads
 from verify.model.masks import bits_of, union
@@ -118,20 +118,16 @@ def acknowledgements(parties: Sequence[Party]) -> dict[str, str]:
             if declared.setdefault(ack, message) != message:
                 raise InputError(f"{ack} acknowledges both {declared[ack]} and {message}; keep one", party.at)
     steps = [(party, step, step.action) for party in parties for step in party.transitions if step.action]
-    sent = {(party.name, action.message.casefold()): action.message for party, _, action in steps if _sends(action)}
+    sent = {(party.name, action.message.casefold()): action.message for party, step, action in steps if step.sends}
     # One whose content is tested or passed on carries data, which an adapter cannot make up.
     used = {name for party in parties for step in party.transitions for name in _used(party, step)}
     for party, step, action in steps:
-        name, may_be = action.message, step.activity and not _sends(action) and action.message not in used
+        name, may_be = action.message, step.activity and step.receives and action.message not in used
         found = re.fullmatch(r"(.+?)[-_]?(?:Ack|ACK|_ack)|ack(?:[-_]|(?=[A-Z]))(.+)", name) if may_be else None
         if found and (acknowledged := sent.get((party.name, (found[1] or found[2]).casefold()))):
             declared.setdefault(name, acknowledged)
     return declared
 
 
-def _sends(action: Action) -> bool:
-    return action.direction is Direction.SEND
-
-
 def _used(party: Party, step: Transition) -> Collection[str]:
-    return consulted(party, step) if not step.action else step.needs if _sends(step.action) else ()
+    return consulted(party, step) if not step.action else step.needs if step.sends else ()

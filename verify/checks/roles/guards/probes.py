@@ -46,6 +46,7 @@ def happens(
     max_states: int,
     hidden: Collection[str] = (),
 ) -> bool:
+    """Whether there is a `real_run`. Without guards and added steps, the run itself is one."""
     is_exact = not (system.guarded or any(party.added for party in system.parties))
     return is_exact or real_run(system, run, ends, unmatched, max_states, hidden) is not None
 
